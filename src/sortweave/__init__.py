@@ -1,0 +1,24 @@
+"""OWA layers and receptive graph layers for PyTorch."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sortweave import data, graphs, models, nn, training
+    from sortweave.checkpoints import load, save
+
+__version__ = "0.1.0"
+__all__ = ["data", "graphs", "load", "models", "nn", "save", "training"]
+
+
+def __getattr__(name: str) -> Any:
+    # Loaded on first use, so that `sortweave --help` does not wait for torch.
+    if name in ("load", "save"):
+        return getattr(import_module("sortweave.checkpoints"), name)
+    if name in __all__:
+        return import_module(f"sortweave.{name}")
+    raise AttributeError(f"module 'sortweave' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

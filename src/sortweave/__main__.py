@@ -1,0 +1,3 @@
+from sortweave._cli import main
+
+main()

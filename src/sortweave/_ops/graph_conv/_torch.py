@@ -1,0 +1,166 @@
+"""Work through the targets in cache-sized tiles, in the cheapest order for the shape.
+
+Tiles are gathered again in the backward pass, so nothing of the size of the edges is kept.
+"""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from sortweave._ops._precision import at_least_float32, without_autocast
+from sortweave._ops.graph_conv import _reference
+from sortweave._ops.graph_conv._contractions import (
+    Contraction,
+    Gradients,
+    MixSignals,
+    MixWeights,
+    Needs,
+    OneHot,
+)
+from sortweave._ops.graph_conv._edges import Edges, Neighborhoods
+
+# Values in a tile's largest temporary. An accelerator wants few launches, not small tiles.
+_CPU_TILE = 2**20
+_ACCELERATOR_TILE = 2**25
+# Mixing signals takes many thin products, which run at about half the speed of a large one.
+_THIN_PRODUCT_COST = 2
+
+
+class _Plan(NamedTuple):
+    contraction: type[Contraction]
+    groups: list[Neighborhoods]
+    num_targets: int
+
+
+def _tile_values(x: Tensor) -> int:
+    return _CPU_TILE if x.device.type == "cpu" else _ACCELERATOR_TILE
+
+
+def _one_hot_table(edges: Edges, scheme: Tensor) -> Neighborhoods | None:
+    """The source for each target and weight, if the scheme names at most one for each.
+
+    The values are read on every call, because a write through `.data` leaves no other trace.
+    """
+    largest, chosen = scheme.max(1)
+    if not ((largest == 1).all() & (scheme.count_nonzero() == len(scheme))):
+        return None
+    # An unused weight reads the row of zeros that follows the last source.
+    sources = edges.sources.new_full((edges.num_targets, scheme.shape[1]), edges.num_sources)
+    sources[edges.targets, chosen] = edges.sources
+    if (sources != edges.num_sources).sum() != len(scheme):
+        return None
+    targets = torch.arange(edges.num_targets, device=sources.device)
+    return Neighborhoods(targets, sources, edges=sources[:, :0])
+
+
+def _plan(x: Tensor, edges: Edges, scheme: Tensor, weight: Tensor) -> _Plan:
+    batch = len(x)
+    out_channels, in_channels, kernel_size = weight.shape
+    if not scheme.requires_grad and (table := _one_hot_table(edges, scheme)) is not None:
+        return _Plan(OneHot, [table], edges.num_targets)
+
+    # Multiplications for each input channel.
+    per_target = _THIN_PRODUCT_COST * len(scheme) + edges.num_targets * out_channels
+    mix_signals = batch * kernel_size * per_target
+    mix_weights = len(scheme) * out_channels * (kernel_size + batch)
+    # A target is never split, so a hub would need all its edges' matrices at once.
+    fits = edges.by_degree[-1].degree * in_channels * out_channels <= _tile_values(x)
+    contraction = MixWeights if fits and mix_weights < mix_signals else MixSignals
+    return _Plan(contraction, edges.by_degree, edges.num_targets)
+
+
+def _tiles(
+    plan: _Plan, contraction: Contraction, rows: Tensor, scheme: Tensor
+) -> Iterator[tuple[Neighborhoods, Tensor, Tensor]]:
+    """Each tile with its neighbours' values (n, D, B * P) and its part of the scheme."""
+    for group in plan.groups:
+        size = max(1, _tile_values(rows) // contraction.values_per_target(group.degree))
+        for tile in group.split(size):
+            neighbors = rows.index_select(0, tile.sources.flatten())
+            shares = scheme.index_select(0, tile.edges.flatten())
+            yield (
+                tile,
+                neighbors.unflatten(0, tile.sources.shape),
+                shares.view(*tile.edges.shape, scheme.shape[1]),
+            )
+
+
+def _node_rows(x: Tensor, axes: tuple[int, int, int]) -> Tensor:
+    """One contiguous row for each node, and then a row of zeros."""
+    laid_out = x.permute(axes)
+    rows = x.new_empty(len(laid_out) + 1, *laid_out.shape[1:])
+    rows[:-1] = laid_out
+    rows[-1] = 0
+    return rows.flatten(1)
+
+
+def _restore(flat: Tensor, shape: tuple[int, ...], axes: tuple[int, int, int]) -> Tensor:
+    """Undo `tensor.permute(axes).flatten(1)` for a tensor of this shape."""
+    return flat.view([shape[axis] for axis in axes]).movedim((0, 1, 2), axes).contiguous()
+
+
+def _forward(plan: _Plan, x: Tensor, scheme: Tensor, weight: Tensor) -> Tensor:
+    contraction = plan.contraction(weight, len(x))
+    rows = _node_rows(x, contraction.signal_axes)
+    y = x.new_zeros(plan.num_targets, len(x) * len(weight))
+    for tile, neighbors, shares in _tiles(plan, contraction, rows, scheme):
+        y.index_copy_(0, tile.targets, contraction.forward(neighbors, shares))
+    return _restore(y, (len(x), len(weight), plan.num_targets), contraction.signal_axes)
+
+
+def _backward(
+    plan: _Plan, x: Tensor, scheme: Tensor, weight: Tensor, grad: Tensor, needs: Needs
+) -> Gradients:
+    contraction = plan.contraction(weight, len(x))
+    rows = _node_rows(x, contraction.signal_axes)
+    grad = _node_rows(grad, contraction.signal_axes)
+    wide = at_least_float32(x.dtype)
+    grad_rows = torch.zeros_like(rows, dtype=wide)
+    grad_scheme = scheme.new_empty(scheme.shape)
+    grad_weight = torch.zeros_like(contraction.weight, dtype=wide)
+    for tile, neighbors, shares in _tiles(plan, contraction, rows, scheme):
+        of_neighbors, of_shares, of_weight = contraction.backward(
+            neighbors, shares, grad.index_select(0, tile.targets), needs
+        )
+        if of_neighbors is not None:
+            grad_rows.index_add_(0, tile.sources.flatten(), of_neighbors.flatten(0, 1).to(wide))
+        if of_shares is not None:
+            grad_scheme.index_copy_(0, tile.edges.flatten(), of_shares.flatten(0, 1))
+        if of_weight is not None:
+            grad_weight += of_weight
+    return (
+        _restore(grad_rows[:-1], x.shape, contraction.signal_axes) if needs.x else None,
+        grad_scheme if needs.scheme else None,
+        _restore(grad_weight, weight.shape, contraction.weight_axes) if needs.weight else None,
+    )
+
+
+class _TiledConvolution(torch.autograd.Function):
+    @staticmethod
+    def forward(x: Tensor, scheme: Tensor, weight: Tensor, edges: Edges, plan: _Plan) -> Tensor:
+        return _forward(plan, x, scheme, weight)
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+        *tensors, ctx.edges, ctx.plan = inputs
+        ctx.save_for_backward(*tensors)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        x, scheme, weight = ctx.saved_tensors
+        with without_autocast(x):
+            if torch.is_grad_enabled():  # the gradient is to be differentiated in its turn
+                _, pull_back, *_ = torch.func.vjp(
+                    lambda x, s, w: _reference.convolve(x, ctx.edges, s, w), x, scheme, weight
+                )
+                return *pull_back(grad), None, None
+            needs = Needs(*ctx.needs_input_grad[:3])
+            return *_backward(ctx.plan, x, scheme, weight, grad, needs), None, None
+
+
+def convolve(x: Tensor, edges: Edges, scheme: Tensor, weight: Tensor) -> Tensor:
+    if not x.numel() or not len(scheme) or x.is_meta:  # no values to tile
+        return _reference.convolve(x, edges, scheme, weight)
+    return _TiledConvolution.apply(x, scheme, weight, edges, _plan(x, edges, scheme, weight))

@@ -1,0 +1,59 @@
+"""Permute the small weight matrix for each sample, and leave the activations where they are."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from sortweave._ops._precision import without_autocast
+from sortweave._ops.owa._scores import flatten_space
+
+
+def _is_channels_last(x: Tensor) -> bool:
+    return not x.is_contiguous() and x.movedim(1, -1).is_contiguous()
+
+
+def _product(weights: Tensor, x: Tensor) -> Tensor:
+    """(B, F, C) times (B, C, *spatial), in the memory order of `x`."""
+    flat = flatten_space(x)
+    product = (flat.mT @ weights.mT).mT if _is_channels_last(x) else weights @ flat
+    return product.reshape(*weights.shape[:2], *x.shape[2:])
+
+
+class _AppendProduct(torch.autograd.Function):
+    """`cat([x, weights @ x], 1)`, whose two gradients for `x` are summed inside one product."""
+
+    generate_vmap_rule = True
+
+    @staticmethod
+    def forward(weights: Tensor, x: Tensor) -> Tensor:
+        return torch.cat([x, _product(weights, x)], dim=1)
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Tensor, Tensor], output: Tensor) -> None:
+        ctx.save_for_backward(*inputs)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor | None]:
+        weights, x = ctx.saved_tensors
+        features, channels = weights.shape[1:]
+        through, mixed = flatten_space(grad).split([channels, features], dim=1)
+        grad_weights = grad_x = None
+        with without_autocast(x):
+            if ctx.needs_input_grad[0]:
+                grad_weights = mixed @ flatten_space(x).mT
+            if ctx.needs_input_grad[1]:
+                if _is_channels_last(x):
+                    grad_x = torch.baddbmm(through.mT, mixed.mT, weights).mT
+                else:
+                    grad_x = torch.baddbmm(through, weights.mT, mixed)
+                grad_x = grad_x.reshape(x.shape)
+        return grad_weights, grad_x
+
+
+def mix(x: Tensor, operators: Tensor, ranking: Tensor, concat: bool) -> Tensor:
+    batch, channels = ranking.shape
+    ranks = torch.arange(channels, device=x.device).expand(batch, channels)
+    rank_of_channel = torch.empty_like(ranking).scatter(1, ranking, ranks)
+    weights = torch.nn.functional.embedding(rank_of_channel, operators.T.contiguous()).mT
+    return _AppendProduct.apply(weights, x) if concat else _product(weights, x)

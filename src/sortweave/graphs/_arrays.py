@@ -1,0 +1,45 @@
+"""Users' tensors, arrays and lists as checked NumPy arrays.
+
+Graphs are built in NumPy, so that torch's default device and type have no effect on them.
+"""
+
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike, NDArray
+
+Array = NDArray[Any]
+Values = ArrayLike | torch.Tensor
+
+
+def as_numbers(name: str, values: Values) -> Array:
+    if isinstance(values, torch.Tensor):
+        values = values.detach().cpu().to_dense()
+        values = (values.float() if values.dtype == torch.bfloat16 else values).numpy()
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise ValueError(f"{name} must have rows of equal length; found ragged ones.") from error
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"{name} must hold real numbers; found values of type {array.dtype}.")
+    return array
+
+
+def check_finite(name: str, array: Array) -> None:
+    finite = np.isfinite(array)
+    if not finite.all():
+        where = tuple(map(int, np.unravel_index(finite.argmin(), array.shape)))
+        raise ValueError(
+            f"{name} must be finite; found {array[where]} at index {where}. "
+            "Fill or drop the missing values first."
+        )
+
+
+def as_positions(positions: Values) -> Array:
+    """A float64 copy of shape (nodes, dimensions); a flat list is points on a line."""
+    array = as_numbers("positions", positions).astype(np.float64)
+    if array.ndim not in (1, 2) or not array.size:
+        raise ValueError(f"positions must have shape (nodes, dimensions); found {array.shape}.")
+    check_finite("positions", array)
+    return array.reshape(len(array), -1)

@@ -1,0 +1,21 @@
+"""The two layers, and helpers for training their schemes."""
+
+from sortweave.nn import functional
+from sortweave.nn._owa import OWA
+from sortweave.nn._receptive_graph_conv import ReceptiveGraphConv
+from sortweave.nn._scheme_helpers import (
+    attach_constraints,
+    constrain_,
+    freeze_schemes,
+    scheme_parameters,
+)
+
+__all__ = [
+    "OWA",
+    "ReceptiveGraphConv",
+    "attach_constraints",
+    "constrain_",
+    "freeze_schemes",
+    "functional",
+    "scheme_parameters",
+]

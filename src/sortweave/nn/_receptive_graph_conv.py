@@ -1,0 +1,191 @@
+"""The receptive graph layer."""
+
+import math
+import warnings
+from typing import cast
+
+import torch
+from torch import Tensor
+
+from sortweave._checks import check_choice, check_flag, check_int
+from sortweave._ops import BACKENDS
+from sortweave._ops._precision import autocast_dtype
+from sortweave._ops.graph_conv import graph_conv
+from sortweave.graphs._graph import Graph, check_graph
+from sortweave.nn._constraints import CONSTRAINTS, project, violates
+from sortweave.nn._graph_module import GraphModule
+from sortweave.nn._inputs import check_input
+from sortweave.nn._scheme_init import INITS, initial_scheme, mean_in_degree, resolve_kernel_size
+
+
+class ReceptiveGraphConv(GraphModule):
+    """Convolution on a graph, which learns how its edges share a small pool of weights.
+
+    From Vialatte, Gripon and Coppin, "Learning Local Receptive Fields and their Weight Sharing
+    Scheme on Graphs" (arXiv 1706.02684). Over the edges e from source j to target i,
+
+        y[b, q, i] = bias[q] + sum over e, k, p of scheme[e, k] * weight[q, p, k] * x[b, p, j]
+
+    Args:
+        graph: The one graph that all samples share. A node sees itself only by a self-loop.
+        in_channels: P.
+        out_channels: Q.
+        kernel_size: K, the weights in the pool. By default the number of offsets for a circulant
+            scheme, and otherwise the largest in-degree, at most 25.
+        init: The scheme's start. "one_hot" gives each edge one weight at random, evenly within a
+            target; "uniform" draws within Glorot's limits; "circulant" gives equal offsets the
+            same weight, as a convolution does.
+        learn_scheme: If false, the scheme is frozen from the start.
+        constraint: None, "positive", "normalized" (l1 norm of 1) or "simplex" (both), for each
+            edge's vector. Call `constrain_(model)` after each optimiser step to keep it.
+        bias: Learn a bias for each output channel.
+        backend: "auto", "torch" or "reference".
+
+    Shapes:
+        (B, P, sources) to (B, Q, targets). `weight` is (Q, P, K). `scheme` is (edges, K), and its
+        row e belongs to column e of `graph.edge_index`.
+    """
+
+    def __init__(
+        self,
+        graph: Graph,
+        in_channels: int,
+        out_channels: int,
+        kernel_size: int | None = None,
+        *,
+        init: str = "one_hot",
+        learn_scheme: bool = True,
+        constraint: str | None = None,
+        bias: bool = True,
+        backend: str = "auto",
+        device: torch.device | str | None = None,
+        dtype: torch.dtype | None = None,
+    ) -> None:
+        check_graph(graph)
+        check_choice("init", init, INITS)
+        check_choice("constraint", constraint, CONSTRAINTS)
+        check_choice("backend", backend, BACKENDS)
+        check_flag("learn_scheme", learn_scheme)
+        check_flag("bias", bias)
+        super().__init__(graph, device)
+        self.in_channels = check_int("in_channels", in_channels)
+        self.out_channels = check_int("out_channels", out_channels)
+        self.kernel_size = resolve_kernel_size(graph, init, kernel_size)
+        self.init = init
+        self.constraint = constraint
+        self.backend = backend
+        self._warned = False
+
+        def parameter(*shape: int) -> torch.nn.Parameter:
+            return torch.nn.Parameter(torch.empty(shape, device=device, dtype=dtype))
+
+        self.weight = parameter(self.out_channels, self.in_channels, self.kernel_size)
+        self.scheme = parameter(graph.num_edges, self.kernel_size)
+        self.scheme.requires_grad_(bool(learn_scheme))
+        self.bias: torch.nn.Parameter | None
+        self.register_parameter("bias", parameter(self.out_channels) if bias else None)
+        self.reset_parameters()
+
+    @property
+    def graph(self) -> Graph:
+        return cast(Graph, self._graph)
+
+    @torch.no_grad()
+    def reset_parameters(self) -> None:
+        fan_in = self.in_channels * (mean_in_degree(self.graph) or 1)
+        limit = 1 / math.sqrt(fan_in)
+        self.weight.uniform_(-limit, limit)
+        if self.bias is not None:
+            self.bias.uniform_(-limit, limit)
+        scheme = initial_scheme(self.graph, self.init, self.kernel_size)
+        self.scheme.copy_(project(scheme.to(self.scheme.dtype), self.constraint))
+        self._reset_edge_index()
+
+    def forward(self, x: Tensor) -> Tensor:
+        if self.constraint is not None and not self._warned:
+            self._warn_if_unprojected()
+        return receptive_graph_conv(
+            x, self.graph, self.scheme, self.weight, self.bias, backend=self.backend
+        )
+
+    def _warn_if_unprojected(self) -> None:
+        # Judged by value, because fused optimisers do not advance a tensor's version counter.
+        learning = self.training and self.scheme.requires_grad and torch.is_grad_enabled()
+        if not learning or self.scheme.is_meta or torch.compiler.is_compiling():
+            return
+        if violates(self.scheme, self.constraint):
+            self._warned = True
+            warnings.warn(
+                f"A scheme with constraint={self.constraint!r} is being trained without "
+                "projection. Call sortweave.nn.constrain_(model) after optimizer.step(), or "
+                "sortweave.nn.attach_constraints(model, optimizer) once.",
+                stacklevel=2,
+            )
+
+    def extra_repr(self) -> str:
+        text = (
+            f"{self.graph}, {self.in_channels}, {self.out_channels}, "
+            f"kernel_size={self.kernel_size}, init={self.init!r}"
+        )
+        if not self.scheme.requires_grad:
+            text += ", learn_scheme=False"
+        if self.constraint is not None:
+            text += f", constraint={self.constraint!r}"
+        if self.bias is None:
+            text += ", bias=False"
+        return text if self.backend == "auto" else f"{text}, backend={self.backend!r}"
+
+
+def receptive_graph_conv(
+    x: Tensor,
+    graph: Graph,
+    scheme: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    *,
+    backend: str = "auto",
+) -> Tensor:
+    """What `ReceptiveGraphConv` computes, for a scheme (edges, K) and weights (Q, P, K)."""
+    check_graph(graph)
+    check_choice("backend", backend, BACKENDS)
+    _check_parameters(graph, scheme, weight, bias)
+    check_input(x, weight)
+    if x.shape[1:] != (weight.shape[1], graph.num_nodes):
+        raise ValueError(
+            "ReceptiveGraphConv expects input of shape (batch, channels, nodes) = "
+            f"(batch, {weight.shape[1]}, {graph.num_nodes}); found {tuple(x.shape)}."
+            + _shape_mend(x, weight.shape[1], graph.num_nodes)
+        )
+    if autocast_dtype(x) is None and not x.dtype == scheme.dtype == weight.dtype:
+        raise TypeError(
+            f"The input, scheme and weight must share one type; found {x.dtype}, {scheme.dtype} "
+            f"and {weight.dtype}. Convert the input or the layer with .to(dtype)."
+        )
+    return graph_conv(x, graph._edges_on(x.device), scheme, weight, bias, backend)
+
+
+def _check_parameters(graph: Graph, scheme: Tensor, weight: Tensor, bias: Tensor | None) -> None:
+    if weight.ndim != 3 or not weight.numel():
+        raise ValueError(
+            "weight must have shape (out_channels, in_channels, kernel_size); "
+            f"found {tuple(weight.shape)}."
+        )
+    if scheme.shape != (graph.num_edges, weight.shape[2]):
+        raise ValueError(
+            f"scheme must have shape (edges, kernel_size) = ({graph.num_edges}, "
+            f"{weight.shape[2]}); found {tuple(scheme.shape)}."
+        )
+    if bias is not None and bias.shape != weight.shape[:1]:
+        raise ValueError(f"bias must have shape ({len(weight)},); found {tuple(bias.shape)}.")
+
+
+def _shape_mend(x: Tensor, channels: int, nodes: int) -> str:
+    if x.ndim > 3 and (x.shape[1], math.prod(x.shape[2:])) == (channels, nodes):
+        return " Flatten the spatial axes with x.flatten(2)."
+    if x.shape[1:] == (nodes, channels):
+        return " Swap the last two axes with x.transpose(1, 2)."
+    if channels == 1 and x.shape[1:] == (nodes,):
+        return " Add the channel axis with x.unsqueeze(1)."
+    if x.shape == (channels, nodes):
+        return " Add the batch axis with x.unsqueeze(0)."
+    return ""

@@ -1,0 +1,68 @@
+"""The schemes that a receptive graph layer can start from."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from sortweave._checks import check_int
+from sortweave.graphs import Graph
+from sortweave.graphs._offsets import Offsets
+
+INITS = ("one_hot", "uniform", "circulant")
+_LARGEST_DEFAULT_KERNEL = 25
+
+
+def mean_in_degree(graph: Graph) -> float:
+    return graph.num_edges / graph.num_targets
+
+
+def resolve_kernel_size(graph: Graph, init: str, kernel_size: int | None) -> int:
+    if kernel_size is not None:
+        kernel_size = check_int("kernel_size", kernel_size)
+    if init == "circulant":
+        offsets = _offsets(graph).size
+        if kernel_size not in (None, offsets):
+            raise ValueError(
+                f"A circulant scheme on this graph has {offsets} weights, one for each offset; "
+                f"found kernel_size={kernel_size}. Leave kernel_size out."
+            )
+        return offsets
+    if kernel_size is None:
+        largest_degree = int(graph.edge_index[1].bincount(minlength=1).max())
+        return max(1, min(largest_degree, _LARGEST_DEFAULT_KERNEL))
+    return kernel_size
+
+
+def initial_scheme(graph: Graph, init: str, kernel_size: int) -> Tensor:
+    """Drawn on the CPU, so that a seed gives the same scheme on every device."""
+    with torch.device("cpu"):
+        scheme = torch.zeros(graph.num_edges, kernel_size)
+        if init == "uniform":
+            limit = math.sqrt(6 / (mean_in_degree(graph) + kernel_size))
+            return scheme.uniform_(-limit, limit)
+        if init == "circulant":
+            edges, weights = torch.from_numpy(_offsets(graph).pairs)
+        else:
+            edges, weights = _balanced_picks(graph, kernel_size)
+        scheme[edges, weights] = 1
+        return scheme
+
+
+def _balanced_picks(graph: Graph, kernel_size: int) -> tuple[Tensor, Tensor]:
+    """Deal each target's shuffled edges round its own shuffle of the weights."""
+    targets = graph.edge_index[1]
+    shuffled = torch.randperm(graph.num_edges)
+    edges = shuffled[targets[shuffled].argsort(stable=True)]
+    turns = torch.arange(graph.num_edges) - torch.searchsorted(targets, targets)
+    weights = torch.rand(graph.num_targets, kernel_size).argsort(dim=1, stable=True)
+    return edges, weights[targets, turns % kernel_size]
+
+
+def _offsets(graph: Graph) -> Offsets:
+    if graph._offsets is None:
+        raise ValueError(
+            "init='circulant' needs a graph that knows its offsets, from graphs.grid or "
+            f"graphs.window; found {graph}, which has none. Use init='one_hot'."
+        )
+    return graph._offsets
