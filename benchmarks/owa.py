@@ -28,7 +28,9 @@ def main() -> None:
             for backend in ("reference", "auto")
         }
         reference, default = median_milliseconds(steps, rounds).values()
-        print(f"| {shape} | {order} | {reference:.1f} | {default:.1f} | {reference / default:.2f}x |")
+        print(
+            f"| {shape} | {order} | {reference:.1f} | {default:.1f} | {reference / default:.2f}x |"
+        )
 
 
 if __name__ == "__main__":

@@ -42,7 +42,7 @@ def knn(positions: Values, k: int) -> Graph:
 
 
 def _candidates(tree: Any, nodes: Array, depth: int) -> tuple[Array, Array]:
-    """Rising distances, and the neighbours in order: the node itself, then by distance and index."""
+    """Rising distances, and the neighbours: the node itself first, then by distance and index."""
     distances, found = tree.query(tree.data[nodes], np.arange(1, depth + 1))
     order = np.lexsort((found, distances, found != nodes[:, None]))
     return distances, np.take_along_axis(found, order, axis=1)

@@ -89,7 +89,9 @@ class MixWeights(Contraction):
 
     def backward(self, neighbors: Tensor, scheme: Tensor, grad: Tensor, needs: Needs) -> Gradients:
         grad = grad.view(-1, self.out_channels, self.batch)
-        grad_neighbors = torch.bmm(self._mixed(scheme), grad).view_as(neighbors) if needs.x else None
+        grad_neighbors = (
+            torch.bmm(self._mixed(scheme), grad).view_as(neighbors) if needs.x else None
+        )
         if not (needs.scheme or needs.weight):
             return grad_neighbors, None, None
         inputs = neighbors.view(len(neighbors), -1, self.batch)

@@ -24,7 +24,7 @@ from sortweave._ops.graph_conv._edges import Edges, Neighborhoods
 # Values in a tile's largest temporary. An accelerator wants few launches, not small tiles.
 _CPU_TILE = 2**20
 _ACCELERATOR_TILE = 2**25
-# Mixing signals takes many thin products, which run at about half the speed of a large one.
+# Mixing by the scheme is a thin product, which runs at about half the speed of a square one.
 _THIN_PRODUCT_COST = 2
 
 
@@ -64,7 +64,7 @@ def _plan(x: Tensor, edges: Edges, scheme: Tensor, weight: Tensor) -> _Plan:
     # Multiplications for each input channel.
     per_target = _THIN_PRODUCT_COST * len(scheme) + edges.num_targets * out_channels
     mix_signals = batch * kernel_size * per_target
-    mix_weights = len(scheme) * out_channels * (kernel_size + batch)
+    mix_weights = len(scheme) * out_channels * (_THIN_PRODUCT_COST * kernel_size + batch)
     # A target is never split, so a hub would need all its edges' matrices at once.
     fits = edges.by_degree[-1].degree * in_channels * out_channels <= _tile_values(x)
     contraction = MixWeights if fits and mix_weights < mix_signals else MixSignals
@@ -75,8 +75,11 @@ def _tiles(
     plan: _Plan, contraction: Contraction, rows: Tensor, scheme: Tensor
 ) -> Iterator[tuple[Neighborhoods, Tensor, Tensor]]:
     """Each tile with its neighbours' values (n, D, B * P) and its part of the scheme."""
+    threads = torch.get_num_threads()
     for group in plan.groups:
         size = max(1, _tile_values(rows) // contraction.values_per_target(group.degree))
+        if size > threads:  # a batched product gives each thread whole targets
+            size -= size % threads
         for tile in group.split(size):
             neighbors = rows.index_select(0, tile.sources.flatten())
             shares = scheme.index_select(0, tile.edges.flatten())

@@ -1,0 +1,35 @@
+"""The `sortweave` command. Heavy imports wait inside each command, so `--help` is instant."""
+
+from typing import Annotated
+
+import typer
+
+import sortweave
+from sortweave._cli._recipes import recipes
+from sortweave._cli._train import train
+
+__all__ = ["main"]
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(train)
+app.command()(recipes)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"sortweave {sortweave.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Train networks with OWA layers and receptive graph layers."""
+
+
+def main() -> None:
+    app(prog_name="sortweave")

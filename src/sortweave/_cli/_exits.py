@@ -1,0 +1,28 @@
+"""Exit codes, and one message in place of a traceback."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NoReturn
+
+import typer
+
+MISTAKE = 2
+DIVERGED = 3
+INTERRUPTED = 130
+
+
+def stop(code: int, message: str) -> NoReturn:
+    print(message, file=sys.stderr)
+    raise typer.Exit(code)
+
+
+@contextmanager
+def reporting_mistakes() -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, TypeError) as error:
+        stop(MISTAKE, f"Error: {error}")
+    except OSError as error:
+        place = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+        stop(MISTAKE, f"Error: {place}. Check the path, its permissions and the free space.")

@@ -1,0 +1,127 @@
+"""The model file: a `state_dict`, and for a built-in network the arguments that rebuild it."""
+
+import os
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from sortweave.checkpoints import _container
+from sortweave.checkpoints._graphs import pack_graph, unpack_graph
+from sortweave.graphs import Graph
+from sortweave.models._registry import NETWORKS
+from sortweave.models._standardize import MEAN, STD, is_standardized, standardize_inputs
+from sortweave.nn._graph_module import GraphModule, graph_with_edges
+
+# No `state_dict` key starts with a dot.
+_GRAPH_PREFIX = ".graph."
+
+
+def save(model: torch.nn.Module, path: str | os.PathLike[str]) -> None:
+    """Write a model's weights, graphs and frozen flags to one safetensors file, atomically."""
+    if not isinstance(model, torch.nn.Module):
+        raise TypeError(
+            f"model must be a torch.nn.Module; found {type(model).__name__}. "
+            "The call is save(model, path)."
+        )
+    tensors = tensor_state(model)
+    content = {
+        "class": type(model).__qualname__,
+        "network": _describe(model, tensors),
+        "frozen": [name for name, p in model.named_parameters() if not p.requires_grad],
+        "standardized": is_standardized(model),
+    }
+    _container.write(Path(path), "model", tensors, content)
+
+
+def load(path: str | os.PathLike[str], model: torch.nn.Module | None = None) -> torch.nn.Module:
+    """Read a saved model, and return it in evaluation mode. Nothing in the file is ever run.
+
+    Args:
+        path: A file from `save` or from training.
+        model: A model of the same architecture to fill. Without it, a built-in network is
+            rebuilt on the CPU. If the file does not fit, the model is left as it was.
+    """
+    path = Path(path)
+    tensors, content = _container.read(path, "model", "Restore it from a copy, or train again.")
+    state = {name: t for name, t in tensors.items() if not name.startswith(_GRAPH_PREFIX)}
+    rebuilt = model is None
+    if model is None:
+        model = _rebuild(path, content, tensors)
+    _check_fit(path, model, state, added=(MEAN, STD) if content["standardized"] else ())
+    if content["standardized"]:
+        standardize_inputs(model, state[MEAN], state[STD])
+    model.load_state_dict(state, assign=rebuilt)  # assigning keeps the saved dtype
+    for name, parameter in model.named_parameters():
+        parameter.requires_grad_(name not in content["frozen"])
+    return model.eval()
+
+
+def tensor_state(model: torch.nn.Module) -> dict[str, Tensor]:
+    state = dict(model.state_dict())
+    for name, value in state.items():
+        if not isinstance(value, Tensor):
+            raise TypeError(
+                f"A saved model holds only tensors; found {type(value).__name__} under {name!r}. "
+                "Keep that state in a buffer."
+            )
+    return state
+
+
+def _describe(model: Any, tensors: dict[str, Tensor]) -> dict[str, Any] | None:
+    """The name and arguments of a built-in network, if JSON and tensors can hold them."""
+    name = next((name for name, network in NETWORKS.items() if type(model) is network), None)
+    if name is None or any(map(callable, model._arguments.values())):
+        return None
+    arguments, graphs = {}, {}
+    for key, value in model._arguments.items():
+        if isinstance(value, Graph):
+            graphs[key] = pack_graph(value, f"{_GRAPH_PREFIX}{key}.", tensors)
+        elif isinstance(value, Real) and not isinstance(value, bool):  # NumPy's numbers too
+            arguments[key] = int(value) if isinstance(value, Integral) else float(value)
+        else:
+            arguments[key] = value
+    return {"name": name, "arguments": arguments, "graphs": graphs}
+
+
+def _rebuild(path: Path, content: dict[str, Any], tensors: dict[str, Tensor]) -> torch.nn.Module:
+    network = content["network"]
+    if network is None:
+        raise ValueError(
+            f"Expected a built-in network in {path}; found a {content['class']} that needs your "
+            "own code. Build it, then call sortweave.load(path, model)."
+        )
+    if network["name"] not in NETWORKS:
+        raise ValueError(
+            f"Expected one of the networks {', '.join(NETWORKS)} in {path}; "
+            f"found {network['name']!r}. Upgrade sortweave."
+        )
+    graphs: dict[str, Any] = {
+        key: unpack_graph(description, f"{_GRAPH_PREFIX}{key}.", tensors)
+        for key, description in network["graphs"].items()
+    }
+    with torch.random.fork_rng(devices=[]), torch.device("cpu"):
+        return NETWORKS[network["name"]](**network["arguments"], **graphs)
+
+
+def _check_fit(
+    path: Path, model: torch.nn.Module, state: dict[str, Tensor], added: tuple[str, ...]
+) -> None:
+    own = tensor_state(model)
+    for name in dict.fromkeys([*own, *state]):
+        expected, found = (
+            f"shape {tuple(side[name].shape)}" if name in side else "nothing"
+            for side in (own, state)
+        )
+        if expected != found and name not in added:
+            raise ValueError(
+                f"{path} does not fit this {type(model).__name__}: for {name!r}, expected "
+                f"{expected}; found {found}. Build the model as it was when saved, then call "
+                "sortweave.load(path, model)."
+            )
+    for name, layer in model.named_modules():
+        if isinstance(layer, GraphModule) and layer._graph is not None:
+            key = f"{name}.edge_index".lstrip(".")
+            graph_with_edges(layer._graph, state[key], key)

@@ -1,0 +1,194 @@
+"""A data set: training, validation and test samples with their labels."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sortweave.data._sampling import fixed_permutation, stratified_split
+from sortweave.graphs._arrays import Array, Values, as_numbers, check_finite
+from sortweave.graphs._graph import Graph
+
+_TEST_SHARE = 0.2
+
+
+class Split(NamedTuple):
+    x: Tensor  # float32, (samples, channels, *spatial)
+    y: Tensor  # int64, (samples,), positions in the data set's labels
+
+    def rows(self, indices: Array) -> "Split":
+        return Split(self.x[indices], self.y[indices])
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Dataset:
+    """Labelled samples. Get one from `data.load` or `Dataset.from_arrays`.
+
+    Attributes:
+        train, test, validation: Each a pair `(x, y)`, or None for a missing validation split.
+            `x` is float32 of shape (samples, channels, *spatial), and `y` indexes `labels`.
+        labels: The label that each of a model's outputs stands for.
+        graph: The edges or positions that came with the data, if any.
+    """
+
+    train: Split
+    test: Split
+    labels: tuple[int | str, ...]
+    validation: Split | None = None
+    graph: Graph | None = None
+
+    @classmethod
+    def from_arrays(
+        cls,
+        x: Values,
+        y: Values,
+        *,
+        x_test: Values | None = None,
+        y_test: Values | None = None,
+        graph: Graph | None = None,
+    ) -> "Dataset":
+        """Check and convert samples and their labels. Values are taken as they are, unscaled.
+
+        Args:
+            x: Shape (samples, nodes) or (samples, channels, *spatial).
+            y: An integer or a string for each sample.
+            x_test, y_test: The test set. Without one, a fixed, stratified 20% is held out.
+            graph: A graph on the spatial axes, for recipes whose graph comes from the data.
+        """
+        if (x_test is None) != (y_test is None):
+            raise ValueError("Give both x_test and y_test, or neither; found only one of them.")
+        inputs, names = _checked_pair("x", x, "y", y)
+        if x_test is not None and y_test is not None:
+            test_inputs, test_names = _checked_pair("x_test", x_test, "y_test", y_test)
+            _check_alike(inputs, names, test_inputs, test_names)
+        labels, classes = np.unique(names, return_inverse=True)
+        if len(labels) < 2:
+            raise ValueError(f"y must hold at least 2 classes; found only {labels.tolist()}.")
+        train = Split(inputs, torch.from_numpy(classes))
+        if x_test is None:
+            train, test = hold_out(train, _TEST_SHARE, "test")
+        else:
+            test = Split(test_inputs, torch.from_numpy(np.searchsorted(labels, test_names)))
+        nodes = inputs[0, 0].numel()
+        if graph is not None and graph.num_nodes != nodes:
+            raise ValueError(
+                f"Samples of shape {tuple(inputs.shape[1:])} need a graph of {nodes} nodes; "
+                f"found {graph.num_nodes}."
+            )
+        return cls(train=train, test=test, labels=tuple(labels.tolist()), graph=graph)
+
+    @property
+    def input_shape(self) -> tuple[int, ...]:
+        return tuple(self.train.x.shape[1:])
+
+    @property
+    def classes(self) -> int:
+        return len(self.labels)
+
+    def __repr__(self) -> str:
+        validation = f"validation={len(self.validation.y)}, " if self.validation else ""
+        return (
+            f"Dataset(train={len(self.train.y)}, {validation}test={len(self.test.y)}, "
+            f"input_shape={self.input_shape}, classes={self.classes})"
+        )
+
+
+def hold_out(split: Split, share: float, purpose: str) -> tuple[Split, Split]:
+    kept, held = stratified_split(split.y.numpy(), round(share * len(split.y)))
+    if not len(kept) or not len(held):
+        raise ValueError(
+            f"Holding out {share:.2%} of {len(split.y)} samples must leave some on both sides; "
+            f"found {len(held)} {purpose} and {len(kept)} training samples."
+        )
+    return split.rows(kept), split.rows(held)
+
+
+def at_most(split: Split, limit: int | None) -> Split:
+    if limit is None or limit >= len(split.y):
+        return split
+    return split.rows(stratified_split(split.y.numpy(), limit)[1])
+
+
+def scrambled(dataset: Dataset) -> Dataset:
+    """Move the nodes by one fixed permutation; a node's channels, edges and name go with it."""
+    order = fixed_permutation(dataset.train.x[0, 0].numel())
+
+    def moved(split: Split) -> Split:
+        return Split(split.x.flatten(2)[:, :, order].reshape(split.x.shape), split.y)
+
+    graph = dataset.graph
+    if graph is not None:
+        graph._check_square("Scrambling")
+        graph = Graph(
+            order.argsort()[graph._edge_index],
+            graph.num_nodes,
+            names=graph.names and [graph.names[node] for node in order],
+            positions=None if graph.positions is None else graph.positions[order],
+        )
+    return replace(
+        dataset,
+        train=moved(dataset.train),
+        test=moved(dataset.test),
+        validation=dataset.validation and moved(dataset.validation),
+        graph=graph,
+    )
+
+
+def _checked_pair(x_name: str, x: Values, y_name: str, y: Values) -> tuple[Tensor, Array]:
+    values = as_numbers(x_name, x)
+    if not 2 <= values.ndim <= 5 or not values.size:
+        raise ValueError(
+            f"{x_name} must have shape (samples, nodes) or (samples, channels, *spatial), with at "
+            f"most three spatial axes; found {values.shape}."
+        )
+    if values.ndim == 4 and values.shape[3] in (1, 3) and values.shape[1] == values.shape[2] > 4:
+        raise ValueError(
+            f"{x_name} must have its channels first, (samples, channels, height, width); found "
+            f"{values.shape}. Reorder it with {x_name}.transpose(0, 3, 1, 2)."
+        )
+    with np.errstate(over="ignore"):
+        values = np.require(values, np.float32, ["C", "W"])
+    check_finite(x_name, values)
+    labels = _checked_labels(y_name, y)
+    if len(labels) != len(values):
+        raise ValueError(
+            f"{y_name} must have a label for each of the {len(values)} samples in {x_name}; "
+            f"found {len(labels)}."
+        )
+    return torch.from_numpy(values[:, None] if values.ndim == 2 else values), labels
+
+
+def _checked_labels(name: str, y: Values) -> Array:
+    labels = np.asarray(y.cpu() if isinstance(y, Tensor) else y)
+    if labels.ndim == 2 and labels.shape[1] == 1:
+        labels = labels[:, 0]
+    if labels.ndim != 1:
+        mend = f" For one-hot rows, use {name}.argmax(1)." * (labels.ndim == 2)
+        raise ValueError(f"{name} must have shape (samples,); found {labels.shape}.{mend}")
+    if labels.dtype.kind == "S":
+        return np.char.decode(labels, "utf-8")
+    if labels.dtype.kind in "UO" and all(isinstance(label, str) for label in labels):
+        return labels.astype(str)
+    labels = as_numbers(name, labels)
+    check_finite(name, labels)
+    if (fractional := labels % 1 != 0).any():
+        raise ValueError(
+            f"{name} must hold class labels, as integers or strings; found "
+            f"{labels[fractional][0]} at index {fractional.argmax()}."
+        )
+    return labels.astype(np.int64)
+
+
+def _check_alike(x: Tensor, y: Array, x_test: Tensor, y_test: Array) -> None:
+    if x.shape[1:] != x_test.shape[1:]:
+        raise ValueError(
+            f"Test samples must have the training samples' shape, {tuple(x.shape[1:])}; "
+            f"found {tuple(x_test.shape[1:])}."
+        )
+    if unseen := sorted(set(y_test.tolist()) - set(y.tolist())):
+        raise ValueError(
+            f"Each label in y_test must be among the training labels, such as {y[0].item()!r}; "
+            f"found {unseen[:5]}, which are not."
+        )

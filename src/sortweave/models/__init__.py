@@ -1,0 +1,7 @@
+"""The papers' three networks, each with its baselines."""
+
+from sortweave.models._cifar_net import CIFARNet
+from sortweave.models._mnist_net import MNISTNet
+from sortweave.models._vgg13 import VGG13
+
+__all__ = ["VGG13", "CIFARNet", "MNISTNet"]

@@ -1,0 +1,36 @@
+"""Input scaling that belongs to a model, so that it is saved and moved with the weights."""
+
+import torch
+from torch import Tensor
+
+MEAN, STD = "input_mean", "input_std"
+
+
+def is_standardized(model: torch.nn.Module) -> bool:
+    return _standardize in model._forward_pre_hooks.values()
+
+
+def standardize_inputs(model: torch.nn.Module, mean: Tensor, std: Tensor) -> None:
+    """Make `model(x)` start from `(x - mean) / std`, leaving its class and its keys as they are."""
+    if not is_standardized(model):
+        model.register_forward_pre_hook(_standardize)
+    device = next(model.parameters(), mean).device
+    model.register_buffer(MEAN, mean.to(device, copy=True))
+    model.register_buffer(STD, std.to(device, copy=True))
+
+
+def _standardize(model: torch.nn.Module, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+    mean, std = model.get_buffer(MEAN), model.get_buffer(STD)
+    if not inputs:
+        raise TypeError("This model scales its input, which must come by position: model(x).")
+    x, *others = inputs
+    # Broadcasting would quietly give a wrong input the right number of channels or nodes.
+    if x.ndim != mean.ndim + 1 or any(
+        size not in (1, found) for size, found in zip(mean.shape, x.shape[1:], strict=True)
+    ):
+        sizes = [str(len(mean)), *("any" if n == 1 else str(n) for n in mean.shape[1:])]
+        raise ValueError(
+            f"This model expects input of shape (batch, {', '.join(sizes)}); "
+            f"found {tuple(x.shape)}."
+        )
+    return ((x - mean) / std, *others)

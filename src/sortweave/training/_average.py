@@ -1,0 +1,41 @@
+"""A moving average of a model's weights."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+from torch import Tensor
+
+
+class WeightAverage:
+    """TensorFlow's rule: after t steps the decay is `min(decay, (1 + t) / (10 + t))`.
+
+    With a decay of 0 it holds nothing and does nothing.
+    """
+
+    def __init__(self, model: torch.nn.Module, decay: float) -> None:
+        self._decay = decay
+        self._live = dict(model.named_parameters()) if decay else {}
+        self.values: dict[str, Tensor] = {n: p.detach().clone() for n, p in self._live.items()}
+
+    @torch.no_grad()
+    def update(self, steps: int) -> None:
+        decay = min(self._decay, (1 + steps) / (10 + steps))
+        for name, parameter in self._live.items():
+            self.values[name].lerp_(parameter, 1 - decay)
+
+    @torch.no_grad()
+    def swap(self) -> None:
+        """Exchange the model's weights and the averaged ones."""
+        for name, parameter in self._live.items():
+            live = parameter.clone()
+            parameter.copy_(self.values[name])
+            self.values[name] = live
+
+    @contextmanager
+    def applied(self) -> Iterator[None]:
+        self.swap()
+        try:
+            yield
+        finally:
+            self.swap()

@@ -1,0 +1,101 @@
+"""What makes two runs the same run."""
+
+import inspect
+import json
+import re
+from typing import Any
+
+import torch
+
+from sortweave.checkpoints._container import digest
+from sortweave.checkpoints._models import tensor_state
+from sortweave.data import Dataset
+from sortweave.models._registry import NETWORKS
+from sortweave.training._factories import Factory, with_defaults
+from sortweave.training._recipe import Recipe
+from sortweave.training._recipe_reader import check_recipe
+
+# The data's content stands for its name, so that a file or a run may move.
+_NO_EFFECT = ("version", "description", "data.name", "data.download")
+_DIGESTS = {
+    "data_sha256": "the data differ",
+    "model_sha256": "the model's code or starting weights differ",
+}
+
+
+def describe_run(
+    recipe: Recipe,
+    seed: int,
+    data: Dataset,
+    origin: Factory | torch.nn.Module,
+    model: torch.nn.Module,
+) -> dict[str, Any]:
+    run = {
+        "recipe": recipe.model_dump(mode="json"),
+        "seed": seed,
+        "data_sha256": _data_digest(data),
+        "model_sha256": _model_digest(recipe, origin, model),
+    }
+    return json.loads(json.dumps(run))
+
+
+def differences(stored: dict[str, Any], wanted: dict[str, Any]) -> list[str]:
+    """How a stored run differs from this one, in words. Keys that it lacks have their defaults."""
+    there, here = _settings(stored), _settings(wanted)
+    found = [
+        f"{key} is {json.dumps(there.get(key))} there and {json.dumps(here.get(key))} here"
+        for key in {**there, **here}
+        if there.get(key) != here.get(key)
+    ]
+    for key, what in _DIGESTS.items():
+        if not found and stored[key] != wanted[key]:
+            found.append(what)
+    return found
+
+
+def _settings(run: dict[str, Any]) -> dict[str, Any]:
+    recipe = check_recipe(run["recipe"], "The stored recipe")
+    tables = recipe.model_dump(mode="json")
+    if recipe.model is not None:
+        tables["model"] |= with_defaults(recipe.model.name, recipe.model.options)
+    flat = {"seed": run["seed"]}
+    for name, table in tables.items():
+        flat |= {f"{name}.{k}": v for k, v in table.items()} if isinstance(table, dict) else {}
+    return {key: value for key, value in flat.items() if key not in _NO_EFFECT}
+
+
+def _data_digest(data: Dataset) -> str:
+    tensors: dict[str, torch.Tensor] = {}
+    for name in ("train", "validation", "test"):
+        if (split := getattr(data, name)) is not None:
+            tensors |= {f"{name}.x": split.x, f"{name}.y": split.y}
+    if data.graph is not None:
+        tensors["edge_index"] = data.graph.edge_index
+        if data.graph.positions is not None:
+            tensors["positions"] = data.graph.positions
+    return digest(tensors, json.dumps(data.labels))
+
+
+def _model_digest(
+    recipe: Recipe, origin: Factory | torch.nn.Module, model: torch.nn.Module
+) -> str | None:
+    """A user's model by its code and structure; one that came ready-made, by its weights too."""
+    if recipe.model is not None and recipe.model.name in NETWORKS:
+        return None
+    code: list[Any] = [
+        kind
+        for kind in dict.fromkeys(map(type, model.modules()))
+        if kind.__module__.partition(".")[0] not in ("torch", "sortweave")
+    ]
+    if origin is not model:
+        code.append(inspect.getmodule(origin) if recipe.model else origin)
+    text = "\n".join([repr(model), *map(_source, code)])
+    without_addresses = re.sub(r" at 0x[0-9a-fA-F]+", "", text)
+    return digest(tensor_state(model) if origin is model else {}, without_addresses)
+
+
+def _source(code: Any) -> str:
+    try:
+        return inspect.getsource(code)
+    except (OSError, TypeError):  # typed at a prompt, or a partial
+        return repr(code)

@@ -1,0 +1,67 @@
+"""Progress on standard error: a bar in a terminal, and one line for each epoch everywhere."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import torch
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+from sortweave.data import Dataset
+from sortweave.nn._scheme_helpers import graph_layers
+from sortweave.training._result import Epoch
+
+
+class Reporter:
+    def __init__(self, enabled: bool) -> None:
+        self._console = Console(
+            stderr=True, quiet=not enabled, markup=False, emoji=False, highlight=False
+        )
+
+    def say(self, text: str) -> None:
+        self._console.print(text, soft_wrap=True)
+
+    def introduce(self, data: Dataset, model: torch.nn.Module, device: torch.device) -> None:
+        splits = {"training": data.train, "validation": data.validation, "test": data.test}
+        sizes = ", ".join(f"{len(split.y):,} {name}" for name, split in splits.items() if split)
+        channels, *spatial = data.input_shape
+        self.say(
+            f"Data: {sizes} samples in {data.classes} classes; {' x '.join(map(str, spatial))} "
+            f"nodes, {channels} channel{'s' * (channels > 1)}"
+        )
+        parameters = sum(p.numel() for p in model.parameters())
+        self.say(f"Model: {type(model).__name__} with {parameters:,} parameters, on {device}")
+        for layer in graph_layers(model):
+            edges = layer.graph.num_edges
+            self.say(
+                f"Graph layer: {edges:,} edges share {layer.kernel_size} weights, which takes "
+                f"{layer.scheme.numel() + layer.weight.numel():,} parameters against "
+                f"{edges * layer.in_channels * layer.out_channels:,} without sharing"
+            )
+
+    @contextmanager
+    def bar(self, done: int, total: int) -> Iterator[Callable[[float], None]]:
+        """A bar over the steps of the whole run, and the function that advances it."""
+        columns = (
+            BarColumn(),
+            TaskProgressColumn(),
+            TimeRemainingColumn(),
+            TextColumn("{task.description}"),
+        )
+        hidden = self._console.quiet or not self._console.is_terminal
+        with Progress(
+            *columns, console=self._console, transient=True, disable=hidden, redirect_stdout=False
+        ) as progress:
+            task = progress.add_task("", completed=done, total=total)
+            yield lambda loss: progress.update(task, advance=1, description=f"loss {loss:.4f}")
+
+    def epoch(self, record: Epoch, total: int) -> None:
+        parts = [
+            f"Epoch {record['epoch']:>{len(str(total))}}/{total}",
+            f"loss {record['loss']:.4f}",
+        ]
+        for split in ("train", "validation", "test"):
+            if (accuracy := record[f"{split}_accuracy"]) is not None:
+                parts.append(f"{split} {accuracy:7.2%}")
+        parts.append(f"{record['seconds']:.1f} s")
+        self.say("  ".join(parts + ["frozen"] * record["frozen"]))

@@ -1,0 +1,126 @@
+"""What a recipe may say. Every key and default here is part of the stored format."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+Count = Annotated[int, Field(ge=1)]
+Natural = Annotated[int, Field(ge=0)]
+Amount = Annotated[float, Field(ge=0)]
+Share = Annotated[float, Field(ge=0, lt=1)]
+# A list passes for a tuple, but its items are still checked strictly.
+_FROM_LIST = Field(strict=False)
+
+VERSION = 1
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
+
+
+class DataTable(Table):
+    name: str = "digits"
+    scramble: bool = False
+    standardize: Literal["none", "channel", "node"] = "none"
+    validation: Share = 0.0
+    train_limit: Count | None = None
+    test_limit: Count | None = None
+    download: bool = True
+
+
+class AugmentTable(Table):
+    flip: bool = False
+    pad: Natural = 0
+    crop: Count | None = None
+    brightness: Amount = 0.0
+    contrast: Annotated[float, Field(ge=0, le=1)] = 0.0
+
+
+_GRAPH_KEYS = {
+    "grid": {"power"},
+    "window": {"size", "stride"},
+    "covariance": {"k", "density", "absolute", "power"},
+    "knn": {"k", "power"},
+    "data": {"power"},
+}
+
+
+class GraphTable(Table):
+    kind: Literal["grid", "window", "covariance", "knn", "data"]
+    power: Count = 1
+    size: Count = 5
+    stride: Count = 1
+    k: Count | None = None
+    density: Annotated[float, Field(gt=0, le=1)] | None = None
+    absolute: bool = False
+
+    @model_validator(mode="after")
+    def _keys_suit_the_kind(self) -> Self:
+        allowed = _GRAPH_KEYS[self.kind]
+        if unused := self.model_dump(exclude_defaults=True).keys() - allowed - {"kind"}:
+            raise ValueError(
+                f"a {self.kind} graph takes {', '.join(sorted(allowed))}; found {min(unused)}"
+            )
+        if self.kind == "knn" and self.k is None:
+            raise ValueError("a knn graph needs k; found none")
+        if self.kind == "covariance" and (self.k is None) == (self.density is None):
+            found = "neither" if self.k is None else "both (remove one with --set graph.k=)"
+            raise ValueError(f"a covariance graph needs one of k and density; found {found}")
+        return self
+
+
+class ModelTable(Table):
+    """A name, and the keyword arguments for that network or factory."""
+
+    model_config = ConfigDict(extra="allow")
+
+    name: str
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return dict(self.model_extra or {})
+
+
+class TrainingTable(Table):
+    epochs: Natural = 10
+    frozen_epochs: Natural = 0
+    batch_size: Count = 128
+    drop_last: bool = False
+    optimizer: Literal["adam", "sgd"] = "adam"
+    learning_rate: Annotated[float, Field(gt=0)] = 1e-3
+    momentum: Share | None = None
+    beta2: Share = 0.999
+    schedule: Literal["constant", "one_cycle"] = "constant"
+    milestones: Annotated[tuple[Count, ...], _FROM_LIST] = ()
+    milestone_factor: Amount = 0.1
+    frozen_factor: Amount = 1.0
+    l2: Amount = 0.0
+    weight_decay: Amount = 0.0
+    regularize: Annotated[tuple[str, ...], _FROM_LIST] = ("*",)
+    average_decay: Share = 0.0
+    precision: Literal["float32", "bfloat16", "float16"] = "float32"
+    test_every_epoch: bool = False
+
+    @property
+    def total_epochs(self) -> int:
+        return self.epochs + self.frozen_epochs
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if not self.total_epochs:
+            raise ValueError("epochs and frozen_epochs must add up to at least 1; found 0")
+        if self.schedule == "one_cycle" and self.momentum is not None:
+            raise ValueError(
+                f"one_cycle sets the momentum itself, so leave it out; found {self.momentum}"
+            )
+        return self
+
+
+class Recipe(Table):
+    version: Annotated[int, Field(ge=1)] = VERSION
+    description: str = ""
+    data: DataTable = DataTable()
+    augment: AugmentTable = AugmentTable()
+    graph: GraphTable | None = None
+    model: ModelTable | None = None
+    training: TrainingTable = TrainingTable()
