@@ -1,0 +1,56 @@
+import os
+from pathlib import Path
+
+import pytest
+import torch
+from hypothesis import HealthCheck, settings
+
+from sortweave.data import _cifar, _mnist
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+REAL_DATA = os.environ.get("SORTWEAVE_DATA")
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+
+
+@pytest.fixture(autouse=True)
+def _seeded():
+    torch.manual_seed(0)
+
+
+@pytest.fixture(autouse=True)
+def data_root(tmp_path, monkeypatch):
+    """An empty data folder, and addresses with no scheme, so that no test reaches a network."""
+    monkeypatch.setenv("SORTWEAVE_DATA", str(tmp_path / "data"))
+    for sources in (_mnist.SOURCES, _cifar.SOURCES):
+        for name, source in sources.items():
+            monkeypatch.setitem(sources, name, source._replace(addresses=["nowhere/"]))
+    return tmp_path / "data"
+
+
+@pytest.fixture
+def real_data(data_root, monkeypatch):
+    def use(folder):
+        if not REAL_DATA or not Path(REAL_DATA, folder).is_dir():
+            pytest.skip(f"needs the real files in $SORTWEAVE_DATA/{folder}")
+        monkeypatch.setenv("SORTWEAVE_DATA", REAL_DATA)
+
+    return use
+
+
+@pytest.fixture(params=["reference", "torch", "auto"])
+def backend(request):
+    return request.param
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_cuda)])
+def device(request):
+    return request.param

@@ -1,0 +1,51 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import torch
+from torch.testing import assert_close
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+
+from sortweave import graphs
+
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+def random_graph(sources, targets, edges):
+    edge_index = torch.stack([torch.randint(sources, (edges,)), torch.randint(targets, (edges,))])
+    return graphs.Graph(edge_index, sources, num_targets=targets)
+
+
+def sources_by_target(graph):
+    found = [[] for _ in range(graph.num_targets)]
+    for source, target in graph.edge_index.T.tolist():
+        found[target].append(source)
+    return found
+
+
+def with_gradients(y, *inputs):
+    """An output, and its gradients for a cotangent that depends on its shape alone."""
+    noise = torch.randn(y.numel(), generator=torch.Generator().manual_seed(1))
+    return y, *torch.autograd.grad(y, inputs, noise.view(y.shape).to(y), materialize_grads=True)
+
+
+def assert_same_weights(one, other):
+    assert_close(dict(one.state_dict()), dict(other.state_dict()), rtol=0, atol=0)
+
+
+def run_python(*arguments, **options):
+    return subprocess.run([sys.executable, *arguments], capture_output=True, text=True, **options)
+
+
+class LargestTensor(TorchDispatchMode):
+    """Records the size of the largest storage that any operation returns."""
+
+    bytes = 0
+
+    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+        result = function(*args, **(kwargs or {}))
+        for leaf in tree_leaves(result):
+            if isinstance(leaf, torch.Tensor):
+                self.bytes = max(self.bytes, leaf.untyped_storage().nbytes())
+        return result

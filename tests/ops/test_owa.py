@@ -1,0 +1,69 @@
+"""The OWA backends agree with each other and with finite differences."""
+
+import pytest
+import torch
+from hypothesis import assume, given
+from hypothesis import strategies as st
+from torch.testing import assert_close
+
+from sortweave._ops.owa import ORDERS, _scores
+from sortweave.nn.functional import owa
+from tests.helpers import with_gradients
+
+LAYOUTS = {
+    "contiguous": lambda x: x,
+    "channels_last": lambda x: x.movedim(1, -1).contiguous().movedim(-1, 1),
+    "strided": lambda x: x.repeat_interleave(2, -1)[..., ::2],
+}
+
+
+@given(
+    batch=st.integers(0, 4),
+    channels=st.integers(1, 7),
+    features=st.integers(1, 9),
+    spatial=st.lists(st.integers(1, 4), max_size=3),
+    order=st.sampled_from(ORDERS),
+    concat=st.booleans(),
+    layout=st.sampled_from(list(LAYOUTS)),
+    ties=st.booleans(),
+    seed=st.integers(0, 999),
+)
+def test_backends_agree(batch, channels, features, spatial, order, concat, layout, ties, seed):
+    assume(spatial or order not in ("entropy", "total_variation"))
+    torch.manual_seed(seed)
+    x = torch.randn(batch, channels, *spatial, dtype=torch.float64)
+    x = LAYOUTS[layout](x.round() if ties else x).requires_grad_()
+    raw = torch.randn(features, channels, dtype=torch.float64, requires_grad=True)
+
+    def run(backend):
+        torch.manual_seed(seed)
+        return with_gradients(owa(x, raw, order=order, concat=concat, backend=backend), x, raw)
+
+    assert_close(run("torch"), run("reference"))
+
+
+@pytest.mark.parametrize("concat", [True, False])
+def test_first_and_second_derivatives(backend, concat, device):
+    x = torch.randn(2, 4, 3, 2, dtype=torch.float64, device=device, requires_grad=True)
+    raw = torch.randn(3, 4, dtype=torch.float64, device=device, requires_grad=True)
+
+    def function(x, raw):
+        return owa(x, raw, concat=concat, backend=backend)
+
+    assert torch.autograd.gradcheck(function, (x, raw), nondet_tol=1e-12)
+    assert torch.autograd.gradgradcheck(function, (x, raw), nondet_tol=1e-12)
+
+
+@pytest.mark.parametrize("order", ["total_variation", "median", "entropy"])
+def test_scoring_in_chunks_changes_nothing(order, monkeypatch):
+    x = torch.randn(7, 5, 4, 4)
+    whole = _scores.score_channels(x, order, None)
+    monkeypatch.setattr(_scores, "_CHUNK_VALUES", 2 * 5 * 16)
+    assert_close(_scores.score_channels(x, order, None), whole)
+
+
+@pytest.mark.parametrize("concat", [True, False])
+def test_channels_last_stays_channels_last(concat):
+    x = torch.randn(2, 5, 4, 3).to(memory_format=torch.channels_last)
+    y = owa(x, torch.rand(2, 5), concat=concat)
+    assert y.is_contiguous(memory_format=torch.channels_last)
