@@ -14,11 +14,10 @@ def test_vgg13_has_the_papers_size():
     assert count(models.VGG13()) == 9_416_010
 
 
-@pytest.mark.parametrize(
-    ("position", "channels", "side"),
-    list(zip(range(1, 10), [64, 64, 128, 128, 256, 256, 512, 512, 512], [32, 16, 16, 8, 8, 4, 4, 2, 2], strict=True)),
-)  # fmt: skip
-def test_each_position_has_the_shape_in_the_papers_table(position, channels, side):
+@pytest.mark.parametrize("position", range(1, 10))
+def test_each_position_has_the_shape_in_the_papers_table(position):
+    channels = [64, 64, 128, 128, 256, 256, 512, 512, 512][position - 1]
+    side = [32, 16, 16, 8, 8, 4, 4, 2, 2][position - 1]
     model = models.VGG13(width=0.125, owa_position=position)
     shapes = []
     following = model.features.get_submodule(f"conv{position + 1}")

@@ -1,0 +1,40 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint bench wheel-check
+
+demo: $(VENV)/.installed
+	$(BIN)/sortweave train digits-graph --out runs/demo/graph --overwrite
+	$(BIN)/sortweave train digits-owa --out runs/demo/owa --overwrite
+
+test: $(VENV)/.installed-dev
+	$(BIN)/pytest
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy src
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.installed
+	$(BIN)/python benchmarks/owa.py
+	$(BIN)/python benchmarks/graph_conv.py
+
+# Trains from the built wheel alone, which shows that it holds every file the command needs.
+wheel-check: $(VENV)/.installed-dev
+	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; \
+	$(BIN)/python -m build --outdir "$$scratch/dist" . > "$$scratch/log" 2>&1 || { cat "$$scratch/log"; exit 1; }; \
+	$(BIN)/pip install --quiet --no-deps --target "$$scratch/site" "$$scratch"/dist/*.whl; \
+	cd "$$scratch"; PYTHONPATH=site site/bin/sortweave train digits-graph --quiet
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	touch $@
+
+$(VENV)/.installed-dev: $(VENV)/.installed
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@

@@ -1,0 +1,37 @@
+"""The Python in the README and docs/ runs, and their links and tables stay true."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+import sortweave
+from sortweave.training import _recipe
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page):
+    return re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+
+
+@pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
+def test_the_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(compile("\n".join(blocks(page)), page.name, "exec"), {"__name__": "example"})
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_every_recipe_key_and_public_name_is_documented():
+    text = "\n".join(page.read_text(encoding="utf-8") for page in PAGES)
+    code = " ".join(re.findall(r"`+([^`]+)`+", text))
+    names = [key for table in _recipe.Table.__subclasses__() for key in table.model_fields]
+    for package in ("nn", "graphs", "models", "data", "training"):
+        names += getattr(sortweave, package).__all__
+    assert [name for name in names if not re.search(rf"\b{name}\b", code)] == []
