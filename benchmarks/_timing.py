@@ -1,46 +1,71 @@
 """Interleaved timing, so that a change in the machine's load falls on every contender alike."""
 
-import argparse
+import ctypes
+import gc
+import re
 import statistics
 import time
 from collections.abc import Callable, Mapping
+from pathlib import Path
 
 import torch
 from torch import Tensor
 
 Step = Callable[[], object]
 
-
-def parse_arguments(description: str | None) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--device", default="cpu")
-    parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--rounds", type=int, default=21)
-    arguments = parser.parse_args()
-    torch.set_num_threads(arguments.threads)
-    torch.set_default_device(arguments.device)
-    torch.manual_seed(0)
-    print(
-        f"torch {torch.__version__}, {arguments.device}, {arguments.threads} threads, float32, "
-        f"forward + backward, medians of {arguments.rounds} interleaved rounds\n"
-    )
-    return arguments
+_WARM_UP = 2
+_STATUS = Path("/proc/self/status")
 
 
-def forward_backward(layer: torch.nn.Module, x: Tensor) -> Step:
+def forward_backward(layer: torch.nn.Module, x: Tensor, *others: Tensor) -> Step:
     wanted = [tensor for tensor in (x, *layer.parameters()) if tensor.requires_grad]
-    grad = torch.randn_like(layer(x))
-    return lambda: torch.autograd.grad(layer(x), wanted, grad)
+    grad = torch.randn_like(layer(x, *others))
+    return lambda: torch.autograd.grad(layer(x, *others), wanted, grad)
+
+
+def training_step(model: torch.nn.Module, x: Tensor, optimizer: torch.optim.Optimizer) -> Step:
+    labels = torch.arange(len(x)) % 10
+
+    def step() -> None:
+        optimizer.zero_grad()
+        torch.nn.functional.cross_entropy(model(x), labels).backward()
+        optimizer.step()
+
+    return step
 
 
 def median_milliseconds(steps: Mapping[str, Step], rounds: int) -> dict[str, float]:
-    warm_up = 2
     times: dict[str, list[float]] = {name: [] for name in steps}
-    for _ in range(warm_up + rounds):
-        for name, step in steps.items():
+    for number in range(_WARM_UP + rounds):
+        # Turned round each time, so that none always inherits another's cache and heap.
+        for name in reversed(list(steps)) if number % 2 else steps:
             start = time.perf_counter()
-            step()
+            steps[name]()
             if torch.cuda.is_initialized():
                 torch.cuda.synchronize()
             times[name].append(1000 * (time.perf_counter() - start))
-    return {name: statistics.median(each[warm_up:]) for name, each in times.items()}
+    return {name: statistics.median(each[_WARM_UP:]) for name, each in times.items()}
+
+
+def process_mebibytes(field: str) -> float:
+    """A memory figure of this process from Linux, such as VmHWM for its peak; NaN elsewhere."""
+    found = _STATUS.exists() and re.search(rf"{field}:\s+(\d+) kB", _STATUS.read_text())
+    return int(found[1]) / 1024 if found else float("nan")
+
+
+def peak_mebibytes(step: Step) -> float:
+    """The most memory that one step adds, counting what kernels allocate outside torch."""
+    gc.collect()
+    if torch.get_default_device().type == "cuda":
+        torch.cuda.reset_peak_memory_stats()
+        before = torch.cuda.memory_allocated()
+        step()
+        return (torch.cuda.max_memory_allocated() - before) / 2**20
+    try:
+        ctypes.CDLL(None).malloc_trim(0)  # or freed pages would be reused unseen
+        Path("/proc/self/clear_refs").write_text("5")  # resets this process's peak
+    except (AttributeError, OSError, TypeError):
+        return float("nan")
+    before = process_mebibytes("VmRSS")
+    step()
+    return process_mebibytes("VmHWM") - before

@@ -1,40 +1,90 @@
-"""Time the receptive graph layer on a 5x5 window beside the convolution that it contains."""
+"""Time the receptive graph layer beside a convolution, and beside ChebConv off the lattice."""
+
+import warnings
+from collections.abc import Iterator
 
 import torch
-from _timing import forward_backward, median_milliseconds, parse_arguments
+from _table import Row, main
+from _timing import Step, forward_backward
 
 from sortweave import graphs, nn
 
-# Batch, input channels, output channels, side of the map, whether the scheme learns.
-CASES = [
-    (128, 64, 64, 12, True),
-    (32, 64, 64, 32, True),
-    (128, 64, 64, 12, False),
-    (128, 1, 50, 28, True),
-    (128, 1, 50, 28, False),
-]
 
+def window_row(
+    batch: int,
+    inputs: int,
+    outputs: int,
+    side: int,
+    learn: bool,
+    target: float,
+    first: bool = False,
+) -> Row:
+    def image() -> torch.Tensor:
+        return torch.randn(batch, inputs, side, side)
 
-def main() -> None:
-    rounds = parse_arguments(__doc__).rounds
-    print("| Layer | Scheme | Conv2d, ms | Default, ms | Cost |\n|---|---|--:|--:|--:|")
-    for batch, in_channels, out_channels, side, learn in CASES:
-        # A layer with one input channel comes first in its network, and owes no input gradient.
-        x = torch.randn(batch, in_channels, side, side, requires_grad=in_channels > 1)
-        signals = x.detach().flatten(2).requires_grad_(x.requires_grad)
+    def convolution() -> list[Step]:
+        layer = torch.nn.Conv2d(inputs, outputs, 5, padding=2)
+        return [forward_backward(layer, image().requires_grad_(not first))]
+
+    def ours(backend: str) -> Step:
         graph = graphs.window((side, side), 5, padding=2)
-        layer = nn.ReceptiveGraphConv(graph, in_channels, out_channels, learn_scheme=learn)
-        steps = {
-            "conv": forward_backward(torch.nn.Conv2d(in_channels, out_channels, 5, padding=2), x),
-            "graph": forward_backward(layer, signals),
-        }
-        conv, default = median_milliseconds(steps, rounds).values()
-        print(
-            f"| {in_channels} to {out_channels}, {side}x{side}, batch {batch} "
-            f"| {'learned' if learn else 'frozen one-hot'} "
-            f"| {conv:.1f} | {default:.1f} | {default / conv:.2f}x |"
+        layer = nn.ReceptiveGraphConv(
+            graph, inputs, outputs, learn_scheme=learn, backend=backend,
+            # Training leaves no scheme one-hot, and one that is would take a short cut.
+            init="uniform" if learn else "one_hot",
+        )  # fmt: skip
+        return forward_backward(layer, image().flatten(2).requires_grad_(not first))
+
+    work = (
+        f"Graph, {'learned' if learn else 'frozen one-hot'} 5x5, {inputs} to {outputs}, "
+        f"{side}x{side}, batch {batch}{', no input gradient' * first}"
+    )
+    return Row(work, "`Conv2d`", convolution, ours, target)
+
+
+def irregular_row(batch: int = 32, channels: int = 64, nodes: int = 1024) -> Row:
+    def graph() -> graphs.Graph:
+        return graphs.knn(torch.rand(nodes, 2), 9)
+
+    def chebyshev() -> list[Step]:
+        """Its ways to take a batch: a batch axis, or one graph of all the samples."""
+        with warnings.catch_warnings(action="ignore"):
+            from torch_geometric.nn import ChebConv
+
+        edges = graph().edge_index.to(torch.get_default_device())
+        copies = torch.cat([edges + nodes * sample for sample in range(batch)], dim=1)
+        settings = [
+            ((batch, nodes, channels), edges),
+            ((batch * nodes, channels), copies),
+        ]
+        return [
+            forward_backward(
+                ChebConv(channels, channels, K=3),
+                torch.randn(shape, requires_grad=True),
+                edge_index,
+            )
+            for shape, edge_index in settings
+        ]
+
+    def ours(backend: str) -> Step:
+        layer = nn.ReceptiveGraphConv(
+            graph(), channels, channels, 9, init="uniform", backend=backend
         )
+        return forward_backward(layer, torch.randn(batch, channels, nodes, requires_grad=True))
+
+    work = f"Graph, 9-NN of {nodes:,} nodes, {channels} to {channels}, batch {batch}"
+    return Row(work, "`ChebConv`, K = 3", chebyshev, ours, 1)
+
+
+def rows() -> Iterator[Row]:
+    for learn, target in [(True, 2.2), (False, 1.4)]:
+        yield window_row(128, 64, 64, 12, learn, target)
+        yield window_row(32, 64, 64, 32, learn, target)
+        yield window_row(50, 56, 72, 19, learn, target)
+    yield window_row(128, 1, 50, 28, True, 1.5, first=True)
+    yield window_row(128, 1, 50, 28, True, 1.5)
+    yield irregular_row()
 
 
 if __name__ == "__main__":
-    main()
+    main(__doc__, rows())

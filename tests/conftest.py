@@ -46,7 +46,7 @@ def real_data(data_root, monkeypatch):
     return use
 
 
-@pytest.fixture(params=["reference", "torch", "auto"])
+@pytest.fixture(params=["reference", "torch", "numba"])
 def backend(request):
     return request.param
 

@@ -17,7 +17,7 @@ from tests.helpers import LargestTensor, random_graph, with_gradients
 
 def forced(contraction):
     def plan(x, edges, scheme, weight):
-        return _torch._Plan(contraction, edges.by_degree, edges.num_targets)
+        return _torch._Plan(contraction, edges.by_degree)
 
     return patch.object(_torch, "_plan", plan)
 

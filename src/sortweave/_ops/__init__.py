@@ -1,5 +1,5 @@
 """The layers' arithmetic on plain tensors: one folder per operation, one file per backend."""
 
-BACKENDS = ("auto", "torch", "reference")
+from sortweave._ops._backends import BACKENDS
 
 __all__ = ["BACKENDS"]

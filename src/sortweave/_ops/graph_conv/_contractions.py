@@ -5,21 +5,12 @@ K is the number of shared weights.
 """
 
 from abc import ABC, abstractmethod
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 import torch
 from torch import Tensor
 
-
-class Needs(NamedTuple):
-    """Which gradients the backward pass is asked for."""
-
-    x: bool
-    scheme: bool
-    weight: bool
-
-
-Gradients = tuple[Tensor | None, Tensor | None, Tensor | None]
+from sortweave._ops.graph_conv._gradients import Gradients, Needs
 
 
 class Contraction(ABC):

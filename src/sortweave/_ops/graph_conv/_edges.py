@@ -34,15 +34,30 @@ class Edges:
     num_targets: int
 
     @cached_property
+    def starts(self) -> Tensor:
+        """Each target's first edge, and then the number of edges."""
+        targets = torch.arange(self.num_targets + 1, device=self.targets.device)
+        return torch.searchsorted(self.targets, targets)
+
+    @cached_property
+    def largest_degree(self) -> int:
+        return int(self.starts.diff().max())
+
+    @cached_property
+    def reversed(self) -> tuple["Edges", Tensor, Tensor]:
+        """Every edge turned round, with the permutations into that order and back."""
+        targets, order = self.sources.sort(stable=True)
+        edges = Edges(self.targets[order], targets, self.num_targets, self.num_sources)
+        return edges, order, order.argsort()
+
+    @cached_property
     def by_degree(self) -> list[Neighborhoods]:
         """The targets that have edges, by rising degree. Nothing is padded, so hubs are free."""
-        degrees = torch.bincount(self.targets, minlength=self.num_targets)
-        first_edges = degrees.cumsum(0) - degrees
-        ordered, targets = degrees.sort(stable=True)
+        ordered, targets = self.starts.diff().sort(stable=True)
         values, counts = ordered.unique_consecutive(return_counts=True)
         groups = []
         for degree, members in zip(values.tolist(), targets.split(counts.tolist()), strict=True):
             if degree:
-                edges = first_edges[members, None] + torch.arange(degree, device=members.device)
+                edges = self.starts[members, None] + torch.arange(degree, device=members.device)
                 groups.append(Neighborhoods(members, self.sources[edges], edges))
         return groups

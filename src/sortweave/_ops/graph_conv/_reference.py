@@ -7,7 +7,7 @@ from sortweave._ops._precision import at_least_float32
 from sortweave._ops.graph_conv._edges import Edges
 
 
-def convolve(x: Tensor, edges: Edges, scheme: Tensor, weight: Tensor) -> Tensor:
+def convolve(x: Tensor, edges: Edges, scheme: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     dtype = x.dtype
     x, scheme, weight = (t.to(at_least_float32(dtype)) for t in (x, scheme, weight))
     batch, in_channels, _ = x.shape
@@ -19,4 +19,4 @@ def convolve(x: Tensor, edges: Edges, scheme: Tensor, weight: Tensor) -> Tensor:
     for k in range(kernel_size):
         received = nothing.index_add(2, edges.targets, on_edges * scheme[:, k])
         y = y + torch.einsum("qp,bpi->bqi", weight[:, :, k], received)
-    return y.to(dtype)
+    return (y + bias[:, None]).to(dtype)

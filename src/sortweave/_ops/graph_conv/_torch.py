@@ -1,25 +1,21 @@
-"""Work through the targets in cache-sized tiles, in the cheapest order for the shape.
-
-Tiles are gathered again in the backward pass, so nothing of the size of the edges is kept.
-"""
+"""Work through the targets in cache-sized tiles, in the cheapest order for the shape."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from sortweave._ops._precision import at_least_float32, without_autocast
-from sortweave._ops.graph_conv import _reference
+from sortweave._ops._layout import empty_in_layout, in_layout, is_channels_last
+from sortweave._ops._precision import at_least_float32
 from sortweave._ops.graph_conv._contractions import (
     Contraction,
-    Gradients,
     MixSignals,
     MixWeights,
-    Needs,
     OneHot,
 )
 from sortweave._ops.graph_conv._edges import Edges, Neighborhoods
+from sortweave._ops.graph_conv._gradients import Gradients, Needs
 
 # Values in a tile's largest temporary. An accelerator wants few launches, not small tiles.
 _CPU_TILE = 2**20
@@ -31,7 +27,6 @@ _THIN_PRODUCT_COST = 2
 class _Plan(NamedTuple):
     contraction: type[Contraction]
     groups: list[Neighborhoods]
-    num_targets: int
 
 
 def _tile_values(x: Tensor) -> int:
@@ -59,16 +54,16 @@ def _plan(x: Tensor, edges: Edges, scheme: Tensor, weight: Tensor) -> _Plan:
     batch = len(x)
     out_channels, in_channels, kernel_size = weight.shape
     if not scheme.requires_grad and (table := _one_hot_table(edges, scheme)) is not None:
-        return _Plan(OneHot, [table], edges.num_targets)
+        return _Plan(OneHot, [table])
 
     # Multiplications for each input channel.
     per_target = _THIN_PRODUCT_COST * len(scheme) + edges.num_targets * out_channels
     mix_signals = batch * kernel_size * per_target
     mix_weights = len(scheme) * out_channels * (_THIN_PRODUCT_COST * kernel_size + batch)
     # A target is never split, so a hub would need all its edges' matrices at once.
-    fits = edges.by_degree[-1].degree * in_channels * out_channels <= _tile_values(x)
+    fits = edges.largest_degree * in_channels * out_channels <= _tile_values(x)
     contraction = MixWeights if fits and mix_weights < mix_signals else MixSignals
-    return _Plan(contraction, edges.by_degree, edges.num_targets)
+    return _Plan(contraction, edges.by_degree)
 
 
 def _tiles(
@@ -101,21 +96,25 @@ def _node_rows(x: Tensor, axes: tuple[int, int, int]) -> Tensor:
 
 def _restore(flat: Tensor, shape: tuple[int, ...], axes: tuple[int, int, int]) -> Tensor:
     """Undo `tensor.permute(axes).flatten(1)` for a tensor of this shape."""
-    return flat.view([shape[axis] for axis in axes]).movedim((0, 1, 2), axes).contiguous()
+    return flat.view([shape[axis] for axis in axes]).movedim((0, 1, 2), axes)
 
 
-def _forward(plan: _Plan, x: Tensor, scheme: Tensor, weight: Tensor) -> Tensor:
+def forward(x: Tensor, edges: Edges, scheme: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    plan = _plan(x, edges, scheme, weight)
     contraction = plan.contraction(weight, len(x))
     rows = _node_rows(x, contraction.signal_axes)
-    y = x.new_zeros(plan.num_targets, len(x) * len(weight))
+    y = x.new_zeros(edges.num_targets, len(x) * len(weight))
     for tile, neighbors, shares in _tiles(plan, contraction, rows, scheme):
         y.index_copy_(0, tile.targets, contraction.forward(neighbors, shares))
-    return _restore(y, (len(x), len(weight), plan.num_targets), contraction.signal_axes)
+    shape = len(x), len(weight), edges.num_targets
+    result = empty_in_layout(x, shape, is_channels_last(x))
+    return torch.add(_restore(y, shape, contraction.signal_axes), bias[:, None], out=result)
 
 
-def _backward(
-    plan: _Plan, x: Tensor, scheme: Tensor, weight: Tensor, grad: Tensor, needs: Needs
+def backward(
+    x: Tensor, edges: Edges, scheme: Tensor, weight: Tensor, grad: Tensor, needs: Needs
 ) -> Gradients:
+    plan = _plan(x, edges, scheme, weight)
     contraction = plan.contraction(weight, len(x))
     rows = _node_rows(x, contraction.signal_axes)
     grad = _node_rows(grad, contraction.signal_axes)
@@ -133,37 +132,9 @@ def _backward(
             grad_scheme.index_copy_(0, tile.edges.flatten(), of_shares.flatten(0, 1))
         if of_weight is not None:
             grad_weight += of_weight
+    grad_x = _restore(grad_rows[:-1], x.shape, contraction.signal_axes)
     return (
-        _restore(grad_rows[:-1], x.shape, contraction.signal_axes) if needs.x else None,
+        in_layout(grad_x, is_channels_last(x)) if needs.x else None,
         grad_scheme if needs.scheme else None,
         _restore(grad_weight, weight.shape, contraction.weight_axes) if needs.weight else None,
     )
-
-
-class _TiledConvolution(torch.autograd.Function):
-    @staticmethod
-    def forward(x: Tensor, scheme: Tensor, weight: Tensor, edges: Edges, plan: _Plan) -> Tensor:
-        return _forward(plan, x, scheme, weight)
-
-    @staticmethod
-    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-        *tensors, ctx.edges, ctx.plan = inputs
-        ctx.save_for_backward(*tensors)
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        x, scheme, weight = ctx.saved_tensors
-        with without_autocast(x):
-            if torch.is_grad_enabled():  # the gradient is to be differentiated in its turn
-                _, pull_back, *_ = torch.func.vjp(
-                    lambda x, s, w: _reference.convolve(x, ctx.edges, s, w), x, scheme, weight
-                )
-                return *pull_back(grad), None, None
-            needs = Needs(*ctx.needs_input_grad[:3])
-            return *_backward(ctx.plan, x, scheme, weight, grad, needs), None, None
-
-
-def convolve(x: Tensor, edges: Edges, scheme: Tensor, weight: Tensor) -> Tensor:
-    if not x.numel() or not len(scheme) or x.is_meta:  # no values to tile
-        return _reference.convolve(x, edges, scheme, weight)
-    return _TiledConvolution.apply(x, scheme, weight, edges, _plan(x, edges, scheme, weight))

@@ -1,8 +1,16 @@
-"""Ordered weighted averages of channels."""
+"""Ordered weighted averages of channels.
+
+Each kernel backend is a module with a `forward` and a `backward` function, and the orders that
+its `forward` scores by itself.
+"""
+
+from importlib import import_module
+from typing import Any
 
 import torch
 from torch import Tensor
 
+from sortweave._ops._backends import choose, reads_memory, working_dtype
 from sortweave._ops._precision import at_least_float32, without_autocast
 from sortweave._ops.owa import _reference, _torch
 from sortweave._ops.owa._scores import ORDERS, Order, rank_channels
@@ -21,8 +29,41 @@ def normalize_operators(raw: Tensor) -> Tensor:
 def owa(
     x: Tensor, raw: Tensor, order: Order, edge_index: Tensor | None, concat: bool, backend: str
 ) -> Tensor:
-    ranking = rank_channels(x, order, edge_index)
-    mix = _reference.mix if backend == "reference" else _torch.mix
+    backend = choose(backend, x, raw, work=x.numel() * raw.shape[0])
     # The output holds the input, so it keeps the input's type under autocast too.
     with without_autocast(x):
-        return mix(x, normalize_operators(raw).to(x.dtype), ranking, concat)
+        operators = normalize_operators(raw).to(working_dtype(backend, x))
+        if backend in ("torch", "reference"):
+            mix = _reference.mix if backend == "reference" else _torch.mix
+            return mix(x, operators, rank_channels(x, order, edge_index), concat)
+        kernels = import_module(f"{__name__}._{backend}")
+        fused = edge_index is None and kernels.scores_by_itself(x, order)
+        ranking = order if fused else rank_channels(x, order, edge_index)
+        return _Mix.apply(x.to(operators.dtype), operators, ranking, concat, kernels).to(x.dtype)
+
+
+class _Mix(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any, x: Tensor, operators: Tensor, ranking: Tensor | str, concat: bool, kernels: Any
+    ) -> Tensor:
+        y, ranking = kernels.forward(x, operators, ranking, concat)
+        ctx.concat, ctx.kernels = concat, kernels
+        ctx.save_for_backward(x, operators, ranking)
+        return y
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        x, operators, ranking = ctx.saved_tensors
+        with without_autocast(x):
+            # A gradient that is batched, or differentiated in its turn, needs plain operations.
+            if torch.is_grad_enabled() or not reads_memory(grad):
+                _, pull_back, *_ = torch.func.vjp(
+                    lambda x, w: _reference.mix(x, w, ranking, ctx.concat), x, operators
+                )
+                gradients = pull_back(grad)
+            else:
+                gradients = ctx.kernels.backward(
+                    x, operators, ranking, grad, ctx.needs_input_grad[0]
+                )
+        return *gradients, None, None, None

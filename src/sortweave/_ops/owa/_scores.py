@@ -6,17 +6,13 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from sortweave._ops._layout import flatten_space
 from sortweave._ops._precision import at_least_float32
 
 Order = str | Callable[[Tensor], Tensor]
 
 # Scores that need temporaries take this many values at a time on the CPU, to stay in cache.
 _CHUNK_VALUES = 2**19
-
-
-def flatten_space(x: Tensor) -> Tensor:
-    """(B, C, *spatial) as (B, C, size): a view of contiguous and of channels-last input."""
-    return x.reshape(x.shape[0], x.shape[1], math.prod(x.shape[2:]))
 
 
 def _sum(x: Tensor) -> Tensor:

@@ -5,18 +5,14 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from sortweave._ops._layout import flatten_space, is_channels_last
 from sortweave._ops._precision import without_autocast
-from sortweave._ops.owa._scores import flatten_space
-
-
-def _is_channels_last(x: Tensor) -> bool:
-    return not x.is_contiguous() and x.movedim(1, -1).is_contiguous()
 
 
 def _product(weights: Tensor, x: Tensor) -> Tensor:
     """(B, F, C) times (B, C, *spatial), in the memory order of `x`."""
     flat = flatten_space(x)
-    product = (flat.mT @ weights.mT).mT if _is_channels_last(x) else weights @ flat
+    product = (flat.mT @ weights.mT).mT if is_channels_last(x) else weights @ flat
     return product.reshape(*weights.shape[:2], *x.shape[2:])
 
 
@@ -43,7 +39,7 @@ class _AppendProduct(torch.autograd.Function):
             if ctx.needs_input_grad[0]:
                 grad_weights = mixed @ flatten_space(x).mT
             if ctx.needs_input_grad[1]:
-                if _is_channels_last(x):
+                if is_channels_last(x):
                     grad_x = torch.baddbmm(through.mT, mixed.mT, weights).mT
                 else:
                     grad_x = torch.baddbmm(through, weights.mT, mixed)

@@ -1,0 +1,74 @@
+"""Which backend runs a call."""
+
+import logging
+import os
+from functools import cache
+from importlib import import_module
+
+import torch
+from torch import Tensor
+
+from sortweave._ops._precision import at_least_float32
+
+BACKENDS = ("auto", "numba", "triton", "torch", "reference")
+
+# Below this many multiplications, a call is too cheap to be worth loading or compiling a kernel.
+_SMALL_WORK = 2**20
+_logger = logging.getLogger("sortweave")
+
+
+def choose(backend: str, x: Tensor, *others: Tensor, work: int) -> str:
+    """The backend to run. "auto" falls back quietly; one asked for by name runs or says why not."""
+    if backend in ("torch", "reference"):
+        return backend
+    if backend == "auto" and (torch.compiler.is_compiling() or work < _SMALL_WORK):
+        return "torch"
+    # Triton is never chosen here: it has not been measured on a real card.
+    name = "numba" if backend == "auto" else backend
+    obstacle = _obstacle(name, x, others)
+    if obstacle is None:
+        return name if work else "reference"  # kernels need not know about empty tensors
+    if backend != "auto":
+        raise ValueError(f"backend={name!r} {obstacle}. Use backend='auto'.")
+    _logger.debug("Using the torch backend, because %s %s.", name, obstacle)
+    return "torch"
+
+
+def working_dtype(backend: str, x: Tensor) -> torch.dtype:
+    """Numba has no half-precision types, so its kernels get float32 copies."""
+    return at_least_float32(x.dtype) if backend == "numba" else x.dtype
+
+
+def _obstacle(name: str, x: Tensor, others: tuple[Tensor, ...]) -> str | None:
+    on_cpu = name == "numba" or os.environ.get("TRITON_INTERPRET") == "1"
+    device = "cpu" if on_cpu else "cuda"
+    for tensor in (x, *others):
+        if tensor.device.type != device:
+            return f"needs tensors on the {device} device; found {tensor.device}"
+    if name == "triton" and x.dtype == torch.float64:
+        return "needs float32, bfloat16 or float16; found float64"
+    if not reads_memory(x, *others):
+        return "needs plain tensors; found a tracer, a torch.func transform or a tensor subclass"
+    return _import_failure(name)
+
+
+def reads_memory(*tensors: Tensor) -> bool:
+    """Whether a kernel may work on these tensors' memory, unseen by anything that traces them."""
+    return not (
+        torch.compiler.is_compiling()
+        or torch.jit.is_tracing()
+        or torch._C._are_functorch_transforms_active()
+        or any(type(tensor) not in (Tensor, torch.nn.Parameter) for tensor in tensors)
+        or any(map(torch._C._functorch.is_legacy_batchedtensor, tensors))
+    )
+
+
+@cache
+def _import_failure(name: str) -> str | None:
+    try:
+        package = import_module(name)
+    except ImportError as error:
+        return f"needs the {name} package; found that importing it fails ({error})"
+    if name == "numba" and package.config.DISABLE_JIT:
+        return "needs Numba's compiler; found NUMBA_DISABLE_JIT set"
+    return None

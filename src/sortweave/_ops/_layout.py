@@ -1,0 +1,26 @@
+"""The two memory orders of (B, C, *spatial) that the backends keep."""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+
+def is_channels_last(x: Tensor) -> bool:
+    return not x.is_contiguous() and x.movedim(1, -1).is_contiguous()
+
+
+def in_layout(x: Tensor, channels_last: bool) -> Tensor:
+    """`x` without gaps in that order, copied only if need be."""
+    return x.movedim(1, -1).contiguous().movedim(-1, 1) if channels_last else x.contiguous()
+
+
+def empty_in_layout(like: Tensor, shape: Sequence[int], channels_last: bool) -> Tensor:
+    axes = (0, *range(2, len(shape)), 1) if channels_last else tuple(range(len(shape)))
+    return torch.empty_permuted(shape, axes, dtype=like.dtype, device=like.device)
+
+
+def flatten_space(x: Tensor) -> Tensor:
+    """(B, C, *spatial) as (B, C, size): a view in either order."""
+    return x.reshape(x.shape[0], x.shape[1], math.prod(x.shape[2:]))

@@ -1,0 +1,96 @@
+"""The fused CPU backend: each thread takes its own samples through the whole layer.
+
+Threads share nothing that they write. Each sums its own gradients for the scheme and the weights,
+and those are added in a fixed order, so results repeat.
+"""
+
+from torch import Tensor
+
+from sortweave._ops._cpu._jit import Array, flat
+from sortweave._ops._cpu._memory import empty
+from sortweave._ops._cpu._threads import run_parts, split_batch
+from sortweave._ops._layout import in_layout, is_channels_last
+from sortweave._ops.graph_conv import _numba_kernels as kernels
+from sortweave._ops.graph_conv._edges import Edges
+from sortweave._ops.graph_conv._gradients import Gradients, Needs
+from sortweave._ops.graph_conv._numba_kernels import Layer
+from sortweave._ops.graph_conv._numba_rows import Signals
+
+# A node's row holds several samples, for long inner loops; all the rows should stay in cache.
+_LONGEST_ROW = 1024
+_SHORTEST_ROW = 64
+_ROW_VALUES = 2**20
+# Pairs of a target and a sample that are mixed before one product with the weights.
+_TILE_ROWS = 96
+
+
+def _signals(x: Tensor) -> Signals:
+    return Signals(flat(x), *x.stride(), x.shape[1], x.shape[2])
+
+
+def _dense(x: Tensor) -> Tensor:
+    return in_layout(x, is_channels_last(x))
+
+
+def _layer(edges: Edges, scheme: Tensor, weight: Tensor) -> Layer:
+    out_channels, in_channels, kernel_size = weight.shape
+    per_sample = max(edges.num_sources * in_channels, edges.num_targets * out_channels)
+    samples = min(_LONGEST_ROW // in_channels, _ROW_VALUES // per_sample)
+    samples = max(samples, _SHORTEST_ROW // max(in_channels, out_channels), 1)
+    values = flat(scheme.contiguous())
+    return Layer(
+        starts=flat(edges.starts),
+        sources=edges.sources.numpy(),
+        scheme=values,
+        picks=kernels.one_hot_picks(values, kernel_size),
+        kernel_size=kernel_size,
+        largest_degree=edges.largest_degree,
+        samples=samples,
+        tile_rows=_TILE_ROWS,
+    )
+
+
+def forward(x: Tensor, edges: Edges, scheme: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    y = empty(x, (len(x), len(weight), edges.num_targets), is_channels_last(x))
+    arguments = (
+        _layer(edges, scheme, weight),
+        _signals(_dense(x)),
+        flat(weight.permute(2, 1, 0).contiguous()),
+        flat(bias.contiguous()),
+        _signals(y),
+    )
+    parts = split_batch(len(x))
+    run_parts(lambda part: kernels.forward(*arguments, *parts[part]), len(parts))
+    return y
+
+
+def backward(
+    x: Tensor, edges: Edges, scheme: Tensor, weight: Tensor, grad: Tensor, needs: Needs
+) -> Gradients:
+    parts = split_batch(len(x))
+    # A gradient that is not needed is an empty array, which the kernel passes over.
+    grad_x = empty(x, (len(x) * needs.x, *x.shape[1:]), is_channels_last(x))
+    grad_schemes = [x.new_empty(scheme.numel() * needs.scheme) for _ in parts]
+    grad_weights = [x.new_empty(weight.numel() * needs.weight) for _ in parts]
+    arguments = (
+        _layer(edges, scheme, weight),
+        _signals(_dense(x)),
+        flat(weight.permute(0, 2, 1).contiguous()),
+        _signals(_dense(grad)),
+        _signals(grad_x),
+    )
+    sums: list[tuple[Array, Array]] = [
+        (flat(s), flat(w)) for s, w in zip(grad_schemes, grad_weights, strict=True)
+    ]
+    run_parts(lambda part: kernels.backward(*arguments, *sums[part], *parts[part]), len(parts))
+    return (
+        grad_x if needs.x else None,
+        _total(grad_schemes).view(scheme.shape) if needs.scheme else None,
+        _total(grad_weights).view(weight.shape[::-1]).permute(2, 1, 0) if needs.weight else None,
+    )
+
+
+def _total(parts: list[Tensor]) -> Tensor:
+    for part in parts[1:]:
+        parts[0] += part
+    return parts[0]
