@@ -13,7 +13,7 @@ from sortweave._ops._precision import at_least_float32
 BACKENDS = ("auto", "numba", "triton", "torch", "reference")
 
 # Below this many multiplications, a call is too cheap to be worth loading or compiling a kernel.
-_SMALL_WORK = 2**20
+_SMALL_WORK = 2**22
 _logger = logging.getLogger("sortweave")
 
 

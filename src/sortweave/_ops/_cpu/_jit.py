@@ -7,10 +7,14 @@ from pathlib import Path
 from typing import Any
 
 import numba
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 from torch import Tensor
 
 Array = NDArray[Any]
+
+# Sums may be reordered so that they vectorise; NaN and infinity keep their meaning.
+_OPTIONS = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 @cache
@@ -21,15 +25,18 @@ def _sources_digest() -> str:
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile on first use, run without the GIL, and keep the machine code on disk."""
+    """An entry point: compiled on first use, run without the GIL, and kept on disk."""
     # Numba watches only a function's own file, and would keep stale copies of what it calls.
     function.__qualname__ += f"_{_sources_digest()}"
-    # Sums may be reordered so that they vectorise; NaN and infinity keep their meaning.
-    options = {"nogil": True, "no_cfunc_wrapper": True, "fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
     try:
-        return numba.njit(function, cache=True, **options)
+        return numba.njit(function, cache=True, nogil=True, **_OPTIONS)
     except RuntimeError:  # no folder is writable
-        return numba.njit(function, **options)
+        return numba.njit(function, nogil=True, **_OPTIONS)
+
+
+def helper(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A function for kernels alone to call, which compiles faster for having no Python entry."""
+    return register_jitable(**_OPTIONS)(function)
 
 
 def flat(tensor: Tensor) -> Array:

@@ -15,7 +15,7 @@ _ADVISE = hasattr(mmap, "MADV_HUGEPAGE") and os.environ.get("NUMPY_MADVISE_HUGEP
 _madvise = ctypes.CDLL(None).madvise if _ADVISE else None
 
 
-def empty(like: Tensor, shape: Sequence[int], channels_last: bool) -> Tensor:
+def empty(like: Tensor, shape: Sequence[int], channels_last: bool = False) -> Tensor:
     tensor = empty_in_layout(like, shape, channels_last)
     start = -(-tensor.data_ptr() // _HUGE_PAGE) * _HUGE_PAGE
     size = (tensor.data_ptr() + tensor.nbytes - start) // _HUGE_PAGE * _HUGE_PAGE

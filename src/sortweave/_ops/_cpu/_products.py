@@ -6,7 +6,7 @@ table, so nothing is copied first. Nothing here checks bounds.
 
 import numpy as np
 
-from sortweave._ops._cpu._jit import Array, kernel
+from sortweave._ops._cpu._jit import Array, helper
 from sortweave._ops._cpu._tile import PANEL_BYTES, TILE_ROWS, multiply_tile
 
 # Rows of `b` in one pass: a panel of them stays in the first-level cache.
@@ -15,7 +15,7 @@ _DEPTH = 256
 SET, ADD = np.False_, np.True_
 
 
-@kernel
+@helper
 def offsets(count: int, stride: int) -> Array:
     table = np.empty(count, np.int64)
     for index in range(count):
@@ -23,7 +23,7 @@ def offsets(count: int, stride: int) -> Array:
     return table
 
 
-@kernel
+@helper
 def product(
     c: Array,
     c_rows: Array,
@@ -58,7 +58,7 @@ def product(
                 row += rows
 
 
-@kernel
+@helper
 def add_dots(
     c: Array, c_rows: Array, a: Array, a_rows: Array, b: Array, b_rows: Array, width: int
 ) -> None:
@@ -88,13 +88,13 @@ def add_dots(
                     c[c_rows[m + i] + n + k] += sums[3 * i + k]
 
 
-@kernel
+@helper
 def copy(to: Array, source: Array, count: int) -> None:
     for index in range(count):
         to[index] = source[index]
 
 
-@kernel
+@helper
 def accumulate(to: Array, source: Array, count: int) -> None:
     for index in range(count):
         to[index] += source[index]

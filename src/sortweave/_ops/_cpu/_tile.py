@@ -4,6 +4,7 @@ LLVM does not keep a tile of sums in registers when it vectorises plain loops. I
 are portable: a panel is two registers under AVX2, one under AVX-512 and four under NEON.
 """
 
+import itertools
 from typing import Any
 
 from llvmlite import ir
@@ -19,7 +20,7 @@ _I1, _I32, _I64 = ir.IntType(1), ir.IntType(32), ir.IntType(64)
 
 
 class _Panels:
-    """Loads and stores of one panel, or of its first `width` values."""
+    """Operations on one panel, or on its first `width` values."""
 
     def __init__(self, builder: Any, scalar: Any, bits: int, width: Any | None) -> None:
         self.builder, self.lanes = builder, 8 * PANEL_BYTES // bits
@@ -49,38 +50,72 @@ class _Panels:
         name = f"llvm.masked.load.{self._suffix}.p0"
         return self._call(name, self.type, pointer, _I32(self._alignment), self._mask, self.zero)
 
-    def store(self, value: Any, pointer: Any) -> None:
-        pointer = self.builder.bitcast(pointer, self.type.as_pointer())
-        if self._mask is None:
-            self.builder.store(value, pointer, align=self._alignment)
-        else:
-            name = f"llvm.masked.store.{self._suffix}.p0"
-            self._call(name, ir.VoidType(), value, pointer, _I32(self._alignment), self._mask)
-
     def multiply_add(self, a: Any, b: Any, c: Any) -> Any:
         return self._call(f"llvm.fmuladd.{self._suffix}", self.type, a, b, c)
 
 
-def _emit_tile(panels: _Panels, rows: int, arrays: list[Any], depth: Any, add: Any) -> None:
+def _at(builder: Any, pointer: Any, offsets: Any, index: Any) -> Any:
+    return builder.gep(pointer, [builder.load(builder.gep(offsets, [index]))])
+
+
+def _emit_sums(panels: _Panels, rows: int, operands: list[Any], depth: Any) -> list[Any]:
     builder = panels.builder
-    c, c_rows, a, a_rows, a_columns, b, b_rows = arrays
-
-    def at(pointer: Any, offsets: Any, index: Any) -> Any:
-        return builder.gep(pointer, [builder.load(builder.gep(offsets, [index]))])
-
-    a_starts = [at(a, a_rows, _I64(row)) for row in range(rows)]
+    a, a_rows, a_columns, b, b_rows = operands
+    starts = [_at(builder, a, a_rows, _I64(row)) for row in range(rows)]
     sums = [cgutils.alloca_once_value(builder, panels.zero) for _ in range(rows)]
     with cgutils.for_range(builder, depth) as loop:
-        panel = panels.load(at(b, b_rows, loop.index))
-        for start, total in zip(a_starts, sums, strict=True):
-            factor = panels.splat(builder.load(at(start, a_columns, loop.index)))
+        panel = panels.load(_at(builder, b, b_rows, loop.index))
+        for start, total in zip(starts, sums, strict=True):
+            factor = panels.splat(builder.load(_at(builder, start, a_columns, loop.index)))
             builder.store(panels.multiply_add(factor, panel, builder.load(total)), total)
-    places = [at(c, c_rows, _I64(row)) for row in range(rows)]
-    with builder.if_then(add):
-        for place, total in zip(places, sums, strict=True):
-            builder.store(builder.fadd(builder.load(total), panels.load(place)), total)
-    for place, total in zip(places, sums, strict=True):
-        panels.store(builder.load(total), place)
+    return [builder.load(total) for total in sums]
+
+
+def _emit_store(builder: Any, values: Any, place: Any, add: Any) -> None:
+    place = builder.bitcast(place, values.type.as_pointer())
+    with builder.if_else(add) as (adding, setting):
+        with adding:
+            builder.store(builder.fadd(values, builder.load(place, align=1)), place, align=1)
+        with setting:
+            builder.store(values, place, align=1)
+
+
+def _emit_partial_store(panels: _Panels, source: Any, place: Any, width: Any, add: Any) -> None:
+    """Store in pieces of 8, 4, 2 and 1, because a masked store is slow on AMD's processors."""
+    builder, scalar = panels.builder, panels.type.element
+    source = builder.bitcast(source, scalar.as_pointer())
+    piece = panels.lanes
+    while piece := piece // 2:
+        with builder.if_then(builder.icmp_signed("!=", builder.and_(width, _I64(piece)), _I64(0))):
+            done = builder.and_(width, _I64(-2 * piece))
+            kind = ir.VectorType(scalar, piece).as_pointer()
+            values = builder.load(builder.bitcast(builder.gep(source, [done]), kind), align=1)
+            _emit_store(builder, values, builder.gep(place, [done]), add)
+
+
+def _tile_function(module: Any, kinds: list[Any], bits: int, rows: int, partial: bool) -> Any:
+    """Each shape of tile is a function of its own, so that its loop has all the registers."""
+    name = f"sortweave_tile_f{bits}_{rows}_{'partial' if partial else 'whole'}"
+    function = ir.Function(module, ir.FunctionType(ir.VoidType(), kinds), name)
+    function.linkage = "internal"
+    function.attributes.add("noinline")
+    builder = ir.IRBuilder(function.append_basic_block())
+    c, c_rows, *operands, depth, width, add = function.args
+    scalar = ir.FloatType() if bits == 32 else ir.DoubleType()
+    panels = _Panels(builder, scalar, bits, width if partial else None)
+    sums = _emit_sums(panels, rows, operands, depth)
+    if partial:
+        held = cgutils.alloca_once(builder, panels.type, rows)
+        for row, total in enumerate(sums):
+            builder.store(total, builder.gep(held, [_I64(row)]))
+        with cgutils.for_range(builder, _I64(rows)) as loop:
+            source, place = builder.gep(held, [loop.index]), _at(builder, c, c_rows, loop.index)
+            _emit_partial_store(panels, source, place, width, add)
+    else:
+        for row, total in enumerate(sums):
+            _emit_store(builder, total, _at(builder, c, c_rows, _I64(row)), add)
+    builder.ret_void()
+    return function
 
 
 @intrinsic
@@ -96,7 +131,7 @@ def multiply_tile(
     add: Any,
 ) -> Any:
     """One tile of `product`: at most TILE_ROWS rows and one panel, summed over `depth` steps."""
-    dtype = arrays[0].dtype
+    bits = arrays[0].dtype.bitwidth
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         packed, row, rows, step, depth, column, width, add = values
@@ -107,13 +142,14 @@ def multiply_tile(
                 arrays, cgutils.unpack_tuple(builder, packed), starts, strict=True
             )
         ]
-        partial = builder.icmp_signed("<", width, _I64(8 * PANEL_BYTES // dtype.bitwidth))
-        with builder.if_else(partial) as branches:
-            for branch, limit in zip(branches, (width, None), strict=True):
-                with branch:
-                    panels = _Panels(builder, context.get_value_type(dtype), dtype.bitwidth, limit)
-                    for count in range(1, TILE_ROWS + 1):
-                        with builder.if_then(builder.icmp_signed("==", rows, _I64(count))):
-                            _emit_tile(panels, count, pointers, depth, add)
+        arguments = [*pointers, depth, width, add]
+        kinds = [argument.type for argument in arguments]
+        is_partial = builder.icmp_signed("<", width, _I64(8 * PANEL_BYTES // bits))
+        for partial, count in itertools.product((False, True), range(1, TILE_ROWS + 1)):
+            same_width = builder.icmp_unsigned("==", is_partial, _I1(int(partial)))
+            with builder.if_then(
+                builder.and_(same_width, builder.icmp_signed("==", rows, _I64(count)))
+            ):
+                builder.call(_tile_function(builder.module, kinds, bits, count, partial), arguments)
 
     return types.void(arrays, *[types.int64] * 6, types.boolean), emit

@@ -17,11 +17,13 @@ from sortweave._ops.graph_conv._numba_kernels import Layer
 from sortweave._ops.graph_conv._numba_rows import Signals
 
 # A node's row holds several samples, for long inner loops; all the rows should stay in cache.
-_LONGEST_ROW = 1024
-_SHORTEST_ROW = 64
+_LONGEST_ROW = 512
+_SHORTEST_ROW = 32
 _ROW_VALUES = 2**20
+# On a graph too large for that, each pass over the scheme should still serve a few samples.
+_FEWEST_SAMPLES = 4
 # Pairs of a target and a sample that are mixed before one product with the weights.
-_TILE_ROWS = 96
+_TILE_ROWS = 48
 
 
 def _signals(x: Tensor) -> Signals:
@@ -36,7 +38,7 @@ def _layer(edges: Edges, scheme: Tensor, weight: Tensor) -> Layer:
     out_channels, in_channels, kernel_size = weight.shape
     per_sample = max(edges.num_sources * in_channels, edges.num_targets * out_channels)
     samples = min(_LONGEST_ROW // in_channels, _ROW_VALUES // per_sample)
-    samples = max(samples, _SHORTEST_ROW // max(in_channels, out_channels), 1)
+    samples = max(samples, _SHORTEST_ROW // in_channels, _FEWEST_SAMPLES)
     values = flat(scheme.contiguous())
     return Layer(
         starts=flat(edges.starts),
@@ -45,7 +47,7 @@ def _layer(edges: Edges, scheme: Tensor, weight: Tensor) -> Layer:
         picks=kernels.one_hot_picks(values, kernel_size),
         kernel_size=kernel_size,
         largest_degree=edges.largest_degree,
-        samples=samples,
+        samples=1 << (samples - 1).bit_length(),  # a power of two fills whole vectors
         tile_rows=_TILE_ROWS,
     )
 
@@ -70,8 +72,8 @@ def backward(
     parts = split_batch(len(x))
     # A gradient that is not needed is an empty array, which the kernel passes over.
     grad_x = empty(x, (len(x) * needs.x, *x.shape[1:]), is_channels_last(x))
-    grad_schemes = [x.new_empty(scheme.numel() * needs.scheme) for _ in parts]
-    grad_weights = [x.new_empty(weight.numel() * needs.weight) for _ in parts]
+    grad_schemes = [empty(x, [scheme.numel() * needs.scheme]) for _ in parts]
+    grad_weights = [empty(x, [weight.numel() * needs.weight]) for _ in parts]
     arguments = (
         _layer(edges, scheme, weight),
         _signals(_dense(x)),

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sortweave._ops._cpu._jit import Array, kernel
+from sortweave._ops._cpu._jit import Array, helper, kernel
 from sortweave._ops._cpu._products import ADD, SET, accumulate, add_dots, copy, offsets, product
 from sortweave._ops.graph_conv._numba_rows import INWARD, OUTWARD, Signals, row_stride, transfer
 
@@ -59,7 +59,7 @@ def one_hot_picks(scheme: Array, kernel_size: int) -> Array:
     return picks
 
 
-@kernel
+@helper
 def _nested_offsets(outer: Array, count: int, stride: int) -> Array:
     table = np.empty(len(outer) * count, np.int64)
     for index in range(len(table)):
@@ -67,7 +67,7 @@ def _nested_offsets(outer: Array, count: int, stride: int) -> Array:
     return table
 
 
-@kernel
+@helper
 def _tables(layer: Layer, samples: int, in_channels: int, out_channels: int) -> Tables:
     tile = max(1, layer.tile_rows // samples)
     width, y_stride = samples * in_channels, row_stride(samples * out_channels)
@@ -88,20 +88,14 @@ def _tables(layer: Layer, samples: int, in_channels: int, out_channels: int) -> 
     )
 
 
-@kernel
-def _even_chunk(layer: Layer, count: int) -> int:
-    chunks = (count + layer.samples - 1) // layer.samples
-    return (count + chunks - 1) // chunks
-
-
-@kernel
+@helper
 def _scratch(like: Array, rows: int, length: int) -> Array:
     """Rows that start on cache lines, since a load across two lines costs double."""
     values = np.empty(rows * row_stride(length) + 64, like.dtype)
     return values[np.int64(values.ctypes.data) // like.itemsize * -1 % (64 // like.itemsize) :]
 
 
-@kernel
+@helper
 def _neighbors(layer: Layer, at: Tables, target: int) -> Array:
     sources = layer.sources[layer.starts[target] : layer.starts[target + 1]]
     for index in range(len(sources)):
@@ -109,13 +103,13 @@ def _neighbors(layer: Layer, at: Tables, target: int) -> Array:
     return at.neighbors[: len(sources)]
 
 
-@kernel
+@helper
 def _clear(values: Array, count: int) -> None:
     for index in range(count):
         values[index] = 0
 
 
-@kernel
+@helper
 def _mix(layer: Layer, at: Tables, x_rows: Array, first: int, count: int, mixed: Array) -> None:
     for slot in range(count):
         edge, neighbors = layer.starts[first + slot], _neighbors(layer, at, first + slot)
@@ -140,7 +134,7 @@ def forward(
     layer: Layer, x: Signals, weight: Array, bias: Array, y: Signals, first: int, end: int
 ) -> None:
     """`weight` is laid out as (K, P, Q)."""
-    chunk = _even_chunk(layer, end - first)
+    chunk = min(layer.samples, end - first)
     x_rows = _scratch(weight, x.nodes, chunk * x.channels)
     y_rows = _scratch(weight, y.nodes, chunk * y.channels)
     mixed = _scratch(weight, layer.kernel_size, max(layer.tile_rows, chunk) * x.channels)
@@ -162,7 +156,7 @@ def forward(
         transfer(y, sample, samples, y_rows, at.y_stride, OUTWARD)
 
 
-@kernel
+@helper
 def _unweight(
     at: Tables,
     grads: Array,
@@ -193,7 +187,7 @@ def _unweight(
             to[row] = source[row]
 
 
-@kernel
+@helper
 def _unmix(
     layer: Layer,
     at: Tables,
@@ -236,7 +230,7 @@ def backward(
     end: int,
 ) -> None:
     """`weight` is laid out as (Q, K, P) and `grad_weight` as (K, P, Q). Empty ones are skipped."""
-    chunk = _even_chunk(layer, end - first)
+    chunk = min(layer.samples, end - first)
     x_rows = _scratch(weight, x.nodes, chunk * x.channels)
     grad_rows = _scratch(weight, x.nodes, chunk * x.channels) if len(grad_x.values) else x_rows[:0]
     y_rows = _scratch(weight, grad.nodes, chunk * grad.channels)

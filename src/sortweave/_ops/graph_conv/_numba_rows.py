@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sortweave._ops._cpu._jit import Array, kernel
+from sortweave._ops._cpu._jit import Array, helper
 from sortweave._ops._cpu._products import copy
 
 _LINE = 16
@@ -23,13 +23,13 @@ class Signals(NamedTuple):
     nodes: int
 
 
-@kernel
+@helper
 def row_stride(length: int) -> int:
     """An odd number of cache lines, or rows a power of two apart would evict each other."""
     return ((length + _LINE - 1) // _LINE | 1) * _LINE
 
 
-@kernel
+@helper
 def transfer(
     x: Signals, first: int, samples: int, rows: Array, stride: int, into_rows: np.bool_
 ) -> None:

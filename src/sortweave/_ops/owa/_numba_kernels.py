@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sortweave._ops._cpu._jit import Array, kernel
-from sortweave._ops._cpu._products import ADD, SET, add_dots, copy, offsets, product
+from sortweave._ops._cpu._jit import Array, helper, kernel
+from sortweave._ops._cpu._products import ADD, SET, copy, offsets, product
+from sortweave._ops._cpu._tile import TILE_ROWS
 from sortweave._ops.owa._numba_scores import GIVEN, Scoring, rank, score_channels_last, score_planes
 
 
@@ -17,7 +18,14 @@ class Sizes(NamedTuple):
     channels_last: int
 
 
-@kernel
+@helper
+def _tables(sizes: Sizes, channels: int) -> tuple[Array, Array]:
+    """The offsets of each channel and of each place, in a sample with this many channels."""
+    channel_stride, place_stride = (1, channels) if sizes.channels_last else (sizes.size, 1)
+    return offsets(channels, channel_stride), offsets(sizes.size, place_stride)
+
+
+@helper
 def _copy_places(to: Array, to_stride: int, source: Array, stride: int, sizes: Sizes) -> None:
     """The copied channels of one sample, between tensors with these numbers of channels."""
     if not sizes.channels_last:
@@ -91,40 +99,57 @@ def backward(
 ) -> None:
     """An empty `grad_x` is skipped."""
     channels, features, size, copied, channels_last = sizes
-    outputs, unit = copied + features, np.int64(1)
-    by_rank, by_feature = offsets(channels, features), offsets(features, unit)
-    x_places, y_places = (
-        offsets(size * channels_last, channels),
-        offsets(size * channels_last, outputs),
-    )
-    y_planes, ordered = offsets(features, size), offsets(channels, size)
+    outputs = copied + features
+    x_channels, x_places = _tables(sizes, channels)
+    y_channels, y_places = _tables(sizes, outputs)
+    by_feature, by_place = offsets(features, np.int64(1)), offsets(size, features)
+    transposed, rank_rows = np.empty(size * features, x.dtype), np.empty(channels, np.int64)
     permuted, permuted_rows = np.empty(len(operators), x.dtype), offsets(features, channels)
     onto_copy = ADD if copied else SET
     for index in range(first, end):
         sample, grads = x[index * channels * size :], grad[index * outputs * size :]
-        ranking = rankings[index * channels : (index + 1) * channels]
+        out, averages = grad_x[index * channels * size :], grads[y_channels[copied] :]
+        for r in range(channels):
+            rank_rows[rankings[index * channels + r]] = r * features
         if channels_last:
-            mixed = grads[copied:]
             product(
-                grad_operators, by_rank, sample, ranking, x_places, mixed, y_places, features, ADD
+                grad_operators,
+                rank_rows,
+                sample,
+                x_channels,
+                x_places,
+                averages,
+                y_places,
+                features,
+                ADD,
             )
         else:
-            mixed = grads[copied * size :]
-            for r in range(channels):
-                ordered[r] = ranking[r] * size
-            add_dots(grad_operators, by_rank, sample, ordered, mixed, y_planes, size)
+            for f in range(features):
+                to, plane = transposed[f::features], averages[f * size :]
+                for place in range(size):
+                    to[place] = plane[place]
+            product(
+                grad_operators,
+                rank_rows,
+                sample,
+                x_channels,
+                x_places,
+                transposed,
+                by_place,
+                features,
+                ADD,
+            )
         if not len(grad_x):
             continue
-        out = grad_x[index * channels * size :]
-        _copy_places(out, channels, grads, outputs, sizes)
         if channels_last:
-            for r in range(channels):
+            for c in range(channels):
                 for f in range(features):
-                    permuted[f * channels + ranking[r]] = operators[r * features + f]
+                    permuted[f * channels + c] = operators[rank_rows[c] + f]
+            _copy_places(out, channels, grads, outputs, sizes)
             product(
                 out,
                 x_places,
-                mixed,
+                averages,
                 y_places,
                 by_feature,
                 permuted,
@@ -132,5 +157,20 @@ def backward(
                 channels,
                 onto_copy,
             )
-        else:
-            product(out, ordered, operators, by_rank, by_feature, mixed, y_planes, size, onto_copy)
+            continue
+        # A few channels at a time, so that the copy is still in the nearest cache.
+        block = TILE_ROWS * max(1, 512 // size)
+        for c in range(0, channels, block):
+            rows = x_channels[c : c + block]
+            copy(out[c * size :], grads[c * size :], len(rows) * size * (copied > 0))
+            product(
+                out,
+                rows,
+                operators,
+                rank_rows[c:],
+                by_feature,
+                averages,
+                y_channels[:features],
+                size,
+                onto_copy,
+            )

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sortweave._ops._cpu._jit import Array, kernel
+from sortweave._ops._cpu._jit import Array, helper
 from sortweave._ops._cpu._products import accumulate
 
 GIVEN, SUM, TOTAL_VARIATION = range(3)
@@ -16,7 +16,7 @@ class Scoring(NamedTuple):
     has_next: Array  # for each axis and place
 
 
-@kernel
+@helper
 def _variation(scoring: Scoring, channel: Array, size: int) -> float:
     total = zero = channel.dtype.type(0)
     for axis, step in enumerate(scoring.steps):
@@ -28,7 +28,7 @@ def _variation(scoring: Scoring, channel: Array, size: int) -> float:
     return total
 
 
-@kernel
+@helper
 def score_planes(scoring: Scoring, sample: Array, size: int, scores: Array) -> None:
     for index in range(len(scores)):
         channel = sample[index * size :]
@@ -41,7 +41,7 @@ def score_planes(scoring: Scoring, sample: Array, size: int, scores: Array) -> N
         scores[index] = total
 
 
-@kernel
+@helper
 def score_channels_last(scoring: Scoring, sample: Array, size: int, scores: Array) -> None:
     channels = len(scores)
     # Partial sums, since one running sum over a large map would round away close scores.
@@ -61,7 +61,7 @@ def score_channels_last(scoring: Scoring, sample: Array, size: int, scores: Arra
         accumulate(scores, partial, channels)
 
 
-@kernel
+@helper
 def rank(scores: Array, ranking: Array) -> None:
     """A channel's rank is the number of those before it, which has no branch to mispredict."""
     for index in range(len(scores)):

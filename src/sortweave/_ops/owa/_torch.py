@@ -1,5 +1,6 @@
 """Permute the small weight matrix for each sample, and leave the activations where they are."""
 
+import math
 from typing import Any
 
 import torch
@@ -7,6 +8,7 @@ from torch import Tensor
 
 from sortweave._ops._layout import flatten_space, is_channels_last
 from sortweave._ops._precision import without_autocast
+from sortweave._ops.owa import _reference
 
 
 def _product(weights: Tensor, x: Tensor) -> Tensor:
@@ -48,6 +50,8 @@ class _AppendProduct(torch.autograd.Function):
 
 
 def mix(x: Tensor, operators: Tensor, ranking: Tensor, concat: bool) -> Tensor:
+    if math.prod(x.shape[2:]) <= len(operators):  # so small a map is the cheaper one to permute
+        return _reference.mix(x, operators, ranking, concat)
     batch, channels = ranking.shape
     ranks = torch.arange(channels, device=x.device).expand(batch, channels)
     rank_of_channel = torch.empty_like(ranking).scatter(1, ranking, ranks)
