@@ -17,9 +17,10 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy src
 	$(BIN)/lint-imports
 
-bench: $(VENV)/.installed
-	$(BIN)/python benchmarks/owa.py
-	$(BIN)/python benchmarks/graph_conv.py
+bench: $(VENV)/.installed-dev
+	$(BIN)/python benchmarks/run_all.py
+	$(BIN)/python benchmarks/scale.py
+	$(BIN)/python benchmarks/first_call.py
 
 # Trains from the built wheel alone, which shows that it holds every file the command needs.
 wheel-check: $(VENV)/.installed-dev

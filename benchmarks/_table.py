@@ -4,9 +4,10 @@ import argparse
 import platform
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from statistics import median
 
 import torch
-from _timing import Step, median_milliseconds, peak_mebibytes
+from _timing import Step, median_ratio, milliseconds, peak_mebibytes
 
 
 @dataclass
@@ -70,10 +71,11 @@ def _print_row(row: Row, options: argparse.Namespace) -> None:
     torch.manual_seed(0)
     baselines = {f"baseline {number}": step for number, step in enumerate(row.baselines())}
     ours = {backend: _seeded(row.ours, backend) for backend in options.backends}
-    times = median_milliseconds(baselines | ours, options.rounds)
+    rounds = milliseconds(baselines | ours, options.rounds)
+    times = {name: median(each) for name, each in rounds.items()}
     best = min(baselines, key=times.__getitem__)
     for backend, step in ours.items():
-        cost, speed_up = times[backend] / times[best], row.target <= 1
+        cost, speed_up = median_ratio(rounds[backend], rounds[best]), row.target <= 1
         print(
             f"| {row.work}{f' ({backend})' * (len(ours) > 1)} | {row.baseline} "
             f"| {times[best]:.1f} | {peak_mebibytes(baselines[best]):.0f} "

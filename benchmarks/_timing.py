@@ -34,7 +34,7 @@ def training_step(model: torch.nn.Module, x: Tensor, optimizer: torch.optim.Opti
     return step
 
 
-def median_milliseconds(steps: Mapping[str, Step], rounds: int) -> dict[str, float]:
+def milliseconds(steps: Mapping[str, Step], rounds: int) -> dict[str, list[float]]:
     times: dict[str, list[float]] = {name: [] for name in steps}
     for number in range(_WARM_UP + rounds):
         # Turned round each time, so that none always inherits another's cache and heap.
@@ -44,7 +44,12 @@ def median_milliseconds(steps: Mapping[str, Step], rounds: int) -> dict[str, flo
             if torch.cuda.is_initialized():
                 torch.cuda.synchronize()
             times[name].append(1000 * (time.perf_counter() - start))
-    return {name: statistics.median(each[_WARM_UP:]) for name, each in times.items()}
+    return {name: each[_WARM_UP:] for name, each in times.items()}
+
+
+def median_ratio(times: list[float], baseline: list[float]) -> float:
+    """Compared round by round, since a shared machine's speed drifts from one to the next."""
+    return statistics.median(a / b for a, b in zip(times, baseline, strict=True))
 
 
 def process_mebibytes(field: str) -> float:

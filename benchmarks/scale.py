@@ -3,9 +3,10 @@
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
+from statistics import median
 
 import torch
-from _timing import Step, forward_backward, median_milliseconds, process_mebibytes
+from _timing import Step, forward_backward, median_ratio, milliseconds, process_mebibytes
 
 from sortweave import graphs, nn
 
@@ -35,18 +36,19 @@ def whole_process_peak(nodes: int) -> float:
 
 def main() -> None:
     built = [build(nodes) for nodes in SIZES]
-    times = median_milliseconds({str(layer.graph): step_of(layer) for layer, _ in built}, rounds=11)
+    times = milliseconds({str(layer.graph): step_of(layer) for layer, _ in built}, rounds=11)
     print("| Nodes | Edges | Building, s | Forward + backward, ms | Process peak, MiB |")
     print("|--:|--:|--:|--:|--:|")
-    for (layer, seconds), milliseconds in zip(built, times.values(), strict=True):
+    for (layer, seconds), rounds in zip(built, times.values(), strict=True):
         graph = layer.graph
         with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
             peak = fresh.submit(whole_process_peak, graph.num_nodes).result()
         print(
-            f"| {graph.num_nodes:,} | {graph.num_edges:,} | {seconds:.2f} | {milliseconds:.0f} | {peak:.0f} |"
+            f"| {graph.num_nodes:,} | {graph.num_edges:,} | {seconds:.2f} "
+            f"| {median(rounds):.0f} | {peak:.0f} |"
         )
     small, large = times.values()
-    print(f"\nTen times the nodes take {large / small:.1f} times as long.")
+    print(f"\nTen times the nodes take {median_ratio(large, small):.1f} times as long.")
 
 
 if __name__ == "__main__":

@@ -17,6 +17,9 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+if not torch.cuda.is_available():
+    os.environ["TRITON_INTERPRET"] = "1"  # read when Triton is first imported
+
 REAL_DATA = os.environ.get("SORTWEAVE_DATA")
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 
@@ -53,4 +56,6 @@ def backend(request):
 
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_cuda)])
 def device(request):
+    if request.param == "cuda" and request.node.callspec.params.get("backend") == "numba":
+        pytest.skip("the numba backend is for the CPU")
     return request.param

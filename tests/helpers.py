@@ -1,7 +1,9 @@
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
+import pytest
 import torch
 from torch.testing import assert_close
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -10,6 +12,15 @@ from torch.utils._pytree import tree_leaves
 from sortweave import graphs
 
 FIXTURES = Path(__file__).parent / "fixtures"
+TRITON_DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+needs_triton = pytest.mark.skipif(not find_spec("triton"), reason="needs Triton")
+
+LAYOUTS = {
+    "contiguous": lambda x: x,
+    "channels_last": lambda x: x.movedim(1, -1).contiguous().movedim(-1, 1),
+    "strided": lambda x: x.repeat_interleave(2, -1)[..., ::2],
+    "expanded": lambda x: x[:1].expand_as(x),
+}
 
 
 def random_graph(sources, targets, edges):
@@ -28,6 +39,22 @@ def with_gradients(y, *inputs):
     """An output, and its gradients for a cotangent that depends on its shape alone."""
     noise = torch.randn(y.numel(), generator=torch.Generator().manual_seed(1))
     return y, *torch.autograd.grad(y, inputs, noise.view(y.shape).to(y), materialize_grads=True)
+
+
+def assert_near(found, exact, dtype):
+    """Each tensor is within a few roundings of `dtype`, relative to its largest value."""
+    tolerance = {
+        torch.float64: 1e-12,
+        torch.float32: 1e-5,
+        torch.float16: 4e-3,
+        torch.bfloat16: 3e-2,
+    }
+    for one, other in zip(found, exact, strict=True):
+        scale = max(1, other.nan_to_num().abs().max().item()) if other.numel() else 1
+        assert one.dtype == dtype
+        assert_close(
+            one.cpu().double(), other, atol=tolerance[dtype] * scale, rtol=0, equal_nan=True
+        )
 
 
 def assert_same_weights(one, other):

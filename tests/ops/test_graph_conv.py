@@ -103,7 +103,7 @@ def test_first_and_second_derivatives(backend, device):
     assert torch.autograd.gradgradcheck(function, inputs, nondet_tol=1e-12)
 
 
-@pytest.mark.parametrize("backend", ["reference", "auto"])
+@pytest.mark.parametrize("backend", ["reference", "torch", "numba"])
 def test_no_matrix_is_built_for_each_edge(backend):
     targets = torch.arange(10_000).repeat_interleave(25)
     sources = (targets + 37 * torch.arange(25).repeat(10_000)) % 10_000
@@ -115,12 +115,20 @@ def test_no_matrix_is_built_for_each_edge(backend):
     assert largest.bytes < (70e6 if backend == "reference" else 10e6)  # not 4.1e9
 
 
-def test_a_hub_inflates_no_table():
+@pytest.mark.parametrize("backend", ["torch", "numba"])
+def test_a_hub_inflates_no_table(backend):
     spokes = torch.arange(20_000)
     hub = torch.zeros_like(spokes)
     graph = graphs.Graph(torch.stack([torch.cat([spokes, hub]), torch.cat([hub, spokes])]), 20_000)
-    layer = nn.ReceptiveGraphConv(graph, 16, 16, 4)
+    layer = nn.ReceptiveGraphConv(graph, 16, 16, 4, backend=backend)
     with LargestTensor() as largest:
         layer(torch.randn(2, 16, 20_000)).sum().backward()
     assert largest.bytes < 5e6
-    assert chosen(layer, batch=512) is MixSignals
+    assert chosen(nn.ReceptiveGraphConv(graph, 16, 16, 4), batch=512) is MixSignals
+
+
+@pytest.mark.parametrize("backend", ["torch", "numba"])
+def test_channels_last_stays_channels_last(backend):
+    x = torch.randn(2, 5, 3).mT.requires_grad_()
+    layer = nn.ReceptiveGraphConv(graphs.grid((5,)), 3, 4, backend=backend)
+    assert [tensor.mT.is_contiguous() for tensor in with_gradients(layer(x), x)] == [True, True]

@@ -8,20 +8,14 @@ from torch.testing import assert_close
 
 from sortweave._ops.owa import ORDERS, _scores
 from sortweave.nn.functional import owa
-from tests.helpers import with_gradients
-
-LAYOUTS = {
-    "contiguous": lambda x: x,
-    "channels_last": lambda x: x.movedim(1, -1).contiguous().movedim(-1, 1),
-    "strided": lambda x: x.repeat_interleave(2, -1)[..., ::2],
-}
+from tests.helpers import LAYOUTS, with_gradients
 
 
 @given(
     batch=st.integers(0, 4),
     channels=st.integers(1, 7),
     features=st.integers(1, 9),
-    spatial=st.lists(st.integers(1, 4), max_size=3),
+    spatial=st.lists(st.integers(1, 5), max_size=3),
     order=st.sampled_from(ORDERS),
     concat=st.booleans(),
     layout=st.sampled_from(list(LAYOUTS)),
@@ -62,8 +56,9 @@ def test_scoring_in_chunks_changes_nothing(order, monkeypatch):
     assert_close(_scores.score_channels(x, order, None), whole)
 
 
+@pytest.mark.parametrize("backend", ["torch", "numba"])
 @pytest.mark.parametrize("concat", [True, False])
-def test_channels_last_stays_channels_last(concat):
-    x = torch.randn(2, 5, 4, 3).to(memory_format=torch.channels_last)
-    y = owa(x, torch.rand(2, 5), concat=concat)
-    assert y.is_contiguous(memory_format=torch.channels_last)
+def test_channels_last_stays_channels_last(concat, backend):
+    x = torch.randn(2, 5, 4, 3).to(memory_format=torch.channels_last).requires_grad_()
+    for tensor in with_gradients(owa(x, torch.rand(2, 5), concat=concat, backend=backend), x):
+        assert tensor.is_contiguous(memory_format=torch.channels_last)

@@ -60,6 +60,8 @@ def reads_memory(*tensors: Tensor) -> bool:
         or torch._C._are_functorch_transforms_active()
         or any(type(tensor) not in (Tensor, torch.nn.Parameter) for tensor in tensors)
         or any(map(torch._C._functorch.is_legacy_batchedtensor, tensors))
+        or any(tensor._is_zerotensor() for tensor in tensors)
+        or torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.PROXY) is not None
     )
 
 

@@ -1,7 +1,6 @@
 """What the Triton kernels share. Importing this module imports Triton."""
 
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any
 
 import torch
 import triton
@@ -10,17 +9,18 @@ from torch import Tensor
 
 
 @triton.jit
-def span(block: Any, SIZE: tl.constexpr) -> Any:
+def span(block: tl.tensor, SIZE: tl.constexpr) -> tl.tensor:
     """The indices of one block, in 64 bits so that offsets built from them cannot overflow."""
     return block.to(tl.int64) * SIZE + tl.arange(0, SIZE)
 
 
 @triton.jit
-def add_product(total: Any, a: Any, b: Any, PRECISION: tl.constexpr) -> Any:
+def add_product(total: tl.tensor, a: tl.tensor, b: tl.tensor, PRECISION: tl.constexpr) -> tl.tensor:
     if PRECISION == "widened":
-        return tl.dot(a.to(tl.float32), b.to(tl.float32), total, input_precision="ieee")
+        total = tl.dot(a.to(tl.float32), b.to(tl.float32), total, input_precision="ieee")
     else:
-        return tl.dot(a, b, total, input_precision=PRECISION)
+        total = tl.dot(a, b, total, input_precision=PRECISION)
+    return total
 
 
 def precision(x: Tensor) -> str:

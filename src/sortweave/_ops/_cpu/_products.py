@@ -7,9 +7,9 @@ table, so nothing is copied first. Nothing here checks bounds.
 import numpy as np
 
 from sortweave._ops._cpu._jit import Array, helper
-from sortweave._ops._cpu._tile import PANEL_BYTES, TILE_ROWS, multiply_tile
+from sortweave._ops._cpu._tile import TILE_ROWS, multiply_tile
 
-# Rows of `b` in one pass: a panel of them stays in the first-level cache.
+# Rows of `b` in one pass: few enough to stay in cache while every tile reads them.
 _DEPTH = 256
 # NumPy values, because Numba would compile a function again for each Python literal.
 SET, ADD = np.False_, np.True_
@@ -35,12 +35,11 @@ def product(
     width: int,
     add: np.bool_,
 ) -> None:
-    """`c[c_rows[m] + j]` becomes, or with `add` gains, for each j below `width`,
+    """For each j below `width`, `c[c_rows[m] + j]` becomes, or with `add` gains,
 
-    the sum over t of `a[a_rows[m] + a_columns[t]] * b[b_rows[t] + j]`
+    the sum over t of `a[a_rows[m] + a_columns[t]] * b[b_rows[t] + j]`.
     """
     arrays = (c, c_rows, a, a_rows, a_columns, b, b_rows)
-    lanes = PANEL_BYTES // c.itemsize
     if not len(c_rows):
         return
     # Even tiles: 25 rows are five tiles of 5, not four of 6 and a slow one of 1.
@@ -48,14 +47,11 @@ def product(
     height, taller = divmod(len(c_rows), tiles)
     for step in range(0, max(len(b_rows), 1), _DEPTH):
         depth = min(_DEPTH, len(b_rows) - step)
-        for column in range(0, width, lanes):
-            row = 0
-            for tile in range(tiles):
-                rows = height + (tile < taller)
-                multiply_tile(
-                    arrays, row, rows, step, depth, column, width - column, add or step > 0
-                )
-                row += rows
+        row = 0
+        for tile in range(tiles):
+            rows = height + (tile < taller)
+            multiply_tile(arrays, row, rows, step, depth, width, add or step > 0)
+            row += rows
 
 
 @helper

@@ -14,6 +14,8 @@ from typing import Any
 
 import torch
 
+Calls = list[tuple[Any, ...]]
+
 _TASK = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
 _IMPORTING_PROCESS = os.getpid()
 
@@ -38,34 +40,36 @@ def split_batch(batch: int) -> list[tuple[int, int]]:
     return list(pairwise(batch * part // parts for part in range(parts + 1)))
 
 
-def run_parts(task: Callable[[int], None], parts: int) -> None:
-    """Call `task(0)` to `task(parts - 1)` at once. Each must release the GIL to gain from it."""
-    if parts == 1:
-        task(0)
+def run_each(kernel: Callable[..., None], calls: Calls) -> None:
+    """Call a kernel that releases the GIL with each of these arguments, in parallel."""
+    threads = torch.get_num_threads()
+    if min(threads, len(calls)) == 1:
+        for arguments in calls:
+            kernel(*arguments)
     # After a fork, the team's threads are gone and OpenMP would wait for them for ever.
-    elif os.getpid() == _IMPORTING_PROCESS and (parallel := _openmp_parallel()) is not None:
-        _run_on_team(parallel, task, parts)
+    elif os.getpid() == _IMPORTING_PROCESS and _openmp_parallel() is not None:
+        _run_on_team(kernel, calls)
     else:
-        with ThreadPoolExecutor(parts) as pool:
-            list(pool.map(task, range(parts)))
+        with ThreadPoolExecutor(threads) as pool:
+            list(pool.map(lambda arguments: kernel(*arguments), calls))
 
 
-def _run_on_team(parallel: Any, task: Callable[[int], None], parts: int) -> None:
-    waiting = iter(range(parts))
-    finished: list[int] = []
+def _run_on_team(kernel: Callable[..., None], calls: Calls) -> None:
+    waiting = iter(calls)
+    finished: Calls = []
     errors: list[BaseException] = []
 
     def work(_: object) -> None:
         try:
-            for part in waiting:
-                task(part)
-                finished.append(part)
+            for arguments in waiting:
+                kernel(*arguments)
+                finished.append(arguments)
         except BaseException as error:  # Ctrl-C too: nothing can pass through C's frames
             errors.append(error)
 
     # Always the whole team, or OpenMP would end and restart threads as its size changed.
-    parallel(_TASK(work), None, torch.get_num_threads(), 0)
+    _openmp_parallel()(_TASK(work), None, torch.get_num_threads(), 0)
     if errors:
         raise errors[0]
-    if len(finished) < parts:  # a signal arrived before `work` could catch it
+    if len(finished) < len(calls):  # a signal arrived before `work` could catch it
         raise KeyboardInterrupt

@@ -16,7 +16,7 @@ from numba.extending import intrinsic
 TILE_ROWS = 6
 PANEL_BYTES = 64
 
-_I1, _I32, _I64 = ir.IntType(1), ir.IntType(32), ir.IntType(64)
+_I32, _I64 = ir.IntType(32), ir.IntType(64)
 
 
 class _Panels:
@@ -54,19 +54,20 @@ class _Panels:
         return self._call(f"llvm.fmuladd.{self._suffix}", self.type, a, b, c)
 
 
-def _at(builder: Any, pointer: Any, offsets: Any, index: Any) -> Any:
-    return builder.gep(pointer, [builder.load(builder.gep(offsets, [index]))])
+def _read(builder: Any, pointer: Any, index: Any) -> Any:
+    return builder.load(builder.gep(pointer, [index]))
 
 
-def _emit_sums(panels: _Panels, rows: int, operands: list[Any], depth: Any) -> list[Any]:
-    builder = panels.builder
-    a, a_rows, a_columns, b, b_rows = operands
-    starts = [_at(builder, a, a_rows, _I64(row)) for row in range(rows)]
+def _emit_sums(
+    panels: _Panels, starts: list[Any], a_columns: Any, b: Any, b_rows: Any, depth: Any
+) -> list[Any]:
+    builder, rows = panels.builder, len(starts)
     sums = [cgutils.alloca_once_value(builder, panels.zero) for _ in range(rows)]
     with cgutils.for_range(builder, depth) as loop:
-        panel = panels.load(_at(builder, b, b_rows, loop.index))
+        panel = panels.load(builder.gep(b, [_read(builder, b_rows, loop.index)]))
+        column = _read(builder, a_columns, loop.index)
         for start, total in zip(starts, sums, strict=True):
-            factor = panels.splat(builder.load(_at(builder, start, a_columns, loop.index)))
+            factor = panels.splat(_read(builder, start, column))
             builder.store(panels.multiply_add(factor, panel, builder.load(total)), total)
     return [builder.load(total) for total in sums]
 
@@ -100,56 +101,68 @@ def _tile_function(module: Any, kinds: list[Any], bits: int, rows: int, partial:
     function.linkage = "internal"
     function.attributes.add("noinline")
     builder = ir.IRBuilder(function.append_basic_block())
-    c, c_rows, *operands, depth, width, add = function.args
+    c, c_rows, a, a_rows, a_columns, b, b_rows, depth, first, end, add = function.args
     scalar = ir.FloatType() if bits == 32 else ir.DoubleType()
+    width = builder.sub(end, first)
     panels = _Panels(builder, scalar, bits, width if partial else None)
-    sums = _emit_sums(panels, rows, operands, depth)
-    if partial:
-        held = cgutils.alloca_once(builder, panels.type, rows)
-        for row, total in enumerate(sums):
-            builder.store(total, builder.gep(held, [_I64(row)]))
-        with cgutils.for_range(builder, _I64(rows)) as loop:
-            source, place = builder.gep(held, [loop.index]), _at(builder, c, c_rows, loop.index)
-            _emit_partial_store(panels, source, place, width, add)
-    else:
-        for row, total in enumerate(sums):
-            _emit_store(builder, total, _at(builder, c, c_rows, _I64(row)), add)
+    starts = [builder.gep(a, [_read(builder, a_rows, _I64(row))]) for row in range(rows)]
+    with cgutils.for_range_slice(builder, first, end, _I64(panels.lanes)) as (column, _):
+        sums = _emit_sums(panels, starts, a_columns, builder.gep(b, [column]), b_rows, depth)
+        corner = builder.gep(c, [column])
+        if partial:
+            held = cgutils.alloca_once(builder, panels.type, rows)
+            for row, total in enumerate(sums):
+                builder.store(total, builder.gep(held, [_I64(row)]))
+            with cgutils.for_range(builder, _I64(rows)) as loop:
+                place = builder.gep(corner, [_read(builder, c_rows, loop.index)])
+                _emit_partial_store(panels, builder.gep(held, [loop.index]), place, width, add)
+        else:
+            places = [builder.gep(corner, [_read(builder, c_rows, _I64(i))]) for i in range(rows)]
+            for total, place in zip(sums, places, strict=True):
+                _emit_store(builder, total, place, add)
     builder.ret_void()
     return function
 
 
 @intrinsic
 def multiply_tile(
-    typing: Any,
-    arrays: Any,
-    row: Any,
-    rows: Any,
-    step: Any,
-    depth: Any,
-    column: Any,
-    width: Any,
-    add: Any,
+    typing: Any, arrays: Any, row: Any, rows: Any, step: Any, depth: Any, width: Any, add: Any
 ) -> Any:
-    """One tile of `product`: at most TILE_ROWS rows and one panel, summed over `depth` steps."""
+    """At most TILE_ROWS rows of `product`, summed over `depth` steps."""
     bits = arrays[0].dtype.bitwidth
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        packed, row, rows, step, depth, column, width, add = values
-        starts = (column, row, _I64(0), row, step, column, step)
+        packed, row, rows, step, depth, width, add = values
+        zero = _I64(0)
+        starts = (zero, row, zero, row, step, zero, step)
         pointers = [
             builder.gep(context.make_array(kind)(context, builder, array).data, [start])
             for kind, array, start in zip(
                 arrays, cgutils.unpack_tuple(builder, packed), starts, strict=True
             )
         ]
-        arguments = [*pointers, depth, width, add]
-        kinds = [argument.type for argument in arguments]
-        is_partial = builder.icmp_signed("<", width, _I64(8 * PANEL_BYTES // bits))
-        for partial, count in itertools.product((False, True), range(1, TILE_ROWS + 1)):
-            same_width = builder.icmp_unsigned("==", is_partial, _I1(int(partial)))
-            with builder.if_then(
-                builder.and_(same_width, builder.icmp_signed("==", rows, _I64(count)))
-            ):
+        whole = builder.and_(width, _I64(-8 * PANEL_BYTES // bits))
+        for count, partial in itertools.product(range(1, TILE_ROWS + 1), (False, True)):
+            columns = (whole, width) if partial else (zero, whole)
+            wanted = builder.icmp_signed("==", rows, _I64(count))
+            with builder.if_then(builder.and_(wanted, builder.icmp_signed("<", *columns))):
+                arguments = [*pointers, depth, *columns, add]
+                kinds = [argument.type for argument in arguments]
                 builder.call(_tile_function(builder.module, kinds, bits, count, partial), arguments)
 
-    return types.void(arrays, *[types.int64] * 6, types.boolean), emit
+    return types.void(arrays, *[types.int64] * 5, types.boolean), emit
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Start to bring a cache line in, without waiting for it."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        data = context.make_array(array)(context, builder, values[0]).data
+        place = builder.bitcast(builder.gep(data, [values[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [place.type, _I32, _I32, _I32])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for_reading, second_level, as_data = _I32(0), _I32(2), _I32(1)
+        builder.call(function, [place, for_reading, second_level, as_data])
+
+    return types.void(array, types.int64), emit

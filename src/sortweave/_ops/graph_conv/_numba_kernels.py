@@ -11,7 +11,7 @@ import numpy as np
 
 from sortweave._ops._cpu._jit import Array, helper, kernel
 from sortweave._ops._cpu._products import ADD, SET, accumulate, add_dots, copy, offsets, product
-from sortweave._ops.graph_conv._numba_rows import INWARD, OUTWARD, Signals, row_stride, transfer
+from sortweave._ops.graph_conv._numba_rows import Signals, load_rows, row_stride, store_rows
 
 # With fewer input channels than this, a product along them would leave most lanes idle.
 _FEW_CHANNELS = 8
@@ -26,6 +26,15 @@ class Layer(NamedTuple):
     largest_degree: int
     samples: int  # at most this many in a row
     tile_rows: int
+
+
+class Room(NamedTuple):
+    """One thread's working memory."""
+
+    x_rows: Array
+    y_rows: Array
+    grad_rows: Array  # empty if the input needs no gradient
+    mixed: Array
 
 
 class Tables(NamedTuple):
@@ -89,13 +98,6 @@ def _tables(layer: Layer, samples: int, in_channels: int, out_channels: int) -> 
 
 
 @helper
-def _scratch(like: Array, rows: int, length: int) -> Array:
-    """Rows that start on cache lines, since a load across two lines costs double."""
-    values = np.empty(rows * row_stride(length) + 64, like.dtype)
-    return values[np.int64(values.ctypes.data) // like.itemsize * -1 % (64 // like.itemsize) :]
-
-
-@helper
 def _neighbors(layer: Layer, at: Tables, target: int) -> Array:
     sources = layer.sources[layer.starts[target] : layer.starts[target + 1]]
     for index in range(len(sources)):
@@ -131,18 +133,22 @@ def _mix(layer: Layer, at: Tables, x_rows: Array, first: int, count: int, mixed:
 
 @kernel
 def forward(
-    layer: Layer, x: Signals, weight: Array, bias: Array, y: Signals, first: int, end: int
+    layer: Layer,
+    x: Signals,
+    weight: Array,
+    bias: Array,
+    y: Signals,
+    room: Room,
+    first: int,
+    end: int,
 ) -> None:
     """`weight` is laid out as (K, P, Q)."""
-    chunk = min(layer.samples, end - first)
-    x_rows = _scratch(weight, x.nodes, chunk * x.channels)
-    y_rows = _scratch(weight, y.nodes, chunk * y.channels)
-    mixed = _scratch(weight, layer.kernel_size, max(layer.tile_rows, chunk) * x.channels)
+    x_rows, y_rows, _, mixed = room
     weight_rows = offsets(layer.kernel_size * x.channels, y.channels)
-    for sample in range(first, end, chunk):
-        samples = min(chunk, end - sample)
+    for sample in range(first, end, layer.samples):
+        samples = min(layer.samples, end - sample)
         at = _tables(layer, samples, x.channels, y.channels)
-        transfer(x, sample, samples, x_rows, at.x_stride, INWARD)
+        load_rows(x_rows, at.x_stride, x, sample, samples)
         for target in range(0, y.nodes, at.tile):
             count = min(at.tile, y.nodes - target)
             _mix(layer, at, x_rows, target, count, mixed)
@@ -153,7 +159,7 @@ def forward(
                 outputs, rows, mixed, at.mixed_rows, at.features,
                 weight, weight_rows, y.channels, ADD,
             )  # fmt: skip
-        transfer(y, sample, samples, y_rows, at.y_stride, OUTWARD)
+        store_rows(y_rows, at.y_stride, y, sample, samples)
 
 
 @helper
@@ -226,24 +232,21 @@ def backward(
     grad_x: Signals,
     grad_scheme: Array,
     grad_weight: Array,
+    room: Room,
     first: int,
     end: int,
 ) -> None:
     """`weight` is laid out as (Q, K, P) and `grad_weight` as (K, P, Q). Empty ones are skipped."""
-    chunk = min(layer.samples, end - first)
-    x_rows = _scratch(weight, x.nodes, chunk * x.channels)
-    grad_rows = _scratch(weight, x.nodes, chunk * x.channels) if len(grad_x.values) else x_rows[:0]
-    y_rows = _scratch(weight, grad.nodes, chunk * grad.channels)
-    mixed = _scratch(weight, layer.kernel_size, max(layer.tile_rows, chunk) * x.channels)
+    x_rows, y_rows, grad_rows, mixed = room
     spare = np.empty(len(mixed) * (x.channels < _FEW_CHANNELS), weight.dtype)
     weight_rows = offsets(layer.kernel_size * x.channels, grad.channels)
     _clear(grad_scheme, len(grad_scheme))
     _clear(grad_weight, len(grad_weight))
-    for sample in range(first, end, chunk):
-        samples = min(chunk, end - sample)
+    for sample in range(first, end, layer.samples):
+        samples = min(layer.samples, end - sample)
         at = _tables(layer, samples, x.channels, grad.channels)
-        transfer(x, sample, samples, x_rows, at.x_stride, INWARD)
-        transfer(grad, sample, samples, y_rows, at.y_stride, INWARD)
+        load_rows(x_rows, at.x_stride, x, sample, samples)
+        load_rows(y_rows, at.y_stride, grad, sample, samples)
         _clear(grad_rows, len(grad_rows))
         for target in range(0, grad.nodes, at.tile):
             count = min(at.tile, grad.nodes - target)
@@ -260,4 +263,4 @@ def backward(
                     grad_mixed = mixed[slot * at.width :]
                     _unmix(layer, at, target + slot, grad_mixed, x_rows, grad_rows, grad_scheme)
         if len(grad_rows):
-            transfer(grad_x, sample, samples, grad_rows, at.x_stride, OUTWARD)
+            store_rows(grad_rows, at.x_stride, grad_x, sample, samples)

@@ -3,8 +3,6 @@
 `rows` is (sources, B, P). `mixed` is (targets, B, K, P), for the targets from `first` on.
 """
 
-from typing import Any
-
 import triton
 import triton.language as tl
 
@@ -12,22 +10,39 @@ from sortweave._ops._gpu import add_product, span
 
 
 @triton.jit
-def _mixed_offsets(slot: Any, k: Any, column: Any, width: Any, channels: Any, size: Any) -> Any:
+def _mixed_offsets(
+    slot: tl.tensor,
+    k: tl.tensor,
+    column: tl.tensor,
+    width: tl.tensor,
+    channels: tl.tensor,
+    size: tl.tensor,
+) -> tl.tensor:
     return (slot * width + column // channels * channels) * size + k * channels + column % channels
 
 
 @triton.jit(do_not_specialize=["first"])
 def mix(
-    rows: Any, starts: Any, sources: Any, scheme: Any, mixed: Any,
-    first: Any, width: Any, channels: Any, kernel_size: Any,
-    EDGES: tl.constexpr, WEIGHTS: tl.constexpr, COLUMNS: tl.constexpr, PRECISION: tl.constexpr,
-) -> None:  # fmt: skip
+    rows: tl.tensor,
+    starts: tl.tensor,
+    sources: tl.tensor,
+    scheme: tl.tensor,
+    mixed: tl.tensor,
+    first: tl.tensor,
+    width: tl.tensor,
+    channels: tl.tensor,
+    kernel_size: tl.tensor,
+    EDGES: tl.constexpr,
+    WEIGHTS: tl.constexpr,
+    COLUMNS: tl.constexpr,
+    PRECISION: tl.constexpr,
+) -> None:
     """mixed[target, b, k, p] = sum over its edges e of scheme[e, k] * rows[sources[e], b, p]"""
     blocks = tl.cdiv(width, COLUMNS)
     slot = (tl.program_id(0) // blocks).to(tl.int64)
     column = span(tl.program_id(0) % blocks, COLUMNS)[None, :]
     k = span(tl.program_id(1), WEIGHTS)[:, None]
-    start, end = tl.load(starts + first + slot), tl.load(starts + first + slot + 1)
+    start, end = tl.load(starts + (slot + first)), tl.load(starts + (slot + first + 1))
     total = tl.zeros((WEIGHTS, COLUMNS), tl.float32)
     while start < end:
         edge = start + tl.arange(0, EDGES)
@@ -45,14 +60,24 @@ def mix(
 
 @triton.jit(do_not_specialize=["first"])
 def scheme_gradient(
-    rows: Any, starts: Any, sources: Any, grad_scheme: Any, mixed: Any,
-    first: Any, width: Any, channels: Any, kernel_size: Any,
-    EDGES: tl.constexpr, WEIGHTS: tl.constexpr, COLUMNS: tl.constexpr, PRECISION: tl.constexpr,
-) -> None:  # fmt: skip
+    rows: tl.tensor,
+    starts: tl.tensor,
+    sources: tl.tensor,
+    grad_scheme: tl.tensor,
+    mixed: tl.tensor,
+    first: tl.tensor,
+    width: tl.tensor,
+    channels: tl.tensor,
+    kernel_size: tl.tensor,
+    EDGES: tl.constexpr,
+    WEIGHTS: tl.constexpr,
+    COLUMNS: tl.constexpr,
+    PRECISION: tl.constexpr,
+) -> None:
     """grad_scheme[e, k] = sum over b, p of rows[sources[e], b, p] * mixed[e's target, b, k, p]"""
     slot = tl.program_id(0).to(tl.int64)
     k = span(tl.program_id(1), WEIGHTS)[None, :]
-    start, end = tl.load(starts + first + slot), tl.load(starts + first + slot + 1)
+    start, end = tl.load(starts + (slot + first)), tl.load(starts + (slot + first + 1))
     while start < end:
         edge = (start + tl.arange(0, EDGES))[:, None]
         source = tl.load(sources + edge, edge < end, 0)

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from sortweave._ops._cpu._jit import Array, flat
 from sortweave._ops._cpu._memory import empty
-from sortweave._ops._cpu._threads import run_parts, split_batch
+from sortweave._ops._cpu._threads import run_each, split_batch
 from sortweave._ops._layout import in_layout, is_channels_last
 from sortweave._ops.owa import _numba_kernels as kernels
 from sortweave._ops.owa._numba_kernels import Sizes
@@ -51,7 +51,7 @@ def forward(
     scoring = Scoring(order, *_neighbors(tuple(x.shape[2:]) if order == TOTAL_VARIATION else ()))
     arrays = flat(in_layout(x, last)), flat(operators.T.contiguous()), flat(ranking), flat(y)
     parts = split_batch(len(x))
-    run_parts(lambda part: kernels.forward(sizes, scoring, *arrays, *parts[part]), len(parts))
+    run_each(kernels.forward, [(sizes, scoring, *arrays, *part) for part in parts])
     return y, ranking
 
 
@@ -63,6 +63,9 @@ def backward(
     grad_x = empty(x, (len(x) * needs_x, *x.shape[1:]), last)
     sums = x.new_zeros(len(parts), sizes.channels, sizes.features)  # one for each thread
     tensors = in_layout(x, last), operators.T.contiguous(), ranking, in_layout(grad, last), grad_x
-    arrays, own = list(map(flat, tensors)), list(map(flat, sums))
-    run_parts(lambda part: kernels.backward(sizes, *arrays, own[part], *parts[part]), len(parts))
+    arrays = list(map(flat, tensors))
+    calls = [
+        (sizes, *arrays, own.ravel(), *part) for own, part in zip(sums.numpy(), parts, strict=True)
+    ]
+    run_each(kernels.backward, calls)
     return grad_x if needs_x else None, sums.sum(0).T

@@ -1,4 +1,8 @@
-"""One thread's share of the OWA layer. `operators` and its gradient are laid out as (rank, F)."""
+"""One thread's share of the OWA layer. `operators` and its gradient are laid out as (rank, F).
+
+Inner loops run along whatever is adjacent in memory: places, or for channels-last input, features
+and channels.
+"""
 
 from typing import NamedTuple
 
@@ -6,33 +10,50 @@ import numpy as np
 
 from sortweave._ops._cpu._jit import Array, helper, kernel
 from sortweave._ops._cpu._products import ADD, SET, copy, offsets, product
-from sortweave._ops._cpu._tile import TILE_ROWS
+from sortweave._ops._cpu._tile import PANEL_BYTES, TILE_ROWS, prefetch
+from sortweave._ops._cpu._transpose import transpose
 from sortweave._ops.owa._numba_scores import GIVEN, Scoring, rank, score_channels_last, score_planes
+
+# The backward pass takes about this many values of a sample at a time, in the nearest cache.
+_BLOCK_VALUES = 3072
 
 
 class Sizes(NamedTuple):
     channels: int
     features: int
-    size: int  # values in a channel
+    size: int  # places in a channel
     copied: int  # channels that come before the averages in the output
     channels_last: int
 
 
-@helper
-def _tables(sizes: Sizes, channels: int) -> tuple[Array, Array]:
-    """The offsets of each channel and of each place, in a sample with this many channels."""
-    channel_stride, place_stride = (1, channels) if sizes.channels_last else (sizes.size, 1)
-    return offsets(channels, channel_stride), offsets(sizes.size, place_stride)
+class Tables(NamedTuple):
+    """Offsets within one sample of the input, of the averages, and within the operators."""
+
+    x_channels: Array
+    x_places: Array
+    y_features: Array
+    y_places: Array
+    ranks: Array
+    features: Array
 
 
 @helper
-def _copy_places(to: Array, to_stride: int, source: Array, stride: int, sizes: Sizes) -> None:
-    """The copied channels of one sample, between tensors with these numbers of channels."""
-    if not sizes.channels_last:
-        copy(to, source, sizes.copied * sizes.size)
-        return
-    for place in range(sizes.size):
-        copy(to[place * to_stride :], source[place * stride :], sizes.copied)
+def _tables(sizes: Sizes) -> Tables:
+    channels, features, size, copied, last = sizes
+    return Tables(
+        offsets(channels, 1 if last else size),
+        offsets(size, channels if last else 1),
+        offsets(features, 1 if last else size),
+        offsets(size, copied + features if last else 1),
+        offsets(channels, features),
+        offsets(features, np.int64(1)),
+    )
+
+
+@helper
+def _copy_places(to: Array, to_places: Array, source: Array, places: Array, count: int) -> None:
+    for place in range(len(places)):
+        copy(to[to_places[place] :], source[places[place] :], count)
 
 
 @kernel
@@ -47,130 +68,101 @@ def forward(
     end: int,
 ) -> None:
     channels, features, size, copied, channels_last = sizes
-    outputs, unit = copied + features, np.int64(1)
-    by_rank, by_feature = offsets(channels, features), offsets(features, unit)
-    x_places, y_places = (
-        offsets(size * channels_last, channels),
-        offsets(size * channels_last, outputs),
-    )
-    y_planes, ordered = offsets(features, size), offsets(channels, size)
-    scores = np.empty(channels, x.dtype)
+    at, scores, ordered = _tables(sizes), np.empty(channels, x.dtype), np.empty(channels, np.int64)
     for index in range(first, end):
-        sample, out = x[index * channels * size :], y[index * outputs * size :]
+        sample, out = x[index * channels * size :], y[index * (copied + features) * size :]
         ranking = rankings[index * channels : (index + 1) * channels]
-        _copy_places(out, outputs, sample, channels, sizes)
-        if scoring.order != GIVEN:
-            if channels_last:
-                score_channels_last(scoring, sample, size, scores)
-            else:
-                score_planes(scoring, sample, size, scores)
-            rank(scores, ranking)
         if channels_last:
+            _copy_places(out, at.y_places, sample, at.x_places, copied)
+            if scoring.order != GIVEN:
+                score_channels_last(scoring, sample, size, scores)
+                rank(scores, ranking)
             product(
-                out[copied:], y_places, sample, x_places, ranking, operators, by_rank, features, SET
-            )
-        else:
-            for r in range(channels):
-                ordered[r] = ranking[r] * size
+                out[copied:], at.y_places, sample, at.x_places, ranking,
+                operators, at.ranks, features, SET,
+            )  # fmt: skip
+            continue
+        copy(out, sample, copied * size)
+        if scoring.order != GIVEN:
+            score_planes(scoring, sample, size, scores)
+            rank(scores, ranking)
+        for r in range(channels):
+            ordered[r] = ranking[r] * size
+        product(
+            out[copied * size :], at.y_features, operators, at.features, at.ranks,
+            sample, ordered, size, SET,
+        )  # fmt: skip
+
+
+@helper
+def _backward_planes(
+    sizes: Sizes, at: Tables, rank_rows: Array, sample: Array, operators: Array,
+    grads: Array, out: Array, grad_operators: Array,
+) -> None:  # fmt: skip
+    channels, features, size, copied, _ = sizes
+    averages = grads[copied * size :]
+    by_place, places = np.empty(size * features, sample.dtype), offsets(size, features)
+    transpose(by_place, features, averages, size, features, size)
+    block = TILE_ROWS * max(1, _BLOCK_VALUES // (TILE_ROWS * size))
+    for c in range(0, channels, block):
+        planes, rows = at.x_channels[c : c + block], rank_rows[c : c + block]
+        start, count = c * size, len(planes) * size
+        # The product reads several short planes at once, which the processor does not foresee.
+        for ahead in range(start, start + count, PANEL_BYTES // sample.itemsize):
+            prefetch(sample, ahead)
+        if len(out):
+            copy(out[start:], grads[start:], count if copied else 0)
             product(
-                out[copied * size :],
-                y_planes,
-                operators,
-                by_feature,
-                by_rank,
-                sample,
-                ordered,
-                size,
-                SET,
+                out, planes, operators, rows, at.features, averages, at.y_features, size, copied > 0
             )
+        product(grad_operators, rows, sample, planes, at.x_places, by_place, places, features, ADD)
+
+
+@helper
+def _backward_channels_last(
+    sizes: Sizes, at: Tables, rank_rows: Array, sample: Array, operators: Array,
+    grads: Array, out: Array, grad_operators: Array,
+) -> None:  # fmt: skip
+    channels, features, _, copied, _ = sizes
+    averages = grads[copied:]
+    if len(out):
+        permuted, rows = np.empty(len(operators), sample.dtype), offsets(features, channels)
+        for c in range(channels):
+            for f in range(features):
+                permuted[f * channels + c] = operators[rank_rows[c] + f]
+        _copy_places(out, at.x_places, grads, at.y_places, copied)
+        product(
+            out,
+            at.x_places,
+            averages,
+            at.y_places,
+            at.features,
+            permuted,
+            rows,
+            channels,
+            copied > 0,
+        )
+    product(
+        grad_operators, rank_rows, sample, at.x_channels, at.x_places,
+        averages, at.y_places, features, ADD,
+    )  # fmt: skip
 
 
 @kernel
 def backward(
-    sizes: Sizes,
-    x: Array,
-    operators: Array,
-    rankings: Array,
-    grad: Array,
-    grad_x: Array,
-    grad_operators: Array,
-    first: int,
-    end: int,
-) -> None:
+    sizes: Sizes, x: Array, operators: Array, rankings: Array, grad: Array,
+    grad_x: Array, grad_operators: Array, first: int, end: int,
+) -> None:  # fmt: skip
     """An empty `grad_x` is skipped."""
     channels, features, size, copied, channels_last = sizes
-    outputs = copied + features
-    x_channels, x_places = _tables(sizes, channels)
-    y_channels, y_places = _tables(sizes, outputs)
-    by_feature, by_place = offsets(features, np.int64(1)), offsets(size, features)
-    transposed, rank_rows = np.empty(size * features, x.dtype), np.empty(channels, np.int64)
-    permuted, permuted_rows = np.empty(len(operators), x.dtype), offsets(features, channels)
-    onto_copy = ADD if copied else SET
+    at, rank_rows = _tables(sizes), np.empty(channels, np.int64)
     for index in range(first, end):
-        sample, grads = x[index * channels * size :], grad[index * outputs * size :]
-        out, averages = grad_x[index * channels * size :], grads[y_channels[copied] :]
+        sample, out = x[index * channels * size :], grad_x[index * channels * size :]
+        grads = grad[index * (copied + features) * size :]
         for r in range(channels):
             rank_rows[rankings[index * channels + r]] = r * features
+        arguments = sizes, at, rank_rows, sample, operators, grads, out, grad_operators
         if channels_last:
-            product(
-                grad_operators,
-                rank_rows,
-                sample,
-                x_channels,
-                x_places,
-                averages,
-                y_places,
-                features,
-                ADD,
-            )
+            _backward_channels_last(*arguments)
         else:
-            for f in range(features):
-                to, plane = transposed[f::features], averages[f * size :]
-                for place in range(size):
-                    to[place] = plane[place]
-            product(
-                grad_operators,
-                rank_rows,
-                sample,
-                x_channels,
-                x_places,
-                transposed,
-                by_place,
-                features,
-                ADD,
-            )
-        if not len(grad_x):
-            continue
-        if channels_last:
-            for c in range(channels):
-                for f in range(features):
-                    permuted[f * channels + c] = operators[rank_rows[c] + f]
-            _copy_places(out, channels, grads, outputs, sizes)
-            product(
-                out,
-                x_places,
-                averages,
-                y_places,
-                by_feature,
-                permuted,
-                permuted_rows,
-                channels,
-                onto_copy,
-            )
-            continue
-        # A few channels at a time, so that the copy is still in the nearest cache.
-        block = TILE_ROWS * max(1, 512 // size)
-        for c in range(0, channels, block):
-            rows = x_channels[c : c + block]
-            copy(out[c * size :], grads[c * size :], len(rows) * size * (copied > 0))
-            product(
-                out,
-                rows,
-                operators,
-                rank_rows[c:],
-                by_feature,
-                averages,
-                y_channels[:features],
-                size,
-                onto_copy,
-            )
+            _backward_planes(*arguments)

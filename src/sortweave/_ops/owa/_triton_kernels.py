@@ -4,8 +4,6 @@ Tensors are (B, channels, size) with any strides. In the output and its gradient
 channels come before the averages. `operators` is (features, channels).
 """
 
-from typing import Any
-
 import triton
 import triton.language as tl
 
@@ -13,22 +11,35 @@ from sortweave._ops._gpu import add_product, span
 
 
 @triton.jit
-def _sample_and_block(count: Any, SIZE: tl.constexpr) -> Any:
+def _sample_and_block(count: tl.tensor, SIZE: tl.constexpr) -> tl.tuple:
     blocks = tl.cdiv(count, SIZE)
     return (tl.program_id(0) // blocks).to(tl.int64), span(tl.program_id(0) % blocks, SIZE)
 
 
 @triton.jit
-def _at(tensor: Any, strides: Any, sample: Any, channel: Any, place: Any) -> Any:
+def _at(
+    tensor: tl.tensor, strides: tl.tuple, sample: tl.tensor, channel: tl.tensor, place: tl.tensor
+) -> tl.tensor:
     return tensor + sample * strides[0] + channel * strides[1] + place * strides[2]
 
 
 @triton.jit
 def mix(
-    x: Any, x_strides: Any, y: Any, y_strides: Any, operators: Any, rankings: Any,
-    channels: Any, features: Any, size: Any, copied: Any,
-    RANKS: tl.constexpr, FEATURES: tl.constexpr, PLACES: tl.constexpr, PRECISION: tl.constexpr,
-) -> None:  # fmt: skip
+    x: tl.tensor,
+    x_strides: tl.tuple,
+    y: tl.tensor,
+    y_strides: tl.tuple,
+    operators: tl.tensor,
+    rankings: tl.tensor,
+    channels: tl.tensor,
+    features: tl.tensor,
+    size: tl.tensor,
+    copied: tl.tensor,
+    RANKS: tl.constexpr,
+    FEATURES: tl.constexpr,
+    PLACES: tl.constexpr,
+    PRECISION: tl.constexpr,
+) -> None:
     """Read each channel once, for both its copy and the averages."""
     sample, places = _sample_and_block(size, PLACES)
     place, feature = places[None, :], span(tl.program_id(1), FEATURES)[:, None]
@@ -40,8 +51,8 @@ def mix(
         channel = tl.load(rankings + sample * channels + rank, real, 0)[:, None]
         inside = real[:, None] & (place < size)
         values = tl.load(_at(x, x_strides, sample, channel, place), inside, 0)
-        if (copied > 0) & (tl.program_id(1) == 0):
-            tl.store(_at(y, y_strides, sample, channel, place), values, inside)
+        if tl.program_id(1) == 0:
+            tl.store(_at(y, y_strides, sample, channel, place), values, inside & (channel < copied))
         weights = tl.load(
             operators + feature * channels + rank[None, :], (feature < features) & real[None, :], 0
         )
@@ -56,17 +67,28 @@ def mix(
 
 @triton.jit
 def input_gradient(
-    grad_x: Any, x_strides: Any, grad: Any, y_strides: Any, operators: Any, rankings: Any,
-    channels: Any, features: Any, size: Any, copied: Any,
-    RANKS: tl.constexpr, FEATURES: tl.constexpr, PLACES: tl.constexpr, PRECISION: tl.constexpr,
-) -> None:  # fmt: skip
+    grad_x: tl.tensor,
+    x_strides: tl.tuple,
+    grad: tl.tensor,
+    y_strides: tl.tuple,
+    operators: tl.tensor,
+    rankings: tl.tensor,
+    channels: tl.tensor,
+    features: tl.tensor,
+    size: tl.tensor,
+    copied: tl.tensor,
+    RANKS: tl.constexpr,
+    FEATURES: tl.constexpr,
+    PLACES: tl.constexpr,
+    PRECISION: tl.constexpr,
+) -> None:
     sample, places = _sample_and_block(size, PLACES)
     place, rank = places[None, :], span(tl.program_id(1), RANKS)[:, None]
     channel = tl.load(rankings + sample * channels + rank, rank < channels, 0)
     inside = (rank < channels) & (place < size)
-    total = tl.load(_at(grad, y_strides, sample, channel, place), inside & (copied > 0), 0).to(
-        tl.float32
-    )
+    total = tl.load(
+        _at(grad, y_strides, sample, channel, place), inside & (channel < copied), 0
+    ).to(tl.float32)
     block = tl.full((), 0, tl.int64)
     while block * FEATURES < features:
         feature = span(block, FEATURES)
@@ -84,10 +106,21 @@ def input_gradient(
 
 @triton.jit
 def operator_gradients(
-    x: Any, x_strides: Any, grad: Any, y_strides: Any, by_sample: Any, rankings: Any,
-    channels: Any, features: Any, size: Any, copied: Any,
-    RANKS: tl.constexpr, FEATURES: tl.constexpr, PLACES: tl.constexpr, PRECISION: tl.constexpr,
-) -> None:  # fmt: skip
+    x: tl.tensor,
+    x_strides: tl.tuple,
+    grad: tl.tensor,
+    y_strides: tl.tuple,
+    by_sample: tl.tensor,
+    rankings: tl.tensor,
+    channels: tl.tensor,
+    features: tl.tensor,
+    size: tl.tensor,
+    copied: tl.tensor,
+    RANKS: tl.constexpr,
+    FEATURES: tl.constexpr,
+    PLACES: tl.constexpr,
+    PRECISION: tl.constexpr,
+) -> None:
     """Fill `by_sample`, (B, features, channels), for the caller to sum."""
     sample, ranks = _sample_and_block(channels, RANKS)
     rank, feature = ranks[None, :], span(tl.program_id(1), FEATURES)[:, None]
