@@ -6,6 +6,7 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 import torch
@@ -42,16 +43,19 @@ class Data(torch.utils.data.Dataset):
 
 
 def test_auto_takes_numba_for_large_work_on_the_cpu_and_never_triton():
-    x = torch.ones(1)
+    x = torch.ones(512, 1, 1)
     assert _backends.choose("auto", x, work=MUCH) == "numba"
     assert _backends.choose("auto", x, work=100) == "torch"
+    assert _backends.choose("auto", x[:, 0], work=MUCH) == "torch"
+    with patch("torch.get_num_threads", lambda: 16):
+        assert _backends.choose("auto", x[:4], work=MUCH) == "torch"
     assert _backends.choose("auto", x.to("meta"), work=MUCH) == "torch"
 
 
 def test_without_numba_auto_falls_back_and_the_name_says_why(monkeypatch):
     monkeypatch.setitem(sys.modules, "numba", None)
     monkeypatch.setattr(_backends, "_import_failure", _backends._import_failure.__wrapped__)
-    assert _backends.choose("auto", torch.ones(1), work=MUCH) == "torch"
+    assert _backends.choose("auto", torch.ones(512, 1, 1), work=MUCH) == "torch"
     with pytest.raises(ValueError, match="backend='numba' needs the numba package"):
         both_layers("numba")(torch.ones(1, 4, 64))
 

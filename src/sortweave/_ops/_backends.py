@@ -21,7 +21,7 @@ def choose(backend: str, x: Tensor, *others: Tensor, work: int) -> str:
     """The backend to run. "auto" falls back quietly; one asked for by name runs or says why not."""
     if backend in ("torch", "reference"):
         return backend
-    if backend == "auto" and (torch.compiler.is_compiling() or work < _SMALL_WORK):
+    if backend == "auto" and (torch.compiler.is_compiling() or not _suits_numba(x, work)):
         return "torch"
     # Triton is never chosen here: it has not been measured on a real card.
     name = "numba" if backend == "auto" else backend
@@ -32,6 +32,11 @@ def choose(backend: str, x: Tensor, *others: Tensor, work: int) -> str:
         raise ValueError(f"backend={name!r} {obstacle}. Use backend='auto'.")
     _logger.debug("Using the torch backend, because %s %s.", name, obstacle)
     return "torch"
+
+
+def _suits_numba(x: Tensor, work: int) -> bool:
+    # Its threads share out the samples, so a small batch would leave most of them idle.
+    return work >= _SMALL_WORK and x.ndim > 2 and 2 * x.shape[0] >= torch.get_num_threads()
 
 
 def working_dtype(backend: str, x: Tensor) -> torch.dtype:

@@ -9,8 +9,9 @@ import numpy as np
 from sortweave._ops._cpu._jit import Array, helper
 from sortweave._ops._cpu._tile import TILE_ROWS, multiply_tile
 
-# Rows of `b` in one pass: few enough to stay in cache while every tile reads them.
+# The rows and the values of `b` in one pass: few enough to stay in cache for every tile.
 _DEPTH = 256
+_BLOCK_VALUES = 2**14
 # NumPy values, because Numba would compile a function again for each Python literal.
 SET, ADD = np.False_, np.True_
 
@@ -39,19 +40,21 @@ def product(
 
     the sum over t of `a[a_rows[m] + a_columns[t]] * b[b_rows[t] + j]`.
     """
-    arrays = (c, c_rows, a, a_rows, a_columns, b, b_rows)
     if not len(c_rows):
         return
     # Even tiles: 25 rows are five tiles of 5, not four of 6 and a slow one of 1.
     tiles = (len(c_rows) + TILE_ROWS - 1) // TILE_ROWS
     height, taller = divmod(len(c_rows), tiles)
-    for step in range(0, max(len(b_rows), 1), _DEPTH):
-        depth = min(_DEPTH, len(b_rows) - step)
-        row = 0
-        for tile in range(tiles):
-            rows = height + (tile < taller)
-            multiply_tile(arrays, row, rows, step, depth, width, add or step > 0)
-            row += rows
+    columns = _BLOCK_VALUES // min(max(len(b_rows), 1), _DEPTH) // 16 * 16
+    for column in range(0, width, columns):
+        arrays = (c[column:], c_rows, a, a_rows, a_columns, b[column:], b_rows)
+        count = min(columns, width - column)
+        for step in range(0, max(len(b_rows), 1), _DEPTH):
+            depth, row = min(_DEPTH, len(b_rows) - step), 0
+            for tile in range(tiles):
+                rows = height + (tile < taller)
+                multiply_tile(arrays, row, rows, step, depth, count, add or step > 0)
+                row += rows
 
 
 @helper

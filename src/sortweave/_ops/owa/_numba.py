@@ -18,7 +18,7 @@ from sortweave._ops.owa._scores import Order
 
 _ORDERS = {"sum": SUM, "total_variation": TOTAL_VARIATION}
 # The kernel ranks by comparing every pair, which beats sorting up to about here.
-_MOST_CHANNELS = 2048
+_MOST_CHANNELS = 512
 
 
 def scores_by_itself(x: Tensor, order: Order) -> bool:

@@ -127,8 +127,8 @@ def _backward_channels_last(
     averages = grads[copied:]
     if len(out):
         permuted, rows = np.empty(len(operators), sample.dtype), offsets(features, channels)
-        for c in range(channels):
-            for f in range(features):
+        for f in range(features):
+            for c in range(channels):
                 permuted[f * channels + c] = operators[rank_rows[c] + f]
         _copy_places(out, at.x_places, grads, at.y_places, copied)
         product(
