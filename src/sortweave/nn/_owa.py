@@ -31,7 +31,7 @@ class OWA(GraphModule):
         init_scale: The raw weights start at U(0, init_scale). Rows are normalised, so under Adam
             a smaller scale learns faster.
         graph: For signals on a square graph. Total variation then follows its edges.
-        backend: "auto", "torch" or "reference".
+        backend: "auto", "numba" (CPU), "torch", "triton" (CUDA, experimental) or "reference".
 
     Shapes:
         (B, C, *spatial) to (B, C + F, *spatial), with zero to three spatial axes.

@@ -39,7 +39,7 @@ class ReceptiveGraphConv(GraphModule):
         constraint: None, "positive", "normalized" (l1 norm of 1) or "simplex" (both), for each
             edge's vector. Call `constrain_(model)` after each optimiser step to keep it.
         bias: Learn a bias for each output channel.
-        backend: "auto", "torch" or "reference".
+        backend: "auto", "numba" (CPU), "torch", "triton" (CUDA, experimental) or "reference".
 
     Shapes:
         (B, P, sources) to (B, Q, targets). `weight` is (Q, P, K). `scheme` is (edges, K), and its
