@@ -19,7 +19,8 @@ _STATUS = Path("/proc/self/status")
 
 def forward_backward(layer: torch.nn.Module, x: Tensor, *others: Tensor) -> Step:
     wanted = [tensor for tensor in (x, *layer.parameters()) if tensor.requires_grad]
-    grad = torch.randn_like(layer(x, *others))
+    y = layer(x, *others)
+    grad = torch.empty_like(y).copy_(torch.randn(y.shape))  # the same values in any layout
     return lambda: torch.autograd.grad(layer(x, *others), wanted, grad)
 
 

@@ -15,7 +15,7 @@ from torch.testing import assert_close
 
 from sortweave import graphs, nn, training
 from sortweave._ops import _backends
-from sortweave._ops._cpu import _threads
+from sortweave._ops._cpu import _jit, _threads
 from tests.helpers import needs_triton, run_python, with_gradients
 
 MUCH = 10**9
@@ -87,6 +87,22 @@ def test_tracers_and_transforms_get_plain_operations(monkeypatch):
         torch.vmap(both_layers("numba"))(x[:, None])
 
 
+@pytest.mark.parametrize(
+    "first_call",
+    [
+        lambda model, x: torch.func.grad(lambda x: model(x).sum())(x),
+        lambda model, x: make_fx(model, tracing_mode="fake", _allow_non_fake_inputs=True)(x),
+        lambda model, x: torch.export.export(model, (x,)),
+    ],
+    ids=["grad", "fake tensors", "export"],
+)
+def test_a_first_call_under_a_tracer_leaves_nothing_of_it_in_the_graph(first_call, monkeypatch):
+    monkeypatch.setattr(_backends, "_SMALL_WORK", 0)
+    model, x = both_layers("auto"), torch.randn(3, 4, 64)
+    first_call(model, x)
+    assert_close(model(x), both_layers("reference")(x))
+
+
 @pytest.mark.parametrize("openmp", [True, False])
 @pytest.mark.parametrize("threads", [1, 2, 3])
 def test_work_runs_on_as_many_threads_as_torch_has(threads, openmp, monkeypatch):
@@ -150,6 +166,11 @@ def test_a_second_process_loads_the_compiled_kernels():
         "print(len(forward.stats.cache_hits), len(forward.stats.cache_misses))",
     )
     assert result.stdout.split() == ["1", "0"]
+
+
+def test_a_kernel_runs_where_it_cannot_be_cached():
+    # With no source file there is nowhere to cache it, as in a read-only installation.
+    assert _jit.kernel(eval("lambda n: n + 1"))(1) == 2
 
 
 @needs_triton

@@ -140,7 +140,7 @@ def test_sampled_shapes(kernel, sample, cases):
 @pytest.mark.usefixtures("_threads")
 @pytest.mark.parametrize("layout", ["contiguous", "channels_last"])
 @pytest.mark.parametrize("order", ["sum", "total_variation"])
-@pytest.mark.parametrize("shape", [(4, 300, 3), (2, 20, 23, 29), (2, 2100, 2)])
+@pytest.mark.parametrize("shape", [(4, 300, 3), (2, 70, 23, 29), (2, 2100, 2)])
 def test_owa_beyond_one_block(shape, order, layout):
     x = torch.randn(shape).round()
     assert_matches_reference(

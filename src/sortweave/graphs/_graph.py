@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from sortweave._checks import check_int
+from sortweave._ops._backends import reads_memory
 from sortweave._ops.graph_conv import Edges
 from sortweave.graphs._arrays import Array, Values, as_numbers, as_positions, check_finite
 from sortweave.graphs._offsets import Offsets, offsets_between, steps_within
@@ -146,12 +147,15 @@ class Graph:
             )
 
     def _edges_on(self, device: torch.device) -> Edges:
-        if device not in self._on_device:
-            # A tensor made in inference mode could never take part in training afterwards.
-            with torch.inference_mode(False):
-                sources, targets = torch.from_numpy(self._edge_index).to(device)
-            self._on_device[device] = Edges(sources, targets, self.num_nodes, self.num_targets)
-        return self._on_device[device]
+        if device in self._on_device:
+            return self._on_device[device]
+        # A tensor made in inference mode could never take part in training afterwards.
+        with torch.inference_mode(False):
+            sources, targets = torch.from_numpy(self._edge_index).to(device)
+        edges = Edges(sources, targets, self.num_nodes, self.num_targets)
+        if reads_memory(sources):  # a tracer's tensors must not outlive the trace
+            self._on_device[device] = edges
+        return edges
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_on_device": {}}
