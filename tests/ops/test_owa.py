@@ -58,7 +58,10 @@ def test_scoring_in_chunks_changes_nothing(order, monkeypatch):
 
 @pytest.mark.parametrize("backend", ["torch", "numba"])
 @pytest.mark.parametrize("concat", [True, False])
-def test_channels_last_stays_channels_last(concat, backend):
+@pytest.mark.parametrize("features", [2, 16])  # fewer and more than the map has places
+def test_channels_last_stays_channels_last(features, concat, backend):
     x = torch.randn(2, 5, 4, 3).to(memory_format=torch.channels_last).requires_grad_()
-    for tensor in with_gradients(owa(x, torch.rand(2, 5), concat=concat, backend=backend), x):
+    for tensor in with_gradients(
+        owa(x, torch.rand(features, 5), concat=concat, backend=backend), x
+    ):
         assert tensor.is_contiguous(memory_format=torch.channels_last)

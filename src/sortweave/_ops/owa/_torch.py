@@ -50,7 +50,8 @@ class _AppendProduct(torch.autograd.Function):
 
 
 def mix(x: Tensor, operators: Tensor, ranking: Tensor, concat: bool) -> Tensor:
-    if math.prod(x.shape[2:]) <= len(operators):  # so small a map is the cheaper one to permute
+    # So small a map is the cheaper one to permute, but sorting it would lose channels-last order.
+    if math.prod(x.shape[2:]) <= len(operators) and not is_channels_last(x):
         return _reference.mix(x, operators, ranking, concat)
     batch, channels = ranking.shape
     ranks = torch.arange(channels, device=x.device).expand(batch, channels)
