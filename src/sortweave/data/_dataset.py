@@ -71,12 +71,8 @@ class Dataset:
             train, test = hold_out(train, _TEST_SHARE, "test")
         else:
             test = Split(test_inputs, torch.from_numpy(np.searchsorted(labels, test_names)))
-        nodes = inputs[0, 0].numel()
-        if graph is not None and graph.num_nodes != nodes:
-            raise ValueError(
-                f"Samples of shape {tuple(inputs.shape[1:])} need a graph of {nodes} nodes; "
-                f"found {graph.num_nodes}."
-            )
+        if graph is not None:
+            graph._check_fits(tuple(inputs.shape[1:]))
         return cls(train=train, test=test, labels=tuple(labels.tolist()), graph=graph)
 
     @property

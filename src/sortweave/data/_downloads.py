@@ -15,10 +15,6 @@ class Source(NamedTuple):
     sha256: Mapping[str, str]
 
 
-class MissingDataError(ValueError):
-    """A data set is neither on disk nor to be downloaded."""
-
-
 def data_root() -> Path:
     import pooch
 
@@ -30,7 +26,7 @@ def fetch(source: Source, names: Sequence[str], folder: Path, download: bool) ->
     for done, name in enumerate(names):
         failures = _download(source, name, folder) if download else ["downloads are turned off"]
         if not (folder / name).exists():
-            raise MissingDataError(
+            raise ValueError(
                 f"Expected {', '.join(names[done:])} in {folder}, and could not download "
                 f"{name}: {'; '.join(failures)}. Copy the files from {source.addresses[0]} into "
                 "that folder, or set SORTWEAVE_DATA to the folder that holds your data sets."

@@ -1,5 +1,6 @@
 """The graph type."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any
@@ -144,6 +145,14 @@ class Graph:
             raise ValueError(
                 f"{purpose} needs a square graph, whose sources are also its targets; found "
                 f"{self.num_nodes} sources and {self.num_targets} targets."
+            )
+
+    def _check_fits(self, sample_shape: tuple[int, ...]) -> None:
+        nodes = math.prod(sample_shape[1:])
+        if self.num_nodes != nodes:
+            raise ValueError(
+                f"Samples of shape {sample_shape} need a graph of {nodes} nodes; "
+                f"found {self.num_nodes}."
             )
 
     def _edges_on(self, device: torch.device) -> Edges:

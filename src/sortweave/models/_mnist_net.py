@@ -67,7 +67,7 @@ class MNISTNet(Network):
         self.first: torch.nn.Module
         self._first_input: tuple[int, ...]
         if first == "graph":
-            graph = self._checked_graph(graph, nodes)
+            graph = self._checked_graph(graph)
             self.first = ReceptiveGraphConv(
                 graph,
                 channels,
@@ -88,18 +88,14 @@ class MNISTNet(Network):
         self.dropout = torch.nn.Dropout(dropout)
         self.output = torch.nn.Linear(hidden, classes)
 
-    def _checked_graph(self, graph: Graph | None, nodes: int) -> Graph:
+    def _checked_graph(self, graph: Graph | None) -> Graph:
         if graph is None:
             raise ValueError(
                 f"first='graph' needs a graph, such as graphs.grid({self.input_shape[1:]}); found "
                 "none. In a recipe, add a [graph] table."
             )
         check_graph(graph)
-        if graph.num_nodes != nodes:
-            raise ValueError(
-                f"Samples of shape {self.input_shape} need a graph of {nodes} nodes; "
-                f"found {graph.num_nodes}."
-            )
+        graph._check_fits(self.input_shape)
         return graph
 
     def forward(self, x: Tensor) -> Tensor:
