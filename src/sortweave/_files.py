@@ -1,8 +1,14 @@
 """Writing files so that a crash leaves the old content or the new, never a part."""
 
+import json
 import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 from uuid import uuid4
+
+from filelock import FileLock, Timeout
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -18,3 +24,52 @@ def write_atomically(path: Path, content: bytes) -> None:
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
         partial.unlink(missing_ok=True)
+
+
+def remove_leftovers(*files: Path) -> None:
+    """Delete what a killed process was writing to these files."""
+    for file in files:
+        for leftover in file.parent.glob(f".{file.name}.*.partial"):
+            leftover.unlink()
+
+
+@contextmanager
+def holding(folder: Path, holder: str) -> Iterator[None]:
+    """Make the folder, and keep other processes out of it. The hold ends with the process."""
+    if folder.exists() and not folder.is_dir():
+        raise ValueError(f"Expected a folder at {folder}; found a file. Choose another.")
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / ".lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise ValueError(
+            f"Another {holder} is writing to {folder}. Wait for it, or choose another folder."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def write_json(file: Path, version: int, content: dict[str, Any]) -> None:
+    text = json.dumps({"version": version, **content}, indent=2, ensure_ascii=False)
+    write_atomically(file, f"{text}\n".encode())
+
+
+def read_json(file: Path, newest: int, keys: Iterable[str], mend: str) -> dict[str, Any]:
+    try:
+        content = json.loads(file.read_bytes())
+        version = int(content["version"])
+    except (ValueError, KeyError, TypeError):
+        raise ValueError(
+            f"Expected sortweave's JSON in {file}; found a damaged or foreign file. {mend}"
+        ) from None
+    if version > newest:
+        raise ValueError(
+            f"{file} has format version {version}, and this sortweave reads up to {newest}. "
+            "Upgrade sortweave."
+        )
+    if missing := [key for key in keys if key not in content]:
+        raise ValueError(f"Expected the key {missing[0]!r} in {file}; found none. {mend}")
+    return content

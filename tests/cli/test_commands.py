@@ -17,12 +17,18 @@ OWN_MODEL = """
 import torch
 from sortweave import nn
 
+SCALE = 1
+
+class Scaled(torch.nn.Flatten):
+    def forward(self, x):
+        return SCALE * super().forward(x)
+
 def make(input_shape, classes, graph, maps=4):
     return torch.nn.Sequential(
         torch.nn.Flatten(2),
         nn.ReceptiveGraphConv(graph, input_shape[0], maps),
         nn.OWA(maps, 2),
-        torch.nn.Flatten(),
+        Scaled(),
         torch.nn.Linear((maps + 2) * graph.num_targets, classes),
     )
 """

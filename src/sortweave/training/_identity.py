@@ -1,8 +1,6 @@
 """What makes two runs the same run."""
 
-import inspect
 import json
-import re
 from typing import Any
 
 import torch
@@ -11,12 +9,14 @@ from sortweave.checkpoints._container import digest
 from sortweave.checkpoints._models import tensor_state
 from sortweave.data import Dataset
 from sortweave.models._registry import NETWORKS
+from sortweave.training._code import UserCode
 from sortweave.training._factories import Factory, with_defaults
 from sortweave.training._recipe import Recipe
 from sortweave.training._recipe_reader import check_recipe
 
-# The data's content stands for its name, so that a file or a run may move.
-_NO_EFFECT = ("version", "description", "data.name", "data.download")
+# The data's content stands for its name, so that a file or a run may move. Threads, like the
+# device, change only the rounding.
+_NO_EFFECT = ("version", "description", "data.name", "data.download", "training.threads")
 _DIGESTS = {
     "data_sha256": "the data differ",
     "model_sha256": "the model's code or starting weights differ",
@@ -41,7 +41,7 @@ def describe_run(
 
 def differences(stored: dict[str, Any], wanted: dict[str, Any]) -> list[str]:
     """How a stored run differs from this one, in words. Keys that it lacks have their defaults."""
-    there, here = _settings(stored), _settings(wanted)
+    there, here = ({"seed": run["seed"], **settings_of(run)} for run in (stored, wanted))
     found = [
         f"{key} is {json.dumps(there.get(key))} there and {json.dumps(here.get(key))} here"
         for key in {**there, **here}
@@ -53,12 +53,32 @@ def differences(stored: dict[str, Any], wanted: dict[str, Any]) -> list[str]:
     return found
 
 
-def _settings(run: dict[str, Any]) -> dict[str, Any]:
+def fingerprint(run: dict[str, Any]) -> str:
+    """A digest of all but the seed. Defaults are left out, so that a new key does not change it."""
+    recipe = check_recipe(run["recipe"], "The stored recipe")
+    tables = recipe.model_dump(mode="json", exclude_defaults=True)
+    if recipe.model is not None:
+        defaults = with_defaults(recipe.model.name, {})
+        tables["model"] = {
+            key: int(value) if isinstance(value, float) and value.is_integer() else value
+            for key, value in tables["model"].items()
+            if key not in defaults or defaults[key] != value
+        }
+    identity = _with_effect(tables) | {key: run[key] for key in _DIGESTS}
+    return digest({}, json.dumps(identity, sort_keys=True))
+
+
+def settings_of(run: dict[str, Any]) -> dict[str, Any]:
+    """Every setting that bears on the result, under its dotted key."""
     recipe = check_recipe(run["recipe"], "The stored recipe")
     tables = recipe.model_dump(mode="json")
     if recipe.model is not None:
         tables["model"] |= with_defaults(recipe.model.name, recipe.model.options)
-    flat = {"seed": run["seed"]}
+    return _with_effect(tables)
+
+
+def _with_effect(tables: dict[str, Any]) -> dict[str, Any]:
+    flat: dict[str, Any] = {}
     for name, table in tables.items():
         flat |= {f"{name}.{k}": v for k, v in table.items()} if isinstance(table, dict) else {}
     return {key: value for key, value in flat.items() if key not in _NO_EFFECT}
@@ -76,26 +96,16 @@ def _data_digest(data: Dataset) -> str:
     return digest(tensors, json.dumps(data.labels))
 
 
+def user_code(origin: Factory | torch.nn.Module, model: torch.nn.Module) -> UserCode:
+    classes = dict.fromkeys(map(type, model.modules()))
+    return UserCode([*classes] if origin is model else [origin, *classes])
+
+
 def _model_digest(
     recipe: Recipe, origin: Factory | torch.nn.Module, model: torch.nn.Module
 ) -> str | None:
     """A user's model by its code and structure; one that came ready-made, by its weights too."""
     if recipe.model is not None and recipe.model.name in NETWORKS:
         return None
-    code: list[Any] = [
-        kind
-        for kind in dict.fromkeys(map(type, model.modules()))
-        if kind.__module__.partition(".")[0] not in ("torch", "sortweave")
-    ]
-    if origin is not model:
-        code.append(inspect.getmodule(origin) if recipe.model else origin)
-    text = "\n".join([repr(model), *map(_source, code)])
-    without_addresses = re.sub(r" at 0x[0-9a-fA-F]+", "", text)
-    return digest(tensor_state(model) if origin is model else {}, without_addresses)
-
-
-def _source(code: Any) -> str:
-    try:
-        return inspect.getsource(code)
-    except (OSError, TypeError):  # typed at a prompt, or a partial
-        return repr(code)
+    text = UserCode([repr(model)]).text + user_code(origin, model).text
+    return digest(tensor_state(model) if origin is model else {}, text)

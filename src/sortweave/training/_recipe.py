@@ -100,6 +100,7 @@ class TrainingTable(Table):
     average_decay: Share = 0.0
     precision: Literal["float32", "bfloat16", "float16"] = "float32"
     test_every_epoch: bool = False
+    threads: Annotated[int, Field(ge=1, le=1024)] | None = None
 
     @property
     def total_epochs(self) -> int:
