@@ -5,8 +5,7 @@ BIN := $(VENV)/bin
 .PHONY: demo test lint bench wheel-check
 
 demo: $(VENV)/.installed
-	$(BIN)/sortweave train digits-graph --out runs/demo/graph --overwrite
-	$(BIN)/sortweave train digits-owa --out runs/demo/owa --overwrite
+	$(BIN)/sortweave study quickstart
 
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest
@@ -22,12 +21,12 @@ bench: $(VENV)/.installed-dev
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/first_call.py
 
-# Trains from the built wheel alone, which shows that it holds every file the command needs.
+# Runs a study from the built wheel alone, which shows that it holds every file the command needs.
 wheel-check: $(VENV)/.installed-dev
 	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; \
 	$(BIN)/python -m build --outdir "$$scratch/dist" . > "$$scratch/log" 2>&1 || { cat "$$scratch/log"; exit 1; }; \
 	$(BIN)/pip install --quiet --no-deps --target "$$scratch/site" "$$scratch"/dist/*.whl; \
-	cd "$$scratch"; PYTHONPATH=site site/bin/sortweave train digits-graph --quiet
+	cd "$$scratch"; PYTHONPATH=site site/bin/sortweave study quickstart --seeds 1 --scale small --workers 1 --quiet
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 import sortweave
 from sortweave import training
 from sortweave._cli import app
-from sortweave._cli._train import parse_setting
+from sortweave._cli._options import parse_setting
 from tests.helpers import FIXTURES, assert_same_weights, run_python
 
 TINY = str(FIXTURES / "v1" / "recipe.toml")

@@ -5,14 +5,15 @@ from typing import Annotated
 import typer
 
 import sortweave
-from sortweave._cli._recipes import recipes
+from sortweave._cli._catalogs import recipes, studies
+from sortweave._cli._study import report, study
 from sortweave._cli._train import train
 
 __all__ = ["main"]
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-app.command()(train)
-app.command()(recipes)
+for command in (train, recipes, study, studies, report):
+    app.command()(command)
 
 
 def _print_version(asked: bool) -> None:
@@ -28,7 +29,7 @@ def _options(
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    """Train networks with OWA layers and receptive graph layers."""
+    """Train networks with OWA layers and receptive graph layers, and see if they help."""
 
 
 def main() -> None:

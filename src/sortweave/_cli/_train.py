@@ -1,12 +1,12 @@
 """`sortweave train`."""
 
-import tomllib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from sortweave._cli._exits import DIVERGED, INTERRUPTED, reporting_mistakes, stop
+from sortweave._cli._options import Device, Quiet, Settings, parse_setting
 
 
 def train(
@@ -20,20 +20,13 @@ def train(
         Path | None,
         typer.Option(metavar="DIR", help="The run's folder.", show_default="runs/RECIPE-seedN"),
     ] = None,
-    settings: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--set",
-            metavar="KEY=VALUE",
-            help="Change a key, as in training.epochs=5; KEY= removes it. May be repeated.",
-        ),
-    ] = None,
+    settings: Settings = None,
     seed: Annotated[int, typer.Option(metavar="N", help="The run's random seed.")] = 0,
-    device: Annotated[str, typer.Option(metavar="D", help="auto, cpu, cuda or cuda:N.")] = "auto",
+    device: Device = "auto",
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Start afresh, replacing the run in the folder.")
     ] = False,
-    quiet: Annotated[bool, typer.Option("--quiet", help="Show no progress.")] = False,
+    quiet: Quiet = False,
 ) -> None:
     """Train a network by a recipe. The same command resumes an interrupted run."""
     from sortweave.training import DivergedError, fit
@@ -60,18 +53,3 @@ def train(
     print(f"Test accuracy: {result.test_accuracy:.2%}")
     print(f"Results: {out / 'result.json'}")
     print(f"Model: {out / 'model.safetensors'}")
-
-
-def parse_setting(setting: str) -> tuple[str, Any]:
-    """KEY=VALUE, where VALUE is TOML, or text without its quotes, or nothing."""
-    key, equals, text = (part.strip() for part in setting.partition("="))
-    if not key or not equals:
-        raise ValueError(f"--set takes KEY=VALUE, as in training.epochs=5; found {setting!r}.")
-    if not text:
-        return key, None
-    if text.lower() in ("true", "false"):
-        text = text.lower()
-    try:
-        return key, tomllib.loads(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError:
-        return key, text

@@ -10,6 +10,10 @@ from rich.console import Console
 _TIMEOUT_SECONDS = 30
 
 
+class MissingFilesError(ValueError):
+    pass
+
+
 class Source(NamedTuple):
     addresses: Sequence[str]
     sha256: Mapping[str, str]
@@ -26,7 +30,7 @@ def fetch(source: Source, names: Sequence[str], folder: Path, download: bool) ->
     for done, name in enumerate(names):
         failures = _download(source, name, folder) if download else ["downloads are turned off"]
         if not (folder / name).exists():
-            raise ValueError(
+            raise MissingFilesError(
                 f"Expected {', '.join(names[done:])} in {folder}, and could not download "
                 f"{name}: {'; '.join(failures)}. Copy the files from {source.addresses[0]} into "
                 "that folder, or set SORTWEAVE_DATA to the folder that holds your data sets."

@@ -5,6 +5,7 @@ import tomllib
 from collections.abc import Mapping
 from copy import deepcopy
 from importlib.resources import files
+from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,8 @@ from sortweave._checks import suggestion
 
 
 class Catalog:
-    def __init__(self, noun: str, package: str, folder: str, example: str) -> None:
-        self._noun, self._example = noun, f"sortweave {folder} {example}"
-        self._folder = files(package) / folder
+    def __init__(self, noun: str, folder: Traversable, example: str) -> None:
+        self._noun, self._folder, self._example = noun, folder, example
 
     def names(self) -> list[str]:
         names = (file.name for file in self._folder.iterdir())
@@ -62,7 +62,7 @@ class Catalog:
             ) from None
 
 
-RECIPES = Catalog("recipe", "sortweave.training", "recipes", "digits-graph")
+RECIPES = Catalog("recipe", files(__package__) / "recipes", "sortweave recipes digits-graph")
 
 
 def recipe_names() -> list[str]:

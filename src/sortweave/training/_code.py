@@ -127,8 +127,11 @@ class UserCode:
         opened = set()
         for value in found:  # grows by what the function may take from the user's modules
             yield value
-            unopened = isinstance(value, ModuleType) and value not in opened
-            if unopened and self._is_users(value.__name__):
+            if (
+                isinstance(value, ModuleType)
+                and value not in opened
+                and self._is_users(value.__name__)
+            ):
                 opened.add(value)
                 found += [vars(value)[name] for name in names if name in vars(value)]
 

@@ -11,6 +11,7 @@ from sortweave._checks import check_int
 from sortweave.data import Dataset
 from sortweave.training._devices import resolve_device
 from sortweave.training._factories import Factory, importable
+from sortweave.training._folder import RunFolder
 from sortweave.training._progress import Reporter
 from sortweave.training._recipe_reader import RecipeSource, read_recipe
 from sortweave.training._result import Result
@@ -56,4 +57,5 @@ def fit(
         run = Run(settings, origin, load_data(settings, data), seed, device)
         if out is None:
             return run.train(Reporter(progress))
-        return run.train_in(Path(out).expanduser(), run.describe(), Reporter(progress), overwrite)
+        folder = RunFolder(Path(out).expanduser())
+        return run.train_in(folder, run.describe(), Reporter(progress), overwrite)

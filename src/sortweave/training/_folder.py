@@ -13,8 +13,8 @@ _MEND = "Choose another --out folder, or pass --overwrite to replace what is the
 
 
 class RunFolder:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, mend: str = _MEND) -> None:
+        self.path, self._mend = path, mend
         self.run = path / "run.json"
         self.state = path / "checkpoint.safetensors"
         self.model = path / "model.safetensors"
@@ -35,10 +35,12 @@ class RunFolder:
                 file.unlink(missing_ok=True)
         if self.run.exists():
             if found := differences(self.read(self.run, *run), run):
-                raise ValueError(f"{self.path} holds another run: {'; '.join(found[:4])}. {_MEND}")
+                raise ValueError(
+                    f"{self.path} holds another run: {'; '.join(found[:4])}. {self._mend}"
+                )
         elif present := [file.name for file in files if file.exists()]:
             raise ValueError(
-                f"{self.path} holds {' and '.join(present)} from an unknown run. {_MEND}"
+                f"{self.path} holds {' and '.join(present)} from an unknown run. {self._mend}"
             )
         else:
             self.write(self.run, run)
@@ -48,4 +50,4 @@ class RunFolder:
         write_json(file, _VERSION, content)
 
     def read(self, file: Path, *keys: str) -> dict[str, Any]:
-        return read_json(file, _VERSION, keys, _MEND)
+        return read_json(file, _VERSION, keys, self._mend)

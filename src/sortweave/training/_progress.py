@@ -5,7 +5,15 @@ from contextlib import contextmanager
 
 import torch
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.progress import (
+    BarColumn,
+    Progress,
+    ProgressColumn,
+    TaskProgressColumn,
+    TextColumn,
+    TimeElapsedColumn,
+    TimeRemainingColumn,
+)
 
 from sortweave.data import Dataset
 from sortweave.nn._scheme_helpers import graph_layers
@@ -42,18 +50,27 @@ class Reporter:
     @contextmanager
     def bar(self, done: int, total: int) -> Iterator[Callable[[float], None]]:
         """A bar over the steps of the whole run, and the function that advances it."""
-        columns = (
-            BarColumn(),
-            TaskProgressColumn(),
-            TimeRemainingColumn(),
-            TextColumn("{task.description}"),
-        )
-        hidden = self._console.quiet or not self._console.is_terminal
-        with Progress(
-            *columns, console=self._console, transient=True, disable=hidden, redirect_stdout=False
-        ) as progress:
+        with self._progress(TimeRemainingColumn(), TextColumn("{task.description}")) as progress:
             task = progress.add_task("", completed=done, total=total)
             yield lambda loss: progress.update(task, advance=1, description=f"loss {loss:.4f}")
+
+    @contextmanager
+    def run_bar(self, done: int, total: int) -> Iterator[Callable[[], None]]:
+        """The same over a study's runs."""
+        with self._progress(TimeElapsedColumn()) as progress:
+            task = progress.add_task("", completed=done, total=total)
+            yield lambda: progress.advance(task)
+
+    def _progress(self, *columns: ProgressColumn) -> Progress:
+        return Progress(
+            BarColumn(),
+            TaskProgressColumn(),
+            *columns,
+            console=self._console,
+            transient=True,
+            disable=self._console.quiet or not self._console.is_terminal,
+            redirect_stdout=False,
+        )
 
     def epoch(self, record: Epoch, total: int) -> None:
         parts = [

@@ -58,10 +58,13 @@ class Run:
         return self._result()
 
     def train_in(
-        self, out: Path, description: dict[str, Any], reporter: Reporter, overwrite: bool = False
+        self,
+        folder: RunFolder,
+        description: dict[str, Any],
+        reporter: Reporter,
+        overwrite: bool = False,
     ) -> Result:
         reporter.introduce(self._data, self.model, self._device)
-        folder = RunFolder(out)
         with self.repeatably(), folder.claimed(description, overwrite):
             if not self._read_back(folder, reporter):
                 self._resume(folder, reporter)

@@ -38,8 +38,8 @@ class Trainer:
         self.average = WeightAverage(model, self._table.average_decay)
 
         samples = len(data.train.y)
-        self._batch_size = min(self._table.batch_size, samples)
-        whole, left_over = divmod(samples, self._batch_size)
+        self.batch_size = min(self._table.batch_size, samples)
+        whole, left_over = divmod(samples, self.batch_size)
         self.steps_per_epoch = whole + bool(left_over and not self._table.drop_last)
 
     def check_model(self) -> None:
@@ -91,10 +91,8 @@ class Trainer:
         augmentation = generator(self._seed, "augmentation", epoch)
         self.model.train()
         total_loss, correct, seen = 0.0, 0, 0
-        for number, rows in enumerate(order.split(self._batch_size)[: self.steps_per_epoch]):
-            x, y = (tensor.index_select(0, rows).to(self._device) for tensor in train)
-            logits = self._logits(augment(x, self._augment, augmentation))
-            loss = torch.nn.functional.cross_entropy(logits.float(), y)
+        for number, rows in enumerate(order.split(self.batch_size)[: self.steps_per_epoch]):
+            loss, logits, y = self._forward(rows, augmentation)
             if not math.isfinite(value := loss.item()):
                 raise self._diverged(f"the loss is {value} at step {number + 1}", epoch)
             self._step(loss, epoch * self.steps_per_epoch + number)
@@ -103,6 +101,23 @@ class Trainer:
             seen += len(y)
             after_step(total_loss / seen)
         return total_loss / seen, correct / seen
+
+    def _forward(
+        self, rows: Tensor, augmentation: torch.Generator
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        x, y = (tensor.index_select(0, rows).to(self._device) for tensor in self._data.train)
+        logits = self._logits(augment(x, self._augment, augmentation))
+        return torch.nn.functional.cross_entropy(logits.float(), y), logits, y
+
+    def time_step(self, samples: int) -> float:
+        """The seconds that a step on this many samples takes. It leaves the model changed."""
+        self.model.train()
+        start = time.perf_counter()
+        with global_stream(self._seed, "timing", 0, self._device):
+            loss, *_ = self._forward(torch.arange(samples), generator(self._seed, "timing", 0))
+            self._step(loss, 0)
+        loss.item()  # waits for the device
+        return time.perf_counter() - start
 
     def _step(self, loss: Tensor, step: int) -> None:
         for parameter in self._penalized:
@@ -128,7 +143,7 @@ class Trainer:
         self.model.eval()
         correct = 0
         with global_stream(self._seed, "evaluation", epoch, self._device):
-            for x, y in zip(*(tensor.split(self._batch_size) for tensor in split), strict=True):
+            for x, y in zip(*(tensor.split(self.batch_size) for tensor in split), strict=True):
                 logits = self._logits(center_crop(x, self._augment.crop).to(self._device))
                 if not logits.isfinite().all():
                     raise self._diverged("the model's outputs are not finite at the end", epoch)

@@ -1,0 +1,32 @@
+"""Options that several commands share."""
+
+import tomllib
+from typing import Annotated, Any
+
+import typer
+
+Settings = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set",
+        metavar="KEY=VALUE",
+        help="Change a recipe's key, as in training.epochs=5; KEY= removes it. May be repeated.",
+    ),
+]
+Device = Annotated[str, typer.Option(metavar="D", help="auto, cpu, cuda or cuda:N.")]
+Quiet = Annotated[bool, typer.Option("--quiet", help="Show no progress.")]
+
+
+def parse_setting(setting: str) -> tuple[str, Any]:
+    """KEY=VALUE, where VALUE is TOML, or text without its quotes, or nothing."""
+    key, equals, text = (part.strip() for part in setting.partition("="))
+    if not key or not equals:
+        raise ValueError(f"--set takes KEY=VALUE, as in training.epochs=5; found {setting!r}.")
+    if not text:
+        return key, None
+    if text.lower() in ("true", "false"):
+        text = text.lower()
+    try:
+        return key, tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        return key, text

@@ -1,0 +1,91 @@
+"""`sortweave study` and `sortweave report`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from sortweave._cli._exits import INTERRUPTED, MISTAKE, reporting_mistakes, stop
+from sortweave._cli._options import Device, Quiet, Settings, parse_setting
+
+
+def study(
+    study: Annotated[
+        str,
+        typer.Argument(
+            metavar="STUDY", help="A built-in name (see `sortweave studies`) or a TOML file."
+        ),
+    ],
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="The study's folder.", show_default="runs/STUDY[-SCALE]"),
+    ] = None,
+    seeds: Annotated[
+        int | None, typer.Option(metavar="N", help="Runs of each variant, instead of the study's.")
+    ] = None,
+    scale: Annotated[
+        str, typer.Option("--scale", metavar="SCALE", help="full, or small for a laptop.")
+    ] = "full",
+    variants: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--variant", metavar="NAME", help="Only this one and its references. May be repeated."
+        ),
+    ] = None,
+    settings: Settings = None,
+    workers: Annotated[
+        int | None, typer.Option(metavar="N", help="Processes on this machine.")
+    ] = None,
+    cluster: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Train on this Dask scheduler's workers.")
+    ] = None,
+    device: Device = "auto",
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="List the runs and estimate their time.")
+    ] = False,
+    quiet: Quiet = False,
+) -> None:
+    """Train variants many times and compare them. The same command does only what is left."""
+    from sortweave import studies
+
+    out = out or Path("runs", Path(study).stem + (f"-{scale}" if scale != "full" else ""))
+    with reporting_mistakes():
+        options: dict[str, Any] = {
+            "out": out,
+            "seeds": seeds,
+            "scale": scale,
+            "variants": variants,
+            "overrides": dict(map(parse_setting, settings or [])),
+            "workers": workers,
+            "device": device,
+        }
+        if dry_run:
+            _show(studies.estimate(study, **options))
+            return
+        try:
+            _show(studies.run(study, cluster=cluster, progress=not quiet, **options))
+        except studies.RunError as error:
+            stop(MISTAKE, f"Error: {error}")
+        except KeyboardInterrupt:
+            stop(
+                INTERRUPTED,
+                "Interrupted. The same command does what is left, and "
+                f"`sortweave report {out}` shows the runs so far.",
+            )
+
+
+def report(
+    out: Annotated[Path, typer.Argument(metavar="DIR", help="The study's folder.")],
+) -> None:
+    """Write a study's tables and page from the runs that are done, also while it is running."""
+    from sortweave import studies
+
+    with reporting_mistakes():
+        _show(studies.report(out))
+
+
+def _show(result: object) -> None:
+    """A name that the terminal's encoding lacks must not cost the table."""
+    encoding = sys.stdout.encoding or "utf-8"
+    print(str(result).encode(encoding, "replace").decode(encoding))

@@ -1,0 +1,19 @@
+"""CSV whose text stays text in a spreadsheet."""
+
+from typing import Any
+
+import pandas as pd
+
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def as_text(value: Any) -> Any:
+    """An apostrophe before whatever a spreadsheet would run as a formula."""
+    risky = isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS)
+    return f"'{value}" if risky else value
+
+
+def to_csv(frame: pd.DataFrame) -> bytes:
+    texts = frame.select_dtypes(exclude=["number", "bool"])
+    safe = frame.assign(**{name: column.map(as_text) for name, column in texts.items()})
+    return safe.to_csv(index=False, lineterminator="\n").encode()

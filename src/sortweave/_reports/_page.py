@@ -1,0 +1,71 @@
+"""One HTML file that needs no other."""
+
+import base64
+import io
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+import matplotlib.style
+from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
+
+from sortweave._reports._table import Table
+
+# Okabe and Ito's colours, which stay distinct under colour blindness.
+COLORS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999")
+_STYLE: dict[str, Any] = {
+    "font.size": 9,
+    "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.formatter.useoffset": False,
+    "axes.prop_cycle": cycler(color=COLORS),
+    "legend.frameon": False,
+    "text.parse_math": False,
+    "svg.fonttype": "none",  # the browser has fonts for more scripts than Matplotlib does
+    "svg.hashsalt": "sortweave",
+}
+
+
+@dataclass(frozen=True)
+class Picture:
+    caption: str
+    source: str
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    text: Sequence[str] = ()
+    tables: Sequence[Table] = ()
+    pictures: Sequence[Picture] = ()
+
+
+def picture(
+    caption: str, size: tuple[float, float], draw: Callable[..., None], *arguments: Any
+) -> Picture:
+    """What `draw(figure, *arguments)` draws, in the report's style."""
+    svg = io.BytesIO()
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure = Figure(size, layout="constrained")
+        draw(figure, *arguments)
+        figure.savefig(svg, format="svg", dpi=160, metadata={"Date": None, "Creator": None})
+    return Picture(
+        caption, f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
+    )
+
+
+def page(title: str, answer: str, cautions: Sequence[str], sections: Sequence[Section]) -> bytes:
+    template = (files(__package__) / "page.html").read_text(encoding="utf-8")
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    pruned = (replace(each, tables=[t for t in each.tables if t.rows]) for each in sections)
+    filled = [section for section in pruned if section.tables or section.pictures]
+    content = {"title": title, "answer": answer, "cautions": cautions, "sections": filled}
+    return environment.from_string(template).render(content).encode()

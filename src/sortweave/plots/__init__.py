@@ -1,0 +1,3 @@
+"""Pictures of what the layers have learned."""
+
+__all__: list[str] = []

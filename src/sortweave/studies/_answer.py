@@ -1,0 +1,88 @@
+"""A study's answer in a sentence, and what a reader must know beside it."""
+
+import math
+
+from sortweave.studies._analysis import BETTER, TOO_FEW, UNDECIDED, WORSE, Analysis, Comparison
+from sortweave.studies._statistics import seeds_needed
+from sortweave.studies._wording import counted, listed, points, probability, span
+
+_MOST_CLAUSES = 4
+
+
+def answer(analysis: Analysis) -> str:
+    comparisons, measure = analysis.comparisons, f"{analysis.manifest.compare_on} accuracy"
+    if not analysis.done:
+        return "No run has finished yet."
+    if not comparisons:
+        means = [f"{_quoted(s.name)} {points(s.mean)}%" for s in analysis.samples if s.outcomes]
+        return f"Nothing is compared; the mean {measure} is: {listed(means)}."
+    if all(comparison.verdict == TOO_FEW for comparison in comparisons):
+        return (
+            f"Too few runs to tell: with {counted(len(comparisons), 'comparison')}, nothing can "
+            f"reach significance under {seeds_needed(len(comparisons))} seeds a variant."
+        )
+    opening = "In" if analysis.done == analysis.planned else "So far, in"
+    if len(comparisons) == 1:
+        return f"{opening} {measure}, {_only(comparisons[0])}."
+    groups: dict[tuple[str, str], list[Comparison]] = {}
+    for verdict in (BETTER, WORSE, UNDECIDED, TOO_FEW):
+        for each in comparisons:
+            if each.verdict == verdict:
+                groups.setdefault((verdict, each.reference.name), []).append(each)
+    clauses = list(map(_clause, groups.values()))
+    if len(clauses) > _MOST_CLAUSES:
+        clauses[_MOST_CLAUSES:] = ["the table has the rest"]
+    return f"{opening} {measure}, {'; '.join(clauses)}."
+
+
+def _quoted(name: str) -> str:
+    return f'"{name}"'
+
+
+def _only(comparison: Comparison) -> str:
+    details = []
+    if comparison.verdict == UNDECIDED:
+        details.append(f"{points(comparison.difference, '+')} points")
+    if interval := span(*comparison.interval):
+        details.append(f"95% interval {interval}")
+    if comparison.verdict != WORSE:
+        details.append(f"p = {probability(comparison.p_holm)}")
+    return _clause([comparison]) + (f" ({', '.join(details)})" if details else "")
+
+
+def _clause(group: list[Comparison]) -> str:
+    """Comparisons that share a verdict and a reference."""
+    names = listed([_quoted(each.variant.name) for each in group])
+    reference, one = _quoted(group[0].reference.name), len(group) == 1
+    if group[0].verdict == UNDECIDED:
+        return f"{names} {'shows' if one else 'show'} no detectable difference from {reference}"
+    if group[0].verdict == TOO_FEW:
+        return f"{names} {'has' if one else 'have'} too few runs against {reference}"
+    verb, sign = ("beat", 1) if group[0].verdict == BETTER else ("trail", -1)
+    margins = [sign * each.difference for each in group]
+    claim = f"{names} {verb}{'s' * one} {reference}"
+    if min(margins) <= 0:  # the test goes by ranks, and a few bad runs can outweigh them
+        return f"{claim} in most pairs of runs, though not {'' if one else 'all '}on average"
+    return f"{claim} by {_range(margins)} points"
+
+
+def _range(shares: list[float]) -> str:
+    return " to ".join(dict.fromkeys([points(min(shares)), points(max(shares))]))
+
+
+def cautions(analysis: Analysis) -> list[str]:
+    found = []
+    if 0 < analysis.done < analysis.planned:
+        found.append(
+            f"Only {analysis.done:,} of {analysis.planned:,} runs are done. Stopping a study "
+            "because it looks significant makes its p-values too small."
+        )
+    if diverged := [f"{s.diverged} of {_quoted(s.name)}" for s in analysis.samples if s.diverged]:
+        found.append(f"Runs diverged: {listed(diverged)}. Each counts as an accuracy of 0.")
+    undecided = [each for each in analysis.comparisons if each.verdict == UNDECIDED]
+    if limits := [each.detectable for each in undecided if not math.isnan(each.detectable)]:
+        found.append(
+            "No detectable difference does not mean none: there, this study could reliably find "
+            f"only a gain of at least {_range(limits)} points."
+        )
+    return found

@@ -1,0 +1,69 @@
+"""Handing runs to workers, and again to others when one dies."""
+
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from typing import Protocol
+
+from sortweave.studies._job import Job, RunError
+
+_ATTEMPTS = 3
+_POLL_SECONDS = 0.5
+
+
+class Pool(Protocol):
+    def workers(self) -> Sequence[str]:
+        """Those that are alive now."""
+
+    def start(self, worker: str, job: Job) -> Future[None]:
+        """Fill the job's folder. The future holds a `BrokenExecutor` if the worker dies."""
+
+    def close(self) -> None:
+        """Stop whatever is still running."""
+
+
+def dispatch(
+    jobs: Sequence[Job], pool: Pool, done: Callable[[Job], None], say: Callable[[str], None]
+) -> list[str]:
+    """Run the jobs, one at a time on each worker, and return what went wrong.
+
+    A failure costs only the remaining runs of its own variant.
+    """
+    waiting = deque(jobs)
+    running: dict[Future[None], tuple[str, Job]] = {}
+    deaths: Counter[Job] = Counter()
+    failures: dict[str, str] = {}
+    idle = False
+    while waiting or running:
+        busy = {worker for worker, _ in running.values()}
+        for worker in pool.workers():
+            if waiting and worker not in busy:
+                job = waiting.popleft()
+                running[pool.start(worker, job)] = worker, job
+        if not running:
+            if not idle:
+                say("Waiting for a worker to join the cluster.")
+            time.sleep(_POLL_SECONDS)
+        idle = not running
+        for future in wait(running, _POLL_SECONDS, FIRST_COMPLETED).done:
+            _, job = running.pop(future)
+            try:
+                future.result()
+            except BrokenExecutor:
+                deaths[job] += 1
+                if deaths[job] < _ATTEMPTS:
+                    say(f"A worker died while training {job}. That run starts again.")
+                    waiting.appendleft(job)
+                    continue
+                reason = (
+                    f"its worker died {_ATTEMPTS} times. If memory ran out, use fewer --workers"
+                )
+            except RunError as error:
+                reason = str(error)
+            else:
+                done(job)
+                continue
+            say(failures.setdefault(job.variant.entry.name, f"{job} failed: {reason.rstrip('.')}."))
+            waiting = deque(other for other in waiting if other.variant is not job.variant)
+    return list(failures.values())

@@ -1,0 +1,118 @@
+"""A study's folder. Runs are only ever added to it; everything else is derived from them."""
+
+import statistics
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+from pydantic import ValidationError
+
+from sortweave._files import holding, read_json, remove_leftovers, write_atomically, write_json
+from sortweave.studies._layers import Layers, read_layers
+from sortweave.studies._manifest import VERSION, Entry, Manifest
+from sortweave.training._folder import RunFolder
+
+# Written last, so a run that has it is complete.
+LAYERS = "layers.safetensors"
+OUTPUTS = ("runs.csv", "summary.csv", "tables.md", "tables.tex", "report.html")
+_RESULT_KEYS = ("status", "seed", "test_accuracy", "validation_accuracy", "parameters", "history")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A complete run: finished or diverged."""
+
+    repeat: int
+    folder: Path
+    result: dict[str, Any]
+
+    @property
+    def diverged(self) -> bool:
+        return self.result["status"] == "diverged"
+
+    def score(self, split: str) -> float:
+        return 0.0 if self.diverged else self.result[f"{split}_accuracy"]
+
+    @property
+    def epoch_seconds(self) -> float | None:
+        """The median, without a first epoch that may have compiled the kernels."""
+        seconds = [epoch["seconds"] for epoch in self.result["history"]]
+        return statistics.median(seconds[1:] or seconds) if seconds else None
+
+    def layers(self) -> Layers:
+        return read_layers(self.folder / LAYERS, _redo(self.folder))
+
+
+def _redo(folder: Path) -> str:
+    return f"Delete the folder {folder}, and the study will train that run again."
+
+
+def run_files(folder: Path) -> RunFolder:
+    return RunFolder(folder, mend=_redo(folder))
+
+
+class StudyFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._manifest = path / "study.json"
+
+    def run(self, entry: Entry, repeat: int) -> Path:
+        return self.path / "runs" / entry.run_name(repeat)
+
+    def outcome(self, entry: Entry, repeat: int) -> Outcome | None:
+        folder = self.run(entry, repeat)
+        if not (folder / LAYERS).exists():
+            return None
+        run = run_files(folder)
+        if not run.result.exists():
+            raise ValueError(f"Expected {run.result}; found no such file. {_redo(folder)}")
+        return Outcome(repeat, folder, run.read(run.result, *_RESULT_KEYS))
+
+    def outcomes(self, manifest: Manifest) -> dict[str, list[Outcome]]:
+        repeats = range(manifest.seeds)
+        return {
+            entry.name: list(filter(None, (self.outcome(entry, repeat) for repeat in repeats)))
+            for entry in manifest.variants
+        }
+
+    @contextmanager
+    def claimed(self, manifest: Manifest) -> Iterator[None]:
+        with holding(self.path, "study"):
+            if self._manifest.exists():
+                self.manifest()
+            elif present := [name for name in OUTPUTS if (self.path / name).exists()]:
+                raise ValueError(
+                    f"{self.path} holds {present[0]}, but no study. Choose another --out folder."
+                )
+            remove_leftovers(self._manifest)
+            write_json(self._manifest, VERSION, manifest.model_dump(mode="json"))
+            yield
+
+    def manifest(self) -> Manifest:
+        if not self._manifest.is_file():
+            raise ValueError(
+                f"Expected a study's folder, with study.json in it; found none at {self.path}. "
+                "Give the folder that `sortweave study` wrote."
+            )
+        mend = f"If it is a study's, delete it and {', '.join(OUTPUTS)}, and run the study again."
+        try:
+            return Manifest.model_validate(read_json(self._manifest, VERSION, (), mend))
+        except ValidationError:
+            raise ValueError(
+                f"Expected a study in {self._manifest}; found a damaged or foreign file. {mend}"
+            ) from None
+
+    @contextmanager
+    def reporting(self) -> Iterator[None]:
+        """One report at a time, so that an older one never replaces a newer."""
+        self.manifest()
+        with FileLock(self.path / ".report.lock"):
+            remove_leftovers(*(self.path / name for name in OUTPUTS))
+            yield
+
+    def write(self, outputs: dict[str, bytes]) -> None:
+        for name, content in outputs.items():
+            write_atomically(self.path / name, content)

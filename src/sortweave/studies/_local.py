@@ -1,0 +1,76 @@
+"""Workers on this machine."""
+
+import os
+import pickle
+from collections.abc import Sequence
+from concurrent.futures import BrokenExecutor, Future
+from contextlib import suppress
+from itertools import cycle, islice
+
+import torch
+from loky import ProcessPoolExecutor
+
+from sortweave._processes import serve
+from sortweave.studies._job import Job, RunError, train_packed
+from sortweave.training._devices import resolve_device
+
+# Each worker holds its own copy of torch and of the data.
+_MOST_BY_DEFAULT = 8
+
+
+def worker_devices(device: str | torch.device, workers: int | None, threads: int) -> list[str]:
+    """A device for each worker: by default one worker a GPU, or as many as fit the cores."""
+    resolved = resolve_device(device)
+    devices = [str(resolved)]
+    if resolved.type == "cpu":
+        devices *= min(max(1, torch.get_num_threads() // threads), _MOST_BY_DEFAULT)
+    elif resolved.index is None and (count := torch.accelerator.device_count()) > 1:
+        devices = [f"{resolved.type}:{number}" for number in range(count)]
+    return list(islice(cycle(devices), workers or len(devices)))
+
+
+class ThisProcess:
+    def __init__(self, device: str) -> None:
+        self._device = device
+
+    def workers(self) -> Sequence[str]:
+        return [self._device]
+
+    def start(self, worker: str, job: Job) -> Future[None]:
+        future: Future[None] = Future()
+        try:
+            job.order(self._device).train(job.variant.data, job.folder)
+            future.set_result(None)
+        except RunError as error:
+            future.set_exception(error)
+        return future
+
+    def close(self) -> None:
+        pass
+
+
+class Processes:
+    """An executor for each worker, so that one's death leaves the others running."""
+
+    def __init__(self, devices: Sequence[str], crowded: bool) -> None:
+        self._devices = {str(number): device for number, device in enumerate(devices)}
+        self._executors: dict[str, ProcessPoolExecutor] = {}
+        # Threads that spin while they wait would starve those of the other workers.
+        self._environment = {"OMP_WAIT_POLICY": "PASSIVE"} if crowded else {}
+
+    def workers(self) -> Sequence[str]:
+        return list(self._devices)
+
+    def start(self, worker: str, job: Job) -> Future[None]:
+        work = (job.packed(self._devices[worker]), pickle.dumps(job.variant.data), job.folder)
+        if worker in self._executors:
+            with suppress(BrokenExecutor):
+                return self._executors[worker].submit(train_packed, *work)
+        self._executors[worker] = ProcessPoolExecutor(
+            1, initializer=serve, initargs=(os.getpid(),), env=self._environment
+        )
+        return self._executors[worker].submit(train_packed, *work)
+
+    def close(self) -> None:
+        for executor in self._executors.values():
+            executor.shutdown(kill_workers=True)

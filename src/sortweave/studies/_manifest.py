@@ -1,0 +1,39 @@
+"""What a study's folder says about the study: all that a report needs beside the runs."""
+
+import hashlib
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from sortweave.studies._study import Published
+
+VERSION = 1
+
+
+class Entry(BaseModel):
+    """A variant. Its key is a digest of its settings, its data and its model's code."""
+
+    name: str
+    key: str
+    references: list[str]
+    settings: dict[str, Any]
+    published: Published | None
+    # Each setting that differs from those of the published figure: its value there, and here.
+    departures: dict[str, tuple[Any, Any]]
+
+    def run_name(self, repeat: int) -> str:
+        return f"{self.key}-{repeat}"
+
+    def seed(self, repeat: int) -> int:
+        """Variants share no seed, since the test takes their runs to be independent."""
+        return int.from_bytes(hashlib.sha256(f"{self.key} {repeat}".encode()).digest()[:4]) >> 1
+
+
+class Manifest(BaseModel):
+    name: str
+    description: str
+    source: str
+    scale: str
+    seeds: int
+    compare_on: Literal["test", "validation"]
+    variants: list[Entry]

@@ -1,0 +1,146 @@
+"""From a name, a file or a mapping, and the command's options, to a recipe for each variant."""
+
+import os
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from sortweave._checks import check_choice, check_int
+from sortweave.data import Dataset
+from sortweave.studies._catalog import STUDIES
+from sortweave.studies._study import MOST_RUNS, VERSION, Changes, Published, StudyTable
+from sortweave.studies._variants import named_variants, references, with_references
+from sortweave.training._catalog import recipe_names
+from sortweave.training._factories import Factory
+from sortweave.training._recipe import Recipe
+from sortweave.training._recipe_reader import (
+    apply_overrides,
+    check_recipe,
+    data_beside,
+    read_tables,
+)
+from sortweave.training._validation import validate
+
+StudySource = str | os.PathLike[str] | Mapping[str, Any]
+Factories = Factory | Mapping[str, Factory]
+
+FULL = "full"
+# Stands in a recipe for data that came from Python, so that the recipe never means other data.
+GIVEN_DATA = "(given in Python)"
+
+
+@dataclass(frozen=True)
+class Variant:
+    name: str
+    recipe: Recipe
+    factory: Factory | None  # one that came from Python
+    references: tuple[str, ...]
+    published: Published | None
+    published_recipe: Recipe | None
+
+
+@dataclass(frozen=True)
+class Study:
+    name: str
+    table: StudyTable
+    scale: str
+    seeds: int
+    variants: list[Variant]
+    data: Dataset | None
+    folders: list[Path]  # where its factories may be
+
+
+def read_study(
+    source: StudySource,
+    *,
+    seeds: int | None = None,
+    scale: str = FULL,
+    variants: Collection[str] | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    model: Factories | None = None,
+    data: Dataset | None = None,
+) -> Study:
+    tables, path = STUDIES.read(source)
+    folder = path.absolute().parent if path else Path.cwd()
+    name = "study" if isinstance(source, Mapping) else Path(source).stem
+    label = "The study" if isinstance(source, Mapping) else f"Study {os.fspath(source)}"
+    table = validate(StudyTable, tables, label, VERSION)
+    if FULL in table.scales:
+        raise ValueError(
+            f"The scale {FULL!r} is the study itself; found [scales.{FULL}]. Rename it."
+        )
+    check_choice("scale", scale, [FULL, *table.scales])
+    scaled = table.scales.get(scale)
+    if seeds is None:
+        seeds = (scaled and scaled.seeds) or table.seeds
+    named = named_variants(table, label)
+    compared = references(table, named)
+    chosen = with_references(
+        [variants] if isinstance(variants, str) else variants or named, compared
+    )
+    if (runs := check_int("seeds", seeds) * len(chosen)) > MOST_RUNS:
+        raise ValueError(f"A study may have up to {MOST_RUNS:,} runs; found {runs:,}.")
+    factories = _factories(model, named)
+    folders = [folder, Path.cwd()]
+
+    def located(changes: Changes | None) -> dict[str, Any]:
+        found = changes.overrides if changes else {}
+        if "data.name" in found:
+            found["data.name"] = data_beside(folder, found["data.name"])
+        return found
+
+    def resolve(name: str, first: dict[str, Any], *middle: Mapping[str, Any]) -> Recipe:
+        base = named[name].recipe or table.recipe
+        is_file = base is not None and base not in recipe_names()
+        recipe, home = read_tables(folder / Path(str(base)).expanduser() if is_file else base or {})
+        folders.append(home)
+        for changes in (first, located(table), *middle, located(named[name])):
+            apply_overrides(recipe, changes)
+        return check_recipe(recipe, "its recipe")
+
+    def variant(name: str) -> Variant:
+        factory, published = factories.get(name), named[name].published
+        own_model = {"model.name": _label(factory)} if factory else {}
+        own_data = {"data.name": GIVEN_DATA} if data is not None else {}
+        with about(name):
+            recipe = resolve(name, own_model, located(scaled), overrides or {}, own_data)
+            as_published = resolve(name, {}) if published else None
+        if factory and (recipe.model is None or recipe.model.name != _label(factory)):
+            factory = None
+        return Variant(name, recipe, factory, compared[name], published, as_published)
+
+    resolved = list(map(variant, chosen))
+    return Study(name, table, scale, seeds, resolved, data, list(dict.fromkeys(folders)))
+
+
+@contextmanager
+def about(variant: str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, TypeError) as error:
+        kind = ValueError if isinstance(error, ValueError) else TypeError
+        raise kind(f"Variant {variant!r}: {error}") from error
+
+
+def _factories(model: Factories | None, names: Collection[str]) -> Mapping[str, Factory]:
+    if model is None:
+        return {}
+    factories = model if isinstance(model, Mapping) else dict.fromkeys(names, model)
+    for name, factory in factories.items():
+        check_choice("Each key of model", name, names)
+        if isinstance(factory, torch.nn.Module) or not callable(factory):
+            raise TypeError(
+                "model must be a function or class that makes a torch.nn.Module, since every run "
+                f"needs a fresh one; found a {type(factory).__name__}. To start from given "
+                "weights, pass lambda: copy.deepcopy(module)."
+            )
+    return factories
+
+
+def _label(factory: Any) -> str:
+    inner = getattr(factory, "func", factory)
+    return f"{inner.__module__}:{getattr(inner, '__qualname__', type(inner).__qualname__)}"

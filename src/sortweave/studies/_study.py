@@ -1,0 +1,80 @@
+"""What a study file may say. Every key and default here is part of the stored format."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from sortweave.training._recipe import Amount, Natural, Table
+
+VERSION = 1
+MOST_RUNS = 100_000
+RECIPE_TABLES = ("data", "augment", "graph", "model", "training")
+
+Names = Annotated[
+    tuple[str, ...],
+    BeforeValidator(lambda names: [names] if isinstance(names, str) else names),
+    Field(strict=False),
+]
+Seeds = Annotated[int, Field(ge=1, le=MOST_RUNS)]
+Keys = dict[str, Any] | None
+
+
+class Changes(Table):
+    """Keys of a recipe to set, in their tables, and others to remove."""
+
+    data: Keys = {}
+    augment: Keys = {}
+    graph: Keys = {}
+    model: Keys = {}
+    training: Keys = {}
+    unset: Names = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _nest_dotted_keys(cls, tables: Any) -> Any:
+        if not isinstance(tables, dict):
+            return tables
+        nested = dict(tables)
+        for key in tables:
+            table, dot, name = str(key).partition(".")
+            if dot and table in RECIPE_TABLES and isinstance(nested.get(table, {}), dict):
+                nested[table] = nested.get(table, {}) | {name: nested.pop(key)}
+        return nested
+
+    @property
+    def overrides(self) -> dict[str, Any]:
+        overrides: dict[str, Any] = dict.fromkeys(self.unset)
+        for name in RECIPE_TABLES:
+            table = getattr(self, name)
+            overrides |= {name: None} if table is None else {f"{name}.{k}": table[k] for k in table}
+        return overrides
+
+
+class Published(Table):
+    accuracy: Annotated[float, Field(ge=0, le=100)] | None = None
+    std: Amount | None = None
+    seconds: Annotated[float, Field(gt=0)] | None = None
+
+
+class VariantTable(Changes):
+    recipe: str | None = None
+    reference: Names | None = None
+    published: Published | None = None
+
+
+class ScaleTable(Changes):
+    seeds: Seeds | None = None
+
+
+class StudyTable(Changes):
+    version: Annotated[int, Field(ge=1)] = VERSION
+    description: str = ""
+    source: str = ""
+    recipe: str | None = None
+    seeds: Seeds = 10
+    reference: Names | None = None
+    compare_on: Literal["test", "validation"] = "test"
+    keep_models: Natural = 1
+    variants: dict[str, VariantTable] = {}
+    grid: dict[str, Any] = {}
+    scales: dict[str, ScaleTable] = {}

@@ -1,0 +1,43 @@
+"""Numbers and lists as a report writes them. A number that is not known is left blank."""
+
+import json
+import math
+from collections.abc import Sequence
+from typing import Any
+
+
+def points(share: float, sign: str = "") -> str:
+    return "" if math.isnan(share) else f"{round(100 * share, 2) + 0:{sign}.2f}"
+
+
+def span(low: float, high: float) -> str:
+    return "" if math.isnan(low) else f"{points(low, '+')} to {points(high, '+')}"
+
+
+def with_spread(center: str, spread: str) -> str:
+    return f"{center} ± {spread}" if spread else center
+
+
+def probability(p: float) -> str:
+    return "" if math.isnan(p) else f"{p:.3f}" if p >= 0.001 else f"{p:.1e}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def listed(items: Sequence[str], most: int = 5) -> str:
+    if len(items) > most:
+        items = [*items[: most - 1], f"{len(items) - most + 1} others"]
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
+def setting(value: Any) -> str:
+    return "unset" if value is None else json.dumps(value, ensure_ascii=False)
+
+
+def duration(seconds: float) -> str:
+    for unit, size in [("days", 86_400), ("hours", 3_600), ("minutes", 60)]:
+        if seconds >= 2 * size:
+            return f"{seconds / size:,.{int(seconds < 10 * size)}f} {unit}"
+    return counted(math.ceil(seconds), "second")

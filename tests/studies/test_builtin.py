@@ -1,0 +1,79 @@
+"""The built-in studies."""
+
+import re
+
+import pytest
+import torch
+
+from sortweave import data, studies
+from sortweave.studies._reader import read_study
+from sortweave.studies._run import too_few_seeds
+
+NAMES = studies.study_names()
+
+
+def noise(shape):
+    return data.Dataset.from_arrays(torch.rand(10, *shape), torch.arange(10) % 2)
+
+
+def tiny(name):
+    epochs = {"training.epochs": 1, "training.threads": 1}
+    if name == "quickstart":
+        return None, {"data.train_limit": 20, "data.test_limit": 10}
+    if name.startswith("owa"):
+        return noise((3, 32, 32)), epochs | {"model.width": 0.03}
+    shape = (3, 32, 32) if "cifar" in name else (1, 12, 12)
+    return noise(shape), epochs | {"training.frozen_epochs": 1, "model.maps": 2}
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_tiny_version_completes(name, request):
+    if re.match("owa-(positions|features|orders|times)", name):  # owa-operators draws the same
+        request.getfixturevalue("no_pictures")
+    samples, overrides = tiny(name)
+    results = studies.run(
+        name, out="out", scale="small", seeds=1, data=samples, overrides=overrides, workers=1
+    )
+    assert list(results.runs.variant) == [variant.name for variant in read_study(name).variants]
+    assert set(results.runs.status) == {"finished"}
+    assert set(results.summary.published_settings.dropna()) <= {"different"}
+    assert results.answer.split(":")[0] in results.report.read_text()
+
+
+@pytest.mark.parametrize("scale", ["full", "small"])
+@pytest.mark.parametrize("name", NAMES)
+def test_each_has_enough_seeds_and_only_the_full_scale_is_as_published(name, scale):
+    study = read_study(name, scale=scale)
+    assert too_few_seeds(study) is None
+    for variant in study.variants:
+        if variant.published:
+            assert (variant.recipe == variant.published_recipe) == (scale == "full")
+
+
+@pytest.mark.parametrize(
+    ("name", "variant", "options", "accuracy"),
+    [
+        ("owa-positions-cifar10", "sum-4", (4, 16, "sum"), 92.55),
+        ("owa-positions-cifar100", "variation-3", (3, 16, "total_variation"), 69.91),
+        ("owa-features-cifar100", "8-at-4", (4, 8, "sum"), 69.91),
+        ("owa-orders-cifar10", "unsorted", (3, 32, "none"), 92.43),
+        ("owa-orders-cifar100", "sum", (3, 16, "sum"), 69.97),
+    ],
+)
+def test_published_figures_sit_beside_their_settings(name, variant, options, accuracy):
+    plain, found = read_study(name, variants=[variant]).variants
+    assert "owa_position" not in plain.recipe.model.options
+    keys = ("owa_position", "owa_features", "owa_order")
+    assert tuple(found.recipe.model.options[key] for key in keys) == options
+    assert found.published.accuracy == accuracy
+    assert found.recipe.data.name == name.rpartition("-")[2]
+
+
+def test_a_dry_run_needs_no_data_and_writes_nothing(tmp_path, capsys):
+    estimate = studies.estimate("grid-powers", out="out", scale="small", variants=["known-1"])
+    assert list(estimate.runs.variant) == ["conv"] * 6 + ["known-1"] * 6
+    assert estimate.runs.seed.isna().all()
+    assert estimate.seconds > 0
+    assert "12 of 12 runs left" in str(estimate)
+    assert "Downloading" not in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())
