@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import sortweave
+from sortweave.studies import _frames, _study
 from sortweave.training import _recipe
 
 ROOT = Path(__file__).parent.parent
@@ -31,7 +32,9 @@ def test_links_lead_somewhere(page):
 def test_every_recipe_key_and_public_name_is_documented():
     text = "\n".join(page.read_text(encoding="utf-8") for page in PAGES)
     code = " ".join(re.findall(r"`+([^`]+)`+", text))
-    names = [key for table in _recipe.Table.__subclasses__() for key in table.model_fields]
-    for package in ("nn", "graphs", "models", "data", "training"):
+    tables = [*_recipe.Table.__subclasses__(), *_study.Changes.__subclasses__()]
+    names = [key for table in tables for key in table.model_fields]
+    names += [*_frames._RUN_COLUMNS, *_frames._SUMMARY_COLUMNS]
+    for package in ("nn", "graphs", "models", "data", "training", "studies"):
         names += getattr(sortweave, package).__all__
     assert [name for name in names if not re.search(rf"\b{name}\b", code)] == []

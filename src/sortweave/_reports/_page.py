@@ -40,7 +40,7 @@ class Picture:
 @dataclass(frozen=True)
 class Section:
     title: str
-    text: Sequence[str] = ()
+    text: Sequence[str] = ()  # paragraphs, with code between backticks
     tables: Sequence[Table] = ()
     pictures: Sequence[Picture] = ()
 

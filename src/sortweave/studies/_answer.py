@@ -82,7 +82,7 @@ def cautions(analysis: Analysis) -> list[str]:
     undecided = [each for each in analysis.comparisons if each.verdict == UNDECIDED]
     if limits := [each.detectable for each in undecided if not math.isnan(each.detectable)]:
         found.append(
-            "No detectable difference does not mean none: there, this study could reliably find "
-            f"only a gain of at least {_range(limits)} points."
+            "Where none was detected, a difference may still exist: this study could reliably "
+            f"find only a gain of at least {_range(limits)} points."
         )
     return found

@@ -73,8 +73,8 @@ def _title(analysis: Analysis) -> str:
 def _sections(analysis: Analysis) -> list[Section]:
     results = [accuracy_table(analysis), comparison_table(analysis)]
     how_to_repeat = (
-        "runs.csv has each run's seed and folder. To repeat one: "
-        "sortweave train FOLDER/recipe.toml --seed SEED"
+        "`runs.csv` has each run's seed and folder, and "
+        "`sortweave train FOLDER/recipe.toml --seed SEED` repeats it."
     )
     return [
         Section("Results", (), results, list(distribution_pictures(analysis))),
