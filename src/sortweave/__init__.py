@@ -4,11 +4,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from sortweave import data, graphs, models, nn, plots, studies, training
+    from sortweave import data, graphs, models, nn, plots, studies, surgery, training
     from sortweave.checkpoints import load, save
 
 __version__ = "0.1.0"
-__all__ = ["data", "graphs", "load", "models", "nn", "plots", "save", "studies", "training"]
+__all__ = [
+    "data",
+    "graphs",
+    "load",
+    "models",
+    "nn",
+    "plots",
+    "save",
+    "studies",
+    "surgery",
+    "training",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -83,8 +83,7 @@ def test_tracers_and_transforms_get_plain_operations(monkeypatch):
     y = model(x)
     (batched,) = torch.autograd.grad(y, x, torch.stack([2 * y, 4 * y]), is_grads_batched=True)
     assert_close(batched, torch.stack([expected, 2 * expected]))
-    with pytest.raises(ValueError, match="needs plain tensors"):
-        torch.vmap(both_layers("numba"))(x[:, None])
+    assert_close(torch.vmap(both_layers("numba"))(x[:, None])[:, 0], y)
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,10 @@ def forced(contraction):
 
 def chosen(layer, batch):
     x = torch.empty(batch, layer.in_channels, layer.graph.num_nodes)
-    return _torch._plan(x, layer.graph._edges_on(x.device), layer.scheme, layer.weight).contraction
+    edges = layer.graph._edges.on(x.device)
+    return _torch._plan(
+        x, edges, layer.scheme, layer.weight, layer.scheme.requires_grad
+    ).contraction
 
 
 def assert_backends_agree(x, graph, scheme, weight):

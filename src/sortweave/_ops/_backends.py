@@ -7,6 +7,7 @@ from importlib import import_module
 
 import torch
 from torch import Tensor
+from torch.autograd import forward_ad
 
 from sortweave._ops._precision import at_least_float32
 
@@ -21,7 +22,8 @@ def choose(backend: str, x: Tensor, *others: Tensor, work: int) -> str:
     """The backend to run. "auto" falls back quietly; one asked for by name runs or says why not."""
     if backend in ("torch", "reference"):
         return backend
-    if backend == "auto" and (torch.compiler.is_compiling() or not _suits_numba(x, work)):
+    # No tracer or transform can see into a kernel, whichever was asked for.
+    if not reads_memory(x, *others) or (backend == "auto" and not _suits_numba(x, work)):
         return "torch"
     # Triton is never chosen here: it has not been measured on a real card.
     name = "numba" if backend == "auto" else backend
@@ -52,9 +54,12 @@ def _obstacle(name: str, x: Tensor, others: tuple[Tensor, ...]) -> str | None:
             return f"needs tensors on the {device} device; found {tensor.device}"
     if name == "triton" and x.dtype == torch.float64:
         return "needs float32, bfloat16 or float16; found float64"
-    if not reads_memory(x, *others):
-        return "needs plain tensors; found a tracer, a torch.func transform or a tensor subclass"
     return _import_failure(name)
+
+
+def is_transformed() -> bool:
+    """Whether `torch.func` or forward-mode differentiation is at work."""
+    return torch._C._are_functorch_transforms_active() or forward_ad._current_level >= 0
 
 
 def reads_memory(*tensors: Tensor) -> bool:
@@ -62,10 +67,10 @@ def reads_memory(*tensors: Tensor) -> bool:
     return not (
         torch.compiler.is_compiling()
         or torch.jit.is_tracing()
-        or torch._C._are_functorch_transforms_active()
+        or is_transformed()
         or any(type(tensor) not in (Tensor, torch.nn.Parameter) for tensor in tensors)
         or any(map(torch._C._functorch.is_legacy_batchedtensor, tensors))
-        or any(tensor._is_zerotensor() for tensor in tensors)
+        or any(tensor.is_meta or tensor._is_zerotensor() for tensor in tensors)
         or torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.PROXY) is not None
     )
 

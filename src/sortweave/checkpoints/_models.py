@@ -14,6 +14,8 @@ from sortweave.graphs import Graph
 from sortweave.models._registry import NETWORKS
 from sortweave.models._standardize import MEAN, STD, is_standardized, standardize_inputs
 from sortweave.nn._graph_module import GraphModule, graph_with_edges
+from sortweave.surgery._record import record_of, repeat, still_to_do
+from sortweave.surgery._targets import copy_of
 
 # No `state_dict` key starts with a dot.
 _GRAPH_PREFIX = ".graph."
@@ -32,6 +34,7 @@ def save(model: torch.nn.Module, path: str | os.PathLike[str]) -> None:
         "network": _describe(model, tensors),
         "frozen": [name for name, p in model.named_parameters() if not p.requires_grad],
         "standardized": is_standardized(model),
+        "surgery": record_of(model),
     }
     _container.write(Path(path), "model", tensors, content)
 
@@ -42,7 +45,8 @@ def load(path: str | os.PathLike[str], model: torch.nn.Module | None = None) -> 
     Args:
         path: A file from `save` or from training.
         model: A model of the same architecture to fill. Without it, a built-in network is
-            rebuilt on the CPU. If the file does not fit, the model is left as it was.
+            rebuilt on the CPU. Surgery that the saved model had is done to it first. If the file
+            does not fit, the model is left as it was.
     """
     path = Path(path)
     tensors, content = _container.read(path, "model", "Restore it from a copy, or train again.")
@@ -50,7 +54,12 @@ def load(path: str | os.PathLike[str], model: torch.nn.Module | None = None) -> 
     rebuilt = model is None
     if model is None:
         model = _rebuild(path, content, tensors)
-    _check_fit(path, model, state, added=(MEAN, STD) if content["standardized"] else ())
+    added = (MEAN, STD) if content["standardized"] else ()
+    surgery = still_to_do(model, content.get("surgery", {}))
+    with torch.random.fork_rng(devices=[]):
+        trial = repeat(copy_of(model), surgery) if any(surgery.values()) else model
+        _check_fit(path, trial, state, added)
+        repeat(model, surgery)
     if content["standardized"]:
         standardize_inputs(model, state[MEAN], state[STD])
     model.load_state_dict(state, assign=rebuilt)  # assigning keeps the saved dtype

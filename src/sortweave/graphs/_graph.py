@@ -10,8 +10,7 @@ import torch
 from torch import Tensor
 
 from sortweave._checks import check_int
-from sortweave._ops._backends import reads_memory
-from sortweave._ops.graph_conv import Edges
+from sortweave._ops.graph_conv import EdgeList
 from sortweave.graphs._arrays import Array, Values, as_numbers, as_positions, check_finite
 from sortweave.graphs._offsets import Offsets, offsets_between, steps_within
 
@@ -58,7 +57,7 @@ class Graph:
                 f"found {len(self._positions)} rows."
             )
         self._offsets: Offsets | None = None
-        self._on_device: dict[torch.device, Edges] = {}
+        self._edges = EdgeList(self._edge_index, self._num_nodes, self._num_targets)
 
     @classmethod
     def from_adjacency(
@@ -109,7 +108,7 @@ class Graph:
 
     @property
     def num_edges(self) -> int:
-        return self._edge_index.shape[1]
+        return self._edges.index.shape[1]
 
     @property
     def names(self) -> tuple[str, ...] | None:
@@ -154,20 +153,6 @@ class Graph:
                 f"Samples of shape {sample_shape} need a graph of {nodes} nodes; "
                 f"found {self.num_nodes}."
             )
-
-    def _edges_on(self, device: torch.device) -> Edges:
-        if device in self._on_device:
-            return self._on_device[device]
-        # A tensor made in inference mode could never take part in training afterwards.
-        with torch.inference_mode(False):
-            sources, targets = torch.from_numpy(self._edge_index).to(device)
-        edges = Edges(sources, targets, self.num_nodes, self.num_targets)
-        if reads_memory(sources):  # a tracer's tensors must not outlive the trace
-            self._on_device[device] = edges
-        return edges
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_on_device": {}}
 
     def __eq__(self, other: object) -> bool:
         """Graphs are equal when their sizes and edges are; names and positions play no part."""

@@ -97,7 +97,7 @@ class _ResponseNorm(torch.nn.LocalResponseNorm):
 
 
 def _on_images(layer: torch.nn.Module, x: Tensor) -> Tensor:
-    if isinstance(layer, ReceptiveGraphConv):
+    if type(layer) is ReceptiveGraphConv:  # a converted convolution takes images
         return layer(x.flatten(2)).unflatten(2, x.shape[2:])
     return layer(x)
 

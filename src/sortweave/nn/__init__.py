@@ -1,7 +1,8 @@
-"""The two layers, and helpers for training their schemes."""
+"""The layers, and helpers for training their schemes."""
 
 from sortweave.nn import functional
 from sortweave.nn._owa import OWA
+from sortweave.nn._owa_pool import GlobalOWAPool, OWAPool2d
 from sortweave.nn._receptive_graph_conv import ReceptiveGraphConv
 from sortweave.nn._scheme_helpers import (
     attach_constraints,
@@ -12,6 +13,8 @@ from sortweave.nn._scheme_helpers import (
 
 __all__ = [
     "OWA",
+    "GlobalOWAPool",
+    "OWAPool2d",
     "ReceptiveGraphConv",
     "attach_constraints",
     "constrain_",

@@ -3,15 +3,17 @@
 import torch
 from torch import Tensor
 
-from sortweave._checks import check_choice, check_flag, check_int, check_positive
+from sortweave._checks import check_choice, check_flag, check_int
 from sortweave._ops import BACKENDS
 from sortweave._ops import owa as ops
 from sortweave.graphs._graph import Graph, check_graph
 from sortweave.nn._graph_module import GraphModule
 from sortweave.nn._inputs import check_input
+from sortweave.nn._operator_init import Init
+from sortweave.nn._operator_module import OperatorModule
 
 
-class OWA(GraphModule):
+class OWA(GraphModule, OperatorModule):
     """Sort the channels by a score, and append learned ordered weighted averages of them.
 
     From Dominguez-Catena, Paternain and Galar, "Additional Feature Layers from Ordered
@@ -28,13 +30,18 @@ class OWA(GraphModule):
         order: The score: "sum", "total_variation", "max", "median", "entropy", the controls
             "random" and "none", or a function from (B, C, *spatial) to (B, C).
         concat: Return the input followed by the averages; if false, the averages alone.
-        init_scale: The raw weights start at U(0, init_scale). Rows are normalised, so under Adam
-            a smaller scale learns faster.
+        init: The operators at the start: "random"; "max", "soft_max", "mean", "median",
+            "soft_min", "min" or an orness, as for `functional.operator`; a list with one of these
+            for each feature, at least one by name; or weights of shape (C,) or (F, C).
+        init_scale: The largest raw weight at the start; random ones are U(0, init_scale). Rows
+            are normalised, so under Adam a smaller scale learns faster.
+        learn_operators: If false, the operators are frozen.
         graph: For signals on a square graph. Total variation then follows its edges.
         backend: "auto", "numba" (CPU), "torch", "triton" (CUDA, experimental) or "reference".
 
     Shapes:
-        (B, C, *spatial) to (B, C + F, *spatial), with zero to three spatial axes.
+        (B, C, *spatial) to (B, C + F, *spatial), with zero to three spatial axes. `weight` is
+        (F, C), and `operators()` gives it normalised.
     """
 
     def __init__(
@@ -44,7 +51,9 @@ class OWA(GraphModule):
         *,
         order: ops.Order = "sum",
         concat: bool = True,
+        init: Init = "random",
         init_scale: float = 1.0,
+        learn_operators: bool = True,
         graph: Graph | None = None,
         backend: str = "auto",
         device: torch.device | str | None = None,
@@ -57,12 +66,9 @@ class OWA(GraphModule):
         self.features = features
         self.order = order
         self.concat = concat
-        self.init_scale = check_positive("init_scale", init_scale)
         self.backend = backend
-        self.weight = torch.nn.Parameter(
-            torch.empty(features, self.in_channels, device=device, dtype=dtype)
-        )
-        self.reset_parameters()
+        shape = (features, self.in_channels)
+        self._make_operators(shape, init, init_scale, learn_operators, device, dtype)
 
     @property
     def graph(self) -> Graph | None:
@@ -73,14 +79,11 @@ class OWA(GraphModule):
         return self.features + (self.in_channels if self.concat else 0)
 
     def reset_parameters(self) -> None:
-        torch.nn.init.uniform_(self.weight, 0, self.init_scale)
+        super().reset_parameters()
         self._reset_edge_index()
 
-    def operators(self) -> Tensor:
-        """The normalised weights, (F, C). Column 0 weighs the channel with the highest score."""
-        return ops.normalize_operators(self.weight).to(self.weight.dtype)
-
     def forward(self, x: Tensor) -> Tensor:
+        self._check_edge_index()
         return owa(
             x,
             self.weight,
@@ -93,9 +96,10 @@ class OWA(GraphModule):
     def extra_repr(self) -> str:
         order = getattr(self.order, "__name__", None) or repr(self.order)
         text = f"{self.in_channels}, {self.features}, order={order}"
-        for name, default in [("concat", True), ("init_scale", 1), ("graph", None)]:
+        for name, default in [("concat", True), ("graph", None)]:
             if getattr(self, name) != default:
                 text += f", {name}={getattr(self, name)!r}"
+        text += self._operator_repr("random")
         return text if self.backend == "auto" else f"{text}, backend={self.backend!r}"
 
 
@@ -121,7 +125,7 @@ def owa(
         return x
     edge_index = None
     if graph is not None and order == "total_variation":
-        edges = graph._edges_on(x.device)
+        edges = graph._edges.on(x.device)
         edge_index = torch.stack([edges.sources, edges.targets])
     return ops.owa(x, weight, order, edge_index, concat, backend)
 

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from sortweave._checks import check_choice, check_flag, check_int
 from sortweave._ops import BACKENDS
+from sortweave._ops._backends import reads_memory
 from sortweave._ops._precision import autocast_dtype
 from sortweave._ops.graph_conv import graph_conv
 from sortweave.graphs._graph import Graph, check_graph
@@ -102,6 +103,7 @@ class ReceptiveGraphConv(GraphModule):
         self._reset_edge_index()
 
     def forward(self, x: Tensor) -> Tensor:
+        self._check_edge_index()
         if self.constraint is not None and not self._warned:
             self._warn_if_unprojected()
         return receptive_graph_conv(
@@ -111,7 +113,7 @@ class ReceptiveGraphConv(GraphModule):
     def _warn_if_unprojected(self) -> None:
         # Judged by value, because fused optimisers do not advance a tensor's version counter.
         learning = self.training and self.scheme.requires_grad and torch.is_grad_enabled()
-        if not learning or self.scheme.is_meta or torch.compiler.is_compiling():
+        if not learning or not reads_memory(self.scheme):
             return
         if violates(self.scheme, self.constraint):
             self._warned = True
@@ -161,7 +163,7 @@ def receptive_graph_conv(
             f"The input, scheme and weight must share one type; found {x.dtype}, {scheme.dtype} "
             f"and {weight.dtype}. Convert the input or the layer with .to(dtype)."
         )
-    return graph_conv(x, graph._edges_on(x.device), scheme, weight, bias, backend)
+    return graph_conv(x, graph._edges, scheme, weight, bias, backend)
 
 
 def _check_parameters(graph: Graph, scheme: Tensor, weight: Tensor, bias: Tensor | None) -> None:

@@ -1,3 +1,5 @@
-"""Pictures of what the layers have learned."""
+"""Pictures of what a model's layers have learned."""
 
-__all__: list[str] = []
+from sortweave.plots._models import operators, schemes
+
+__all__ = ["operators", "schemes"]

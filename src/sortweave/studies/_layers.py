@@ -13,7 +13,8 @@ from sortweave.checkpoints import _container
 from sortweave.checkpoints._graphs import pack_graph, unpack_graph
 from sortweave.data._sampling import fixed_permutation
 from sortweave.graphs import Graph
-from sortweave.nn import OWA, ReceptiveGraphConv
+from sortweave.nn import ReceptiveGraphConv
+from sortweave.nn._operator_module import OperatorModule
 from sortweave.plots._scheme_view import SchemeView, dominant_weights
 
 _KIND = "layer record"
@@ -51,7 +52,7 @@ class LayerWatcher:
     def layers(self) -> Layers:
         found: Layers = {}
         for name, layer in self._model.named_modules():
-            if isinstance(layer, OWA) and layer.features:
+            if isinstance(layer, OperatorModule) and len(layer.weight):
                 dead = int((layer.weight <= 0).all(1).sum())
                 found[name] = OperatorRecord(layer.operators().detach().float().cpu(), dead)
             elif isinstance(layer, ReceptiveGraphConv) and layer.graph.num_edges:

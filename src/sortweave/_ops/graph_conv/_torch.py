@@ -50,10 +50,10 @@ def _one_hot_table(edges: Edges, scheme: Tensor) -> Neighborhoods | None:
     return Neighborhoods(targets, sources, edges=sources[:, :0])
 
 
-def _plan(x: Tensor, edges: Edges, scheme: Tensor, weight: Tensor) -> _Plan:
+def _plan(x: Tensor, edges: Edges, scheme: Tensor, weight: Tensor, learning: bool) -> _Plan:
     batch = len(x)
     out_channels, in_channels, kernel_size = weight.shape
-    if not scheme.requires_grad and (table := _one_hot_table(edges, scheme)) is not None:
+    if not learning and (table := _one_hot_table(edges, scheme)) is not None:
         return _Plan(OneHot, [table])
 
     # Multiplications for each input channel.
@@ -100,7 +100,7 @@ def _restore(flat: Tensor, shape: tuple[int, ...], axes: tuple[int, int, int]) -
 
 
 def forward(x: Tensor, edges: Edges, scheme: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-    plan = _plan(x, edges, scheme, weight)
+    plan = _plan(x, edges, scheme, weight, scheme.requires_grad)
     contraction = plan.contraction(weight, len(x))
     rows = _node_rows(x, contraction.signal_axes)
     y = x.new_zeros(edges.num_targets, len(x) * len(weight))
@@ -114,7 +114,7 @@ def forward(x: Tensor, edges: Edges, scheme: Tensor, weight: Tensor, bias: Tenso
 def backward(
     x: Tensor, edges: Edges, scheme: Tensor, weight: Tensor, grad: Tensor, needs: Needs
 ) -> Gradients:
-    plan = _plan(x, edges, scheme, weight)
+    plan = _plan(x, edges, scheme, weight, needs.scheme)
     contraction = plan.contraction(weight, len(x))
     rows = _node_rows(x, contraction.signal_axes)
     grad = _node_rows(grad, contraction.signal_axes)

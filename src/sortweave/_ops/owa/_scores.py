@@ -95,4 +95,15 @@ def rank_channels(x: Tensor, order: Order, edge_index: Tensor | None) -> Tensor:
     """The channel at each rank, (B, C): highest score first, lower index first on a tie."""
     with torch.no_grad():
         scores = score_channels(x.detach(), order, edge_index)
+        if torch.compiler.is_exporting() or torch.jit.is_tracing():  # ONNX has no stable sort
+            return _ranked_by_pairs(scores).to(x.device)
         return scores.sort(dim=1, descending=True, stable=True).indices.to(x.device)
+
+
+def _ranked_by_pairs(scores: Tensor) -> Tensor:
+    channels = torch.arange(scores.shape[1], device=scores.device)
+    scores = torch.where(scores.isnan(), math.inf, scores.to(at_least_float32(scores.dtype)))
+    mine, others = scores[:, :, None], scores[:, None, :]
+    ahead = (others > mine) | ((others == mine) & (channels < channels[:, None]))
+    ranks = ahead.long().sum(2)
+    return torch.zeros_like(ranks).scatter(1, ranks, channels.expand_as(ranks))

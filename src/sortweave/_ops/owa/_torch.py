@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from sortweave._ops._backends import reads_memory
 from sortweave._ops._layout import flatten_space, is_channels_last
 from sortweave._ops._precision import without_autocast
 from sortweave._ops.owa import _reference
@@ -20,8 +21,6 @@ def _product(weights: Tensor, x: Tensor) -> Tensor:
 
 class _AppendProduct(torch.autograd.Function):
     """`cat([x, weights @ x], 1)`, whose two gradients for `x` are summed inside one product."""
-
-    generate_vmap_rule = True
 
     @staticmethod
     def forward(weights: Tensor, x: Tensor) -> Tensor:
@@ -57,4 +56,8 @@ def mix(x: Tensor, operators: Tensor, ranking: Tensor, concat: bool) -> Tensor:
     ranks = torch.arange(channels, device=x.device).expand(batch, channels)
     rank_of_channel = torch.empty_like(ranking).scatter(1, ranking, ranks)
     weights = torch.nn.functional.embedding(rank_of_channel, operators.T.contiguous()).mT
-    return _AppendProduct.apply(weights, x) if concat else _product(weights, x)
+    if not concat:
+        return _product(weights, x)
+    # A tracer or a transform makes its own derivatives.
+    append = _AppendProduct.apply if reads_memory(weights, x) else _AppendProduct.forward
+    return append(weights, x)

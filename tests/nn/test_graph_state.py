@@ -1,4 +1,4 @@
-"""What both layers owe to any PyTorch program."""
+"""Layers that hold a graph, through a module's ordinary life."""
 
 import copy
 import pickle
@@ -117,6 +117,24 @@ def test_bad_saved_edges_are_refused_before_anything_changes(make, edge_index, m
     with pytest.raises(ValueError, match=message):
         layer.load_state_dict({**make(RING).state_dict(), "edge_index": edge_index})
     assert_same_weights(layer, before)
+
+
+def test_edges_changed_behind_the_layers_back_are_refused(make):
+    layer, x = make(RING), torch.randn(2, 4, 6)
+    layer(x)
+    with pytest.raises(ValueError, match="edge_index buffer must hold the edges"):
+        torch.func.functional_call(layer, make(OTHER_RING).state_dict(), x)
+    _, buffers = torch.func.stack_module_state([make(RING), make(OTHER_RING)])
+    with pytest.raises(ValueError, match="edge_index buffer must hold the edges"):
+        torch.vmap(lambda state: torch.func.functional_call(layer, state, x))(buffers)
+    layer(x)
+    layer.edge_index.copy_(OTHER_RING.edge_index)
+    with pytest.raises(ValueError, match="use load_state_dict"):
+        layer(x)
+
+
+def test_to_empty_keeps_the_edges(make):
+    assert torch.equal(make(GRID, device="meta").to_empty(device="cpu").edge_index, GRID.edge_index)
 
 
 def test_state_dict_keys():

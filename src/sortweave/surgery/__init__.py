@@ -1,0 +1,6 @@
+"""Putting either layer into a model that exists, without changing what it computes."""
+
+from sortweave.surgery._convert import convert_convs, convertible_convs
+from sortweave.surgery._insert import insert_owa, owa_places
+
+__all__ = ["convert_convs", "convertible_convs", "insert_owa", "owa_places"]

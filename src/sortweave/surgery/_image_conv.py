@@ -1,0 +1,51 @@
+"""A receptive graph layer in the place of a `Conv2d`."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from sortweave import graphs
+from sortweave.nn import ReceptiveGraphConv
+
+
+class ReceptiveGraphConv2d(ReceptiveGraphConv):
+    """Takes and gives images of one size, and starts as the convolution that it replaces."""
+
+    def __init__(self, conv: Any, sides: tuple[int, int]) -> None:
+        geometry = {
+            key: getattr(conv, key) for key in ("stride", "padding", "dilation", "padding_mode")
+        }
+        with torch.random.fork_rng([]), torch.device("cpu"):
+            graph = graphs.window(sides, conv.kernel_size, **geometry)
+            super().__init__(
+                graph, conv.in_channels, conv.out_channels, init="circulant", bias=False
+            )
+        self.to(conv.weight.device, conv.weight.dtype)
+        weight = conv.weight.detach().flatten(2).clone(memory_format=torch.contiguous_format)
+        self.weight = torch.nn.Parameter(weight, conv.weight.requires_grad)
+        self.bias = conv.bias
+        self.training = conv.training
+        self.in_sides, self.out_sides = sides, _out_sides(conv, sides)
+
+    def forward(self, input: Tensor) -> Tensor:
+        if input.ndim not in (3, 4) or input.shape[-3:] != (self.in_channels, *self.in_sides):
+            sizes = ", ".join(map(str, (self.in_channels, *self.in_sides)))
+            raise ValueError(
+                f"This converted convolution expects input of shape (batch, {sizes}); found "
+                f"{tuple(input.shape)}. Its graph fixes the size: convert with an example of yours."
+            )
+        images = input if input.ndim == 4 else input[None]
+        y = super().forward(images.flatten(2)).unflatten(2, self.out_sides)
+        return y if input.ndim == 4 else y[0]
+
+    def extra_repr(self) -> str:
+        return f"{super().extra_repr()}, images of {self.in_sides} to {self.out_sides}"
+
+
+def _out_sides(conv: Any, sides: tuple[int, int]) -> tuple[int, ...]:
+    if conv.padding == "same":
+        return sides
+    padding = (0, 0) if conv.padding == "valid" else conv.padding
+    axes = zip(sides, conv.kernel_size, conv.stride, padding, conv.dilation, strict=True)
+    return tuple((side + 2 * p - d * (k - 1) - 1) // s + 1 for side, k, s, p, d in axes)
