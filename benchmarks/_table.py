@@ -16,7 +16,7 @@ class Row:
     baseline: str
     baselines: Callable[[], list[Step]]  # the fastest of them counts
     ours: Callable[[str], Step]  # for a backend
-    target: float  # the most time, as a multiple of the baseline's
+    target: float | None  # the most time, as a multiple of the baseline's
     checked: bool = True  # the step returns gradients, to compare with the reference's
 
 
@@ -75,11 +75,15 @@ def _print_row(row: Row, options: argparse.Namespace) -> None:
     times = {name: median(each) for name, each in rounds.items()}
     best = min(baselines, key=times.__getitem__)
     for backend, step in ours.items():
-        cost, speed_up = median_ratio(rounds[backend], rounds[best]), row.target <= 1
+        cost = median_ratio(rounds[backend], rounds[best])
+        speed_up, target = False, ""
+        if row.target is not None:
+            speed_up = row.target <= 1
+            target = "missed: " * (cost > row.target) + _as_ratio(row.target, speed_up)
         print(
             f"| {row.work}{f' ({backend})' * (len(ours) > 1)} | {row.baseline} "
             f"| {times[best]:.1f} | {peak_mebibytes(baselines[best]):.0f} "
             f"| {times[backend]:.1f} | {peak_mebibytes(step):.0f} | {_as_ratio(cost, speed_up)} "
-            f"| {'missed: ' * (cost > row.target)}{_as_ratio(row.target, speed_up)} |",
+            f"| {target} |",
             flush=True,
         )

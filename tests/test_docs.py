@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-import sortweave
+from docs import make_reference
 from sortweave.studies import _frames, _study
 from sortweave.training import _recipe
 
@@ -29,12 +29,16 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_every_recipe_key_and_public_name_is_documented():
+def test_every_key_and_column_is_documented():
     text = "\n".join(page.read_text(encoding="utf-8") for page in PAGES)
     code = " ".join(re.findall(r"`+([^`]+)`+", text))
     tables = [*_recipe.Table.__subclasses__(), *_study.Changes.__subclasses__()]
     names = [key for table in tables for key in table.model_fields]
     names += [*_frames._RUN_COLUMNS, *_frames._SUMMARY_COLUMNS]
-    for package in ("nn", "graphs", "models", "data", "training", "studies"):
-        names += getattr(sortweave, package).__all__
     assert [name for name in names if not re.search(rf"\b{name}\b", code)] == []
+
+
+def test_the_reference_has_every_public_name_as_it_is_today():
+    assert [name for name, value in make_reference.public_names() if not value.__doc__] == []
+    written = make_reference.PAGE.read_text(encoding="utf-8")
+    assert written == make_reference.page(), "Run python docs/make_reference.py"

@@ -32,7 +32,7 @@ LOW, HIGH, MIXED = [80, 81, 82, 83, 84], [90, 91, 92, 93, 94], [79, 80.5, 82.5, 
 def analysis(reference, seeds=None, **variants):
     """Of accuracies in percent, where None is a run that diverged."""
     scores = {"plain": reference, **variants}
-    blank = {"key": "", "settings": {}, "published": None, "departures": {}}
+    blank = {"key": "", "settings": {}, "published": None, "departures": {}, "held_out": 100}
     entries = [Entry(name=n, references=["plain"] * (n != "plain"), **blank) for n in scores]
     words = dict.fromkeys(["name", "description", "source", "scale"], "")
     manifest = Manifest(seeds=seeds or len(reference), compare_on="test", variants=entries, **words)
@@ -69,6 +69,11 @@ def analysis(reference, seeds=None, **variants):
 )
 def test_the_answer(found, sentence):
     assert sentence in answer(found)
+
+
+def test_a_margin_of_a_few_samples_is_flagged():
+    assert cautions(analysis(LOW, a=HIGH)) == []
+    assert "under 5 of the 100 test samples" in cautions(analysis(LOW, a=[85] * 4 + [86]))[0]
 
 
 def test_holm_can_take_significance_away():

@@ -20,7 +20,7 @@ def operator(kind: str | float, size: int) -> Tensor:
     """A fixed ordered weighted average of `size` values, as weights from the top rank down.
 
     A number from 0 to 1 gives the most dispersed operator of that orness, whose weights are
-    geometric: w[r] is proportional to q**r. "max", "soft_max", "mean", "soft_min" and "min" stand
+    geometric: w[r] is proportional to q^r. "max", "soft_max", "mean", "soft_min" and "min" stand
     for 1, 0.8, 0.5, 0.2 and 0. "median" weighs the middle rank, or the two middle ones equally.
 
     Shapes:

@@ -7,6 +7,7 @@ from sortweave.studies._statistics import seeds_needed
 from sortweave.studies._wording import counted, listed, points, probability, span
 
 _MOST_CLAUSES = 4
+_FEW_SAMPLES = 5
 
 
 def answer(analysis: Analysis) -> str:
@@ -79,6 +80,13 @@ def cautions(analysis: Analysis) -> list[str]:
         )
     if diverged := [f"{s.diverged} of {_quoted(s.name)}" for s in analysis.samples if s.diverged]:
         found.append(f"Runs diverged: {listed(diverged)}. Each counts as an accuracy of 0.")
+    decided = (each for each in analysis.comparisons if each.verdict in (BETTER, WORSE))
+    sizes = [(abs(each.difference), each.variant.entry.held_out or math.inf) for each in decided]
+    if thin := [size for margin, size in sizes if margin * size < _FEW_SAMPLES]:
+        found.append(
+            f"A margin here is under {_FEW_SAMPLES} of the {thin[0]:,} {analysis.manifest.compare_on} "
+            "samples, so other samples could reverse it."
+        )
     undecided = [each for each in analysis.comparisons if each.verdict == UNDECIDED]
     if limits := [each.detectable for each in undecided if not math.isnan(each.detectable)]:
         found.append(

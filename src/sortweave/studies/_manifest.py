@@ -18,6 +18,7 @@ class Entry(BaseModel):
     references: list[str]
     settings: dict[str, Any]
     published: Published | None
+    held_out: int | None = None  # the samples that its accuracy is measured on
     # Each setting that differs from those of the published figure: its value there, and here.
     departures: dict[str, tuple[Any, Any]]
 

@@ -45,12 +45,7 @@ def plan_study(study: Study, download: bool = True) -> tuple[Manifest, list[Plan
             needs = (variant.recipe.data, variant.recipe.augment)
             if needs not in loaded:
                 loaded[needs] = _load(variant.recipe, study.data, download)
-            each = _plan_variant(variant, factory, *loaded[needs])
-            if study.table.compare_on == "validation" and each.data.validation is None:
-                raise ValueError(
-                    'compare_on = "validation" needs a validation split; found none. Hold one out '
-                    "with data.validation = 0.1."
-                )
+            each = _plan_variant(variant, factory, *loaded[needs], study.table.compare_on)
         if (twin := planned.setdefault(each.entry.key, each)) is not each:
             raise ValueError(
                 f"Each variant needs its own settings; found that {twin.entry.name!r} and "
@@ -86,7 +81,14 @@ def _load(recipe: Recipe, given: Dataset | None, download: bool) -> tuple[Datase
         return load_data(recipe, OUTLINES[recipe.data.name].noise()), True
 
 
-def _plan_variant(variant: Variant, factory: Factory, data: Dataset, on_noise: bool) -> Planned:
+def _plan_variant(
+    variant: Variant, factory: Factory, data: Dataset, on_noise: bool, split: str
+) -> Planned:
+    if (held_out := getattr(data, split)) is None:
+        raise ValueError(
+            'compare_on = "validation" needs a validation split; found none. Hold one out with '
+            "data.validation = 0.1."
+        )
     run = Run(variant.recipe, factory, data, 0, torch.device("cpu"))
     description = run.describe()
     entry = Entry(
@@ -95,6 +97,7 @@ def _plan_variant(variant: Variant, factory: Factory, data: Dataset, on_noise: b
         references=list(variant.references),
         settings=_settings(variant.recipe),
         published=variant.published,
+        held_out=len(held_out.y),
         departures=_departures(variant, data),
     )
     modules = user_code(factory, run.model).modules

@@ -1,7 +1,4 @@
-"""A few gathers and products, for tracers and transforms.
-
-It scatters nothing: onnxruntime shares a scatter among threads that race on repeated indices.
-"""
+"""A few gathers and products, for tracers and transforms, in place of the reference's K scatters."""
 
 import numpy as np
 import torch
