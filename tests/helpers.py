@@ -76,3 +76,11 @@ class LargestTensor(TorchDispatchMode):
             if isinstance(leaf, torch.Tensor):
                 self.bytes = max(self.bytes, leaf.untyped_storage().nbytes())
         return result
+
+
+def shared_file(name):
+    """Real tables and graphs, which are kept beside the checkout and not in it."""
+    path = Path(__file__).parents[2] / "shared" / "data" / name
+    if not path.exists():
+        pytest.skip(f"needs the real file ../shared/data/{name}")
+    return path

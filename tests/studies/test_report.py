@@ -1,13 +1,10 @@
 """What a report says about its runs."""
 
-import base64
 import csv
 import json
 import re
 import shutil
-from html.parser import HTMLParser
 from pathlib import Path
-from xml.etree import ElementTree
 
 import pandas as pd
 import pytest
@@ -24,6 +21,7 @@ from sortweave.studies._folder import Outcome
 from sortweave.studies._layers import LayerWatcher, read_layers
 from sortweave.studies._manifest import Entry, Manifest
 from tests.helpers import FIXTURES
+from tests.pages import Page
 from tests.studies.helpers import TINY, run
 
 LOW, HIGH, MIXED = [80, 81, 82, 83, 84], [90, 91, 92, 93, 94], [79, 80.5, 82.5, 83.5, 85]
@@ -130,24 +128,6 @@ def test_a_sample_of_a_data_set_is_not_taken_for_the_published_one(data_root):
     variants = {"a": {"published": {"accuracy": 69.74}}}
     results = run(TINY | {"seeds": 1, "data": {"name": "cifar100"}, "variants": variants})
     assert list(results.summary.published_settings) == ["different"]
-
-
-class Page(HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.tags, self.text, self.links = set(), [], []
-        self.feed(path.read_text(encoding="utf-8"))
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
-        self.links += [value for name, value in attributes if name in ("src", "href")]
-
-    def handle_data(self, data):
-        self.text.append(data)
-
-    def picture_texts(self):
-        pictures = (base64.b64decode(link.split("base64,")[1]) for link in self.links)
-        return [text for svg in pictures for text in ElementTree.fromstring(svg).itertext()]
 
 
 @pytest.mark.filterwarnings("error")

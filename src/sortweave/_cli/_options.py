@@ -1,5 +1,6 @@
-"""Options that several commands share."""
+"""The options and the output that several commands share."""
 
+import sys
 import tomllib
 from typing import Annotated, Any
 
@@ -30,3 +31,13 @@ def parse_setting(setting: str) -> tuple[str, Any]:
         return key, tomllib.loads(f"value = {text}")["value"]
     except tomllib.TOMLDecodeError:
         return key, text
+
+
+def show(result: object) -> None:
+    """A name that the terminal's encoding lacks must not cost the table."""
+    encoding = sys.stdout.encoding or "utf-8"
+    print(str(result).encode(encoding, "replace").decode(encoding))
+
+
+def say(note: str) -> None:
+    print(note, file=sys.stderr)

@@ -1,13 +1,12 @@
 """`sortweave study` and `sortweave report`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from sortweave._cli._exits import INTERRUPTED, MISTAKE, reporting_mistakes, stop
-from sortweave._cli._options import Device, Quiet, Settings, parse_setting
+from sortweave._cli._options import Device, Quiet, Settings, parse_setting, show
 
 
 def study(
@@ -61,10 +60,10 @@ def study(
             "device": device,
         }
         if dry_run:
-            _show(studies.estimate(study, **options))
+            show(studies.estimate(study, **options))
             return
         try:
-            _show(studies.run(study, cluster=cluster, progress=not quiet, **options))
+            show(studies.run(study, cluster=cluster, progress=not quiet, **options))
         except studies.RunError as error:
             stop(MISTAKE, f"Error: {error}")
         except KeyboardInterrupt:
@@ -82,10 +81,4 @@ def report(
     from sortweave import studies
 
     with reporting_mistakes():
-        _show(studies.report(out))
-
-
-def _show(result: object) -> None:
-    """A name that the terminal's encoding lacks must not cost the table."""
-    encoding = sys.stdout.encoding or "utf-8"
-    print(str(result).encode(encoding, "replace").decode(encoding))
+        show(studies.report(out))

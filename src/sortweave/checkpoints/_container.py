@@ -13,7 +13,7 @@ from torch import Tensor
 
 from sortweave._files import write_atomically
 
-_VERSIONS = {"model": 1, "training state": 1, "layer record": 1}
+_VERSIONS = {"model": 1, "training state": 1, "layer record": 1, "estimator": 1}
 
 
 def digest(tensors: Mapping[str, Tensor], text: str = "") -> str:

@@ -93,6 +93,39 @@ class Graph:
         edge_index = np.stack(adjacency.nonzero())
         return cls(edge_index, sources, num_targets=targets, names=names, positions=positions)
 
+    @classmethod
+    def from_networkx(cls, network: Any) -> "Graph":
+        """A NetworkX graph, with its nodes in their order there.
+
+        Nodes give their names, unless they are the numbers from 0, which then give the order. An
+        undirected edge becomes two, a `pos` on every node gives the positions, and weights are not
+        kept.
+        """
+        if not hasattr(network, "is_directed") or not hasattr(network, "nodes"):
+            raise TypeError(f"network must be a NetworkX graph; found {type(network).__name__}.")
+        numbered = set(network) == set(range(len(network)))
+        nodes = sorted(network) if numbered else list(network)
+        numbers = {node: number for number, node in enumerate(nodes)}
+        pairs = [(numbers[source], numbers[target]) for source, target in network.edges()]
+        pairs += [] if network.is_directed() else [pair[::-1] for pair in pairs]
+        places = [network.nodes[node].get("pos") for node in nodes]
+        return cls(
+            np.array(pairs).T,
+            len(nodes),
+            names=None if numbered else map(str, nodes),
+            positions=None if any(place is None for place in places) else np.array(places),
+        )
+
+    @classmethod
+    def from_pyg(cls, data: Any) -> "Graph":
+        """A PyTorch Geometric `Data`: its `edge_index` as it is, `num_nodes`, and `pos` if any."""
+        if getattr(data, "edge_index", None) is None or not hasattr(data, "num_nodes"):
+            raise TypeError(
+                "data must be a PyTorch Geometric Data with an edge_index; "
+                f"found a {type(data).__name__} without one."
+            )
+        return cls(data.edge_index, data.num_nodes, positions=getattr(data, "pos", None))
+
     @property
     def edge_index(self) -> Tensor:
         """A copy of the edges, shape (2, num_edges): sources, then targets."""
@@ -138,6 +171,14 @@ class Graph:
             steps = steps_within(self._offsets.steps, r)
             graph._offsets = offsets_between(graph._edge_index, self._positions, steps)
         return graph
+
+    def _select(self, nodes: Array, names: Iterable[str] | None = None) -> "Graph":
+        """The graph among these distinct nodes, numbered in this order."""
+        numbers = np.full(self.num_nodes, -1)
+        numbers[nodes] = np.arange(len(nodes))
+        edges = numbers[self._edge_index]
+        positions = None if self._positions is None else self._positions[nodes]
+        return Graph(edges[:, (edges >= 0).all(0)], len(nodes), names=names, positions=positions)
 
     def _check_square(self, purpose: str) -> None:
         if self.num_targets != self.num_nodes:

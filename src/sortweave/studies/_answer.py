@@ -2,9 +2,9 @@
 
 import math
 
+from sortweave._wording import counted, listed, points, probability, span
 from sortweave.studies._analysis import BETTER, TOO_FEW, UNDECIDED, WORSE, Analysis, Comparison
 from sortweave.studies._statistics import seeds_needed
-from sortweave.studies._wording import counted, listed, points, probability, span
 
 _MOST_CLAUSES = 4
 _FEW_SAMPLES = 5
@@ -84,8 +84,8 @@ def cautions(analysis: Analysis) -> list[str]:
     sizes = [(abs(each.difference), each.variant.entry.held_out or math.inf) for each in decided]
     if thin := [size for margin, size in sizes if margin * size < _FEW_SAMPLES]:
         found.append(
-            f"A margin here is under {_FEW_SAMPLES} of the {thin[0]:,} {analysis.manifest.compare_on} "
-            "samples, so other samples could reverse it."
+            f"A margin here is under {_FEW_SAMPLES} of the {thin[0]:,} "
+            f"{analysis.manifest.compare_on} samples, so other samples could reverse it."
         )
     undecided = [each for each in analysis.comparisons if each.verdict == UNDECIDED]
     if limits := [each.detectable for each in undecided if not math.isnan(each.detectable)]:

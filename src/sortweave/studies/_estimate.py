@@ -12,13 +12,13 @@ import pandas as pd
 import torch
 
 from sortweave._reports._table import Table
+from sortweave._wording import counted, duration
 from sortweave.data import Dataset
 from sortweave.studies._folder import Outcome, StudyFolder
 from sortweave.studies._local import worker_devices
 from sortweave.studies._plan import Planned, plan_study
 from sortweave.studies._reader import FULL, Factories, StudySource, about, read_study
 from sortweave.studies._run import check_placement, too_few_seeds
-from sortweave.studies._wording import counted, duration
 from sortweave.training._factories import importable
 from sortweave.training._run import Run
 

@@ -8,13 +8,13 @@ import torch
 
 from sortweave._reports._page import Picture, Section, picture
 from sortweave._reports._table import Table
+from sortweave._wording import points, with_spread
 from sortweave.nn.functional import dispersion, orness
 from sortweave.plots._operators import draw_operators, operators_size
 from sortweave.plots._schemes import GRAPH_SIZE, SCHEME_SIZE, draw_graph, draw_scheme
 from sortweave.studies._analysis import Analysis
 from sortweave.studies._layers import OperatorRecord, SchemeRecord
 from sortweave.studies._statistics import deviation
-from sortweave.studies._wording import points, with_spread
 
 # The tables cover every layer; the pictures must leave a page that a browser can open.
 _MOST_PICTURED = 24

@@ -57,6 +57,8 @@ class Processes:
         self._executors: dict[str, ProcessPoolExecutor] = {}
         # Threads that spin while they wait would starve those of the other workers.
         self._environment = {"OMP_WAIT_POLICY": "PASSIVE"} if crowded else {}
+        # A larger variant makes a worker grow, which loky would report as a leak.
+        self._environment["LOKY_MAX_MEMORY_LEAK_SIZE"] = "1e15"
 
     def workers(self) -> Sequence[str]:
         return list(self._devices)

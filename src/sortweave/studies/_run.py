@@ -9,6 +9,7 @@ from typing import Any
 import torch
 
 from sortweave._checks import check_int
+from sortweave._wording import counted
 from sortweave.data import Dataset
 from sortweave.studies._dispatch import Pool, dispatch
 from sortweave.studies._folder import StudyFolder
@@ -18,7 +19,6 @@ from sortweave.studies._plan import Planned, plan_study
 from sortweave.studies._reader import FULL, Factories, Study, StudySource, read_study
 from sortweave.studies._report import Results, report
 from sortweave.studies._statistics import seeds_needed
-from sortweave.studies._wording import counted
 from sortweave.training._devices import resolve_device
 from sortweave.training._factories import importable
 from sortweave.training._progress import Reporter

@@ -3,8 +3,8 @@
 import math
 
 from sortweave._reports._table import Table
+from sortweave._wording import counted, points, probability, setting, span, with_spread
 from sortweave.studies._analysis import Analysis, Comparison, Sample
-from sortweave.studies._wording import counted, points, probability, setting, span, with_spread
 
 _DIFFERS = " †"
 

@@ -1,4 +1,4 @@
-"""A few gathers and products, for tracers and transforms, in place of the reference's K scatters."""
+"""For tracers and transforms: a few gathers and products, where the reference has K scatters."""
 
 import numpy as np
 import torch

@@ -1,8 +1,8 @@
-"""Numbers and lists as a report writes them. A number that is not known is left blank."""
+"""Numbers and lists in reports and messages. A number that is not known is left blank."""
 
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 
@@ -23,7 +23,7 @@ def probability(p: float) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def listed(items: Sequence[str], most: int = 5) -> str:
@@ -41,3 +41,7 @@ def duration(seconds: float) -> str:
         if seconds >= 2 * size:
             return f"{seconds / size:,.{int(seconds < 10 * size)}f} {unit}"
     return counted(math.ceil(seconds), "second")
+
+
+def quoted(names: Iterable[object], most: int = 5) -> str:
+    return listed([repr(name) for name in names], most)

@@ -1,0 +1,42 @@
+"""Time the reading of a table of 200 columns beside pandas, and see how its cost grows."""
+
+import multiprocessing
+import tempfile
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+import pandas as pd
+from _timing import median_ratio, milliseconds, peak_mebibytes
+
+from sortweave._fitting._problem import read_problem
+from sortweave._fitting._request import Request
+
+
+def write(path: Path, rows: int) -> None:
+    generator = np.random.default_rng(0)
+    frame = pd.DataFrame(generator.normal(size=(20_000, 200)).round(4)).add_prefix("s")
+    frame["label"] = generator.choice(["left", "right"], len(frame))
+    header, _, body = frame.to_csv(index=False).partition("\n")
+    path.write_text(f"{header}\n{body * (rows // len(frame))}")
+
+
+def measure(path: Path) -> str:
+    """Ours goes on to checked arrays of training and test rows."""
+    steps = {
+        "pandas": lambda: pd.read_csv(path),
+        "ours": lambda: read_problem(Request(path, ["label"])),
+    }
+    times = milliseconds(steps, rounds=3)
+    cells = (
+        f"{median(times[name]) / 1e3:.2f} | {peak_mebibytes(steps[name]):.0f}" for name in steps
+    )
+    return f"{' | '.join(cells)} | {median_ratio(times['ours'], times['pandas']):.2f}x"
+
+
+if __name__ == "__main__":
+    print("| Rows | pandas, s | MiB | Ours, s | MiB | Ratio |\n|--:|--:|--:|--:|--:|--:|")
+    for rows in (20_000, 200_000):
+        with tempfile.TemporaryDirectory() as folder, multiprocessing.Pool(1) as fresh_heap:
+            write(Path(folder, "table.csv"), rows)
+            print(f"| {rows:,} | {fresh_heap.apply(measure, [Path(folder, 'table.csv')])} |")

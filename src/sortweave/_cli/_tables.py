@@ -1,0 +1,222 @@
+"""`sortweave fit`, `predict` and `graph`."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from sortweave._cli._exits import DIVERGED, INTERRUPTED, reporting_mistakes, stop
+from sortweave._cli._options import Device, Quiet, parse_setting, say, show
+
+_AMBIGUOUS = "For a file that is ambiguous"
+
+
+def _option(*names: str, metavar: str | None = None, help: str, panel: str | None = None) -> Any:
+    return typer.Option(
+        *names, metavar=metavar, help=help, rich_help_panel=panel, show_default=False
+    )
+
+
+TableFile = Annotated[
+    Path, typer.Argument(metavar="TABLE", help="CSV, TSV, Excel, Parquet, NPY or NPZ.")
+]
+Separator = Annotated[
+    str | None, _option(metavar="S", help="A character, tab or space.", panel=_AMBIGUOUS)
+]
+Decimal = Annotated[
+    str | None, _option(metavar="D", help="The decimal mark: . or ,", panel=_AMBIGUOUS)
+]
+HeaderRow = Annotated[
+    int | None,
+    typer.Option(
+        metavar="N",
+        min=0,
+        help="The row with the names, from 1; 0 for none.",
+        rich_help_panel=_AMBIGUOUS,
+    ),
+]
+Sheet = Annotated[str | None, _option(metavar="NAME", help="A workbook's sheet.", panel=_AMBIGUOUS)]
+Encoding = Annotated[str | None, _option(metavar="NAME", help="Such as cp1250.", panel=_AMBIGUOUS)]
+Directed = Annotated[
+    bool | None,
+    _option(
+        "--directed/--undirected", help="By default lists are undirected, and matrices as given."
+    ),
+]
+GraphFormat = Annotated[
+    str | None,
+    _option(metavar="F", help="edge_list, adjacency_table or adjacency_list.", panel=_AMBIGUOUS),
+]
+GraphHeader = Annotated[
+    bool | None,
+    _option(
+        "--graph-header/--no-graph-header", help="Whether a list has a header.", panel=_AMBIGUOUS
+    ),
+]
+GraphBase = Annotated[
+    int | None, _option(metavar="N", help="The first node's number: 0 or 1.", panel=_AMBIGUOUS)
+]
+
+
+def fit(
+    table: TableFile,
+    target: Annotated[
+        list[str] | None,
+        _option(metavar="COLUMN", help="What to predict. May be repeated, for numbers."),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="The model's folder.", show_default="runs/TABLE"),
+    ] = None,
+    ignore: Annotated[
+        list[str] | None, _option(metavar="COLUMN", help="Not a signal. May be repeated.")
+    ] = None,
+    labels: Annotated[
+        Path | None, _option(metavar="FILE", help="The targets, if the table lacks them.")
+    ] = None,
+    task: Annotated[
+        str, typer.Option(metavar="T", help="auto, classification or regression.")
+    ] = "auto",
+    graph: Annotated[
+        Path | None, _option(metavar="FILE", help="The edges; by default inferred.")
+    ] = None,
+    directed: Directed = None,
+    coordinates: Annotated[
+        Path | None, _option(metavar="FILE", help="A row for each node, to join the nearest.")
+    ] = None,
+    split: Annotated[
+        str | None,
+        _option(metavar="HOW", help="Hold out rows by: random (default), time or group."),
+    ] = None,
+    group: Annotated[
+        str | None, _option(metavar="COLUMN", help="Hold out whole groups, such as subjects.")
+    ] = None,
+    time: Annotated[
+        str | None, _option(metavar="COLUMN", help="Hold out the last rows by this column.")
+    ] = None,
+    test_share: Annotated[float, typer.Option(metavar="SHARE", help="How much to hold out.")] = 0.2,
+    test: Annotated[
+        Path | None, _option(metavar="FILE", help="A table to test on, instead.")
+    ] = None,
+    test_labels: Annotated[
+        Path | None, _option(metavar="FILE", help="Its targets, as for --labels.")
+    ] = None,
+    settings: Annotated[
+        list[str] | None,
+        _option(
+            "--set", metavar="KEY=VALUE", help="An estimator's argument, as in owa_features=4."
+        ),
+    ] = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="Fixes the split and the training.")] = 0,
+    device: Device = "auto",
+    overwrite: Annotated[
+        bool, _option("--overwrite", help="Replace the model in the folder.")
+    ] = False,
+    quiet: Quiet = False,
+    separator: Separator = None,
+    decimal: Decimal = None,
+    header_row: HeaderRow = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    graph_format: GraphFormat = None,
+    graph_header: GraphHeader = None,
+    graph_base: GraphBase = None,
+) -> None:
+    """Learn from a table with a column for each node, and compare with simple baselines."""
+    from sortweave._fitting._fit import fit as fit_table
+    from sortweave._fitting._request import GraphFile, Request
+    from sortweave._tables._table import Options
+    from sortweave.training import DivergedError
+
+    with reporting_mistakes():
+        request = Request(
+            table=table,
+            targets=target or (),
+            ignored=ignore or (),
+            labels=labels,
+            test=test,
+            test_labels=test_labels,
+            graph=GraphFile(graph, directed, graph_format, graph_header, graph_base)
+            if graph
+            else None,
+            coordinates=coordinates,
+            task=task,
+            split=split,
+            group=group,
+            time=time,
+            test_share=test_share,
+            seed=seed,
+            settings=dict(map(parse_setting, settings or [])),
+            reading=Options(separator, decimal, header_row, sheet, encoding),
+        )
+        try:
+            show(
+                fit_table(
+                    request, out or Path("runs", table.stem), overwrite, device, say, not quiet
+                )
+            )
+        except DivergedError as error:
+            stop(DIVERGED, str(error))
+        except KeyboardInterrupt:
+            stop(INTERRUPTED, "Interrupted.")
+
+
+def predict(
+    model: Annotated[Path, typer.Argument(metavar="DIR", help="The folder from `sortweave fit`.")],
+    table: TableFile,
+    probabilities: Annotated[
+        bool, _option("--probabilities", help="Add a column for each class.")
+    ] = False,
+    keep: Annotated[
+        list[str] | None, _option(metavar="COLUMN", help="Copy it, such as an id. May be repeated.")
+    ] = None,
+    no_escape: Annotated[
+        bool, _option("--no-escape", help="Write a label such as =A1 as it is, with no apostrophe.")
+    ] = False,
+    separator: Separator = None,
+    decimal: Decimal = None,
+    header_row: HeaderRow = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+) -> None:
+    """Write a prediction for each row of a table, as CSV on standard output."""
+    from sortweave._fitting._predict import predict as predict_table
+    from sortweave._tables._table import Options
+
+    options = Options(separator, decimal, header_row, sheet, encoding)
+    with reporting_mistakes():
+        try:
+            for text in predict_table(
+                model, table, options, keep or (), probabilities, not no_escape, say
+            ):
+                sys.stdout.buffer.write(text.encode())
+            sys.stdout.buffer.flush()
+        except BrokenPipeError:  # the reader has seen enough, as `head` does
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def graph(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A list, a matrix or GraphML.")],
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="PICTURE", help="A PNG, SVG or PDF to draw.", show_default="runs/FILE.png"
+        ),
+    ] = None,
+    nodes: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="The number of nodes, if known.")
+    ] = None,
+    directed: Directed = None,
+    graph_format: GraphFormat = None,
+    graph_header: GraphHeader = None,
+    graph_base: GraphBase = None,
+) -> None:
+    """Say how a graph file is read, and draw it."""
+    from sortweave._fitting._graph_summary import summarize
+    from sortweave._fitting._request import GraphFile
+
+    with reporting_mistakes():
+        given = GraphFile(file, directed, graph_format, graph_header, graph_base)
+        show(summarize(given, nodes, out or Path("runs", f"{file.stem}.png")))

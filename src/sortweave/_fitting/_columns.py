@@ -1,0 +1,86 @@
+"""Which columns of a table are the nodes, and finding them again in another."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel
+
+from sortweave._tables._names import find_columns
+from sortweave._tables._table import Table, TableFile
+from sortweave._wording import quoted
+from sortweave.graphs._arrays import Array
+
+_COUNTER_NAME = re.compile(r"(?i)x|no\.?|#|id|index|row|level_0|(row|sample)[ _]?(id|no|number)")
+
+
+class Columns(BaseModel):
+    """What a fitted model remembers about its table. This is part of the stored format."""
+
+    nodes: list[str]
+    targets: list[str]
+    channels: int
+    # Without a header, columns go by their positions in a table of this width.
+    width_without_header: int | None
+
+    def frame(self, x: Array) -> pd.DataFrame | Array:
+        """As the estimator takes it: with the columns' names, if they have any."""
+        return x if self.width_without_header else pd.DataFrame(x, columns=self.nodes, copy=False)
+
+    def find_in(self, file: TableFile) -> list[str]:
+        if self.width_without_header is None and file.has_header:
+            return find_columns(self.nodes, file.names, str(file.path))
+        if file.channels not in (1, self.channels):
+            raise ValueError(
+                f"Expected {self.channels} channels in {file.path}; found {file.channels}."
+            )
+        names = [name for name in file.names if name not in file.unnamed]
+        if len(names) == len(self.nodes):
+            if file.has_header or self.width_without_header is None:
+                file.notes.append(f"With no names to match, {file.path} is taken in its own order.")
+            return names
+        if not file.has_header and (
+            len(names) == self.width_without_header or not names[-1].isdigit()
+        ):
+            return find_columns(self.nodes, names, str(file.path))
+        raise ValueError(
+            f"With no names to match, {file.path} must have the model's {len(self.nodes):,} "
+            f"columns; found {len(names):,}. If it has a header, give its row with --header-row."
+        )
+
+
+def node_columns(table: Table, taken: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The columns that hold signals, and those that hold dates."""
+    nodes: list[str] = []
+    dates, passed = [], {}
+    for position, name in enumerate(table.file.names):
+        if name in taken:
+            continue
+        if table.frame[name].isna().all():
+            passed[name] = "empty"
+        elif table.is_dates(name):
+            dates.append(name)
+            passed[name] = "dates or times"
+        elif name in table.file.unnamed:
+            passed[name] = "no name, like a saved index"
+        elif _counts_rows(table, name, position):
+            passed[name] = "a row index"
+        else:
+            nodes.append(name)
+    for reason in dict.fromkeys(passed.values()):
+        names = [name for name in passed if passed[name] == reason]
+        table.file.notes.append(f"Left out {quoted(names)}: {reason}.")
+    if not nodes:
+        raise ValueError(f"Expected columns of signals in {table.file.path}; found none left.")
+    return nodes, dates
+
+
+def _counts_rows(table: Table, name: str, position: int) -> bool:
+    column = table.frame[name]
+    if len(column) < 5 or not pd.api.types.is_any_real_numeric_dtype(column):
+        return False
+    if not position and bool((np.diff(column) == 1).all()):
+        return True
+    whole = _COUNTER_NAME.fullmatch(name) and len(name) > 1 and (column % 1 == 0).all()
+    return bool(whole and column.is_unique)

@@ -1,0 +1,134 @@
+"""`sortweave fit`: a model, its baselines and its folder."""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import sortweave
+from sortweave._checks import check_choice
+from sortweave._files import holding, write_atomically, write_json
+from sortweave._fitting._baselines import BASELINES
+from sortweave._fitting._node_graph import from_coordinates, from_file
+from sortweave._fitting._problem import Problem, read_problem
+from sortweave._fitting._report import report
+from sortweave._fitting._request import Request
+from sortweave._fitting._scores import OURS, Scores
+from sortweave._fitting._targets import CLASSIFICATION
+from sortweave._wording import counted, quoted
+from sortweave.estimators import ReceptiveGraphClassifier, ReceptiveGraphRegressor, _storage
+
+MODEL = "model.safetensors"
+_FILES = (MODEL, "result.json", "report.html")
+_VERSION = 1
+_SET_BY_OPTIONS = ("graph", "channels", "random_state", "validation_split", "verbose", "device")
+
+
+def fit(
+    request: Request,
+    out: Path,
+    overwrite: bool,
+    device: str,
+    say: Callable[[str], None],
+    progress: bool,
+) -> str:
+    """Returns what to print. Notes on the files go to `say`, with or without progress."""
+    if not overwrite and (present := [name for name in _FILES if (out / name).exists()]):
+        raise ValueError(
+            f"{out} already holds {present[0]}. Choose another --out folder, or pass --overwrite."
+        )
+    problem = read_problem(request)
+    estimator = _estimator(request, problem).set_params(device=device, verbose=progress)
+    summary = _summary(problem)
+    for line in [*problem.notes, summary]:
+        say(line)
+    with holding(out, "command"):
+        predictions = {
+            OURS: _fitted(estimator, problem).predict(problem.columns.frame(problem.test.x))
+        }
+        for name, baseline in BASELINES.items():
+            if progress:
+                say(f"Fitting the {name}.")
+            predictions[name] = baseline(problem, estimator.get_params())
+        scores = Scores(problem.task, problem.test.y, predictions)
+        page = report(request.table.name, problem, estimator, scores, summary)
+        _storage.write(
+            estimator.set_params(verbose=False), out / MODEL, problem.columns.model_dump()
+        )
+        write_json(out / "result.json", _VERSION, _result(request, problem, scores))
+        write_atomically(out / "report.html", page)
+    lines = [scores.table().text(), "", scores.answer(), *scores.cautions()]
+    return "\n".join([*lines, f"Model: {out / MODEL}", f"Report: {out / 'report.html'}"])
+
+
+def _estimator(request: Request, problem: Problem) -> _storage.Estimator:
+    estimator = (
+        ReceptiveGraphClassifier() if problem.task == CLASSIFICATION else ReceptiveGraphRegressor()
+    )
+    for key in request.settings:
+        check_choice(
+            "Each key of --set",
+            key,
+            [k for k in estimator.get_params() if k not in _SET_BY_OPTIONS],
+        )
+    split = "time" if request.holding_out == "time" else "random"
+    estimator.set_params(
+        **request.settings,
+        channels=problem.columns.channels,
+        validation_split=split,
+        random_state=request.seed,
+    )
+    estimator._check_options()
+    if request.graph:
+        estimator.graph = from_file(problem, request.graph)
+    elif request.coordinates:
+        estimator.graph = from_coordinates(problem, request.coordinates, estimator.neighbors)
+    else:
+        problem.notes.append(
+            "With no --graph or --coordinates, the graph comes from the training rows."
+        )
+    return estimator
+
+
+def _fitted(estimator: _storage.Estimator, problem: Problem) -> _storage.Estimator:
+    x, y, groups = problem.train
+    if groups is not None and len(set(groups)) < 2:
+        raise ValueError(
+            "Training needs at least 2 groups, one of them to decide when to stop; found that the "
+            f"test rows leave only {groups[0]!r}. Use more groups, or another --split."
+        )
+    return estimator.fit(problem.columns.frame(x), y[:, 0] if y.shape[1:] == (1,) else y, groups)
+
+
+def _summary(problem: Problem) -> str:
+    columns = problem.columns
+    goal = f"Regression of {quoted(columns.targets)}"
+    if problem.task == CLASSIFICATION:
+        goal = (
+            f"Classification of {quoted(columns.targets)} into {len(set(problem.train.y))} classes"
+        )
+    nodes = counted(len(columns.nodes) // columns.channels, "node")
+    return (
+        f"{goal}, from {nodes}{f' of {columns.channels} channels' * (columns.channels > 1)}: "
+        f"{len(problem.train.y):,} training rows, and {len(problem.test.y):,} test rows "
+        f"({problem.held_out})."
+    )
+
+
+def _result(request: Request, problem: Problem, scores: Scores) -> dict[str, Any]:
+    return {
+        "task": problem.task,
+        "seed": request.seed,
+        "training_rows": len(problem.train.y),
+        "test_rows": len(problem.test.y),
+        "scores": {
+            model: {
+                key: None if math.isnan(value) else float(value)
+                for key, value in scores.of(model).items()
+            }
+            for model in scores.predictions
+        },
+        "answer": scores.answer(),
+        "notes": problem.notes,
+        "sortweave": sortweave.__version__,
+    }

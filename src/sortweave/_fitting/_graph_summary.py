@@ -1,0 +1,89 @@
+"""How a graph file was read, in words and as a picture."""
+
+import io
+import warnings
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+from scipy import sparse
+
+from sortweave._checks import check_choice
+from sortweave._files import write_atomically
+from sortweave._fitting._request import GraphFile
+from sortweave._reports._table import Table
+from sortweave._wording import counted, quoted
+from sortweave.graphs import Graph
+from sortweave.graphs._files._matching import to_graph
+from sortweave.graphs._read import read_listing
+from sortweave.plots._layout import node_places
+from sortweave.plots._schemes import draw_edges
+
+_MOST_LABELS = 80
+_MOST_DRAWN = 100_000
+
+
+def graph_facts(graph: Graph) -> Table:
+    size, (sources, targets) = graph.num_nodes, graph._edge_index
+    apart = sources != targets
+    matrix = sparse.csr_array(
+        (np.ones(apart.sum(), bool), (sources[apart], targets[apart])), (size, size)
+    )
+    mutual, degrees = matrix.multiply(matrix.T).nnz, np.bincount(targets[apart], minlength=size)
+    sizes = np.bincount(sparse.csgraph.connected_components(matrix, directed=False)[1])
+    edges = f"{mutual // 2:,} undirected"
+    if mutual < matrix.nnz:
+        edges = f"{matrix.nnz:,} directed, {mutual:,} of them with their reverse"
+    rows = [
+        ["Nodes", f"{size:,}" + (f": {quoted(graph.names, 4)}" if graph.names else ", numbered")],
+        ["Edges", f"{edges}; {graph.num_edges:,} in a layer, with directions and self-loops"],
+        [
+            "Degrees",
+            f"{degrees.min():,} to {degrees.max():,} other sources a node, median "
+            f"{np.median(degrees):g}",
+        ],
+        [
+            "Components",
+            f"{len(sizes):,}"
+            + f"; the largest has {counted(sizes.max(), 'node')}, and {(sizes == 1).sum():,} are "
+            "alone" * (len(sizes) > 1),
+        ],
+    ]
+    return Table("Graph and scheme", ["Of the graph", ""], rows)
+
+
+def summarize(file: GraphFile, nodes: int | None, out: Path) -> str:
+    check_choice("The ending of --out", out.suffix.lower(), (".png", ".svg", ".pdf"))
+    listing = read_listing(file.path, nodes, file.format, file.header, file.base)
+    graph = to_graph(listing, nodes, file.directed, True, file.base)
+    loops = int((listing.edges[0] == listing.edges[1]).sum())
+    facts = [
+        ["Format", f"{listing.format}, read as {'given' if listing.directed else 'undirected'}"],
+        ["Entries", f"{listing.edges.shape[1]:,}, with {counted(loops, 'self-loop')}"],
+        *graph_facts(graph).rows,
+    ]
+    if graph.num_nodes <= _MOST_DRAWN:
+        write_atomically(out, _drawing(graph, out.suffix[1:].lower()))
+        facts.append(["Picture", str(out)])
+    else:
+        listing.notes.append(f"Graphs of over {_MOST_DRAWN:,} nodes are not drawn.")
+    return "\n".join([*(f"{name + ':':12}{value}" for name, value in facts), *listing.notes])
+
+
+def _drawing(graph: Graph, format: str) -> bytes:
+    figure, places, content = (
+        Figure((9, 7.5), layout="constrained"),
+        node_places(graph),
+        io.BytesIO(),
+    )
+    axes = figure.subplots()
+    area = draw_edges(axes, graph, places)
+    axes.scatter(places[0][:, 0], places[0][:, 1], area / 2, "#0072b2", linewidths=0, zorder=3)
+    if graph.num_nodes <= _MOST_LABELS:
+        for name, place in zip(graph.names or range(graph.num_nodes), places[0], strict=True):
+            style = {"textcoords": "offset points", "ha": "center", "size": 8, "parse_math": False}
+            axes.annotate(str(name)[:24], place, (0, 5), **style)  # type: ignore[arg-type]
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(content, format=format, dpi=120)
+    return content.getvalue()

@@ -1,0 +1,87 @@
+"""`sortweave predict`: a part of the table at a time, so that its size does not matter."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from sortweave._fitting._columns import Columns
+from sortweave._reports._csv import as_text
+from sortweave._tables._names import find_columns
+from sortweave._tables._open import open_table
+from sortweave._tables._table import Options
+from sortweave._wording import counted
+from sortweave.estimators import ReceptiveGraphClassifier, _storage
+from sortweave.graphs._arrays import Array
+
+_PART_CELLS = 2**21
+
+
+def predict(
+    model: Path,
+    table: Path,
+    options: Options,
+    kept: Sequence[str],
+    probabilities: bool,
+    escape: bool,
+    say: Callable[[str], None],
+) -> Iterator[str]:
+    """Pieces of one CSV text."""
+    estimator, stored = _storage.read(model / "model.safetensors" if model.is_dir() else model)
+    columns = Columns.model_validate(stored) if stored else _columns_of(estimator)
+    if probabilities and not isinstance(estimator, ReceptiveGraphClassifier):
+        raise ValueError("--probabilities is for a classifier; found a regressor. Leave it out.")
+    file = open_table(table, options, [*kept, *columns.targets, *columns.nodes])
+    nodes, kept = columns.find_in(file), find_columns(kept, file.names, str(table))
+    for note in file.notes:
+        say(note)
+    missing = 0
+    for number, part in enumerate(file.parts(kept, max(1, _PART_CELLS // len(file.names)))):
+        x = part.numbers(nodes)
+        missing += int(np.isnan(x).sum())
+        output = [(name, part.texts(name)) for name in kept]
+        output += _predictions(estimator, columns, x, probabilities)
+        frame = pd.DataFrame({i: values for i, (_, values) in enumerate(output)})
+        header = [name for name, _ in output]
+        if escape:
+            header = list(map(as_text, header))
+            for i, (_, values) in enumerate(output):
+                frame[i] = frame[i].map(as_text) if values.dtype.kind in "OU" else frame[i]
+        yield frame.to_csv(index=False, header=not number and header, lineterminator="\n")
+    if missing:
+        say(f"Filled {counted(missing, 'missing cell')} with the training rows' means.")
+
+
+def _columns_of(estimator: _storage.Estimator) -> Columns:
+    """For a model that was fitted in Python."""
+    width, names = estimator.n_features_in_, getattr(estimator, "feature_names_in_", None)
+    nodes = list(map(str, range(width) if names is None else names))
+    width_without_header = width if names is None else None
+    return Columns(
+        nodes=nodes,
+        targets=[],
+        channels=estimator._shape[0],
+        width_without_header=width_without_header,
+    )
+
+
+def _predictions(
+    estimator: _storage.Estimator, columns: Columns, x: Array, probabilities: bool
+) -> list[tuple[str, Array]]:
+    if isinstance(estimator, ReceptiveGraphClassifier):
+        shares = estimator.predict_proba(columns.frame(x))
+        each = (
+            zip(estimator.classes_, shares.T.astype(np.float32), strict=True)
+            if probabilities
+            else ()
+        )
+        return [
+            ("prediction", estimator.classes_[shares.argmax(1)]),
+            *((f"probability_{c}", p) for c, p in each),
+        ]
+    amounts = estimator.predict(columns.frame(x)).reshape(len(x), -1).T
+    if len(amounts) == 1:
+        return [("prediction", amounts[0])]
+    names = columns.targets or range(len(amounts))
+    return [(f"prediction_{name}", values) for name, values in zip(names, amounts, strict=True)]

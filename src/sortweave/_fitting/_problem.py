@@ -1,0 +1,166 @@
+"""From the user's files to training and test rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from sortweave._fitting._columns import Columns, node_columns
+from sortweave._fitting._request import Request
+from sortweave._fitting._targets import (
+    CLASSIFICATION,
+    check_classes,
+    guess_task,
+    read_labels,
+    target_values,
+)
+from sortweave._fitting._times import time_order
+from sortweave._tables._names import find_columns
+from sortweave._tables._open import open_table
+from sortweave._tables._table import Table
+from sortweave._wording import counted, quoted
+from sortweave.estimators._splits import hold_out
+from sortweave.graphs._arrays import Array
+
+_FEWEST_ROWS = 10
+_IGNORE = " If that column is no signal, leave it out with --ignore."
+
+
+class Rows(NamedTuple):
+    x: Array
+    y: Array
+    groups: Array | None = None
+
+    def take(self, rows: Array) -> "Rows":
+        return Rows(self.x[rows], self.y[rows], None if self.groups is None else self.groups[rows])
+
+
+@dataclass(frozen=True)
+class Problem:
+    task: str
+    columns: Columns
+    # The nodes with the target and ignored columns, in the table's order. A graph may have all.
+    possible_nodes: list[str]
+    train: Rows
+    test: Rows
+    held_out: str
+    notes: list[str]
+
+
+def read_problem(request: Request) -> Problem:
+    table, targets, ignored, extras = _read_table(request)
+    notes = table.file.notes
+    labels = table
+    if request.labels:
+        labels, targets = read_labels(request.labels, table, request.targets, request.reading)
+    keys = [name for name in labels.file.names if labels is not table and labels.file.has_header]
+    nodes, dates = node_columns(table, [*ignored, *extras, *(keys or targets * (labels is table))])
+    channels = table.file.channels
+    if channels > 1 and ignored:
+        raise ValueError("--ignore is for tables; found an array with channels. Slice it first.")
+    width = None if table.file.has_header else len(table.file.names)
+    columns = Columns(nodes=nodes, targets=targets, channels=channels, width_without_header=width)
+    task = guess_task(labels, targets) if request.task == "auto" else request.task
+
+    y, known = target_values(labels, targets, task)
+    rows = Rows(
+        table.numbers(nodes, _IGNORE), y, _groups(table, extras[0]) if request.group else None
+    )
+    order = np.arange(len(table))
+    if request.holding_out == "time" and (clock := next(iter(extras or dates), None)):
+        order = time_order(table, clock)
+        notes.append(f"Time goes by the column {clock!r}.")
+    rows = _labelled(rows, order, known, request.table, notes)
+    if len(rows.y) < _FEWEST_ROWS:
+        raise ValueError(
+            f"Expected at least {_FEWEST_ROWS} rows with a target in {request.table}; found "
+            f"{len(rows.y)}."
+        )
+    if request.test:
+        train, test, held_out = (
+            rows,
+            _read_test(request, request.test, columns, task, notes),
+            f"from {request.test}",
+        )
+    else:
+        train, test, held_out = _split(rows, request, task)
+    if task == CLASSIFICATION:
+        check_classes(train.y, targets[0], notes)
+        if unseen := sorted(set(test.y) - set(train.y)):
+            notes.append(
+                f"No training row has the label {quoted(unseen)}, so every model gets it wrong."
+            )
+    if missing := int(np.isnan(train.x).sum() + np.isnan(test.x).sum()):
+        notes.append(f"Filled {counted(missing, 'missing cell')} with the training rows' means.")
+    own = {*nodes, *ignored, *(targets if labels is table else ())}
+    return Problem(
+        task, columns, [n for n in table.file.names if n in own], train, test, held_out, notes
+    )
+
+
+def _read_table(request: Request) -> tuple[Table, list[str], list[str], list[str]]:
+    """The table; and its target columns, ignored columns, and the column that splits it."""
+    wanted = [
+        () if request.labels else request.targets,
+        request.ignored,
+        list(filter(None, [request.group, request.time])),
+    ]
+    file = open_table(request.table, request.reading, [name for names in wanted for name in names])
+    mend = "" if file.has_header else " No header was seen: count from 0, or give --header-row."
+    targets, ignored, extras = (
+        list(
+            dict.fromkeys(
+                find_columns(_listed(names, file.names), file.names, str(request.table), mend)
+            )
+        )
+        for names in wanted
+    )
+    return file.whole([*targets, *extras]), targets, ignored, extras
+
+
+def _listed(names: Sequence[str], known: list[str]) -> list[str]:
+    """An option may list several names with commas, unless a column is called just that."""
+    return [part for name in names for part in ([name] if name in known else name.split(","))]
+
+
+def _groups(table: Table, name: str) -> Array:
+    if ((groups := table.texts(name)) == "").any():
+        raise table.fault(name, groups == "", "a group", " Fill it in, or delete the row.")
+    return groups
+
+
+def _labelled(rows: Rows, order: Array, known: Array, path: Path, notes: list[str]) -> Rows:
+    if not known.all():
+        notes.append(f"Left out {counted(int((~known).sum()), 'row')} of {path} without a target.")
+    order = order[known[order]]
+    return rows if np.array_equal(order, np.arange(len(known))) else rows.take(order)
+
+
+def _split(rows: Rows, request: Request, task: str) -> tuple[Rows, Rows, str]:
+    classes = np.unique(rows.y, return_inverse=True)[1] if task == CLASSIFICATION else None
+    kept, held = hold_out(
+        len(rows.y), request.test_share, request.holding_out, request.seed, classes, rows.groups
+    )
+    how = "the last in time" if request.holding_out == "time" else "drawn at random"
+    if rows.groups is not None:
+        how = (
+            f"{len(set(rows.groups[held]))} of {len(set(rows.groups))} groups in {request.group!r}"
+        )
+    return rows.take(kept), rows.take(held), how
+
+
+def _read_test(request: Request, path: Path, columns: Columns, task: str, notes: list[str]) -> Rows:
+    named = [] if columns.width_without_header else columns.nodes
+    file = open_table(path, request.reading, [*named, *columns.targets])
+    targets = [] if request.test_labels else find_columns(columns.targets, file.names, str(path))
+    labels = table = file.whole(targets)
+    if request.test_labels:
+        labels, targets = read_labels(request.test_labels, table, request.targets, request.reading)
+    y, known = target_values(labels, targets, task)
+    rows = Rows(table.numbers(columns.find_in(file)), y)
+    notes += file.notes
+    if not known.any():
+        raise ValueError(f"Expected rows with a target in {path}; found none.")
+    return _labelled(rows, np.arange(len(table)), known, path, notes)

@@ -1,0 +1,154 @@
+"""The page about a fitted model."""
+
+import textwrap
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from sortweave._fitting._graph_summary import graph_facts
+from sortweave._fitting._problem import Problem
+from sortweave._fitting._scores import OURS, Scores
+from sortweave._fitting._targets import CLASSIFICATION
+from sortweave._reports._page import Picture, Section, page, picture
+from sortweave._reports._table import Table
+from sortweave._wording import listed, setting
+from sortweave.estimators._storage import Estimator
+from sortweave.graphs._arrays import Array
+from sortweave.nn import OWA
+from sortweave.plots._operators import draw_operators, operators_size
+from sortweave.plots._scheme_view import SchemeView
+from sortweave.plots._schemes import GRAPH_SIZE, SCHEME_SIZE, draw_graph, draw_scheme
+
+_SIZE = (4.8, 3.9)
+_MOST_CLASSES, _MOST_TARGETS, _MOST_DOTS = 30, 8, 5_000
+
+
+def report(
+    name: str, problem: Problem, estimator: Estimator, scores: Scores, summary: str
+) -> bytes:
+    about = (
+        "All models had the same training rows. The MLP is the same network with a dense first "
+        "layer. Each was fitted once, and the intervals take the test rows to be independent, "
+        "which rows close in time or of one group are not."
+    )
+    settings = estimator.get_params() | {
+        "graph": "given" if estimator.graph is not None else "inferred"
+    }
+    del settings["verbose"]
+    curve = picture(
+        "The network kept its weights from the epoch with the lowest validation loss.",
+        _SIZE,
+        _draw_losses,
+        estimator.history_,
+    )
+    sections = [
+        Section(
+            "Scores", [summary, about], [scores.table()], [*_error_pictures(problem, scores), curve]
+        ),
+        Section(
+            "Graph and scheme",
+            (),
+            [graph_facts(estimator.network_.first[0].graph)],
+            _layer_pictures(estimator),
+        ),
+        Section(
+            "How the files were read",
+            tables=[Table("How the files were read", ["Note"], [[n] for n in problem.notes])],
+        ),
+        Section(
+            "Settings",
+            tables=[
+                Table("Settings", ["Key", "Value"], [[k, setting(v)] for k, v in settings.items()])
+            ],
+        ),
+    ]
+    title = f"Predicting {listed(problem.columns.targets)} from {name}"
+    return page(title, scores.answer(), scores.cautions(), sections)
+
+
+def _layer_pictures(estimator: Estimator) -> list[Picture]:
+    layer, *_, last = estimator.network_.first
+    view = SchemeView.of(layer.graph, layer.scheme)
+    pictures = [
+        picture(
+            "The graph, with the sources of each ringed node coloured by dominant weight.",
+            GRAPH_SIZE,
+            draw_graph,
+            view,
+        ),
+        picture(
+            "The learned scheme at a typical node. It started with one weight for each edge.",
+            SCHEME_SIZE,
+            draw_scheme,
+            view,
+        ),
+    ]
+    if isinstance(last, OWA):
+        operators = last.operators().detach()
+        pictures.append(
+            picture("The OWA operators.", operators_size(operators), draw_operators, operators)
+        )
+    return pictures
+
+
+def _error_pictures(problem: Problem, scores: Scores) -> list[Picture]:
+    truth, predicted = scores.truth, scores.predictions[OURS].reshape(scores.truth.shape)
+    if problem.task == CLASSIFICATION:
+        caption = "The confusion matrix: test rows, shaded by their share of the true class."
+        if len({*truth, *predicted}) > _MOST_CLASSES:
+            caption += f" It shows the {_MOST_CLASSES} commonest classes."
+        return [picture(caption, (4.8, 4.4), _draw_confusion, truth, predicted)]
+    return [
+        picture(
+            f"Residuals of {name} on the test rows.",
+            _SIZE,
+            _draw_residuals,
+            truth[:, i],
+            predicted[:, i],
+        )
+        for i, name in enumerate(problem.columns.targets[:_MOST_TARGETS])
+    ]
+
+
+def _draw_confusion(figure: Figure, truth: Array, predicted: Array) -> None:
+    classes, numbers, sizes = np.unique(
+        np.concatenate([truth, predicted]), return_inverse=True, return_counts=True
+    )
+    counts = np.zeros((len(classes), len(classes)), int)
+    np.add.at(counts, tuple(numbers.reshape(2, -1)), 1)
+    shown = np.sort((-sizes).argsort(kind="stable")[:_MOST_CLASSES])
+    shares = (counts / counts.sum(1, keepdims=True).clip(min=1))[np.ix_(shown, shown)]
+    axes = figure.subplots()
+    axes.imshow(shares, "Blues", vmin=0, vmax=1, interpolation="none")
+    for (row, column), count in np.ndenumerate(counts[np.ix_(shown, shown)]):
+        if count and len(shown) <= 14:
+            color = "white" if shares[row, column] > 0.55 else "black"
+            axes.text(column, row, f"{count:,}", ha="center", va="center", color=color, size=8)
+    labels = [textwrap.fill(label, 18, max_lines=2, placeholder="...") for label in classes[shown]]
+    slant: dict[str, Any] = (
+        {"rotation": 40, "ha": "right"} if max(map(len, labels)) * len(labels) > 35 else {}
+    )
+    axes.set_xticks(range(len(shown)), labels, **slant)
+    axes.set_yticks(range(len(shown)), labels)
+    axes.set(xlabel="Predicted", ylabel="True")
+
+
+def _draw_residuals(figure: Figure, truth: Array, predicted: Array) -> None:
+    axes, some = figure.subplots(), slice(None, None, 1 + len(truth) // _MOST_DOTS)
+    axes.axhline(0, color="0.45", linewidth=1)
+    axes.plot(
+        predicted[some], (truth - predicted)[some], "o", ms=3.5, alpha=0.5, mew=0, rasterized=True
+    )
+    axes.set(xlabel="Predicted", ylabel="True minus predicted")
+
+
+def _draw_losses(figure: Figure, history: list[dict[str, float]]) -> None:
+    axes, epochs = figure.subplots(), [epoch["epoch"] for epoch in history]
+    for key, label in [("loss", "Training, with dropout"), ("validation_loss", "Validation")]:
+        if key in history[0]:
+            axes.plot(epochs, [epoch[key] for epoch in history], ".-", ms=3, label=label)
+    axes.set(xlabel="Epoch", ylabel="Loss")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    axes.legend()

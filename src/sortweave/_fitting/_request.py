@@ -1,0 +1,74 @@
+"""The options of `sortweave fit`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from sortweave._checks import check_choice, check_int
+from sortweave._tables._table import Options
+
+
+@dataclass(frozen=True)
+class GraphFile:
+    path: Path
+    directed: bool | None = None
+    format: str | None = None
+    header: bool | None = None
+    base: int | None = None
+
+
+@dataclass(frozen=True)
+class Request:
+    table: Path
+    targets: Sequence[str] = ()
+    ignored: Sequence[str] = ()
+    labels: Path | None = None
+    test: Path | None = None
+    test_labels: Path | None = None
+    graph: GraphFile | None = None
+    coordinates: Path | None = None
+    task: str = "auto"
+    split: str | None = None
+    group: str | None = None
+    time: str | None = None
+    test_share: float = 0.2
+    seed: int = 0
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    reading: Options = field(default_factory=Options)
+
+    def __post_init__(self) -> None:
+        check_choice("--task", self.task, ("auto", "classification", "regression"))
+        check_choice("--split", self.holding_out, ("random", "time", "group"))
+        check_int("--seed", self.seed, 0, 2**32 - 1)
+        for broken, message in [
+            (
+                not (self.targets or self.labels),
+                "Say what to predict, with --target COLUMN or --labels FILE",
+            ),
+            (self.graph and self.coordinates, "Give --graph or --coordinates; found both"),
+            (self.test_labels and not self.test, "--test-labels needs --test; found none"),
+            (
+                self.test and self.labels and not self.test_labels,
+                "--labels and --test need --test-labels",
+            ),
+            (self.holding_out == "group" and not self.group, "--split group needs --group COLUMN"),
+            (
+                self.group and self.holding_out != "group",
+                "--group splits by group; found another --split",
+            ),
+            (
+                self.time and self.holding_out != "time",
+                "--time splits by time; found another split too",
+            ),
+            (
+                not 0 < self.test_share < 1,
+                f"--test-share must be between 0 and 1; found {self.test_share}",
+            ),
+        ]:
+            if broken:
+                raise ValueError(f"{message}.")
+
+    @property
+    def holding_out(self) -> str:
+        return self.split or ("group" if self.group else "time" if self.time else "random")

@@ -1,0 +1,116 @@
+"""What to predict: from columns of the table or from a file of its own, as classes or numbers."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from sortweave._tables._names import find_columns, loose, positions_of
+from sortweave._tables._numbers import parse_number
+from sortweave._tables._open import kind_of, open_table
+from sortweave._tables._table import Options, Table
+from sortweave._tables._text import MISSING, looks_numeric
+from sortweave._wording import counted, quoted
+from sortweave.graphs._arrays import Array
+
+CLASSIFICATION, REGRESSION = "classification", "regression"
+_MOST_NUMBERED_CLASSES = 20
+
+
+def read_labels(
+    path: Path, table: Table, wanted: Sequence[str], options: Options
+) -> tuple[Table, list[str]]:
+    """The file's rows in the table's order, and its target columns."""
+    options = Options(encoding=options.encoding, decimal=options.decimal)
+    file = open_table(path, options, wanted)
+    if len(file.names) == 1 and kind_of(path) in ("text", "excel"):
+        # A lone column of words has a header only if it has a row to spare.
+        file = open_table(path, replace(options, header_row=0))
+        rows = file.whole(file.names).frame.index
+        if len(rows) == len(table) + 1:
+            file = open_table(path, replace(options, header_row=int(rows[0])))
+    labels = file.whole(file.names)
+    keys = [name for name in file.names if name not in file.unnamed]
+    shared = dict(zip(keys, positions_of(keys, table.file.names), strict=True))
+    keys = [k for k in keys if shared[k] is not None and file.has_header and table.file.has_header]
+    targets = [
+        name for name in file.names if name not in file.unnamed and name not in keys
+    ] or file.names
+    if wanted and (file.has_header or len(file.names) > len(wanted)):
+        targets = find_columns(wanted, file.names, str(path))
+    elif len(targets) > 1 and file.has_header:
+        raise ValueError(f"{path} has the columns {quoted(targets)}. Choose with --target.")
+    table.file.notes += file.notes
+    for key in (key for key in keys if key not in targets):
+        ours, theirs = table.texts(table.file.names[shared[key] or 0]), pd.Index(labels.texts(key))
+        if np.array_equal(ours, theirs):
+            continue
+        if not theirs.is_unique or (rows := theirs.get_indexer(ours)).min() < 0:
+            raise ValueError(
+                f"Column {key!r} is in both {table.file.path} and {path}, so it must pair their "
+                "rows; found values that are repeated or not in both. Mend them, or rename the "
+                "column."
+            )
+        table.file.notes.append(f"Matched the rows of {path} by {key!r}.")
+        return Table(file, labels.frame.iloc[rows]), targets
+    if len(labels) != len(table):
+        raise ValueError(
+            f"{path} must have a label for each of the {len(table):,} rows of {table.file.path}; "
+            f"found {len(labels):,}."
+        )
+    return labels, targets
+
+
+def guess_task(table: Table, names: Sequence[str]) -> str:
+    """Words are classes, and so are a few whole numbers. Other numbers are amounts."""
+    if len(names) > 1:
+        return REGRESSION
+    texts = table.texts(names[0])
+    cells = set(texts) - set(MISSING)
+    numeric = [cell for cell in cells if looks_numeric(cell)]
+    if 2 * len(numeric) <= len(cells) or any(re.match(r"0\d", cell) for cell in numeric):
+        return CLASSIFICATION
+    whole = all(re.fullmatch(r"[+-]?\d+([.,]0+)?", cell) for cell in numeric)
+    few = len(cells) <= min(_MOST_NUMBERED_CLASSES, max(2, len(texts) / 2))
+    return CLASSIFICATION if (whole and few) or len(cells) <= 2 else REGRESSION
+
+
+def target_values(table: Table, names: Sequence[str], task: str) -> tuple[Array, Array]:
+    """Labels (rows,) or amounts (rows, targets), and which rows have them."""
+    if task == REGRESSION:
+        amounts = table.numbers(names, " For classes, use --task classification.")
+        return amounts, np.isnan(amounts).sum(1) == 0
+    if len(names) > 1:
+        raise ValueError(f"Classification takes one --target; found {quoted(names)}.")
+    labels = table.texts(names[0])
+    cells = set(labels)
+    # Beside numbers or truth values, NA is a gap. Among words it may be a name, such as Namibia's.
+    gaps = (
+        {"", *MISSING}
+        if all(parse_number(cell, ".") is not None for cell in cells)
+        and len(cells - set(MISSING)) > 1
+        else {""}
+    )
+    return labels, ~np.isin(labels, list(gaps))
+
+
+def check_classes(labels: Array, name: str, notes: list[str]) -> None:
+    classes = sorted(set(labels))
+    if len(classes) < 2:
+        raise ValueError(
+            f"The target {name!r} needs at least 2 classes among the training rows; found only "
+            f"{classes}."
+        )
+    if len(classes) > max(_MOST_NUMBERED_CLASSES, len(labels) / 2):
+        raise ValueError(
+            f"The target {name!r} has {counted(len(classes), 'label')} in {len(labels):,} training "
+            "rows, too many to be classes. Check --target, or use --task regression."
+        )
+    keys = pd.Series([loose(label) for label in classes])
+    if twins := [
+        label for label, twin in zip(classes, keys.duplicated(keep=False), strict=True) if twin
+    ]:
+        notes.append(f"The labels {quoted(twins)} differ only in letter case, and stay apart.")

@@ -1,0 +1,167 @@
+"""CSV and its kin. The first rows tell the layout, and pandas reads the rest."""
+
+import csv
+import re
+import warnings
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO, Any
+
+import pandas as pd
+
+from sortweave._tables._header import find_header
+from sortweave._tables._numbers import find_decimal
+from sortweave._tables._table import Options, TableFile
+from sortweave._tables._text import (
+    MISSING,
+    NO_SEPARATOR,
+    WHITESPACE,
+    encoding_of,
+    find_separator,
+    open_text,
+    split_lines,
+)
+
+_SAMPLE_LINES, _SAMPLE_CHARACTERS = 200, 2**18
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": WHITESPACE}
+
+
+class Delimited(TableFile):
+    def __init__(self, path: Path, options: Options, expected: Collection[str]) -> None:
+        super().__init__(path)
+        self._encoding = options.encoding or encoding_of(path)
+        if self._encoding == "cp1252" and not options.encoding:
+            self.notes.append(f"{path} is not UTF-8, so it was read as Windows-1252.")
+        with self._opened() as file:
+            lines = _sample(file)
+        separator = _SEPARATOR_NAMES.get(options.separator or "", options.separator)
+        if hint := re.fullmatch(r"sep=(.)\s*", lines[0] if lines else ""):  # as Excel knows it
+            separator, lines[0] = separator or hint[1], "\n"
+        if separator is not None and len(separator) != 1:
+            raise ValueError(
+                f"--separator must be one character, tab or space; found {separator!r}."
+            )
+        self._lay_out(lines, separator or find_separator(lines), options, expected)
+
+    def _lay_out(
+        self, lines: list[str], separator: str, options: Options, expected: Collection[str]
+    ) -> None:
+        rows = list(split_lines(lines, separator))
+        if not any(map(any, rows)):
+            raise ValueError(f"Expected a table in {self.path}; found an empty file.")
+        names, width, self._rows_above = find_header(rows, expected, options.header_row)
+        data = [row for row in rows[self._rows_above :] if any(row)]
+        if names is not None and len(names) == width - 1 and any(row[-1] for row in data):
+            # R leaves out the name of its column of row names.
+            if width == 2 and separator == "," and not options.separator:
+                return self._lay_out(lines, NO_SEPARATOR, options, expected)  # decimal commas
+            if len({row[0] for row in data}) < len(data) or not all(
+                _is_row_name(r[0]) for r in data
+            ):
+                raise self._ragged(self._rows_above + 1, width, width - 1)
+            names = ["", *names]
+        self._separator = separator
+        self.name_columns(names, width)
+        if data and (len(data[0]) > width + 1):
+            raise self._ragged(rows.index(data[0]) + 1, len(data[0]), width)
+        likely = None if separator == ";" else "."
+        self.decimal = options.decimal or find_decimal(chain.from_iterable(data), likely)
+        return None
+
+    @contextmanager
+    def _opened(self) -> Iterator[IO[str]]:
+        try:
+            with open_text(self.path, self._encoding) as file:
+                yield file
+        except (UnicodeError, LookupError) as error:
+            raise ValueError(
+                f"{self.path} must be text in {self._encoding}; found a fault: {error}. Save it as "
+                "UTF-8, or give its --encoding."
+            ) from None
+        except (csv.Error, pd.errors.ParserError, EOFError) as error:
+            if hasattr(self, "_separator") and "fields" in str(error):
+                self._check_widths()
+            raise ValueError(
+                f"Could not read {self.path}: {error}. Look for a quote that is never closed, or a "
+                "file that is cut short."
+            ) from None
+
+    def frames(self, texts: Sequence[str], rows: int | None) -> Iterator[pd.DataFrame]:
+        width, checked = len(self.names), False
+        written = [number for number, name in enumerate(self.names) if name in texts]
+        with self._opened() as file:
+            for _ in islice(split_lines(file, self._separator), self._rows_above):
+                pass
+            for frame in self._parse(file, written, rows):
+                # pandas fills a short row with blanks, so rows that end in one are counted again.
+                overflow, frame = frame.pop(width), _without_empty_rows(frame)
+                if not checked and (overflow.notna().any() or frame[width - 1].isna().any()):
+                    checked = self._check_widths()
+                frame.index += self._rows_above + 1
+                yield frame.set_axis(self.names, axis=1)
+
+    def _parse(self, file: IO[str], written: list[int], rows: int | None) -> Iterator[pd.DataFrame]:
+        columns = range(len(self.names) + 1)  # the last one catches a cell too many
+        options: dict[str, Any] = {
+            "sep": r"\s+" if self._separator == WHITESPACE else self._separator,
+            "decimal": self.decimal if self.decimal not in (None, self._separator) else ".",
+            "dtype": dict.fromkeys(written, object),
+            "na_values": {i: [""] if i in written else MISSING for i in columns},
+        }
+        fixed = {"keep_default_na": False, "skip_blank_lines": False, "skipinitialspace": True}
+        with pd.read_csv(
+            file, header=None, names=columns, iterator=True, **options, **fixed
+        ) as reader:
+            while True:
+                with warnings.catch_warnings():
+                    warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+                    try:
+                        frame = reader.read(rows)
+                    except StopIteration:
+                        return
+                if not isinstance(frame.index, pd.RangeIndex):  # pandas took extra cells for one
+                    self._check_widths()
+                yield frame
+                if rows is None:
+                    return
+
+    def _check_widths(self) -> bool:
+        width = len(self.names)
+        # A separator may end the header and not the rows.
+        least = width - (self.names[-1] in self.unnamed)
+        with open_text(self.path, self._encoding) as file:
+            for number, row in enumerate(split_lines(file, self._separator), 1):
+                if (
+                    number > self._rows_above
+                    and any(row)
+                    and (len(row) < least or any(row[width:]))
+                ):
+                    raise self._ragged(number, len(row), width)
+        return True
+
+    def _ragged(self, number: int, found: int, expected: int) -> ValueError:
+        return ValueError(
+            f"Expected {expected} cells in row {number} of {self.path}; found {found}. Mend or "
+            "delete that row. If the layout was misjudged, give --separator or --header-row."
+        )
+
+
+def _sample(file: IO[str]) -> list[str]:
+    lines, size = [], 0
+    for line in islice(file, _SAMPLE_LINES):
+        lines.append(line)
+        if (size := size + len(line)) > _SAMPLE_CHARACTERS and len(lines) >= 20:
+            break
+    return lines
+
+
+def _is_row_name(cell: str) -> bool:
+    return not re.fullmatch(r"[+-]?\d*[.,]\d+", cell)
+
+
+def _without_empty_rows(frame: pd.DataFrame) -> pd.DataFrame:
+    suspects = frame[frame[0].isna() & frame[frame.columns[-1]].isna()]
+    empty = suspects.index[suspects.isna().all(axis=1)]
+    return frame.drop(empty) if len(empty) else frame

@@ -1,0 +1,154 @@
+"""Some rows of a user's table, from which columns are taken as numbers or as text."""
+
+import datetime
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from sortweave._tables._names import check_distinct
+from sortweave._tables._numbers import find_decimal, parse_number
+
+MOST_COLUMNS = 1_000_000
+_DATE = re.compile(
+    r"(\d{4}[-/.]\d\d?([-/.]\d\d?)?|\d\d?[-/.]\d\d?[-/.](\d\d|\d{4})"
+    r"|\d\d?[- ][^\W\d]{3,9}\.?[- ]\d{2,4}|[^\W\d]{3,9}\.? \d\d?,? \d{4})"
+    r"([T ]+\d\d?:\d\d.*)?|\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[AP]M)?"
+)
+
+
+@dataclass(frozen=True)
+class Options:
+    """What settles a file that is ambiguous. None means to find out."""
+
+    separator: str | None = None
+    decimal: str | None = None
+    header_row: int | None = None
+    sheet: str | None = None
+    encoding: str | None = None
+
+
+@dataclass
+class TableFile:
+    """A file whose columns are known, and whose rows are read on request.
+
+    A column without a name is called by its position from 0.
+    """
+
+    path: Path
+    names: list[str] = field(default_factory=list)
+    unnamed: set[str] = field(default_factory=set)
+    has_header: bool = True
+    channels: int = 1  # above 1, the first columns hold one channel after another
+    decimal: str | None = None
+    notes: list[str] = field(default_factory=list)
+
+    def name_columns(self, header: Sequence[str] | None, width: int) -> None:
+        if not 0 < width <= MOST_COLUMNS:
+            raise ValueError(
+                f"{self.path} must have 1 to {MOST_COLUMNS:,} columns; found {width:,}."
+            )
+        self.has_header = header is not None
+        written = [*(header or ()), *[""] * width][:width]
+        self.names = [
+            name or (f"(column {i + 1})" if header else str(i)) for i, name in enumerate(written)
+        ]
+        self.unnamed = {
+            name for name, text in zip(self.names, written, strict=True) if header and not text
+        }
+        check_distinct(self.names, f"The names of the columns of {self.path}")
+
+    def frames(self, texts: Sequence[str], rows: int | None) -> Iterator[pd.DataFrame]:
+        """Parts of up to so many rows, indexed by row number. Columns in `texts` are not parsed."""
+        raise NotImplementedError
+
+    def parts(self, texts: Sequence[str], rows: int | None) -> Iterator["Table"]:
+        found = False
+        for frame in self.frames(texts, rows):
+            if len(frame):
+                found = True
+                yield Table(self, frame)
+        if not found:
+            raise ValueError(f"Expected rows of data in {self.path}; found none.")
+
+    def whole(self, texts: Sequence[str] = ()) -> "Table":
+        (table,) = self.parts(texts, None)
+        return table
+
+
+@dataclass(frozen=True)
+class Table:
+    file: TableFile
+    frame: pd.DataFrame
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def texts(self, name: str) -> NDArray[Any]:
+        """As written, without the spaces around them. A missing cell is empty."""
+        codes, values = pd.factorize(self.frame[name])
+        return np.array([*map(as_written, values), ""], dtype=object)[codes]
+
+    def is_dates(self, name: str) -> bool:
+        column = self.frame[name]
+        if pd.api.types.is_numeric_dtype(column):
+            return False
+        cells = set(self.texts(name)) - {""}
+        if all(parse_number(cell, ".") is not None for cell in cells):
+            return False
+        return all(map(_DATE.fullmatch, cells))
+
+    def numbers(self, names: Sequence[str], mend: str = "") -> NDArray[np.float64]:
+        """(rows, columns), with NaN where a cell is missing."""
+        columns = np.empty((len(names), len(self)))
+        for values, name in zip(columns, names, strict=True):
+            column = self.frame[name]
+            plain = pd.api.types.is_any_real_numeric_dtype(column) or column.dtype == bool
+            values[:] = (
+                column.to_numpy(float, na_value=np.nan) if plain else self._parsed(name, mend)
+            )
+            if np.isinf(values).any():
+                raise self.fault(name, np.isinf(values), "a finite number", " Empty the cell.")
+        return columns.T
+
+    def _parsed(self, name: str, mend: str) -> NDArray[np.float64]:
+        codes, cells = pd.factorize(self.frame[name])
+        written = [cell for cell in cells if isinstance(cell, str)]
+        self.file.decimal = self.file.decimal or find_decimal(written, ".")
+        values = [
+            cell
+            if isinstance(cell, int | float | np.number | np.bool_)
+            else parse_number(as_written(cell), self.file.decimal or ".")
+            for cell in cells
+        ]
+        if bad := [code for code, value in enumerate(values) if value is None]:
+            where = np.isin(codes, bad)
+            cell_mend = " Correct it, or empty it if the value is missing."
+            raise self.fault(name, where, "a number", mend if where.mean() > 0.2 else cell_mend)
+        return np.array([*values, np.nan], dtype=float)[codes]
+
+    def fault(self, name: str, where: NDArray[np.bool_], expected: str, mend: str) -> ValueError:
+        row, cell = self.frame.index[where.argmax()], self.texts(name)[where.argmax()]
+        others = f" {where.sum() - 1:,} more cells are like it." if where.sum() > 1 else ""
+        if where[0] and where.sum() == 1 < len(self):
+            mend += " If that row has the names, give it with --header-row; if units, delete it."
+        return ValueError(
+            f"Expected {expected} in column {name!r} of {self.file.path}; found {cell[:60]!r} in "
+            f"row {row}.{others}{mend}"
+        )
+
+
+def as_written(cell: Any) -> str:
+    """A cell of any type, as a text file would have it."""
+    if isinstance(cell, bytes):
+        return cell.decode(errors="replace").strip()
+    if isinstance(cell, float | np.floating):
+        return "" if np.isnan(cell) else str(int(cell)) if float(cell).is_integer() else str(cell)
+    if isinstance(cell, datetime.datetime) and cell.time() == datetime.time():
+        return cell.date().isoformat()
+    return "" if cell is None else str(cell).strip()

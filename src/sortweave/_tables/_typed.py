@@ -1,0 +1,105 @@
+"""Files whose columns carry their types: Parquet, NPY and NPZ. Nothing is ever unpickled."""
+
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from sortweave._tables._names import tidy
+from sortweave._tables._table import MOST_COLUMNS, TableFile
+from sortweave._wording import quoted
+
+
+class Parquet(TableFile):
+    def __init__(self, path: Path) -> None:
+        from pyarrow import ArrowException, parquet
+
+        super().__init__(path)
+        try:
+            self._file = parquet.ParquetFile(path)
+        except ArrowException as error:
+            raise ValueError(f"Expected Parquet in {path}; found a fault: {error}") from None
+        names = self._file.schema_arrow.names
+        self.name_columns(
+            ["" if n.startswith("__index_level_") else tidy(n) for n in names], len(names)
+        )
+
+    def frames(self, texts: Sequence[str], rows: int | None) -> Iterator[pd.DataFrame]:
+        start = 1
+        for batch in self._file.iter_batches(rows) if rows else [self._file.read()]:
+            frame = batch.to_pandas(ignore_metadata=True, integer_object_nulls=True)
+            frame.index, start = range(start, start + len(frame)), start + len(frame)
+            yield frame.set_axis(self.names, axis=1)
+
+
+def load_arrays(path: Path) -> dict[str, NDArray[Any]]:
+    """An NPY file's array comes under the name "", mapped and not yet read."""
+    try:
+        loaded = np.load(path, mmap_mode="r", allow_pickle=False)
+        if isinstance(loaded, np.ndarray):
+            return {"": loaded}
+        with loaded:
+            return {name: each for name in loaded if isinstance(each := loaded[name], np.ndarray)}
+    except (ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
+        pickled = "pickle" in str(error) or "Python objects" in str(error)
+        found = "pickled objects, which could run code" if pickled else f"a fault: {error}"
+        raise ValueError(
+            f"Expected arrays of numbers or text in {path}; found {found}. Save them again, as "
+            "array.astype(float) or array.astype(str)."
+        ) from None
+
+
+class Arrays(TableFile):
+    """One array of signals, and any others that have a value for each row, under their names."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        arrays = load_arrays(path)
+        if fields := arrays.get("", np.zeros(0)).dtype.names:
+            arrays = {name: arrays[""][name] for name in fields}
+        arrays = {n: a[:, 0] if a.shape[1:] == (1,) else a for n, a in arrays.items() if a.ndim}
+        wide = [name for name, array in arrays.items() if array.ndim > 1 or not name]
+        main = [name for name in wide if name in ("x", "X")] or wide
+        if len(main) > 1 or not arrays or (main and arrays[main[0]].ndim > 3):
+            found = (
+                quoted(f"{name} {array.shape}".strip() for name, array in arrays.items())
+                if arrays
+                else "none"
+            )
+            raise ValueError(
+                f"Expected one array of shape (rows, nodes) or (rows, channels, nodes) in {path}, "
+                f"named x if there are several; found {found}."
+            )
+        signals = arrays.pop(main[0]) if main else np.zeros((len(next(iter(arrays.values()))), 0))
+        if (width := int(np.prod(signals.shape[1:]))) > MOST_COLUMNS:
+            self.name_columns(None, width)
+        self.channels = signals.shape[1] if signals.ndim == 3 else 1
+        self._signals = signals.reshape(len(signals), width)
+        self._others = {tidy(name): a for name, a in arrays.items() if a.shape == signals.shape[:1]}
+        if unused := [name for name in arrays if tidy(name) not in self._others]:
+            self.notes.append(
+                f"Passed over {quoted(unused)} in {path}: not one value for each row."
+            )
+        self.name_columns([*map(str, range(width)), *self._others], width + len(self._others))
+        self.has_header = not width
+
+    def frames(self, texts: Sequence[str], rows: int | None) -> Iterator[pd.DataFrame]:
+        total, width = self._signals.shape
+        for start in range(0, total, rows or max(1, total)):
+            part = slice(start, start + rows if rows else None)
+            frame = pd.DataFrame(_native(self._signals[part]), columns=self.names[:width])
+            others = pd.DataFrame(
+                {name: _native(each[part]) for name, each in self._others.items()}
+            )
+            frame = pd.concat([frame, others], axis=1) if self._others else frame
+            yield frame.set_axis(range(start + 1, start + len(frame) + 1))
+
+
+def _native(array: NDArray[Any]) -> NDArray[Any]:
+    half = array.dtype.kind == "f" and array.itemsize == 2  # which pandas cannot count
+    return np.asarray(array, np.float32 if half else array.dtype.newbyteorder("="))

@@ -1,0 +1,202 @@
+"""What the classifier and the regressor share."""
+
+import sys
+from typing import Any
+
+import numpy as np
+import torch
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+from torch import Tensor
+
+from sortweave._checks import check_choice, check_int, check_number, check_positive
+from sortweave.data._dataset import Split
+from sortweave.estimators._graphs import graph_for
+from sortweave.estimators._network import SignalNet
+from sortweave.estimators._scaling import Scaling
+from sortweave.estimators._splits import hold_out
+from sortweave.estimators._stopping import Epoch, outputs_of, train_until_best
+from sortweave.graphs import Graph
+from sortweave.graphs._arrays import Array
+from sortweave.training._devices import resolve_device
+from sortweave.training._loop import Loss
+from sortweave.training._randomness import global_stream
+from sortweave.training._recipe import Recipe, TrainingTable
+
+ARGUMENTS = """
+    Args:
+        graph: A `Graph`, an adjacency matrix, or a graph from NetworkX or PyTorch Geometric.
+            Named nodes are matched to a data frame's columns, and self-loops are added. None
+            infers it from the training rows.
+        neighbors: For an inferred graph, each node's sources, itself included: those with the
+            largest absolute correlation.
+        channels: The values at each node in a two-dimensional X, one channel after another.
+        maps: The output channels of the graph layer.
+        owa_features: Append this many ordered averages of the maps.
+        hidden: The width of the dense layer.
+        dropout, learning_rate, weight_decay: For training, by AdamW.
+        batch_size: By default from 32 to 512, growing with the rows.
+        max_epochs: The most that it trains.
+        validation_fraction: The share of the rows that decides when to stop. 0 uses every row
+            and every epoch.
+        validation_split: "random", or "time" for the last rows. `fit(X, y, groups=...)` holds out
+            whole groups instead.
+        device: "cpu", "cuda", "cuda:N" or "auto", for training. The fitted model is on the CPU.
+        verbose: Report each epoch on standard error.
+        random_state: Fixes the split, the weights and the batches.{more}
+
+    Attributes:
+        graph_: The graph on the columns.
+        network_: The torch module, from scaled input of shape (rows, channels, nodes).
+        history_: For each epoch, a dict of `epoch`, `loss` and `validation_loss`.
+
+    Shapes:
+        X is (rows, nodes), (rows, channels x nodes) or (rows, channels, nodes). Each column is
+        standardised by the training rows, and NaN stands for their mean.
+    """
+
+
+class GraphEstimator(BaseEstimator):
+    def __init__(
+        self,
+        graph: Any = None,
+        *,
+        neighbors: int = 9,
+        channels: int = 1,
+        maps: int = 16,
+        owa_features: int = 0,
+        hidden: int = 128,
+        dropout: float = 0.5,
+        learning_rate: float = 1e-3,
+        weight_decay: float = 0.1,
+        batch_size: int | None = None,
+        max_epochs: int = 200,
+        validation_fraction: float = 0.15,
+        validation_split: str = "random",
+        device: str = "cpu",
+        verbose: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        self.graph = graph
+        self.neighbors = neighbors
+        self.channels = channels
+        self.maps = maps
+        self.owa_features = owa_features
+        self.hidden = hidden
+        self.dropout = dropout
+        self.learning_rate = learning_rate
+        self.weight_decay = weight_decay
+        self.batch_size = batch_size
+        self.max_epochs = max_epochs
+        self.validation_fraction = validation_fraction
+        self.validation_split = validation_split
+        self.device = device
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.three_d_array = True
+        return tags
+
+    def _check_options(self) -> None:
+        for name in ("neighbors", "channels", "maps", "hidden", "max_epochs"):
+            check_int(name, getattr(self, name))
+        check_int("owa_features", self.owa_features, 0)
+        check_int("batch_size", 1 if self.batch_size is None else self.batch_size)
+        check_positive("learning_rate", self.learning_rate)
+        check_choice("validation_split", self.validation_split, ("random", "time"))
+        for name, limit in [("dropout", 1), ("validation_fraction", 1), ("weight_decay", np.inf)]:
+            if not 0 <= (value := check_number(name, getattr(self, name))) < limit:
+                raise ValueError(f"{name} must be at least 0 and below {limit}; found {value}.")
+
+    def _checked(self, X: Any, y: Any, **options: Any) -> tuple[Array, int, Array]:
+        """X in two dimensions, its number of channels, and y."""
+        self._check_options()
+        channels = shape[1] if (shape := _three_axes(X)) else self.channels
+        x, y = validate_data(self, _flat(X), y, ensure_min_samples=2, **_NUMBERS, **options)
+        return x, channels, y
+
+    def _fit(
+        self, x: Array, channels: int, targets: Tensor, outputs: int, loss: Loss, groups: Any
+    ) -> None:
+        if x.shape[1] % channels:
+            raise ValueError(
+                f"X must have the same columns for each of {channels} channels; found {x.shape[1]} "
+                "in all."
+            )
+        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        kept, held = self._split(targets, groups, seed)
+        self._scaling, self._shape = Scaling.of(x), (channels, x.shape[1] // channels)
+        signals = self._scaling.apply(x, np.float32).reshape(len(x), *self._shape)
+        names = getattr(self, "feature_names_in_", None) if channels == 1 else None
+        self.graph_ = self._graph_for(signals, None if names is None else list(names))
+        with global_stream(seed, "initialization", 0, torch.device("cpu")):
+            network = self._network(outputs).float()
+        samples = Split(torch.from_numpy(signals), targets)
+        self.history_: list[Epoch] = []
+        validation = samples.rows(held) if len(held) else None
+        recipe, device = self._recipe(len(kept)), resolve_device(self.device)
+        with torch.enable_grad():
+            train_until_best(
+                network, samples.rows(kept), validation, loss, recipe, seed, device, self._record
+            )
+        # In float64, a row's prediction does not depend on the rows beside it.
+        self.network_: Any = network.to("cpu", torch.float64).eval()
+
+    def _graph_for(self, signals: Array, names: list[str] | None) -> Graph | None:
+        return graph_for(self.graph, signals, names, self.neighbors)
+
+    def _network(self, outputs: int) -> SignalNet:
+        sizes = (self.maps, self.hidden, self.dropout, self.owa_features)
+        return SignalNet(self.graph_, self._shape, outputs, *sizes)
+
+    def _split(self, targets: Tensor, groups: Any, seed: int) -> tuple[Array, Array]:
+        rows = len(targets)
+        if groups is not None and np.shape(groups) != (rows,):
+            raise ValueError(f"groups must have shape ({rows},); found {np.shape(groups)}.")
+        if not self.validation_fraction:
+            return np.arange(rows), np.arange(0)
+        classes = None if targets.is_floating_point() else targets.numpy()
+        return hold_out(
+            rows, self.validation_fraction, self.validation_split, seed, classes, groups
+        )
+
+    def _recipe(self, rows: int) -> Recipe:
+        table = TrainingTable(
+            epochs=int(self.max_epochs),
+            batch_size=int(self.batch_size or np.clip(rows // 32, 32, 512)),
+            learning_rate=float(self.learning_rate),
+            weight_decay=float(self.weight_decay),
+            average_decay=0.99,
+        )
+        return Recipe(training=table)
+
+    def _record(self, epoch: Epoch) -> None:
+        self.history_.append(epoch)
+        if self.verbose:
+            losses = (
+                f"{key.replace('_', ' ')} {epoch[key]:.4f}" for key in epoch if key != "epoch"
+            )
+            print(f"Epoch {epoch['epoch']}", *losses, sep="  ", file=sys.stderr)
+
+    def _outputs(self, X: Any) -> Tensor:
+        check_is_fitted(self, "network_")
+        if (shape := _three_axes(X)) and shape[1:] != self._shape:
+            raise ValueError(f"X must have {self._shape} channels and nodes; found {shape[1:]}.")
+        x = self._scaling.apply(validate_data(self, _flat(X), reset=False, **_NUMBERS), np.float64)
+        return outputs_of(self.network_, torch.from_numpy(x).unflatten(1, self._shape))
+
+
+_NUMBERS: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite": "allow-nan"}
+
+
+def _three_axes(X: Any) -> tuple[int, ...] | None:
+    shape = np.shape(X) if isinstance(X, list) else tuple(getattr(X, "shape", ()))
+    return shape if len(shape) == 3 else None
+
+
+def _flat(X: Any) -> Any:
+    X = X.detach().cpu().numpy() if isinstance(X, Tensor) else X
+    return np.reshape(X, (len(X), -1)) if _three_axes(X) else X

@@ -1,0 +1,74 @@
+"""The classifier."""
+
+from typing import Any, Self
+
+import numpy as np
+import torch
+from sklearn.base import ClassifierMixin
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.multiclass import check_classification_targets
+from torch import Tensor
+
+from sortweave.estimators._base import ARGUMENTS, GraphEstimator
+from sortweave.graphs._arrays import Array
+
+
+class ReceptiveGraphClassifier(ClassifierMixin, GraphEstimator):
+    __doc__ = """Classify signals on a graph, by a receptive graph layer and two dense ones.
+    """ + ARGUMENTS.format(
+        more='\n        class_weight: "balanced", or a dict from classes to weights in the loss.'
+    )
+
+    def __init__(
+        self,
+        graph: Any = None,
+        *,
+        neighbors: int = 9,
+        channels: int = 1,
+        maps: int = 16,
+        owa_features: int = 0,
+        hidden: int = 128,
+        dropout: float = 0.5,
+        learning_rate: float = 1e-3,
+        weight_decay: float = 0.1,
+        batch_size: int | None = None,
+        max_epochs: int = 200,
+        validation_fraction: float = 0.15,
+        validation_split: str = "random",
+        device: str = "cpu",
+        verbose: bool = False,
+        random_state: Any = None,
+        class_weight: str | dict[Any, float] | None = None,
+    ) -> None:
+        shared = {key: value for key, value in locals().items() if key not in ("self", "__class__")}
+        self.class_weight = shared.pop("class_weight")
+        super().__init__(**shared)
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Train on the labels `y`. Rows of one group, such as a subject, validate together."""
+        x, channels, y = self._checked(X, y)
+        check_classification_targets(y)
+        classes, numbers = np.unique(y, return_inverse=True)
+        if len(classes) < 2:
+            raise ValueError(
+                f"y must hold at least 2 classes; found one class, {classes.tolist()}."
+            )
+        weights = compute_class_weight(self.class_weight, classes=classes, y=y)
+        weights = torch.tensor(weights / weights[numbers].mean(), dtype=torch.float32)
+
+        def loss(logits: Tensor, y: Tensor) -> Tensor:
+            weight = weights.to(logits.device)
+            return torch.nn.functional.cross_entropy(logits, y, weight, reduction="none").mean()
+
+        self._fit(x, channels, torch.from_numpy(numbers), len(classes), loss, groups)
+        self.classes_ = classes
+        return self
+
+    def predict_proba(self, X: Any) -> Array:
+        """Of shape (rows, classes), in the order of `classes_`."""
+        return self._outputs(X).softmax(1).numpy()
+
+    def predict(self, X: Any) -> Array:
+        """The likeliest class of each row."""
+        likeliest = self._outputs(X).argmax(1).numpy()
+        return self.classes_[likeliest]

@@ -1,0 +1,32 @@
+"""The regressor."""
+
+from typing import Any, Self
+
+import numpy as np
+import torch
+from sklearn.base import MultiOutputMixin, RegressorMixin
+
+from sortweave.estimators._base import ARGUMENTS, GraphEstimator
+from sortweave.estimators._scaling import Scaling
+from sortweave.graphs._arrays import Array
+
+
+class ReceptiveGraphRegressor(MultiOutputMixin, RegressorMixin, GraphEstimator):
+    __doc__ = """Predict numbers from signals on a graph, by a graph layer and two dense ones.
+    """ + ARGUMENTS.format(more="")
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Train on `y`, of shape (rows,) or (rows, outputs), by the squared error of its
+        standardised columns. Rows of one group, such as a subject, validate together.
+        """
+        x, channels, y = self._checked(X, y, multi_output=True, y_numeric=True)
+        columns = np.asarray(y, dtype=float).reshape(len(y), -1)
+        self._target_scaling, self._target_shape = Scaling.of(columns), y.shape[1:]
+        targets = torch.from_numpy(self._target_scaling.apply(columns, np.float32))
+        self._fit(x, channels, targets, columns.shape[1], torch.nn.functional.mse_loss, groups)
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """In the units and the shape of `y`."""
+        scaled = self._outputs(X).numpy()
+        return self._target_scaling.undo(scaled).reshape(-1, *self._target_shape)

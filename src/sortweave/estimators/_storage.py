@@ -1,0 +1,108 @@
+"""A fitted estimator as one safetensors file."""
+
+import os
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+import torch
+from sklearn.utils.validation import check_is_fitted
+
+from sortweave.checkpoints import _container
+from sortweave.checkpoints._graphs import pack_graph, unpack_graph
+from sortweave.estimators._classifier import ReceptiveGraphClassifier
+from sortweave.estimators._regressor import ReceptiveGraphRegressor
+from sortweave.estimators._scaling import Scaling
+from sortweave.graphs import Graph
+
+Estimator = ReceptiveGraphClassifier | ReceptiveGraphRegressor
+
+_KIND = "estimator"
+
+
+def save(estimator: Estimator, path: str | os.PathLike[str]) -> None:
+    """Write a fitted estimator to a file that, unlike a pickle, later releases can open safely."""
+    write(estimator, Path(path).expanduser(), None)
+
+
+def load(path: str | os.PathLike[str]) -> Estimator:
+    """Read an estimator from `save`, or the `model.safetensors` of `sortweave fit`."""
+    return read(Path(path).expanduser())[0]
+
+
+def write(estimator: Estimator, path: Path, columns: dict[str, Any] | None) -> None:
+    """`columns` is what the command remembers about the table."""
+    if not isinstance(estimator, Estimator):
+        raise TypeError(
+            "estimator must be a ReceptiveGraphClassifier or a ReceptiveGraphRegressor; "
+            f"found {type(estimator).__name__}."
+        )
+    check_is_fitted(estimator, "network_")
+    state = estimator.network_.state_dict().items()  # trained in float32, so nothing is lost
+    tensors = {f"network.{key}": t.float() if t.is_floating_point() else t for key, t in state}
+    tensors["scaling"] = torch.from_numpy(np.stack(estimator._scaling))
+    options = {key: _plain(value) for key, value in estimator.get_params(deep=False).items()}
+    names = getattr(estimator, "feature_names_in_", None)
+    content: dict[str, Any] = {
+        "options": options | {"graph": estimator.graph is not None},
+        "graph": pack_graph(cast(Graph, estimator.graph_), "graph.", tensors),
+        "shape": estimator._shape,
+        "feature_names": None if names is None else list(names),
+        "history": estimator.history_,
+        "columns": columns,
+    }
+    if isinstance(estimator, ReceptiveGraphClassifier):
+        content |= {
+            "classes": estimator.classes_.tolist(),
+            "class_type": estimator.classes_.dtype.str,
+        }
+    else:
+        tensors["target_scaling"] = torch.from_numpy(np.stack(estimator._target_scaling))
+        content["target_shape"] = estimator._target_shape
+    _container.write(path, _KIND, tensors, content)
+
+
+def _plain(value: Any) -> Any:
+    """As JSON can hold it. A dict becomes pairs, and a random generator is left out."""
+    if isinstance(value, dict):
+        return [[_plain(key), _plain(weight)] for key, weight in value.items()]
+    if isinstance(value, np.generic):
+        return value.item()
+    return (
+        value
+        if isinstance(value, str | int | float)
+        else str(value)
+        if isinstance(value, torch.device)
+        else None
+    )
+
+
+def read(path: Path) -> tuple[Estimator, dict[str, Any] | None]:
+    tensors, content = _container.read(path, _KIND, "Restore it from a copy, or fit it again.")
+    graph, options = unpack_graph(content["graph"], "graph.", tensors), content["options"]
+    options["graph"] = graph if options["graph"] else None
+    estimator: Estimator
+    if "classes" in content:
+        if isinstance(options["class_weight"], list):
+            options["class_weight"] = dict(options["class_weight"])
+        estimator = ReceptiveGraphClassifier(**options)
+        estimator.classes_ = np.array(content["classes"], content["class_type"])
+    else:
+        estimator = ReceptiveGraphRegressor(**options)
+        estimator._target_scaling = Scaling(*tensors["target_scaling"].numpy())
+        estimator._target_shape = tuple(content["target_shape"])
+    estimator._scaling, estimator._shape = (
+        Scaling(*tensors["scaling"].numpy()),
+        tuple(content["shape"]),
+    )
+    estimator.graph_, estimator.history_ = graph, content["history"]
+    estimator.n_features_in_ = len(estimator._scaling.mean)
+    if content["feature_names"] is not None:
+        estimator.feature_names_in_ = np.array(content["feature_names"], dtype=object)
+    state = {
+        key.removeprefix("network."): t for key, t in tensors.items() if key.startswith("network.")
+    }
+    with torch.random.fork_rng(devices=[]):
+        estimator.network_ = estimator._network(len(state["output.bias"])).double().eval()
+    estimator.network_.load_state_dict(state)
+    return estimator, content["columns"]

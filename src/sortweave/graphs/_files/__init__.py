@@ -1,0 +1,1 @@
+"""Graph files. Each format is parsed into a `Listing`, which is then given its nodes."""

@@ -1,0 +1,74 @@
+"""Graphs from files."""
+
+import os
+import warnings
+from collections.abc import Iterable
+from numbers import Integral
+from pathlib import Path
+
+from sortweave._checks import check_choice, check_flag, check_int
+from sortweave._tables._names import check_distinct
+from sortweave.graphs._files._listing import MOST_NODES, Listing
+from sortweave.graphs._files._matching import Nodes, to_graph
+from sortweave.graphs._files._parse import parse
+from sortweave.graphs._files._rows import FORMATS, Hints
+from sortweave.graphs._graph import Graph
+
+
+def read(
+    path: str | os.PathLike[str],
+    *,
+    nodes: Iterable[str] | int | None = None,
+    directed: bool | None = None,
+    self_loops: bool = True,
+    format: str | None = None,
+    header: bool | None = None,
+    base: int | None = None,
+) -> Graph:
+    """Read an edge list, an adjacency table or list, Matrix Market, GraphML, NPY or NPZ.
+
+    Weights are not kept: any but 0 makes an edge. What a reader should know, such as rows that
+    were merged, comes as a warning. The last three arguments are for a file that is ambiguous.
+
+    Args:
+        path: The file. Its content tells its format.
+        nodes: Names to match the file's with, such as a table's columns, or the number of nodes.
+            They give the graph its order.
+        directed: By default lists are undirected, and matrices and GraphML are as they say. If
+            true, edges run from the first column or the row to the other.
+        self_loops: Give every node one. Otherwise there are only the file's own.
+        format: "edge_list", "adjacency_table" or "adjacency_list".
+        header: Whether a list's first row names its columns.
+        base: Whether numbered nodes start at 0 or at 1.
+    """
+    check_flag("self_loops", self_loops)
+    check_choice("directed", directed, (None, True, False))
+    wanted = _checked_nodes(nodes)
+    listing = read_listing(Path(path).expanduser(), wanted, format, header, base)
+    graph = to_graph(listing, wanted, directed, self_loops, base)
+    for note in listing.notes:
+        warnings.warn(note, stacklevel=2)
+    return graph
+
+
+def read_listing(
+    path: Path, nodes: Nodes, format: str | None, header: bool | None, base: int | None
+) -> Listing:
+    check_choice("format", format, (None, *FORMATS))
+    check_choice("header", header, (None, True, False))
+    check_choice("base", base, (None, 0, 1))
+    names, count = ((), nodes) if nodes is None or isinstance(nodes, int) else (nodes, len(nodes))
+    listing = parse(path, Hints(format, header, names, count))
+    if not (listing.ids or listing.size):
+        raise ValueError(f"Expected a graph in {path}; found no nodes.")
+    return listing
+
+
+def _checked_nodes(nodes: Iterable[str] | int | None) -> Nodes:
+    if nodes is None:
+        return None
+    if isinstance(nodes, Integral | str) or not isinstance(nodes, Iterable):
+        return check_int("nodes, unless it is a list of names,", nodes, 1, MOST_NODES)
+    names = list(map(str, nodes))
+    check_distinct(names, "The names in nodes")
+    return names

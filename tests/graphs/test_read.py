@@ -1,0 +1,233 @@
+"""Graph files."""
+
+import time
+import warnings
+
+import networkx
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from scipy import io, sparse
+from torch_geometric.data import Data
+
+from sortweave import graphs
+from tests.helpers import shared_file
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+NAMES = ["NA", "New York", "Zoë", "007", "e"]
+PAIRS = [(0, 1), (1, 2), (2, 0), (2, 3), (3, 4)]
+MATRIX = np.zeros((5, 5))
+MATRIX[tuple(np.transpose(PAIRS))] = [0.5, 2, 1, 3, 1]
+MATRIX += MATRIX.T
+EXPECTED = graphs.Graph.from_adjacency(MATRIX + np.eye(5))
+TABLE = pd.DataFrame(MATRIX, NAMES, NAMES)
+NETWORK = networkx.from_pandas_adjacency(TABLE)
+EDGES = pd.DataFrame([(NAMES[a], NAMES[b], 0.5) for a, b in PAIRS], columns=["from", "to", "w"])
+
+
+def read(tmp_path, content, **options):
+    path = tmp_path / "graph"
+    if callable(content):
+        with path.open("wb") as file:
+            content(file)
+    else:
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return graphs.read(path, **options)
+
+
+def numbered(form, first=0):
+    return "".join(form.format(a + first, b + first) for a, b in PAIRS)
+
+
+NAMED = {
+    "edges": EDGES.to_csv(index=False),
+    "no header": EDGES.to_csv(index=False, header=False),
+    "no weights": EDGES[["from", "to"]].to_csv(index=False, header=False),
+    "another header": EDGES.set_axis(["gene1", "gene2", "w"], axis=1)
+    .iloc[:, :2]
+    .to_csv(index=False),
+    "other order": EDGES[["w", "to", "from"]].to_csv(index=False),
+    "index": EDGES.to_csv(),
+    "R": EDGES.to_csv(sep=" ", quoting=2, index_label=False),
+    "european": EDGES.to_csv(index=False, sep=";", decimal=",").encode("cp1252"),
+    "utf-16": EDGES.to_csv(index=False, sep="\t").replace("\n", "\r\n").encode("utf-16"),
+    "title": "My own graph\n\n" + EDGES.to_csv(index=False).replace(",", " , ").replace("\n", "\r"),
+    "a zero": EDGES.to_csv(index=False) + "NA,e,0\n",
+    "another case": EDGES.to_csv(index=False).replace("\nZoë", "\nZOË"),
+    "table": TABLE.to_csv(),
+    "table with a corner": TABLE.to_csv(index_label="name", sep=";", decimal=","),
+    "table without an index": TABLE.to_csv(index=False),
+    "table without a header": TABLE.to_csv(header=False),
+    "table from R": TABLE.to_csv(sep="\t", index_label=False),
+    "table with gaps": TABLE.replace(0, np.nan).to_csv(),
+    "table with NA": TABLE.replace(0, np.nan).to_csv(na_rep="NA"),
+    "table in another order": TABLE[::-1].to_csv(),
+    "triangle": TABLE.where(np.tri(5, dtype=bool)).to_csv(),
+    "lists": "NA,New York,Zoë\nNew York,Zoë\nZoë,007\n007,e\ne\n",
+    "lists with colons": "NA: New York, Zoë\nNew York: Zoë\nZoë: 007\n007: e\ne:\n",
+    "graphml": lambda file: networkx.write_graphml(NETWORK, file),
+    "excel": lambda file: EDGES.to_excel(file, engine="openpyxl"),
+    "excel table": lambda file: TABLE.to_excel(file, engine="openpyxl"),
+    "parquet": EDGES.to_parquet,
+}
+NUMBERED = {
+    "from 0": numbered("{} {}\n"),
+    "from 1": numbered("{},{}\n", 1),
+    "header": "u,v,weight\n" + numbered("{},{},1\n"),
+    "comments": "# Nodes: 5\n% more\n" + numbered("{}\t{} # an edge\n\n"),
+    "floats": numbered("{:.18e} {:.18e}\n"),
+    "weights": numbered("{} {} 0.25\n", 1),
+    "networkx": lambda file: networkx.write_edgelist(networkx.from_numpy_array(MATRIX), file),
+    "networkx's lists": lambda file: networkx.write_adjlist(
+        networkx.from_numpy_array(MATRIX), file
+    ),
+    "counted lists": "5\n1 2\n0 2\n0 1 3\n2 4\n3\n",
+    "counted lists from 1": "5\n2 3\n3\n4\n5\n\n",
+    "matrix": lambda file: np.savetxt(file, MATRIX),
+    "matrix from pandas": pd.DataFrame(MATRIX).to_csv(),
+    "matrix with a header": pd.DataFrame(MATRIX).to_csv(index=False),
+    "matrix with gaps": pd.DataFrame(MATRIX).replace(0, np.nan).to_csv(index=False, header=False),
+    "matrix market": lambda file: io.mmwrite(file, sparse.coo_array(MATRIX)),
+    "npz": lambda file: sparse.save_npz(file, sparse.csr_array(MATRIX)),
+    "npy": lambda file: np.save(file, MATRIX),
+    "edge_index": lambda file: np.save(file, np.transpose(PAIRS)),
+}
+
+
+@pytest.mark.parametrize("name", NAMED)
+def test_named_nodes_are_matched_by_name(tmp_path, name):
+    graph = read(tmp_path, NAMED[name])
+    assert (graph, graph.names) == (EXPECTED, tuple(NAMES))
+    columns = [each.upper() for each in reversed(NAMES)]
+    graph = read(tmp_path, NAMED[name], nodes=columns)
+    assert graph == graphs.Graph.from_adjacency((MATRIX + np.eye(5))[::-1, ::-1])
+    assert graph.names == tuple(columns)
+
+
+@pytest.mark.parametrize("nodes", [None, 5, NAMES])
+@pytest.mark.parametrize("name", NUMBERED)
+def test_numbered_nodes_go_by_position(tmp_path, name, nodes):
+    assert read(tmp_path, NUMBERED[name], nodes=nodes) == EXPECTED
+
+
+def test_repeated_edges_are_merged_with_a_note(tmp_path):
+    with pytest.warns(UserWarning, match="Merged 2 rows"):
+        graph = read(tmp_path, "a,b\na,b\nb,a\na,a\n", self_loops=False)
+    assert graph.edge_index.T.tolist() == [[0, 0], [1, 0], [0, 1]]
+
+
+def test_ids_from_one(tmp_path):
+    with pytest.warns(UserWarning, match="numbered from 1"):
+        graph = read(tmp_path, "1,2\n2,3\n", nodes=["a", "b", "c"])
+    assert (graph, graph.names) == (graphs.grid((3,)), ("a", "b", "c"))
+
+
+def test_direction(tmp_path):
+    def edges(content, **options):
+        return read(tmp_path, content, self_loops=False, **options).edge_index.T.tolist()
+
+    assert edges("0,1\n") == [[1, 0], [0, 1]]
+    assert edges("target,source\n0,1\n", directed=True) == [[1, 0]]
+    assert edges("0,1,0\n0,0,0\n0,0,0\n") == [[0, 1]]
+    assert edges("0,1,0\n0,0,0\n0,0,0\n", directed=False) == [[1, 0], [0, 1]]
+    assert edges(lambda file: networkx.write_graphml(networkx.DiGraph([("a", "b")]), file)) == [
+        [0, 1]
+    ]
+
+
+def test_numbers_may_be_names_and_a_column_may_have_no_edge(tmp_path):
+    with pytest.warns(UserWarning, match="does not name '5'"):
+        graph = read(tmp_path, "773869,1000000000000\n", nodes=[10**12, 5, 773869])
+    assert graph.edge_index.T.tolist() == [[0, 0], [2, 0], [1, 1], [0, 2], [2, 2]]
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message", "settling", "edges"),
+    [
+        ("1,2\n", {"nodes": 3}, "from 0 or from 1.*base=", {"base": 1}, 5),
+        ("cat,mouse\nfox,hen\n", {}, "header or an edge.*header=", {"header": False}, 8),
+        ("0 1 2\n1 2 0\n2 0 3\n3 1 0\n", {}, "format=", {"format": "adjacency_list"}, 16),
+        ("0 2 5\n1 0 3\n4 7 0\n", {}, "format=", {"format": "adjacency_table"}, 9),
+    ],
+)
+def test_an_option_settles_what_is_ambiguous(tmp_path, content, options, message, settling, edges):
+    with pytest.raises(ValueError, match=message):
+        read(tmp_path, content, **options)
+    assert read(tmp_path, content, **options, **settling).num_edges == edges
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ("0,1000000000000\n", {}, "up to 10,000,000 nodes"),
+        (f"0,{10**30}\n", {"nodes": 3}, "up to 10,000,000 nodes"),
+        (
+            "%%MatrixMarket matrix coordinate pattern general\n99999999999 99999999999 1\n1 1\n",
+            {},
+            "up to",
+        ),
+        (
+            "%%MatrixMarket matrix coordinate pattern general\n2 2 99999999999\n1 1\n",
+            {},
+            "announces",
+        ),
+        ("0,1\n1,3\n", {"nodes": 3}, "from 0 to 2.*found 0 to 3"),
+        ("0,1\n1,-2\n0,3\n", {}, "row 2.*found '-2'"),
+        (numbered("{},{}\n") * 3 + "4,x\n", {}, "row 16.*found 'x'"),
+        ("from,to\na,b\nc,\n", {}, "two nodes in row 3"),
+        ("from,to\nalpha,betta\n", {"nodes": ["alpha", "beta"]}, "'betta'.*Did you mean 'beta'"),
+        (TABLE.set_axis([*NAMES[:4], "f"]).to_csv(), {}, "none for 'e'"),
+        (TABLE.to_csv(), {"nodes": 4}, "Expected 4 nodes.*found 5"),
+        ("# nothing\n", {}, "an empty file"),
+        ('<?xml version="1.0"?><!DOCTYPE g [<!ENTITY a "b">]><graphml/>', {}, "entities"),
+        ("<graphml><graph>", {}, "as GraphML"),
+        ('{"nodes": []}', {}, "Graph.from_networkx"),
+        (lambda file: np.save(file, np.array([{}])), {}, "pickled objects"),
+        (lambda file: sparse.save_npz(file, sparse.csr_array((2, 3))), {}, "must be square"),
+    ],
+    ids=lambda value: value[:25] if isinstance(value, str) else "",
+)
+def test_a_fault_is_named_at_once(tmp_path, content, options, message):
+    start = time.process_time()
+    with pytest.raises(ValueError, match=message):
+        read(tmp_path, content, **options)
+    assert time.process_time() - start < 5
+
+
+def test_from_other_libraries():
+    graph = graphs.Graph.from_networkx(NETWORK)
+    assert (graph.power(1), graph.names) == (EXPECTED, tuple(NAMES))
+    network = networkx.DiGraph([(2, 0), (1, 2)])
+    networkx.set_node_attributes(network, {0: (0, 1), 1: (2, 3), 2: (4, 5)}, "pos")
+    data = Data(edge_index=torch.tensor([[2, 1], [0, 2]]), pos=torch.arange(6.0).view(3, 2))
+    for graph in (graphs.Graph.from_networkx(network), graphs.Graph.from_pyg(data)):
+        assert (graph.edge_index.tolist(), graph.names) == ([[2, 1], [0, 2]], None)
+        assert graph.positions.tolist() == [[0, 1], [2, 3], [4, 5]]
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "nodes", "edges", "note"),
+    [
+        ("graphs/pems08_distance.csv", {"directed": True}, 170, 295 - 18, "Merged 18 rows"),
+        ("graphs/us_state_adjacency.tsv", {"directed": True}, 50, 270, ""),
+        ("graphs/karate.mtx", {}, 34, 2 * 78, ""),
+        ("graphs/Geant2012.graphml", {}, 40, 2 * 61, ""),
+        ("graphs/metr-la_adj.npz", {}, 207, 22_167, ""),
+        ("signals/hungary_county_edges.csv", {}, 20, 102, "Merged 41 rows"),
+    ],
+)
+def test_real_files(name, options, nodes, edges, note):
+    with warnings.catch_warnings(record=True) as notes:
+        warnings.simplefilter("always")
+        graph = graphs.read(shared_file(name), self_loops=False, **options)
+    assert (graph.num_nodes, graph.num_edges) == (nodes, edges)
+    assert [str(each.message)[: len(note)] for each in notes] == [note] * bool(note)
+
+
+def test_the_pines_graph_joins_neighbouring_voxels():
+    graph = graphs.read(shared_file("signals/pines/iaps-radius-small"), self_loops=False)
+    sources, targets = np.load(shared_file("signals/pines/coords_sphere.npy"))[graph.edge_index]
+    assert graph.num_nodes == 369
+    assert set(np.abs(sources - targets).sum(1)) == {1}
