@@ -1,11 +1,14 @@
 """The Python in the README and docs/ runs, and their links and tables stay true."""
 
 import re
+import shlex
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
 from docs import make_reference
+from sortweave._cli import app
 from sortweave.studies import _frames, _study
 from sortweave.training import _recipe
 
@@ -42,3 +45,14 @@ def test_the_reference_has_every_public_name_as_it_is_today():
     assert [name for name, value in make_reference.public_names() if not value.__doc__] == []
     written = make_reference.PAGE.read_text(encoding="utf-8")
     assert written == make_reference.page(), "Run python docs/make_reference.py"
+
+
+def test_the_walk_from_a_table_to_predictions_works_as_written(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page = ROOT / "docs" / "signals.md"
+    exec(blocks(page)[0], {})
+    lines = re.search(r"```sh\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)[1]
+    for line in lines.splitlines():
+        run = CliRunner().invoke(app, shlex.split(line.partition(">")[0])[1:])
+        assert run.exit_code == 0, run.stderr
+    assert len(run.stdout.splitlines()) == 1 + 100

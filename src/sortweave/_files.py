@@ -54,7 +54,7 @@ def holding(folder: Path, holder: str) -> Iterator[None]:
 
 def write_json(file: Path, version: int, content: dict[str, Any]) -> None:
     text = json.dumps({"version": version, **content}, indent=2, ensure_ascii=False)
-    write_atomically(file, f"{text}\n".encode())
+    write_atomically(file, f"{text}\n".encode(errors="replace"))
 
 
 def read_json(file: Path, newest: int, keys: Iterable[str], mend: str) -> dict[str, Any]:

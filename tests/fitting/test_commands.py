@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from safetensors.numpy import load_file
 from sklearn import metrics
 from typer.testing import CliRunner
 
@@ -145,6 +146,19 @@ def test_time_by_a_numeric_column_or_by_the_rows():
     assert np.array_equal(problem(TABLE.assign(t=-np.arange(60.0)), time="t").test.x, X[11::-1])
 
 
+def test_a_spreadsheets_day_numbers_are_no_signal():
+    found = problem(TABLE.assign(Date=45_000 - 7 * np.arange(60)), split="time")
+    assert np.array_equal(found.test.x, X[11::-1])
+
+
+def test_labels_that_only_look_different():
+    labels = ["é", "e\u0301", "b"] * 20
+    labels[2] = "b."
+    found = problem(TABLE.assign(label=labels))
+    assert set(found.train.y) == {"é", "b", "b."}
+    assert "Only one training row has the label 'b.'. Is it misspelt?" in found.notes
+
+
 def test_groups_stay_together():
     found = problem(TABLE.assign(subject=[f"0{n % 6}" for n in range(60)]), group="Subject")
     assert found.columns.nodes == list("abcd")
@@ -160,10 +174,8 @@ def test_the_test_rows_shape_nothing_in_the_model():
     changed.to_csv("changed.csv", index=False)
     for name in ("table", "changed"):
         command(f"fit {name}.csv --target label --split time --set neighbors=2 {QUICK}-{name}")
-    assert (
-        len({Path(f"model-{name}/model.safetensors").read_bytes() for name in ("table", "changed")})
-        == 1
-    )
+    one, other = (load_file(f"model-{name}/model.safetensors") for name in ("table", "changed"))
+    np.testing.assert_equal(one, other)
 
 
 @pytest.mark.parametrize(

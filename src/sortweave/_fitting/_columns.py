@@ -12,7 +12,8 @@ from sortweave._tables._table import Table, TableFile
 from sortweave._wording import quoted
 from sortweave.graphs._arrays import Array
 
-_COUNTER_NAME = re.compile(r"(?i)x|no\.?|#|id|index|row|level_0|(row|sample)[ _]?(id|no|number)")
+_CLOCK_NAME = re.compile(r"(?i)(date|time|datetime|timestamp|day|week)([ _(\[].*)?")
+_COUNTER_NAME = re.compile(r"(?i)no\.?|#|id|index|row|level_0|(row|sample)[ _]?(id|no|number)")
 
 
 class Columns(BaseModel):
@@ -59,7 +60,7 @@ def node_columns(table: Table, taken: Sequence[str]) -> tuple[list[str], list[st
             continue
         if table.frame[name].isna().all():
             passed[name] = "empty"
-        elif table.is_dates(name):
+        elif table.is_dates(name) or _tells_time(table, name):
             dates.append(name)
             passed[name] = "dates or times"
         elif name in table.file.unnamed:
@@ -76,11 +77,19 @@ def node_columns(table: Table, taken: Sequence[str]) -> tuple[list[str], list[st
     return nodes, dates
 
 
+def _tells_time(table: Table, name: str) -> bool:
+    """A clock in seconds, or a spreadsheet's count of days."""
+    column = table.frame[name]
+    if not _CLOCK_NAME.fullmatch(name) or not pd.api.types.is_any_real_numeric_dtype(column):
+        return False
+    return column.is_monotonic_increasing or column.is_monotonic_decreasing
+
+
 def _counts_rows(table: Table, name: str, position: int) -> bool:
     column = table.frame[name]
     if len(column) < 5 or not pd.api.types.is_any_real_numeric_dtype(column):
         return False
     if not position and bool((np.diff(column) == 1).all()):
         return True
-    whole = _COUNTER_NAME.fullmatch(name) and len(name) > 1 and (column % 1 == 0).all()
+    whole = _COUNTER_NAME.fullmatch(name) and (column % 1 == 0).all()
     return bool(whole and column.is_unique)

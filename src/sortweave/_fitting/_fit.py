@@ -51,12 +51,13 @@ def fit(
                 say(f"Fitting the {name}.")
             predictions[name] = baseline(problem, estimator.get_params())
         scores = Scores(problem.task, problem.test.y, predictions)
-        page = report(request.table.name, problem, estimator, scores, summary)
         _storage.write(
             estimator.set_params(verbose=False), out / MODEL, problem.columns.model_dump()
         )
         write_json(out / "result.json", _VERSION, _result(request, problem, scores))
-        write_atomically(out / "report.html", page)
+        write_atomically(
+            out / "report.html", report(request.table.name, problem, estimator, scores, summary)
+        )
     lines = [scores.table().text(), "", scores.answer(), *scores.cautions()]
     return "\n".join([*lines, f"Model: {out / MODEL}", f"Report: {out / 'report.html'}"])
 

@@ -17,7 +17,7 @@ from sortweave.graphs import Graph
 from sortweave.graphs._files._matching import to_graph
 from sortweave.graphs._read import read_listing
 from sortweave.plots._layout import node_places
-from sortweave.plots._schemes import draw_edges
+from sortweave.plots._schemes import draw_edges, draw_names
 
 _MOST_LABELS = 80
 _MOST_DRAWN = 100_000
@@ -80,9 +80,7 @@ def _drawing(graph: Graph, format: str) -> bytes:
     area = draw_edges(axes, graph, places)
     axes.scatter(places[0][:, 0], places[0][:, 1], area / 2, "#0072b2", linewidths=0, zorder=3)
     if graph.num_nodes <= _MOST_LABELS:
-        for name, place in zip(graph.names or range(graph.num_nodes), places[0], strict=True):
-            style = {"textcoords": "offset points", "ha": "center", "size": 8, "parse_math": False}
-            axes.annotate(str(name)[:24], place, (0, 5), **style)  # type: ignore[arg-type]
+        draw_names(axes, graph.names or range(graph.num_nodes), places[0])
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure.savefig(content, format=format, dpi=120)

@@ -1,6 +1,8 @@
 """What to predict: from columns of the table or from a file of its own, as classes or numbers."""
 
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -85,7 +87,7 @@ def target_values(table: Table, names: Sequence[str], task: str) -> tuple[Array,
         return amounts, np.isnan(amounts).sum(1) == 0
     if len(names) > 1:
         raise ValueError(f"Classification takes one --target; found {quoted(names)}.")
-    labels = table.texts(names[0])
+    labels = _one_encoding(table.texts(names[0]))
     cells = set(labels)
     # Beside numbers or truth values, NA is a gap. Among words it may be a name, such as Namibia's.
     gaps = (
@@ -95,6 +97,14 @@ def target_values(table: Table, names: Sequence[str], task: str) -> tuple[Array,
         else {""}
     )
     return labels, ~np.isin(labels, list(gaps))
+
+
+def _one_encoding(labels: Array) -> Array:
+    """An accent may be one character or two. The first way that a label is written stands."""
+    codes, written = pd.factorize(labels)
+    firsts: dict[str, str] = {}
+    same = [firsts.setdefault(unicodedata.normalize("NFC", label), label) for label in written]
+    return np.array(same, dtype=object)[codes]
 
 
 def check_classes(labels: Array, name: str, notes: list[str]) -> None:
@@ -109,6 +119,8 @@ def check_classes(labels: Array, name: str, notes: list[str]) -> None:
             f"The target {name!r} has {counted(len(classes), 'label')} in {len(labels):,} training "
             "rows, too many to be classes. Check --target, or use --task regression."
         )
+    if lone := [label for label, count in Counter(labels).items() if count == 1]:
+        notes.append(f"Only one training row has the label {quoted(lone)}. Is it misspelt?")
     keys = pd.Series([loose(label) for label in classes])
     if twins := [
         label for label, twin in zip(classes, keys.duplicated(keep=False), strict=True) if twin

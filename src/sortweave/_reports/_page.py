@@ -68,4 +68,6 @@ def page(title: str, answer: str, cautions: Sequence[str], sections: Sequence[Se
     pruned = (replace(each, tables=[t for t in each.tables if t.rows]) for each in sections)
     filled = [section for section in pruned if section.tables or section.pictures]
     content = {"title": title, "answer": answer, "cautions": cautions, "sections": filled}
-    return environment.from_string(template).render(content).encode()
+    return (
+        environment.from_string(template).render(content).encode(errors="replace")
+    )  # a path may not be text

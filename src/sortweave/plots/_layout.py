@@ -5,8 +5,9 @@ import numpy as np
 from sortweave.graphs import Graph
 from sortweave.graphs._arrays import Array
 
-# A spring layout takes time in proportion to the square of the nodes.
-_MOST_FOR_SPRINGS = 2_000
+# A layout by hops holds a distance for every pair of nodes.
+_MOST_FOR_HOPS = 2_000
+_STRESS_STEPS = 60
 
 
 def node_places(graph: Graph) -> tuple[Array, Array]:
@@ -36,11 +37,32 @@ def _on_circle(turns: Array) -> Array:
 
 
 def _from_edges(graph: Graph) -> Array:
-    if graph.num_nodes > _MOST_FOR_SPRINGS or graph.num_targets != graph.num_nodes:
-        return _on_circle(np.arange(graph.num_nodes) / graph.num_nodes)
-    import networkx
+    size = graph.num_nodes
+    if not 2 < size <= _MOST_FOR_HOPS or graph.num_targets != size:
+        return _on_circle(np.arange(size) / size)
+    from scipy import sparse
 
-    network = networkx.empty_graph(graph.num_nodes)
-    network.add_edges_from(graph._edge_index.T.tolist())
-    places = networkx.spring_layout(network, seed=0, iterations=200)
-    return np.array([places[node] for node in range(graph.num_nodes)])
+    matrix = sparse.csr_array((np.ones(graph.num_edges), tuple(graph._edge_index)), (size, size))
+    hops = sparse.csgraph.shortest_path(matrix, directed=False, unweighted=True)
+    apart = np.isinf(hops)
+    hops[apart] = 2 + hops[~apart].max() / 2  # other components, near enough to leave room
+    return _least_stress(hops)
+
+
+def _least_stress(distances: Array) -> Array:
+    """Points at about these distances, the short ones above all: classical scaling, then
+    Gansner, Koren and North's majorisation."""
+    from scipy.linalg import eigh
+    from scipy.spatial.distance import cdist
+
+    size, squares = len(distances), distances**2
+    centered = squares - squares.mean(0) - squares.mean(1)[:, None] + squares.mean()
+    values, vectors = eigh(-centered / 2, subset_by_index=[size - 2, size - 1])
+    places = (vectors * np.sqrt(values.clip(min=0)))[:, ::-1]
+    places = places + np.random.default_rng(0).normal(0, 0.05, places.shape)  # parts twins
+    weights = np.divide(1, squares, out=np.zeros_like(squares), where=squares > 0)
+    inverse = np.linalg.inv(np.diag(weights.sum(1)) - weights + 1 / size)
+    for _ in range(_STRESS_STEPS):
+        pulls = weights * distances / cdist(places, places).clip(min=1e-9)
+        places = inverse @ (pulls.sum(1)[:, None] * places - pulls @ places)
+    return places

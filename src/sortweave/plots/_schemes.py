@@ -1,5 +1,6 @@
 """The pictures of a graph and of the scheme on its edges."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from sortweave.plots._scheme_view import SchemeView, typical_targets
 GRAPH_SIZE, SCHEME_SIZE = (4.4, 3.9), (4.4, 3.9)
 _MOST_EDGES = 25_000
 _NEIGHBORHOODS = 4
+_MOST_NAMES = 32
 
 
 def draw_edges(axes: Axes, graph: Graph, places: tuple[Array, Array]) -> float:
@@ -34,6 +36,12 @@ def draw_edges(axes: Axes, graph: Graph, places: tuple[Array, Array]) -> float:
     axes.set_aspect("equal", "datalim")
     axes.set_axis_off()
     return area
+
+
+def draw_names(axes: Axes, names: Sequence[object], places: Array) -> None:
+    style: dict[str, Any] = {"textcoords": "offset points", "ha": "center", "parse_math": False}
+    for name, place in zip(names, places, strict=True):
+        axes.annotate(str(name)[:24], place, (0, 6), size=7, zorder=5, **style)
 
 
 def _dots(axes: Axes, places: Array, **style: Any) -> PathCollection:
@@ -62,6 +70,8 @@ def draw_graph(figure: FigureBase, view: SchemeView) -> None:
         zorder=3,
     )
     _dots(axes, places[1][ringed], s=2 * area, facecolors="none", edgecolors="k", zorder=4)
+    if view.graph.names and view.graph.num_nodes <= _MOST_NAMES:
+        draw_names(axes, view.graph.names, places[0])
     scale = figure.colorbar(dots, label="Dominant weight", shrink=0.8)
     scale.locator = MaxNLocator(8, integer=True, min_n_ticks=1)
 

@@ -50,7 +50,9 @@ def edge_list(
                 f"{[cell for cell in row if cell]}. If it is no edge list, give its format "
                 "(--graph-format)."
             )
-    _check_numbering(path, rows, source, target)
+    known = set(map(loose, names))
+    if not all(loose(row[i]) in known for row in rows.values() for i in (source, target)):
+        _check_numbering(path, rows, source, target)
     # A zero says that there is no edge, unless it is a distance or the like.
     weighted = {source, target} == {0, 1} and not (header and _NOT_WEIGHTS.search(loose(top[2:3])))
     zeros = {n for n, row in rows.items() if weighted and len(row) == 3 and _is_zero(row[2])}
@@ -130,7 +132,8 @@ def _check_numbering(path: Path, rows: dict[int, list[str]], *columns: int) -> N
         for number, cell in cells
         if whole_number(cell) is None and not cell.isdigit()
     ]
-    if odd and (any(looks_numeric(cell) for _, cell in odd[:1]) or 20 * len(odd) < len(cells)):
+    fractions = [(number, cell) for number, cell in odd if looks_numeric(cell)]
+    if odd := fractions or odd * (20 * len(odd) < len(cells)):
         raise ValueError(
             f"Expected a node's name or a whole number from 0 in row {odd[0][0]} of {path}, like "
             f"the others; found {odd[0][1]!r}. If it is no edge list, give its format "

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from sortweave._tables._names import loose
 from sortweave._tables._numbers import parse_number
-from sortweave._tables._text import WHITESPACE, looks_numeric, split_lines, usual_width
+from sortweave._tables._text import MISSING, WHITESPACE, looks_numeric, split_lines, usual_width
 from sortweave.graphs._files._edge_lists import edge_list, has_edge_header
 from sortweave.graphs._files._listing import Listing, of_pairs, whole_number
 from sortweave.graphs._files._matrices import as_matrix
@@ -60,11 +60,10 @@ def parse_rows(path: Path, rows: Rows, hints: Hints) -> Listing:
         return _adjacency_list(path, list(rows.values())[bool(hints.header) :])
     body, notes = _without_titles(path, rows)
     matrix = as_matrix(path, list(body.values())) if hints.format != "edge_list" else None
-    if hints.format == "adjacency_table" and matrix is None:
-        raise ValueError(
-            f"Expected a square table of numbers in {path}, with or without names; found "
-            f"{len(body)} rows of {usual_width(body.values())[0]} cells, or text among the numbers."
-        )
+    if matrix is None and (
+        hints.format == "adjacency_table" or (not hints.format and _nearly_square(body))
+    ):
+        raise _no_matrix(path, body)
     if matrix is not None and (
         hints.format or _is_matrix(path, list(body.values()), matrix, hints)
     ):
@@ -82,6 +81,7 @@ def _trimmed(rows: Rows) -> Rows:
     used = [i for row in rows.values() for i, cell in enumerate(row) if cell]
     width = usual_width(rows.values())[0]
     square = width in (len(rows), len(rows) + 1) and width > 3  # a node may have no edges
+    square &= all(cell in MISSING or looks_numeric(cell) for row in rows.values() for cell in row)
     first, end = (
         (0, width)
         if square and max(used) < width
@@ -106,6 +106,26 @@ def _without_titles(path: Path, rows: Rows) -> tuple[Rows, list[str]]:
         titles.append(number)
     notes = [f"Passed over the title in row {titles[0]} of {path}."] if titles else []
     return {number: row for number, row in rows.items() if number not in titles}, notes
+
+
+def _nearly_square(rows: Rows) -> bool:
+    """A damaged adjacency table must not pass for an edge list with many columns."""
+    (width, even), top = usual_width(rows.values()), next(iter(rows.values()))
+    cells = [cell for row in list(rows.values())[1:] for cell in row]
+    numbers = sum(not cell or looks_numeric(cell) for cell in cells)
+    shaped = width > 4 and abs(width - len(rows)) <= 2 and even >= len(rows) - 2
+    return shaped and not has_edge_header(top) and 2 * numbers > len(cells)
+
+
+def _no_matrix(path: Path, rows: Rows) -> ValueError:
+    found = f"{len(rows)} rows of {usual_width(rows.values())[0]} cells"
+    inner = ((number, cell) for number, row in list(rows.items())[1:] for cell in row[1:])
+    if text := next(((n, c) for n, c in inner if c not in MISSING and not looks_numeric(c)), None):
+        found = f"{text[1]!r} in row {text[0]}"
+    return ValueError(
+        f"Expected a square table of numbers in {path}, with any names in its first row and "
+        f"column; found {found}. If it is a list, give its format (--graph-format)."
+    )
 
 
 def _ambiguous(path: Path, one: str, other: str) -> ValueError:
