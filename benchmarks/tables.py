@@ -11,31 +11,35 @@ from _timing import median_ratio, milliseconds, peak_mebibytes
 
 from sortweave._fitting._problem import read_problem
 from sortweave._fitting._request import Request
+from sortweave._tables._open import open_table
+from sortweave._tables._table import Options
 
 
 def write(path: Path, rows: int) -> None:
     generator = np.random.default_rng(0)
     frame = pd.DataFrame(generator.normal(size=(20_000, 200)).round(4)).add_prefix("s")
     frame["label"] = generator.choice(["left", "right"], len(frame))
+    frame.loc[::1000, ["s0", "label"]] = None  # gaps at the ends of rows cost an extra check
     header, _, body = frame.to_csv(index=False).partition("\n")
     path.write_text(f"{header}\n{body * (rows // len(frame))}")
 
 
 def measure(path: Path) -> str:
-    """Ours goes on to checked arrays of training and test rows."""
     steps = {
         "pandas": lambda: pd.read_csv(path),
-        "ours": lambda: read_problem(Request(path, ["label"])),
+        "reading": lambda: open_table(path, Options(), ["label"]).whole(["label"]),
+        "splitting": lambda: read_problem(Request(path, ["label"])),
     }
-    times = milliseconds(steps, rounds=3)
-    cells = (
-        f"{median(times[name]) / 1e3:.2f} | {peak_mebibytes(steps[name]):.0f}" for name in steps
+    times = milliseconds(steps, rounds=5)
+    return " | ".join(
+        f"{median(times[name]) / 1e3:.2f} s, {median_ratio(times[name], times['pandas']):.2f}x, "
+        f"{peak_mebibytes(step):.0f} MiB"
+        for name, step in steps.items()
     )
-    return f"{' | '.join(cells)} | {median_ratio(times['ours'], times['pandas']):.2f}x"
 
 
 if __name__ == "__main__":
-    print("| Rows | pandas, s | MiB | Ours, s | MiB | Ratio |\n|--:|--:|--:|--:|--:|--:|")
+    print("| Rows | `read_csv` | Our reader | And on to split arrays |\n|--:|--:|--:|--:|")
     for rows in (20_000, 200_000):
         with tempfile.TemporaryDirectory() as folder, multiprocessing.Pool(1) as fresh_heap:
             write(Path(folder, "table.csv"), rows)

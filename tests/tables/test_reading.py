@@ -131,9 +131,9 @@ def test_a_header_is_told_from_data(tmp_path, text, names, rows):
 LONG = "a;b;label\n" + "".join(f"{n % 7};5;x\n" for n in range(300))
 
 
-def test_a_late_decimal_comma_or_encoding_is_still_seen(tmp_path):
-    _, x, labels = read(tmp_path, f"{LONG}1;2,5;é\n".encode("cp1252"), rows=100)
-    assert (x[-1].tolist(), labels[-1]) == ([1, 2.5], "é")
+def test_what_first_appears_late_is_still_seen(tmp_path):
+    _, x, labels = read(tmp_path, f"{LONG}  \n ; ; \n1; 2,5; é\n".encode("cp1252"), rows=100)
+    assert (len(x), x[-1].tolist(), labels[-1]) == (301, [1, 2.5], "é")
 
 
 @pytest.mark.parametrize(
@@ -171,6 +171,7 @@ def two_sheets(file):
         (CLEAN.replace("\n", "\nm,m,s,\n", 1), "found 'm' in row 2.*units"),
         (CLEAN.replace(",c,", ",NA,"), "found 'NA' more than once"),
         (f"{LONG}1;x\n", "3 cells in row 302.*found 2"),
+        (f'{LONG}1;2;"x\ny"\n1;x\n1;2;x\n', "3 cells in row 303.*found 2"),
         (f"{LONG}1;2;x;4\n", "3 cells in row 302.*found 4"),
         (f"{LONG}1;2;x;4;5;6\n", "3 cells in row 302.*found 6"),
         (f'{LONG}1;2;"x\n', "quote that is never closed"),
@@ -197,3 +198,13 @@ def test_numbers_in_either_convention(number, form, european):
     expected = float(text.replace(",", ""))
     text = text.translate(str.maketrans(".,", ",.")) if european else text
     assert parse_number(text, "," if european else ".") == expected
+
+
+def test_a_file_large_enough_for_pandas_threads(tmp_path):
+    header, _, body = SAME["semicolons and commas"].partition("\n")
+    content = f"Title\n{header}\n" + (body + "\n") * 60_000
+    _, x, labels = read(tmp_path, content)
+    assert labels == LABELS * 60_000
+    assert_array_equal(x, np.tile(X, (60_000, 1)))
+    with pytest.raises(ValueError, match=r"4 cells in row 420003.*found 3"):
+        read(tmp_path, f"{content}1;2;3\n{body}")

@@ -58,7 +58,7 @@ def node_columns(table: Table, taken: Sequence[str]) -> tuple[list[str], list[st
     for position, name in enumerate(table.file.names):
         if name in taken:
             continue
-        if table.frame[name].isna().all():
+        if pd.isna((column := table.frame[name]).iat[0]) and column.isna().all():
             passed[name] = "empty"
         elif table.is_dates(name) or _tells_time(table, name):
             dates.append(name)

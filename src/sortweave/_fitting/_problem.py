@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from sortweave._fitting._columns import Columns, node_columns
 from sortweave._fitting._request import Request
@@ -33,7 +34,7 @@ class Rows(NamedTuple):
     y: Array
     groups: Array | None = None
 
-    def take(self, rows: Array) -> "Rows":
+    def take(self, rows: slice) -> "Rows":
         return Rows(self.x[rows], self.y[rows], None if self.groups is None else self.groups[rows])
 
 
@@ -65,27 +66,22 @@ def read_problem(request: Request) -> Problem:
     task = guess_task(labels, targets) if request.task == "auto" else request.task
 
     y, known = target_values(labels, targets, task)
-    rows = Rows(
-        table.numbers(nodes, _IGNORE), y, _groups(table, extras[0]) if request.group else None
-    )
+    groups = _groups(table, extras[0]) if request.group else None
     order = np.arange(len(table))
     if request.holding_out == "time" and (clock := next(iter(extras or dates), None)):
         order = time_order(table, clock)
         notes.append(f"Time goes by the column {clock!r}.")
-    rows = _labelled(rows, order, known, request.table, notes)
-    if len(rows.y) < _FEWEST_ROWS:
-        raise ValueError(
-            f"Expected at least {_FEWEST_ROWS} rows with a target in {request.table}; found "
-            f"{len(rows.y)}."
-        )
+    kept = _labelled(order, known, request.table, notes, _FEWEST_ROWS)
+    held, held_out = kept[:0], f"from {request.test}"
+    if not request.test:
+        kept, held, held_out = _split(kept, y, groups, request, task)
+    order = np.concatenate([kept, held])  # so that the signals are copied once
+    rows = Rows(
+        table.numbers(nodes, _IGNORE, order), y[order], None if groups is None else groups[order]
+    )
+    train, test = rows.take(slice(len(kept))), rows.take(slice(len(kept), None))
     if request.test:
-        train, test, held_out = (
-            rows,
-            _read_test(request, request.test, columns, task, notes),
-            f"from {request.test}",
-        )
-    else:
-        train, test, held_out = _split(rows, request, task)
+        test = _read_test(request, request.test, columns, task, notes)
     if task == CLASSIFICATION:
         check_classes(train.y, targets[0], notes)
         if unseen := sorted(set(test.y) - set(train.y)):
@@ -131,24 +127,29 @@ def _groups(table: Table, name: str) -> Array:
     return groups
 
 
-def _labelled(rows: Rows, order: Array, known: Array, path: Path, notes: list[str]) -> Rows:
+def _labelled(order: Array, known: Array, path: Path, notes: list[str], fewest: int) -> Array:
+    if known.sum() < fewest:
+        raise ValueError(
+            f"Expected at least {counted(fewest, 'row')} with a target in {path}; found "
+            f"{known.sum()}."
+        )
     if not known.all():
         notes.append(f"Left out {counted(int((~known).sum()), 'row')} of {path} without a target.")
-    order = order[known[order]]
-    return rows if np.array_equal(order, np.arange(len(known))) else rows.take(order)
+    return order[known[order]]
 
 
-def _split(rows: Rows, request: Request, task: str) -> tuple[Rows, Rows, str]:
-    classes = np.unique(rows.y, return_inverse=True)[1] if task == CLASSIFICATION else None
+def _split(
+    rows: Array, y: Array, groups: Array | None, request: Request, task: str
+) -> tuple[Array, Array, str]:
+    classes = pd.factorize(y[rows], sort=True)[0] if task == CLASSIFICATION else None
+    groups = None if groups is None else groups[rows]
     kept, held = hold_out(
-        len(rows.y), request.test_share, request.holding_out, request.seed, classes, rows.groups
+        len(rows), request.test_share, request.holding_out, request.seed, classes, groups
     )
     how = "the last in time" if request.holding_out == "time" else "drawn at random"
-    if rows.groups is not None:
-        how = (
-            f"{len(set(rows.groups[held]))} of {len(set(rows.groups))} groups in {request.group!r}"
-        )
-    return rows.take(kept), rows.take(held), how
+    if groups is not None:
+        how = f"{len(set(groups[held]))} of {len(set(groups))} groups in {request.group!r}"
+    return rows[kept], rows[held], how
 
 
 def _read_test(request: Request, path: Path, columns: Columns, task: str, notes: list[str]) -> Rows:
@@ -159,8 +160,6 @@ def _read_test(request: Request, path: Path, columns: Columns, task: str, notes:
     if request.test_labels:
         labels, targets = read_labels(request.test_labels, table, request.targets, request.reading)
     y, known = target_values(labels, targets, task)
-    rows = Rows(table.numbers(columns.find_in(file)), y)
+    rows, nodes = _labelled(np.arange(len(table)), known, path, notes, 1), columns.find_in(file)
     notes += file.notes
-    if not known.any():
-        raise ValueError(f"Expected rows with a target in {path}; found none.")
-    return _labelled(rows, np.arange(len(table)), known, path, notes)
+    return Rows(table.numbers(nodes, rows=rows), y[rows])

@@ -9,6 +9,7 @@ from sortweave._tables._text import MISSING, looks_numeric, usual_width
 
 Rows = Sequence[Sequence[str]]
 
+_TELLING_ROWS = 20
 # What pandas calls a saved index once it has read it back.
 _UNNAMED = re.compile(r"Unnamed: \d+(\.\d+)?")
 
@@ -57,7 +58,7 @@ def _is_prose(cell: str) -> bool:
 
 
 def _numeric_columns(rows: Rows) -> list[int]:
-    columns = enumerate(zip(*rows, strict=True))
+    columns = enumerate(zip(*rows[:_TELLING_ROWS], strict=True))
     known = ((i, [cell for cell in cells if cell not in MISSING]) for i, cells in columns)
     return [i for i, cells in known if 2 * sum(map(looks_numeric, cells)) > len(cells)]
 

@@ -17,6 +17,7 @@ def _pattern(decimal: str) -> re.Pattern[str]:
 
 
 _PATTERNS = {decimal: _pattern(decimal) for decimal in _OTHER}
+_ENOUGH_VOTES = 50
 _TRUTHS = {"true": 1.0, "false": 0.0}
 
 
@@ -41,6 +42,8 @@ def find_decimal(cells: Iterable[str], likely: str | None) -> str | None:
             fits = [decimal for decimal in _OTHER if parse_number(cell, decimal) is not None]
             if len(fits) == 1:
                 votes[fits[0]] += 1
+                if votes[fits[0]] == _ENOUGH_VOTES:
+                    break
             elif fits and (either is None or "," in cell):
                 either = cell
     if any(votes.values()):

@@ -103,17 +103,19 @@ class Table:
             return False
         return all(map(_DATE.fullmatch, cells))
 
-    def numbers(self, names: Sequence[str], mend: str = "") -> NDArray[np.float64]:
-        """(rows, columns), with NaN where a cell is missing."""
-        columns = np.empty((len(names), len(self)))
-        for values, name in zip(columns, names, strict=True):
+    def numbers(
+        self, names: Sequence[str], mend: str = "", rows: NDArray[Any] | None = None
+    ) -> NDArray[np.float64]:
+        """(rows, columns), with NaN where a cell is missing. `rows` picks some, in its order."""
+        picked = slice(None) if rows is None else rows
+        columns = np.empty((len(names), len(self) if rows is None else len(rows)))
+        for name, into in zip(names, columns, strict=True):
             column = self.frame[name]
             plain = pd.api.types.is_any_real_numeric_dtype(column) or column.dtype == bool
-            values[:] = (
-                column.to_numpy(float, na_value=np.nan) if plain else self._parsed(name, mend)
-            )
+            values = column.to_numpy(float) if plain else self._parsed(name, mend)
             if np.isinf(values).any():
                 raise self.fault(name, np.isinf(values), "a finite number", " Empty the cell.")
+            into[:] = values[picked]
         return columns.T
 
     def _parsed(self, name: str, mend: str) -> NDArray[np.float64]:
