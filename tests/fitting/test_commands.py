@@ -126,6 +126,16 @@ def test_a_table_without_a_header_goes_by_position():
     )
 
 
+def test_names_that_are_numbers_are_not_taken_for_a_row():
+    spectra = TABLE.set_axis(["400", "410.5", "420", "430", "label"], axis=1)
+    spectra.to_csv("table.csv", index=False)
+    spectra.iloc[:, 3::-1].to_csv("new.csv", index=False)
+    command(f"fit table.csv --target label {QUICK}")
+    assert predictions("model new.csv --probabilities").equals(
+        predictions("model table.csv --probabilities")
+    )
+
+
 def test_a_format_version_1_model_still_predicts():
     shutil.copy(TRAINED / "table.csv", "stored.csv")
     found = predictions(f"{TRAINED} stored.csv --probabilities")

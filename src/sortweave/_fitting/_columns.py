@@ -25,6 +25,11 @@ class Columns(BaseModel):
     # Without a header, columns go by their positions in a table of this width.
     width_without_header: int | None
 
+    @property
+    def names(self) -> list[str]:
+        """Those of the nodes, if they came from a header."""
+        return [] if self.width_without_header else self.nodes
+
     def frame(self, x: Array) -> pd.DataFrame | Array:
         """As the estimator takes it: with the columns' names, if they have any."""
         return x if self.width_without_header else pd.DataFrame(x, columns=self.nodes, copy=False)

@@ -32,7 +32,7 @@ def predict(
     columns = Columns.model_validate(stored) if stored else _columns_of(estimator)
     if probabilities and not isinstance(estimator, ReceptiveGraphClassifier):
         raise ValueError("--probabilities is for a classifier; found a regressor. Leave it out.")
-    file = open_table(table, options, [*kept, *columns.targets, *columns.nodes])
+    file = open_table(table, options, [*kept, *columns.targets, *columns.names])
     nodes, kept = columns.find_in(file), find_columns(kept, file.names, str(table))
     for note in file.notes:
         say(note)

@@ -153,8 +153,7 @@ def _split(
 
 
 def _read_test(request: Request, path: Path, columns: Columns, task: str, notes: list[str]) -> Rows:
-    named = [] if columns.width_without_header else columns.nodes
-    file = open_table(path, request.reading, [*named, *columns.targets])
+    file = open_table(path, request.reading, [*columns.names, *columns.targets])
     targets = [] if request.test_labels else find_columns(columns.targets, file.names, str(path))
     labels = table = file.whole(targets)
     if request.test_labels:

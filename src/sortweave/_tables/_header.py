@@ -70,6 +70,8 @@ def _is_data(row: Sequence[str], below: Rows) -> bool:
 
 def _is_header(row: Sequence[str], below: Rows, expected: set[str]) -> bool:
     words = [cell for cell in row if cell and not looks_numeric(cell)]
+    if len(expected.intersection(map(loose, row))) > max(1, len(row) / 2):
+        return True  # names that are numbers, such as wavelengths
     if not below or len(row) != len(below[0]):
         return bool(words) and (bool(below) or len(words) > 1 or loose(words[0]) in expected)
     counting = [cell for cell in row if cell not in words and cell]
