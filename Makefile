@@ -7,9 +7,9 @@ BIN := $(VENV)/bin
 demo: $(VENV)/.installed
 	$(BIN)/sortweave study quickstart
 
-# Threads that spin while they wait would starve those of the other process.
+# A thread for each process. Where a test asks for more, they must not spin while they wait.
 test: $(VENV)/.installed-dev
-	OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest --numprocesses 2 --dist worksteal
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -28,7 +28,7 @@ wheel-check: $(VENV)/.installed-dev
 	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; \
 	$(BIN)/python -m build --outdir "$$scratch/dist" . > "$$scratch/log" 2>&1 || { cat "$$scratch/log"; exit 1; }; \
 	$(BIN)/pip install --quiet --no-deps --target "$$scratch/site" "$$scratch"/dist/*.whl; \
-	cd "$$scratch"; PYTHONPATH=site site/bin/sortweave study quickstart --seeds 1 --scale small --workers 1 --quiet
+	cd "$$scratch"; PYTHONPATH=site site/bin/sortweave study quickstart --seeds 1 --set data.train_limit=64 --workers 1 --quiet
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
@@ -37,6 +37,6 @@ $(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
 	touch $@
 
-$(VENV)/.installed-dev: $(VENV)/.installed
+$(VENV)/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
-	touch $@
+	touch $@ $(VENV)/.installed

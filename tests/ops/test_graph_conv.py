@@ -16,7 +16,7 @@ from tests.helpers import LargestTensor, random_graph, with_gradients
 
 
 def forced(contraction):
-    def plan(x, edges, scheme, weight):
+    def plan(x, edges, scheme, weight, learning):
         return _torch._Plan(contraction, edges.by_degree)
 
     return patch.object(_torch, "_plan", plan)

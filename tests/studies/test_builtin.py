@@ -28,7 +28,7 @@ def tiny(name):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_a_tiny_version_completes(name, request):
-    if re.match("owa-(positions|features|orders|times)", name):  # owa-operators draws the same
+    if re.match("owa-(positions|features|orders|times)|grid|cifar", name):  # others draw the same
         request.getfixturevalue("no_pictures")
     samples, overrides = tiny(name)
     results = studies.run(
