@@ -27,7 +27,8 @@ def _nodes(problem: Problem) -> list[str]:
 def _by_position(problem: Problem, count: int) -> list[str]:
     """The columns that so many unnamed nodes stand for: the signals, perhaps with others."""
     nodes, targets = _nodes(problem), problem.columns.targets
-    with_targets = [name for name in problem.possible_nodes if name in {*nodes, *targets}]
+    not_ignored = {*nodes, *targets}
+    with_targets = [name for name in problem.possible_nodes if name in not_ignored]
     with_ignored = [name for name in problem.possible_nodes if name not in targets]
     choices = {
         tuple(each)
@@ -47,11 +48,8 @@ def _by_position(problem: Problem, count: int) -> list[str]:
 def _leave(problem: Problem, columns: Sequence[str]) -> list[int]:
     """Where the signals are among these columns. The others leave the graph."""
     nodes, places = _nodes(problem), {name: place for place, name in enumerate(columns)}
-    if (
-        others := [name for name in columns if name not in set(nodes)]
-        if len(columns) > len(nodes)
-        else []
-    ):
+    signals = set(nodes)
+    if others := [name for name in columns if name not in signals]:
         problem.notes.append(
             f"Took {quoted(others)} out of the graph, as targets or ignored columns."
         )
