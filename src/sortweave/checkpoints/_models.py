@@ -62,7 +62,10 @@ def load(path: str | os.PathLike[str], model: torch.nn.Module | None = None) -> 
         repeat(model, surgery)
     if content["standardized"]:
         standardize_inputs(model, state[MEAN], state[STD])
-    model.load_state_dict(state, assign=rebuilt)  # assigning keeps the saved dtype
+    if rebuilt:  # keep the saved types; load_state_dict(assign=True) would untie shared schemes
+        for name, tensor in model.state_dict(keep_vars=True).items():
+            tensor.data = tensor.data.to(state[name].dtype)
+    model.load_state_dict(state)
     for name, parameter in model.named_parameters():
         parameter.requires_grad_(name not in content["frozen"])
     return model.eval()
@@ -84,10 +87,16 @@ def _describe(model: Any, tensors: dict[str, Tensor]) -> dict[str, Any] | None:
     name = next((name for name, network in NETWORKS.items() if type(model) is network), None)
     if name is None or any(map(callable, model._arguments.values())):
         return None
-    arguments, graphs = {}, {}
+    arguments: dict[str, Any] = {}
+    graphs: dict[str, Any] = {}
     for key, value in model._arguments.items():
         if isinstance(value, Graph):
             graphs[key] = pack_graph(value, f"{_GRAPH_PREFIX}{key}.", tensors)
+        elif isinstance(value, list) and value and isinstance(value[0], Graph):
+            graphs[key] = [
+                pack_graph(graph, f"{_GRAPH_PREFIX}{key}.{number}.", tensors)
+                for number, graph in enumerate(value)
+            ]
         elif isinstance(value, Real) and not isinstance(value, bool):  # NumPy's numbers too
             arguments[key] = int(value) if isinstance(value, Integral) else float(value)
         else:
@@ -108,11 +117,17 @@ def _rebuild(path: Path, content: dict[str, Any], tensors: dict[str, Tensor]) ->
             f"found {network['name']!r}. Upgrade sortweave."
         )
     graphs: dict[str, Any] = {
-        key: unpack_graph(description, f"{_GRAPH_PREFIX}{key}.", tensors)
+        key: _unpacked(description, f"{_GRAPH_PREFIX}{key}.", tensors)
         for key, description in network["graphs"].items()
     }
     with torch.random.fork_rng(devices=[]), torch.device("cpu"):
         return NETWORKS[network["name"]](**network["arguments"], **graphs)
+
+
+def _unpacked(description: Any, prefix: str, tensors: dict[str, Tensor]) -> Graph | list[Graph]:
+    if isinstance(description, list):
+        return [unpack_graph(each, f"{prefix}{i}.", tensors) for i, each in enumerate(description)]
+    return unpack_graph(description, prefix, tensors)
 
 
 def _check_fit(

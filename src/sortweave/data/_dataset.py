@@ -108,21 +108,27 @@ def at_most(split: Split, limit: int | None) -> Split:
 
 
 def scrambled(dataset: Dataset) -> Dataset:
-    """Move the nodes by one fixed permutation; a node's channels, edges and name go with it."""
-    order = fixed_permutation(dataset.train.x[0, 0].numel())
+    """Move the nodes by one fixed permutation."""
+    return _with_nodes(dataset, fixed_permutation(dataset.train.x[0, 0].numel()), dataset.input_shape)
+
+
+def thinned(dataset: Dataset, share: float) -> Dataset:
+    """Keep a fixed, random share of the nodes, in their order."""
+    size = dataset.train.x[0, 0].numel()
+    kept = np.sort(fixed_permutation(size)[: max(1, round(share * size))])
+    return _with_nodes(dataset, kept, (dataset.input_shape[0], len(kept)))
+
+
+def _with_nodes(dataset: Dataset, nodes: Array, shape: tuple[int, ...]) -> Dataset:
+    """A node's channels, edges and name go with it."""
 
     def moved(split: Split) -> Split:
-        return Split(split.x.flatten(2)[:, :, order].reshape(split.x.shape), split.y)
+        return Split(split.x.flatten(2)[:, :, nodes].reshape(-1, *shape), split.y)
 
     graph = dataset.graph
     if graph is not None:
-        graph._check_square("Scrambling")
-        graph = Graph(
-            order.argsort()[graph._edge_index],
-            graph.num_nodes,
-            names=graph.names and [graph.names[node] for node in order],
-            positions=None if graph.positions is None else graph.positions[order],
-        )
+        graph._check_square("Scrambling or dropping nodes")
+        graph = graph._select(nodes, graph.names and [graph.names[node] for node in nodes])
     return replace(
         dataset,
         train=moved(dataset.train),

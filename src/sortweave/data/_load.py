@@ -4,9 +4,9 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from sortweave._checks import check_int, check_number, suggestion
+from sortweave._checks import check_int, check_number, check_positive, suggestion
 from sortweave.data import _cifar, _mnist
-from sortweave.data._dataset import Dataset, at_most, hold_out, scrambled
+from sortweave.data._dataset import Dataset, at_most, hold_out, scrambled, thinned
 from sortweave.data._downloads import data_root
 from sortweave.data._npz import load_npz
 
@@ -17,6 +17,7 @@ def load(
     name: str | os.PathLike[str] | Dataset = "digits",
     *,
     scramble: bool = False,
+    keep_nodes: float = 1.0,
     validation: float = 0.0,
     train_limit: int | None = None,
     test_limit: int | None = None,
@@ -30,12 +31,15 @@ def load(
         name: "digits" (needs no download), "mnist", "fashion-mnist", "cifar10", "cifar100", the
             path of an NPZ file, or a `Dataset` to apply the other options to.
         scramble: Move the pixels by one permutation, the same in every image.
+        keep_nodes: Keep this share of the pixels or nodes, the same in every sample and chosen at
+            random. Below 1, samples have shape (channels, nodes).
         validation: The share of the training samples to hold out, stratified by class.
         train_limit, test_limit: Keep at most this many samples, stratified by class.
         download: Fetch missing files into `SORTWEAVE_DATA`, or else the user's cache folder.
     """
     if not 0 <= check_number("validation", validation) < 1:
         raise ValueError(f"validation must be a share from 0 to below 1; found {validation}.")
+    check_positive("keep_nodes", keep_nodes, maximum=1)
     for option, limit in [("train_limit", train_limit), ("test_limit", test_limit)]:
         if limit is not None:
             check_int(option, limit)
@@ -49,6 +53,7 @@ def load(
         validation=held,
         test=at_most(dataset.test, test_limit),
     )
+    dataset = thinned(dataset, keep_nodes) if keep_nodes < 1 else dataset
     return scrambled(dataset) if scramble else dataset
 
 

@@ -43,3 +43,20 @@ def as_positions(positions: Values) -> Array:
         raise ValueError(f"positions must have shape (nodes, dimensions); found {array.shape}.")
     check_finite("positions", array)
     return array.reshape(len(array), -1)
+
+
+def as_signals(signals: Values) -> Array:
+    """Of shape (samples, channels, nodes)."""
+    values = as_numbers("signals", signals)
+    if values.ndim not in (2, 3) or not values.size or len(values) < 2:
+        mend = " Flatten images with signals.reshape(samples, channels, -1)." * (values.ndim > 3)
+        raise ValueError(
+            "signals must have shape (samples, nodes) or (samples, channels, nodes), with at least "
+            f"2 samples; found {values.shape}.{mend}"
+        )
+    check_finite("signals", values)
+    return values.reshape(len(values), -1, values.shape[-1])
+
+
+def varying_nodes(signals: Array) -> Array:
+    return np.flatnonzero((signals != signals[0]).any(axis=(0, 1)))

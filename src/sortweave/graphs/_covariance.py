@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from sortweave._checks import check_int, check_positive
-from sortweave.graphs._arrays import Array, Values, as_numbers, check_finite
+from sortweave.graphs._arrays import Array, Values, as_signals, varying_nodes
 from sortweave.graphs._graph import Graph
 
 _BLOCK_VALUES = 2**22
@@ -39,9 +39,9 @@ def covariance(
         k = check_int("k", k)
     else:
         density = check_positive("density", density, maximum=1)
-    values = _checked_signals(signals)
+    values = as_signals(signals)
     size = values.shape[-1]
-    varying = np.flatnonzero((values != values[0]).any(axis=(0, 1)))
+    varying = varying_nodes(values)
     blocks = _covariance_blocks(values, varying, absolute)
     if density is None:
         edges = _largest_in_each_row(blocks, (k or 1) - 1, len(varying))
@@ -50,18 +50,6 @@ def covariance(
         edges = _largest_pairs(blocks, (budget - size) // 2, len(varying))
     loops = np.tile(np.arange(size), (2, 1))
     return Graph(np.concatenate([loops, varying[edges]], axis=1), size)
-
-
-def _checked_signals(signals: Values) -> Array:
-    values = as_numbers("signals", signals)
-    if values.ndim not in (2, 3) or not values.size or len(values) < 2:
-        mend = " Flatten images with signals.reshape(samples, channels, -1)." * (values.ndim > 3)
-        raise ValueError(
-            "signals must have shape (samples, nodes) or (samples, channels, nodes), with at least "
-            f"2 samples; found {values.shape}.{mend}"
-        )
-    check_finite("signals", values)
-    return values.reshape(len(values), -1, values.shape[-1])
 
 
 def _covariance_blocks(values: Array, nodes: Array, absolute: bool) -> Blocks:

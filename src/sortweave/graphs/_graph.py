@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -13,6 +13,9 @@ from sortweave._checks import check_int
 from sortweave._ops.graph_conv import EdgeList
 from sortweave.graphs._arrays import Array, Values, as_numbers, as_positions, check_finite
 from sortweave.graphs._offsets import Offsets, offsets_between, steps_within
+
+if TYPE_CHECKING:
+    from sortweave.graphs._geometry import Shape
 
 # Keeps `target * num_nodes + source` within 64 bits.
 _MAX_NODES = 2**31 - 1
@@ -57,6 +60,7 @@ class Graph:
                 f"found {len(self._positions)} rows."
             )
         self._offsets: Offsets | None = None
+        self._shape: Shape | None = None
         self._edges = EdgeList(self._edge_index, self._num_nodes, self._num_targets)
 
     @classmethod

@@ -1,7 +1,8 @@
-"""The papers' three networks, each with its baselines."""
+"""The papers' three networks and a deep one on any graph, each with its baselines."""
 
 from sortweave.models._cifar_net import CIFARNet
+from sortweave.models._graph_resnet import GraphResNet
 from sortweave.models._mnist_net import MNISTNet
 from sortweave.models._vgg13 import VGG13
 
-__all__ = ["VGG13", "CIFARNet", "MNISTNet"]
+__all__ = ["VGG13", "CIFARNet", "GraphResNet", "MNISTNet"]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from sortweave._checks import check_choice, check_int, check_number
+from sortweave._checks import check_choice, check_int, check_share
 from sortweave.graphs._graph import Graph, check_graph
 from sortweave.models._network import Network
 from sortweave.nn import ReceptiveGraphConv
@@ -60,8 +60,7 @@ class MNISTNet(Network):
         check_choice("first", first, ("graph", "conv", "dense"))
         for name, size in [("maps", maps), ("units", units), ("hidden", hidden)]:
             check_int(name, size)
-        if not 0 <= check_number("dropout", dropout) < 1:
-            raise ValueError(f"dropout must be at least 0 and below 1; found {dropout}.")
+        check_share("dropout", dropout)
 
         channels, nodes = self.input_shape[0], math.prod(self.input_shape[1:])
         self.first: torch.nn.Module

@@ -32,10 +32,11 @@ class ReceptiveGraphConv(GraphModule):
         in_channels: P.
         out_channels: Q.
         kernel_size: K, the weights in the pool. By default the number of offsets for a circulant
-            scheme, and otherwise the largest in-degree, at most 25.
+            scheme or an aligned one on a lattice, and otherwise the largest in-degree, at most 25.
         init: The scheme's start. "one_hot" gives each edge one weight at random, evenly within a
             target; "uniform" draws within Glorot's limits; "circulant" gives equal offsets the
-            same weight, as a convolution does.
+            same weight, as a convolution does; "aligned" makes each weight mean one direction at
+            every node, by the graph's positions, or without any by its edges alone.
         learn_scheme: If false, the scheme is frozen from the start.
         constraint: None, "positive", "normalized" (l1 norm of 1) or "simplex" (both), for each
             edge's vector. Call `constrain_(model)` after each optimiser step to keep it.

@@ -40,3 +40,16 @@ def freeze_schemes(model: torch.nn.Module) -> None:
     for scheme in scheme_parameters(model):
         scheme.requires_grad_(False)
         scheme.grad = None  # with a gradient, even of zero, Adam's momentum keeps moving it
+
+
+def share_schemes(model: torch.nn.Module) -> None:
+    """Give the layers on one graph one scheme, the first's. Call it before making the optimiser.
+
+    Layers share if they have the same edges, kernel size and constraint, and are all frozen or all
+    learning.
+    """
+    schemes: dict[object, torch.nn.Parameter] = {}
+    for layer in graph_layers(model):
+        own = layer.scheme
+        kind = layer.graph, own.shape, own.dtype, own.device, own.requires_grad, layer.constraint
+        layer.scheme = schemes.setdefault(kind, own)

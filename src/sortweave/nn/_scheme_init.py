@@ -9,7 +9,7 @@ from sortweave._checks import check_int
 from sortweave.graphs import Graph
 from sortweave.graphs._offsets import Offsets
 
-INITS = ("one_hot", "uniform", "circulant")
+INITS = ("one_hot", "uniform", "circulant", "aligned")
 _LARGEST_DEFAULT_KERNEL = 25
 
 
@@ -28,8 +28,12 @@ def resolve_kernel_size(graph: Graph, init: str, kernel_size: int | None) -> int
                 f"found kernel_size={kernel_size}. Leave kernel_size out."
             )
         return offsets
+    if kernel_size is None and init == "aligned" and graph._offsets is not None:
+        return graph._offsets.size
     if kernel_size is None:
         largest_degree = int(graph.edge_index[1].bincount(minlength=1).max())
+        if init == "aligned" and (steps := _count_steps(graph)) <= 2 * largest_degree:
+            return steps  # few enough to be a lattice's offsets
         return max(1, min(largest_degree, _LARGEST_DEFAULT_KERNEL))
     return kernel_size
 
@@ -41,8 +45,13 @@ def initial_scheme(graph: Graph, init: str, kernel_size: int) -> Tensor:
         if init == "uniform":
             limit = math.sqrt(6 / (mean_in_degree(graph) + kernel_size))
             return scheme.uniform_(-limit, limit)
-        if init == "circulant":
+        if init == "circulant" or (init == "aligned" and _knows_offsets(graph, kernel_size)):
             edges, weights = torch.from_numpy(_offsets(graph).pairs)
+        elif init == "aligned":
+            from sortweave.graphs._geometry._directions import directions
+
+            edges = torch.arange(graph.num_edges)
+            weights = torch.from_numpy(directions(graph, kernel_size))
         else:
             edges, weights = _balanced_picks(graph, kernel_size)
         scheme[edges, weights] = 1
@@ -59,10 +68,20 @@ def _balanced_picks(graph: Graph, kernel_size: int) -> tuple[Tensor, Tensor]:
     return edges, weights[targets, turns % kernel_size]
 
 
+def _knows_offsets(graph: Graph, count: int) -> bool:
+    return graph._offsets is not None and graph._offsets.size == count
+
+
+def _count_steps(graph: Graph) -> int:
+    from sortweave.graphs._geometry._directions import distinct_steps
+
+    return max(1, len(distinct_steps(graph)[0]))
+
+
 def _offsets(graph: Graph) -> Offsets:
     if graph._offsets is None:
         raise ValueError(
             "init='circulant' needs a graph that knows its offsets, from graphs.grid or "
-            f"graphs.window; found {graph}, which has none. Use init='one_hot'."
+            f"graphs.window; found {graph}, which has none. Use init='aligned'."
         )
     return graph._offsets

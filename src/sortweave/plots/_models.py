@@ -57,7 +57,7 @@ def _layers(
 ) -> dict[str, Any]:
     if not isinstance(model, torch.nn.Module):
         raise TypeError(f"model must be a torch.nn.Module; found {type(model).__name__}.")
-    layers = {name: m for name, m in model.named_modules() if isinstance(m, kind) and len(m.weight)}
+    layers = {name: m for name, m in model.named_modules() if isinstance(m, kind) and _has_rows(m)}
     names = list(layers if only is None else [only] if isinstance(only, str) else only)
     if not layers or not names:
         place = "in `only`" if layers else f"in this {type(model).__name__}"
@@ -65,6 +65,10 @@ def _layers(
     for name in names:
         check_choice("Each name in only", name, layers)
     return {name: layers[name] for name in names}
+
+
+def _has_rows(layer: Any) -> bool:
+    return layer.weight is not None and len(layer.weight) > 0
 
 
 def _panels(names: list[str], size: tuple[float, float]) -> tuple["Figure", list[Any]]:

@@ -52,7 +52,7 @@ class LayerWatcher:
     def layers(self) -> Layers:
         found: Layers = {}
         for name, layer in self._model.named_modules():
-            if isinstance(layer, OperatorModule) and len(layer.weight):
+            if isinstance(layer, OperatorModule) and layer.weight is not None and len(layer.weight):
                 dead = int((layer.weight <= 0).all(1).sum())
                 found[name] = OperatorRecord(layer.operators().detach().float().cpu(), dead)
             elif isinstance(layer, ReceptiveGraphConv) and layer.graph.num_edges:

@@ -18,6 +18,8 @@ def build_graph(table: GraphTable, x: Tensor, given: Graph | None) -> Graph:
         graph = graphs.covariance(
             x.flatten(2), k=table.k, density=table.density, absolute=table.absolute
         )
+    elif table.kind == "infer":
+        graph = graphs.infer(x.flatten(2))
     elif table.kind == "knn":
         if given is None or given.positions is None:
             raise _missing("knn", "positions")

@@ -21,6 +21,7 @@ class Table(BaseModel):
 class DataTable(Table):
     name: str = "digits"
     scramble: bool = False
+    keep_nodes: Annotated[float, Field(gt=0, le=1)] = 1.0
     standardize: Literal["none", "channel", "node"] = "none"
     validation: Share = 0.0
     train_limit: Count | None = None
@@ -40,13 +41,14 @@ _GRAPH_KEYS = {
     "grid": {"power"},
     "window": {"size", "stride"},
     "covariance": {"k", "density", "absolute", "power"},
+    "infer": {"power"},
     "knn": {"k", "power"},
     "data": {"power"},
 }
 
 
 class GraphTable(Table):
-    kind: Literal["grid", "window", "covariance", "knn", "data"]
+    kind: Literal["grid", "window", "covariance", "infer", "knn", "data"]
     power: Count = 1
     size: Count = 5
     stride: Count = 1

@@ -1,0 +1,34 @@
+"""PyTorch Geometric's `ChebConv` (Defferrard, Bresson and Vandergheynst, 2016), as a baseline."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch_geometric.nn import ChebConv
+
+from sortweave.graphs import Graph
+from sortweave.nn._graph_module import GraphModule
+
+
+class _SparseChebConv(ChebConv):  # type: ignore[misc]
+    """For (nodes, batch, channels). One sparse product replaces a message for each edge."""
+
+    def propagate(self, edge_index: Tensor, size: Any = None, **inputs: Tensor) -> Tensor:
+        x, shape = inputs["x"], [len(inputs["x"])] * 2
+        matrix = torch.sparse_coo_tensor(
+            edge_index.flip(0), inputs["norm"], shape, check_invariants=False
+        )
+        return torch.sparse.mm(matrix.coalesce(), x.flatten(1)).view_as(x)
+
+
+class Chebyshev(GraphModule):
+    """(B, P, nodes) to (B, Q, nodes)."""
+
+    def __init__(self, graph: Graph, in_channels: int, out_channels: int, terms: int) -> None:
+        super().__init__(graph, None)
+        self.conv = _SparseChebConv(in_channels, out_channels, terms, bias=False, node_dim=0)
+        self._reset_edge_index()
+
+    def forward(self, x: Tensor) -> Tensor:
+        y = self.conv(x.permute(2, 0, 1).contiguous(), self.edge_index, lambda_max=2.0)
+        return y.permute(1, 2, 0).contiguous()

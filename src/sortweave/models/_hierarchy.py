@@ -1,0 +1,87 @@
+"""The graphs of a `GraphResNet`: each stage's own, followed by the one that pools it."""
+
+from collections.abc import Sequence
+
+from sortweave._checks import check_int
+from sortweave.graphs import Graph, coarsen
+from sortweave.graphs._graph import check_graph
+from sortweave.nn._scheme_init import resolve_kernel_size
+
+_CHEBYSHEV_TERMS = 3
+_KERNEL_WITHOUT_SHAPE = 9
+
+
+def hierarchy_of(
+    graph: Graph | Sequence[Graph] | None,
+    input_shape: tuple[int, ...],
+    stages: int,
+    neighborhood: str,
+    pool: str,
+) -> list[Graph]:
+    from sortweave.graphs._geometry._box import boxed
+
+    if graph is None:
+        raise ValueError(
+            "GraphResNet needs a graph, such as graphs.infer(signals); found none. In a recipe, "
+            "add a [graph] table with kind = 'infer'."
+        )
+    if isinstance(graph, Sequence):
+        return _checked(list(graph), input_shape, stages)
+    check_graph(graph)
+    graph._check_square("GraphResNet")
+    graph._check_fits(input_shape)
+    graph, hierarchy = _with_loops(graph), []
+    for _ in range(stages):
+        field = boxed(graph) if neighborhood == "box" else graph
+        (level,) = coarsen(field)
+        hierarchy += [field, level.strided if pool == "stride" else level.clusters]
+        graph = level.graph
+    return hierarchy
+
+
+def _with_loops(graph: Graph) -> Graph:
+    sources, targets = graph._edge_index
+    return graph if (sources == targets).sum() == graph.num_nodes else graph.power(1)
+
+
+def _checked(hierarchy: list[Graph], input_shape: tuple[int, ...], stages: int) -> list[Graph]:
+    if len(hierarchy) != 2 * stages:
+        raise ValueError(
+            f"As a list, graph needs two graphs for each of the {stages} widths, the stage's and "
+            f"the one that pools it; found {len(hierarchy)} graphs."
+        )
+    for number, graph in enumerate(hierarchy):
+        check_graph(graph)
+        if number % 2 == 0:
+            graph._check_square("A stage")
+        if number and graph.num_nodes != (nodes := hierarchy[number - 1].num_targets):
+            raise ValueError(
+                f"graph[{number}] must have a source for each of the {nodes} targets of the graph "
+                f"before it; found {graph.num_nodes}."
+            )
+    hierarchy[0]._check_fits(input_shape)
+    return hierarchy
+
+
+def kernel_sizes(
+    given: int | Sequence[int] | None, hierarchy: list[Graph], layer: str, init: str
+) -> list[int]:
+    graphs = hierarchy[::2]
+    if given is None:
+        return [_CHEBYSHEV_TERMS if layer == "chebyshev" else _default(g, init) for g in graphs]
+    sizes = list(given) if isinstance(given, Sequence) else [given] * len(graphs)
+    if len(sizes) != len(graphs):
+        raise ValueError(
+            f"kernel_size must be one number, or one for each of the {len(graphs)} widths; "
+            f"found {given!r}."
+        )
+    return [check_int("kernel_size", size) for size in sizes]
+
+
+def _default(graph: Graph, init: str) -> int:
+    from sortweave.graphs._geometry import geometry
+
+    shape, usual = geometry(graph), resolve_kernel_size(graph, init, None)
+    if shape.lattice:
+        return usual
+    return min(usual, _KERNEL_WITHOUT_SHAPE) if shape.places is None else 3 ** shape.places.shape[1]
