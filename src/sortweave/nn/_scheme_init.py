@@ -48,10 +48,9 @@ def initial_scheme(graph: Graph, init: str, kernel_size: int) -> Tensor:
         if init == "circulant" or (init == "aligned" and _knows_offsets(graph, kernel_size)):
             edges, weights = torch.from_numpy(_offsets(graph).pairs)
         elif init == "aligned":
-            from sortweave.graphs._geometry._directions import directions
+            from sortweave.graphs._geometry._directions import aligned_scheme
 
-            edges = torch.arange(graph.num_edges)
-            weights = torch.from_numpy(directions(graph, kernel_size))
+            return torch.from_numpy(aligned_scheme(graph, kernel_size))
         else:
             edges, weights = _balanced_picks(graph, kernel_size)
         scheme[edges, weights] = 1
