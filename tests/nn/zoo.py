@@ -23,6 +23,7 @@ class Zoo(torch.nn.Module):
         uneven = graphs.Graph(
             [[*range(30), 0, 1, 2, 3, 4, 5], [0] * 30 + [2, 3, 3, 4, 4, 4]], 30, num_targets=5
         )
+        clusters = graphs.coarsen(grid)[0].clusters  # of 2 and of 4
         self.on_images = torch.nn.ModuleDict(
             {
                 **{order: nn.OWA(3, 2, order=order, **own) for order in ORDERS},
@@ -41,6 +42,9 @@ class Zoo(torch.nn.Module):
                 "learned": nn.ReceptiveGraphConv(grid, 3, 4, constraint="simplex", **own),
                 "frozen": nn.ReceptiveGraphConv(grid, 3, 4, learn_scheme=False, bias=False, **own),
                 "uneven": nn.ReceptiveGraphConv(uneven, 3, 2, 3, init="uniform", **own),
+                "max_clusters": nn.GraphPool(clusters),
+                "mean_clusters": nn.GraphPool(clusters, "mean"),
+                "owa_clusters": nn.GraphPool(clusters, "owa", channels=3, init="random"),
             }
         )
 
@@ -48,7 +52,8 @@ class Zoo(torch.nn.Module):
         """One of each layer. A tracer takes seconds for each, and sees no backend in the others."""
         for name in {*self.on_images} - {"sum", "pool", "operated"}:
             del self.on_images[name]
-        del self.on_nodes["along_edges"], self.on_nodes["learned"]
+        for name in {*self.on_nodes} - {"frozen", "uneven"}:
+            del self.on_nodes[name]
         return self
 
     def forward(self, x):

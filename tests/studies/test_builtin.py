@@ -22,13 +22,18 @@ def tiny(name):
         return None, {"data.train_limit": 20, "data.test_limit": 10}
     if name.startswith("owa"):
         return noise((3, 32, 32)), epochs | {"model.width": 0.03}
+    if name.startswith("deep"):
+        images = torch.rand(40, 3, 7, 7).unfold(2, 2, 1).unfold(3, 2, 1).mean((4, 5))
+        return data.Dataset.from_arrays(images, torch.arange(40) % 2), epochs
     shape = (3, 32, 32) if "cifar" in name else (1, 12, 12)
     return noise(shape), epochs | {"training.frozen_epochs": 1, "model.maps": 2}
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_a_tiny_version_completes(name, request):
-    if re.match("owa-(positions|features|orders|times)|grid|cifar", name):  # others draw the same
+    if re.match(
+        "owa-(positions|features|orders|times)|grid|cifar|deep-(abl|off)", name
+    ):  # others draw the same
         request.getfixturevalue("no_pictures")
     samples, overrides = tiny(name)
     results = studies.run(

@@ -105,9 +105,7 @@ def fit(
     ] = None,
     settings: Annotated[
         list[str] | None,
-        _option(
-            "--set", metavar="KEY=VALUE", help="An estimator's argument, as in owa_features=4."
-        ),
+        _option("--set", metavar="KEY=VALUE", help="An estimator's argument, as in network=deep."),
     ] = None,
     seed: Annotated[int, typer.Option(metavar="N", help="Fixes the split and the training.")] = 0,
     device: Device = "auto",

@@ -34,7 +34,7 @@ class _DenseRegressor(_Dense, ReceptiveGraphRegressor):
 
 
 def mlp(problem: Problem, options: dict[str, Any]) -> Array:
-    """The same network and training, with a dense layer in place of the graph layer."""
+    """The shallow network and the same training, with a dense layer in place of the graph layer."""
     kind: Any = _DenseClassifier if problem.task == CLASSIFICATION else _DenseRegressor
     model = kind(**options | {"graph": None, "verbose": False})
     return model.fit(*problem.train).predict(problem.test.x)

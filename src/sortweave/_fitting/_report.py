@@ -17,6 +17,7 @@ from sortweave._wording import listed, setting
 from sortweave.estimators._storage import Estimator
 from sortweave.graphs._arrays import Array
 from sortweave.nn import OWA
+from sortweave.nn._scheme_helpers import graph_layers
 from sortweave.plots._operators import draw_operators, operators_size
 from sortweave.plots._scheme_view import SchemeView
 from sortweave.plots._schemes import GRAPH_SIZE, SCHEME_SIZE, draw_graph, draw_scheme
@@ -29,7 +30,7 @@ def report(
     name: str, problem: Problem, estimator: Estimator, scores: Scores, summary: str
 ) -> bytes:
     about = (
-        "All models had the same training rows. The MLP is the same network with a dense first "
+        "All models had the same training rows. The MLP is the shallow network with a dense first "
         "layer. Each was fitted once, and the intervals take the test rows to be independent, "
         "which rows close in time or of one group are not."
     )
@@ -50,7 +51,7 @@ def report(
         Section(
             "Graph and scheme",
             (),
-            [graph_facts(estimator.network_.first[0].graph)],
+            [graph_facts(graph_layers(estimator.network_)[0].graph)],
             _layer_pictures(estimator),
         ),
         Section(
@@ -69,7 +70,12 @@ def report(
 
 
 def _layer_pictures(estimator: Estimator) -> list[Picture]:
-    layer, *_, last = estimator.network_.first
+    layer = graph_layers(estimator.network_)[0]
+    scheme = (
+        "The learned scheme at a typical node. It started with one weight for each edge."
+        if layer.scheme.requires_grad
+        else "The first stage's scheme at a typical node. Each weight stands for one direction."
+    )
     view = SchemeView.of(layer.graph, layer.scheme)
     pictures = [
         picture(
@@ -78,15 +84,10 @@ def _layer_pictures(estimator: Estimator) -> list[Picture]:
             draw_graph,
             view,
         ),
-        picture(
-            "The learned scheme at a typical node. It started with one weight for each edge.",
-            SCHEME_SIZE,
-            draw_scheme,
-            view,
-        ),
+        picture(scheme, SCHEME_SIZE, draw_scheme, view),
     ]
-    if isinstance(last, OWA):
-        operators = last.operators().detach()
+    for owa in (each for each in estimator.network_.modules() if isinstance(each, OWA)):
+        operators = owa.operators().detach()
         pictures.append(
             picture("The OWA operators.", operators_size(operators), draw_operators, operators)
         )

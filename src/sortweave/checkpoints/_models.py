@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from sortweave.checkpoints import _container
-from sortweave.checkpoints._graphs import pack_graph, unpack_graph
+from sortweave.checkpoints._graphs import pack_graph, pack_graphs, unpack_graph, unpack_graphs
 from sortweave.graphs import Graph
 from sortweave.models._registry import NETWORKS
 from sortweave.models._standardize import MEAN, STD, is_standardized, standardize_inputs
@@ -93,10 +93,7 @@ def _describe(model: Any, tensors: dict[str, Tensor]) -> dict[str, Any] | None:
         if isinstance(value, Graph):
             graphs[key] = pack_graph(value, f"{_GRAPH_PREFIX}{key}.", tensors)
         elif isinstance(value, list) and value and isinstance(value[0], Graph):
-            graphs[key] = [
-                pack_graph(graph, f"{_GRAPH_PREFIX}{key}.{number}.", tensors)
-                for number, graph in enumerate(value)
-            ]
+            graphs[key] = pack_graphs(value, f"{_GRAPH_PREFIX}{key}.", tensors)
         elif isinstance(value, Real) and not isinstance(value, bool):  # NumPy's numbers too
             arguments[key] = int(value) if isinstance(value, Integral) else float(value)
         else:
@@ -126,7 +123,7 @@ def _rebuild(path: Path, content: dict[str, Any], tensors: dict[str, Tensor]) ->
 
 def _unpacked(description: Any, prefix: str, tensors: dict[str, Tensor]) -> Graph | list[Graph]:
     if isinstance(description, list):
-        return [unpack_graph(each, f"{prefix}{i}.", tensors) for i, each in enumerate(description)]
+        return unpack_graphs(description, prefix, tensors)
     return unpack_graph(description, prefix, tensors)
 
 

@@ -109,7 +109,9 @@ def at_most(split: Split, limit: int | None) -> Split:
 
 def scrambled(dataset: Dataset) -> Dataset:
     """Move the nodes by one fixed permutation."""
-    return _with_nodes(dataset, fixed_permutation(dataset.train.x[0, 0].numel()), dataset.input_shape)
+    return _with_nodes(
+        dataset, fixed_permutation(dataset.train.x[0, 0].numel()), dataset.input_shape
+    )
 
 
 def thinned(dataset: Dataset, share: float) -> Dataset:

@@ -13,7 +13,7 @@ from torch import Tensor
 from sortweave._checks import check_choice, check_int, check_number, check_positive
 from sortweave.data._dataset import Split
 from sortweave.estimators._graphs import graph_for
-from sortweave.estimators._network import SignalNet
+from sortweave.estimators._network import DeepSignalNet, SignalNet
 from sortweave.estimators._scaling import Scaling
 from sortweave.estimators._splits import hold_out
 from sortweave.estimators._stopping import Epoch, outputs_of, train_until_best
@@ -29,12 +29,14 @@ ARGUMENTS = """
         graph: A `Graph`, an adjacency matrix, or a graph from NetworkX or PyTorch Geometric.
             Named nodes are matched to a data frame's columns, and self-loops are added. None
             infers it from the training rows.
-        neighbors: For an inferred graph, each node's sources, itself included: those with the
-            largest absolute correlation.
+        network: "shallow" is one graph layer and two dense ones. "deep" is a `GraphResNet` of up to
+            three stages, whose graph is inferred by `graphs.infer`.
+        neighbors: For the shallow network's inferred graph, each node's sources, itself included:
+            those with the largest absolute correlation.
         channels: The values at each node in a two-dimensional X, one channel after another.
-        maps: The output channels of the graph layer.
+        maps: The output channels of the first graph layer. Each later stage doubles them.
         owa_features: Append this many ordered averages of the maps.
-        hidden: The width of the dense layer.
+        hidden: The width of the shallow network's dense layer.
         dropout, learning_rate, weight_decay: For training, by AdamW.
         batch_size: By default from 32 to 512, growing with the rows.
         max_epochs: The most that it trains.
@@ -48,7 +50,8 @@ ARGUMENTS = """
 
     Attributes:
         graph_: The graph on the columns.
-        network_: The torch module, from scaled input of shape (rows, channels, nodes).
+        network_: The torch module, from scaled input of shape (rows, channels, nodes), for
+            `plots` and for gradients. The names of its parts may change.
         history_: For each epoch, a dict of `epoch`, `loss` and `validation_loss`.
 
     Shapes:
@@ -62,6 +65,7 @@ class GraphEstimator(BaseEstimator):
         self,
         graph: Any = None,
         *,
+        network: str = "shallow",
         neighbors: int = 9,
         channels: int = 1,
         maps: int = 16,
@@ -79,6 +83,7 @@ class GraphEstimator(BaseEstimator):
         random_state: Any = None,
     ) -> None:
         self.graph = graph
+        self.network = network
         self.neighbors = neighbors
         self.channels = channels
         self.maps = maps
@@ -106,6 +111,7 @@ class GraphEstimator(BaseEstimator):
         check_int("owa_features", self.owa_features, 0)
         check_int("batch_size", 1 if self.batch_size is None else self.batch_size)
         check_positive("learning_rate", self.learning_rate)
+        check_choice("network", self.network, ("shallow", "deep"))
         check_choice("validation_split", self.validation_split, ("random", "time"))
         for name, limit in [("dropout", 1), ("validation_fraction", 1), ("weight_decay", np.inf)]:
             if not 0 <= (value := check_number(name, getattr(self, name))) < limit:
@@ -146,9 +152,17 @@ class GraphEstimator(BaseEstimator):
         self.network_: Any = network.to("cpu", torch.float64).eval()
 
     def _graph_for(self, signals: Array, names: list[str] | None) -> Graph | None:
-        return graph_for(self.graph, signals, names, self.neighbors)
+        return graph_for(
+            self.graph, signals, names, None if self.network == "deep" else self.neighbors
+        )
 
-    def _network(self, outputs: int) -> SignalNet:
+    def _network(self, outputs: int, **stages: Any) -> torch.nn.Module:
+        """`stages` are a saved deep network's graphs and kernel sizes."""
+        if self.network == "deep" and self.graph_ is not None:
+            options = {"graph": self.graph_, **stages}
+            return DeepSignalNet(
+                self._shape, outputs, self.maps, self.dropout, self.owa_features, **options
+            )
         sizes = (self.maps, self.hidden, self.dropout, self.owa_features)
         return SignalNet(self.graph_, self._shape, outputs, *sizes)
 

@@ -14,7 +14,7 @@ from sortweave.graphs._arrays import Array
 
 
 class ReceptiveGraphClassifier(ClassifierMixin, GraphEstimator):
-    __doc__ = """Classify signals on a graph, by a receptive graph layer and two dense ones.
+    __doc__ = """Classify signals on a graph, by a network of receptive graph layers.
     """ + ARGUMENTS.format(
         more='\n        class_weight: "balanced", or a dict from classes to weights in the loss.'
     )
@@ -23,6 +23,7 @@ class ReceptiveGraphClassifier(ClassifierMixin, GraphEstimator):
         self,
         graph: Any = None,
         *,
+        network: str = "shallow",
         neighbors: int = 9,
         channels: int = 1,
         maps: int = 16,

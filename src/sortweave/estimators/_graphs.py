@@ -14,9 +14,13 @@ from sortweave.graphs import Graph
 from sortweave.graphs._arrays import Array
 
 
-def graph_for(given: Any, signals: Array, names: Sequence[str] | None, neighbors: int) -> Graph:
-    """`signals` are the scaled training rows, (rows, channels, nodes)."""
+def graph_for(
+    given: Any, signals: Array, names: Sequence[str] | None, neighbors: int | None
+) -> Graph:
+    """`signals` are (rows, channels, nodes). Without `neighbors`, the data decide how many."""
     nodes = signals.shape[2]
+    if given is None and neighbors is None:
+        return graphs.infer(signals)._select(np.arange(nodes), names)
     if given is None:
         graph = graphs.covariance(signals, k=neighbors, absolute=True)
         return graph._select(np.arange(nodes), names)

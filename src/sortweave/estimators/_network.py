@@ -1,10 +1,14 @@
-"""The estimators' network."""
+"""The estimators' networks."""
 
 import torch
 from torch import Tensor
 
 from sortweave.graphs import Graph
+from sortweave.models import GraphResNet
 from sortweave.nn import OWA, ReceptiveGraphConv
+
+# A stage keeps about a quarter of its nodes, and another is added while enough would be left.
+_NODES_FOR_A_STAGE = (32, 128)
 
 
 class SignalNet(torch.nn.Module):
@@ -41,9 +45,43 @@ class SignalNet(torch.nn.Module):
         self.dropout = torch.nn.Dropout(dropout)
         self.hidden = torch.nn.Linear(width, hidden)
         self.output = torch.nn.Linear(hidden, outputs)
-        self.linear = torch.nn.Linear(channels * nodes, outputs, bias=False)
-        torch.nn.init.zeros_(self.linear.weight)
+        self.linear = _linear_path(shape, outputs)
 
     def forward(self, x: Tensor) -> Tensor:
         hidden = self.hidden(self.dropout(self.first(x).flatten(1))).relu()
         return self.output(self.dropout(hidden)) + self.linear(x.flatten(1))
+
+
+class DeepSignalNet(GraphResNet):
+    """With the same linear path, which also keeps what pooling would lose of each single node."""
+
+    def __init__(
+        self,
+        shape: tuple[int, int],
+        outputs: int,
+        maps: int,
+        dropout: float,
+        owa_features: int,
+        graph: Graph | list[Graph],
+        kernel_size: list[int] | None = None,
+    ) -> None:
+        stages = len(kernel_size or ()) or 1 + sum(shape[1] >= n for n in _NODES_FOR_A_STAGE)
+        super().__init__(
+            shape,
+            outputs,
+            graph=graph,
+            widths=[maps * 2**stage for stage in range(stages)],
+            kernel_size=kernel_size,
+            owa_features=owa_features,
+            dropout=dropout,
+        )
+        self.linear = _linear_path(shape, outputs)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return super().forward(x) + self.linear(x.flatten(1))
+
+
+def _linear_path(shape: tuple[int, int], outputs: int) -> torch.nn.Linear:
+    linear = torch.nn.Linear(shape[0] * shape[1], outputs, bias=False)
+    torch.nn.init.zeros_(linear.weight)
+    return linear

@@ -12,7 +12,7 @@ from sortweave.graphs._arrays import Array
 
 
 class ReceptiveGraphRegressor(MultiOutputMixin, RegressorMixin, GraphEstimator):
-    __doc__ = """Predict numbers from signals on a graph, by a graph layer and two dense ones.
+    __doc__ = """Predict numbers from signals on a graph, by a network of receptive graph layers.
     """ + ARGUMENTS.format(more="")
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:

@@ -9,8 +9,9 @@ import torch
 from sklearn.utils.validation import check_is_fitted
 
 from sortweave.checkpoints import _container
-from sortweave.checkpoints._graphs import pack_graph, unpack_graph
+from sortweave.checkpoints._graphs import pack_graph, pack_graphs, unpack_graph, unpack_graphs
 from sortweave.estimators._classifier import ReceptiveGraphClassifier
+from sortweave.estimators._network import DeepSignalNet
 from sortweave.estimators._regressor import ReceptiveGraphRegressor
 from sortweave.estimators._scaling import Scaling
 from sortweave.graphs import Graph
@@ -51,6 +52,10 @@ def write(estimator: Estimator, path: Path, columns: dict[str, Any] | None) -> N
         "history": estimator.history_,
         "columns": columns,
     }
+    if isinstance(estimator.network_, DeepSignalNet):
+        arguments = estimator.network_._arguments
+        graphs = pack_graphs(arguments["graph"], "stages.", tensors)
+        content["stages"] = {"graph": graphs, "kernel_size": arguments["kernel_size"]}
     if isinstance(estimator, ReceptiveGraphClassifier):
         content |= {
             "classes": estimator.classes_.tolist(),
@@ -102,7 +107,9 @@ def read(path: Path) -> tuple[Estimator, dict[str, Any] | None]:
     state = {
         key.removeprefix("network."): t for key, t in tensors.items() if key.startswith("network.")
     }
+    if stages := content.get("stages", {}):
+        stages["graph"] = unpack_graphs(stages["graph"], "stages.", tensors)
     with torch.random.fork_rng(devices=[]):
-        estimator.network_ = estimator._network(len(state["output.bias"])).double().eval()
+        estimator.network_ = estimator._network(len(state["output.bias"]), **stages).double().eval()
     estimator.network_.load_state_dict(state)
     return estimator, content["columns"]

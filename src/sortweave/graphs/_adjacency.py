@@ -34,7 +34,9 @@ def skeleton(adjacency: Any) -> Any:
     shared = closed @ closed
     for node, neighbors in enumerate(np.split(adjacency.indices, adjacency.indptr[1:-1])):
         members = np.append(neighbors, node)
-        apart = degrees[members] + degrees[members, None] - 2 * shared[members][:, members].toarray()
+        apart = (
+            degrees[members] + degrees[members, None] - 2 * shared[members][:, members].toarray()
+        )
         direct = apart[-1] <= np.maximum(apart[-1, :, None], apart).min(0)
         kept.append(np.stack([members[direct], np.full(direct.sum(), node)]))
     return undirected(np.concatenate(kept, axis=1), size)

@@ -1,15 +1,13 @@
 """A hierarchy of ever smaller graphs."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from sortweave._checks import check_int
 from sortweave.graphs._arrays import Array
 from sortweave.graphs._graph import Graph, check_graph
-
-if TYPE_CHECKING:
-    from sortweave.graphs._geometry import Shape
+from sortweave.graphs._shape import Shape
 
 # Cells that leave more than this share of the nodes are too sparse to be of use.
 _MOST_CELLS = 0.75
@@ -67,7 +65,7 @@ def _cells(places: Array) -> Array:
     return (places + 0.5) // 2
 
 
-def _joined(graph: Graph, shape: "Shape", labels: Array, priority: Array) -> Level:
+def _joined(graph: Graph, shape: Shape, labels: Array, priority: Array) -> Level:
     """The member of each cluster with the lowest `priority` leads it under a stride."""
     from sortweave.graphs._geometry import with_steps
 
@@ -77,7 +75,9 @@ def _joined(graph: Graph, shape: "Shape", labels: Array, priority: Array) -> Lev
         positions = np.zeros((count, graph._positions.shape[1]))
         np.add.at(positions, labels, graph._positions / np.bincount(labels)[labels, None])
     loops = np.tile(np.arange(count), (2, 1))
-    coarse = Graph(np.concatenate([labels[graph._edge_index], loops], 1), count, positions=positions)
+    coarse = Graph(
+        np.concatenate([labels[graph._edge_index], loops], 1), count, positions=positions
+    )
 
     def onto_clusters(edges: Array) -> Graph:
         return Graph(edges, size, num_targets=count, names=graph.names, positions=graph._positions)

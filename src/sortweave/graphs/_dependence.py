@@ -102,4 +102,6 @@ def _unblocked(closeness: Array) -> Array:
 def _mutual(near: Array, kept: Array) -> Array:
     targets, columns = np.nonzero(kept)
     sources, size = near[targets, columns + 1], len(near)
-    return np.array(np.divmod(np.intersect1d(sources * size + targets, targets * size + sources), size))
+    return np.array(
+        np.divmod(np.intersect1d(sources * size + targets, targets * size + sources), size)
+    )

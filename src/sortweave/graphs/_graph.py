@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,9 +13,7 @@ from sortweave._checks import check_int
 from sortweave._ops.graph_conv import EdgeList
 from sortweave.graphs._arrays import Array, Values, as_numbers, as_positions, check_finite
 from sortweave.graphs._offsets import Offsets, offsets_between, steps_within
-
-if TYPE_CHECKING:
-    from sortweave.graphs._geometry import Shape
+from sortweave.graphs._shape import Shape
 
 # Keeps `target * num_nodes + source` within 64 bits.
 _MAX_NODES = 2**31 - 1

@@ -9,7 +9,6 @@ from sortweave.graphs._dependence import correlations, find_pairs
 from sortweave.graphs._graph import Graph
 
 
-
 def infer(signals: Values) -> Graph:
     """Find each node's direct neighbours, and where the nodes lie, from their signals alone.
 

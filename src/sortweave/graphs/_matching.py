@@ -28,7 +28,7 @@ def _matched(weights: Any) -> Array:
             partners[one], partners[other] = other, one
     # Those left pair up if they share a neighbour, as a star's leaves do, or if they have none.
     waiting: dict[int, int] = {}
-    for node in np.flatnonzero(partners == np.arange(size)):
+    for node in np.flatnonzero(partners == np.arange(size)).tolist():
         neighbors = weights.indices[weights.indptr[node] : weights.indptr[node + 1]]
         shared = min(neighbors[neighbors != node], default=-1)
         if shared in waiting:

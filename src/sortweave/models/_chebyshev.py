@@ -10,7 +10,7 @@ from sortweave.graphs import Graph
 from sortweave.nn._graph_module import GraphModule
 
 
-class _SparseChebConv(ChebConv):  # type: ignore[misc]
+class _SparseChebConv(ChebConv):
     """For (nodes, batch, channels). One sparse product replaces a message for each edge."""
 
     def propagate(self, edge_index: Tensor, size: Any = None, **inputs: Tensor) -> Tensor:

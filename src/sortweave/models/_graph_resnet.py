@@ -7,11 +7,11 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import batch_norm
 
 from sortweave._checks import check_choice, check_flag, check_int, check_share
 from sortweave.graphs import Graph, infer
 from sortweave.graphs._arrays import Values, as_numbers
+from sortweave.models._blocks import Block
 from sortweave.models._hierarchy import hierarchy_of, kernel_sizes
 from sortweave.models._network import Network
 from sortweave.models._stages import LAYERS, POOLS, GraphStage, Stage, image_stages
@@ -65,7 +65,9 @@ class GraphResNet(Network):
         dropout: float = 0.0,
         layer: str = "graph",
     ) -> None:
-        options = {key: value for key, value in locals().items() if key not in ("self", "__class__")}
+        options = {
+            key: value for key, value in locals().items() if key not in ("self", "__class__")
+        }
         super().__init__(**options)
         check_choice("layer", layer, LAYERS)
         check_choice("pool", pool, POOLS)
@@ -80,7 +82,7 @@ class GraphResNet(Network):
 
         self._arguments["widths"] = widths
 
-        stages: Sequence[Stage]
+        stages: list[Stage]
         if layer == "conv":
             stages = image_stages(self._image_shape("layer='conv'")[1:], len(widths), pool)
         else:
@@ -89,8 +91,8 @@ class GraphResNet(Network):
             # With these stored, a saved model does not depend on how they were found.
             self._arguments |= {"graph": hierarchy, "kernel_size": sizes}
             stages = [
-                GraphStage(*hierarchy[2 * i : 2 * i + 2], layer, size, init, learn_scheme, pool)
-                for i, size in enumerate(sizes)
+                GraphStage(own, pooling, layer, size, init, learn_scheme, pool)
+                for own, pooling, size in zip(hierarchy[::2], hierarchy[1::2], sizes, strict=True)
             ]
         self._on_nodes = layer != "conv"
         self.stages = torch.nn.Sequential()
@@ -125,38 +127,16 @@ class GraphResNet(Network):
         return self.output(self.dropout(x.flatten(1)))
 
 
-class _Block(torch.nn.Module):
-    def __init__(self, layer: torch.nn.Module, channels: int, residual: bool) -> None:
-        super().__init__()
-        self.layer, self.norm, self.residual = layer, _BatchNorm(channels), residual
-
-    def forward(self, x: Tensor) -> Tensor:
-        y = self.norm(self.layer(x))
-        return (y + x if self.residual else y).relu_()
-
-
-class _BatchNorm(torch.nn.BatchNorm1d):
-    """For nodes and images alike, and for one sample of one node, which has no spread to measure."""
-
-    def forward(self, x: Tensor) -> Tensor:
-        if self.training and x.numel() == x.shape[1]:
-            return batch_norm(x, self.running_mean, self.running_var, self.weight, self.bias)
-        return super().forward(x)
-
-    def _check_input_dim(self, x: Tensor) -> None:
-        pass
-
-
 def _assembled(
     stage: Stage, channels: int, width: int, depth: int, residual: bool, owa_features: int
 ) -> torch.nn.Sequential:
     modules: OrderedDict[str, torch.nn.Module] = OrderedDict()
     for number in range(depth):
         layer = stage.layer(width if number else channels, width)
-        modules[f"block{number}"] = _Block(layer, width, residual and number > 0)
+        modules[f"block{number}"] = Block(layer, width, residual and number > 0)
     if owa_features:
         modules["owa"] = OWA(width, owa_features, order="total_variation", graph=stage.graph)
     width += owa_features
     pooling = stage.pooling(width)
-    modules["pool"] = _Block(pooling, width, False) if stage.pool == "stride" else pooling
+    modules["pool"] = Block(pooling, width, False) if stage.pool == "stride" else pooling
     return torch.nn.Sequential(modules)

@@ -70,7 +70,7 @@ class ImageStage:
 Stage = GraphStage | ImageStage
 
 
-def image_stages(sides: tuple[int, ...], count: int, pool: str) -> list[ImageStage]:
+def image_stages(sides: tuple[int, ...], count: int, pool: str) -> list[Stage]:
     return [
         ImageStage(math.prod(math.ceil(side / 2**number) for side in sides), pool)
         for number in range(1, count + 1)

@@ -93,7 +93,9 @@ class GraphPool(GraphModule, OperatorModule):
     def forward(self, x: Tensor) -> Tensor:
         self._check_edge_index()
         check_input(x, self._members)
-        wrong_channels = self.mode == "owa" and x.ndim == 3 and self.channels not in (None, x.shape[1])
+        wrong_channels = (
+            self.mode == "owa" and x.ndim == 3 and self.channels not in (None, x.shape[1])
+        )
         if x.ndim != 3 or x.shape[2] != self.graph.num_nodes or wrong_channels:
             raise ValueError(
                 f"GraphPool expects input of shape (batch, {self.channels or 'channels'}, "

@@ -13,6 +13,15 @@ def graph_layers(model: torch.nn.Module) -> list[ReceptiveGraphConv]:
     return [layer for layer in model.modules() if isinstance(layer, ReceptiveGraphConv)]
 
 
+def scheme_owners(model: torch.nn.Module) -> dict[str, ReceptiveGraphConv]:
+    """By name, the first layer that uses each scheme."""
+    owners: dict[torch.nn.Parameter, tuple[str, ReceptiveGraphConv]] = {}
+    for name, layer in model.named_modules():
+        if isinstance(layer, ReceptiveGraphConv):
+            owners.setdefault(layer.scheme, (name, layer))
+    return dict(owners.values())
+
+
 @torch.no_grad()
 def constrain_(model: torch.nn.Module) -> None:
     """Project every scheme onto its layer's constraint. Call it after `optimizer.step()`."""

@@ -13,8 +13,8 @@ from sortweave.checkpoints import _container
 from sortweave.checkpoints._graphs import pack_graph, unpack_graph
 from sortweave.data._sampling import fixed_permutation
 from sortweave.graphs import Graph
-from sortweave.nn import ReceptiveGraphConv
 from sortweave.nn._operator_module import OperatorModule
+from sortweave.nn._scheme_helpers import scheme_owners
 from sortweave.plots._scheme_view import SchemeView, dominant_weights
 
 _KIND = "layer record"
@@ -45,17 +45,17 @@ class LayerWatcher:
         self._model, self._sides, self._scrambled = model, input_sides, scrambled
         self._start = {
             name: (dominant_weights(layer.scheme), layer.scheme.requires_grad)
-            for name, layer in model.named_modules()
-            if isinstance(layer, ReceptiveGraphConv)
+            for name, layer in scheme_owners(model).items()
         }
 
     def layers(self) -> Layers:
         found: Layers = {}
+        layer: Any
         for name, layer in self._model.named_modules():
             if isinstance(layer, OperatorModule) and layer.weight is not None and len(layer.weight):
                 dead = int((layer.weight <= 0).all(1).sum())
                 found[name] = OperatorRecord(layer.operators().detach().float().cpu(), dead)
-            elif isinstance(layer, ReceptiveGraphConv) and layer.graph.num_edges:
+            elif name in self._start and layer.graph.num_edges:
                 view = SchemeView.of(self._placed(layer.graph), layer.scheme)
                 start, learned = self._start[name]
                 changed = (view.dominant != start).double().mean().item()

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 import torch
 from torch import Tensor
 
+_STATISTICS = ("running_mean", "running_var")
+
 
 class WeightAverage:
     """TensorFlow's rule: after t steps the decay is `min(decay, (1 + t) / (10 + t))`.
@@ -15,7 +17,9 @@ class WeightAverage:
 
     def __init__(self, model: torch.nn.Module, decay: float) -> None:
         self._decay = decay
-        self._live = dict(model.named_parameters()) if decay else {}
+        # Batch norm's statistics must go with the weights that gave them.
+        statistics = {n: b for n, b in model.named_buffers() if n.endswith(_STATISTICS)}
+        self._live = dict(model.named_parameters()) | statistics if decay else {}
         self.values: dict[str, Tensor] = {n: p.detach().clone() for n, p in self._live.items()}
 
     @torch.no_grad()

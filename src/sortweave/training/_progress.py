@@ -16,7 +16,7 @@ from rich.progress import (
 )
 
 from sortweave.data import Dataset
-from sortweave.nn._scheme_helpers import graph_layers
+from sortweave.nn._scheme_helpers import scheme_owners
 from sortweave.training._result import Epoch
 
 
@@ -39,7 +39,7 @@ class Reporter:
         )
         parameters = sum(p.numel() for p in model.parameters())
         self.say(f"Model: {type(model).__name__} with {parameters:,} parameters, on {device}")
-        for layer in graph_layers(model):
+        for layer in scheme_owners(model).values():
             edges = layer.graph.num_edges
             self.say(
                 f"Graph layer: {edges:,} edges share {layer.kernel_size} weights, which takes "

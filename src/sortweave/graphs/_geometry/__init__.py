@@ -1,4 +1,4 @@
-"""Where a graph's nodes lie and which way its edges point: as given, or as its edges imply.
+"""Finding a graph's shape: from its positions, or from its edges alone.
 
 It needs SciPy, so import it where it is first used.
 """
@@ -7,11 +7,12 @@ import numpy as np
 
 from sortweave.graphs._arrays import Array
 from sortweave.graphs._geometry._charts import MOST_DIMENSIONS
-from sortweave.graphs._geometry._pieces import Shape, shape_of
+from sortweave.graphs._geometry._pieces import shape_of
 from sortweave.graphs._geometry._spacing import lattice_spacings, spacing
 from sortweave.graphs._graph import Graph
+from sortweave.graphs._shape import Shape
 
-__all__ = ["Shape", "geometry", "with_steps"]
+__all__ = ["geometry", "with_steps"]
 
 
 def geometry(graph: Graph) -> Shape:

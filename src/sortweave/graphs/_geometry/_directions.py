@@ -21,7 +21,7 @@ def distinct_steps(graph: Graph) -> tuple[Array, Array]:
 
 
 def aligned_scheme(graph: Graph, kernel_size: int) -> Array:
-    """One-hot by offset on a lattice. Between scattered nodes, each weight reads an interpolation."""
+    """One-hot by offset on a lattice. Between scattered nodes, an interpolation."""
     steps, numbers = distinct_steps(graph)
     if len(steps) <= kernel_size:
         return np.eye(kernel_size)[numbers]

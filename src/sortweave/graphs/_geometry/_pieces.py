@@ -6,23 +6,23 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from sortweave.graphs._arrays import Array
 from sortweave.graphs._adjacency import edges_of, skeleton, undirected
-from sortweave.graphs._geometry._charts import MOST_DIMENSIONS, Chart, hop_charts, likeliest_dimension
+from sortweave.graphs._arrays import Array
+from sortweave.graphs._geometry._charts import (
+    MOST_DIMENSIONS,
+    Chart,
+    hop_charts,
+    likeliest_dimension,
+)
 from sortweave.graphs._geometry._frames import joined, lies_flat, steps_along, turned_charts
 from sortweave.graphs._geometry._sites import Sites, find_sites, wrapped
 from sortweave.graphs._geometry._spacing import spacing
+from sortweave.graphs._shape import Shape
 
 # Inferred graphs of real images fit a lattice by 0.9 or more, and scattered points by under 0.8.
 _LATTICE_FIT = 0.85
 # With an axis to spare, a lattice can crumple to fit wrong edges too.
 _COST_OF_AN_AXIS = 0.03
-
-
-class Shape(NamedTuple):
-    steps: Array  # (edges, dimensions), from each edge's target to its source
-    places: Array | None  # (nodes, dimensions), a node to a unit cell; None if it will not lie flat
-    lattice: bool  # the places are whole numbers
 
 
 class Hints(NamedTuple):
