@@ -111,3 +111,16 @@ def test_bad_files_and_names(tmp_path):
         data.load(path)
     with pytest.raises(ValueError, match="Did you mean 'cifar10'"):
         data.load("cifar-10")
+
+
+def test_a_share_of_the_nodes_keeps_its_values_and_its_graph():
+    x = torch.arange(20.0).view(4, 5).expand(10, 2, 4, 5)
+    whole = data.Dataset.from_arrays(x, torch.arange(10) % 2, graph=graphs.grid((4, 5)))
+    half = data.load(whole, keep_nodes=0.5, scramble=True)
+    assert half.input_shape == (2, 10)
+    assert torch.equal(half.test.x[0], half.train.x[0])
+    assert (half.graph.positions @ torch.tensor([5.0, 1]).double()).tolist() == half.train.x[
+        0, 0
+    ].tolist()
+    with pytest.raises(ValueError, match="keep_nodes must be above 0 and at most 1"):
+        data.load(whole, keep_nodes=50)

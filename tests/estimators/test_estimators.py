@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.ndimage import gaussian_filter1d
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -121,6 +122,7 @@ def test_splits():
     [
         (ReceptiveGraphClassifier(class_weight={True: 2}, owa_features=2, **QUICK), Y == "rough"),
         (ReceptiveGraphClassifier(graphs.grid((8,)), **QUICK), pd.Series(Y)),
+        (ReceptiveGraphClassifier(network="deep", **QUICK), Y),
         (ReceptiveGraphRegressor(maps=np.int64(3), validation_fraction=0, **QUICK), X[:, :2]),
     ],
 )
@@ -135,3 +137,24 @@ def test_saving_and_loading(model, y, tmp_path):
 def test_both_have_the_same_defaults():
     own = ReceptiveGraphRegressor().get_params() | {"class_weight": None}
     assert ReceptiveGraphClassifier().get_params() == own
+
+
+def pulses(rows, seed=0):
+    """Smooth noise on a chain of shuffled nodes, with a spike up or down somewhere on it."""
+    random = np.random.default_rng(seed)
+    x, up = gaussian_filter1d(random.normal(size=(rows, 40)), 2, axis=1), random.random(rows) < 0.5
+    x[np.arange(rows), random.integers(2, 38, rows)] += np.where(up, 0.4, -0.4)
+    return x[:, np.random.default_rng(0).permutation(40)], up
+
+
+def test_the_deep_network_finds_a_pattern_wherever_it_is():
+    model = ReceptiveGraphClassifier(network="deep", maps=8, max_epochs=25, random_state=0)
+    assert model.fit(*pulses(600)).score(*pulses(300, seed=1)) > 0.9
+    assert model.graph_.num_edges == graphs.grid((40,)).num_edges
+
+
+@pytest.mark.parametrize("shape", [(2, 1), (3, 2), (34, 3)])
+def test_the_deep_network_takes_tiny_tables(shape):
+    x = np.random.default_rng(0).normal(size=shape).cumsum(1)
+    model = ReceptiveGraphRegressor(network="deep", validation_fraction=0.03, **QUICK)
+    assert np.isfinite(model.fit(x, x[:, 0]).predict(x)).all()

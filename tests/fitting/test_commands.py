@@ -347,3 +347,10 @@ def test_the_real_brain_images():
     assert (found.train.x.shape, found.test.x.shape) == ((1949, 369), (1010, 369))
     assert (found.test.y == "False").mean() == pytest.approx(0.801, abs=5e-4)
     assert from_coordinates(found, x.with_name("coords_sphere.npy"), 7).num_edges == 7 * 369
+
+
+def test_the_deep_network_is_fitted_reported_and_used():
+    command(f"fit table.csv --target label --set network=deep {QUICK}")
+    assert "Each weight stands for one direction" in Path("model/report.html").read_text("utf-8")
+    assert estimators.load("model/model.safetensors").network == "deep"
+    assert len(command("predict model table.csv").stdout.splitlines()) == 61

@@ -89,3 +89,15 @@ def test_scheme_parameters_lists_each_scheme_once():
     assert list(map(id, found)) == [id(first.scheme), id(frozen.scheme)]
     with pytest.raises(TypeError, match="Module; found generator"):
         nn.scheme_parameters(first.parameters())
+
+
+def test_layers_share_a_scheme_only_if_they_are_alike():
+    def layer(shape=(3, 4), **options):
+        return nn.ReceptiveGraphConv(graphs.grid(shape), 2, 2, **options)
+
+    others = [layer((4, 3)), layer(kernel_size=2), layer(constraint="simplex")]
+    model = torch.nn.Sequential(layer(), layer(), *others, layer(learn_scheme=False))
+    first = model[0].scheme
+    nn.share_schemes(model)
+    assert [each.scheme is first for each in model] == [True, True, False, False, False, False]
+    assert len(nn.scheme_parameters(model)) == 5

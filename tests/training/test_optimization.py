@@ -4,6 +4,7 @@ import pytest
 import torch
 
 from sortweave import graphs, models
+from sortweave.training._average import WeightAverage
 from sortweave.training._optimization import build_optimizer, rate_and_momentum, regularized
 from sortweave.training._recipe_reader import read_recipe
 
@@ -54,3 +55,13 @@ def test_a_pattern_that_matches_nothing_is_refused():
     model = models.MNISTNet((1, 3), graph=graphs.grid((3,)))
     with pytest.raises(ValueError, match=r"found 'frist.weight'. Did you mean 'first.weight'"):
         regularized(model, table("mnist-graph", regularize=["frist.weight"]))
+
+
+def test_batch_norms_statistics_are_averaged_with_the_weights():
+    norm = torch.nn.BatchNorm1d(1)
+    average = WeightAverage(norm, 0.5)
+    norm.running_mean.fill_(4)
+    average.update(100)
+    with average.applied():
+        assert norm.running_mean.item() == 2
+    assert norm.running_mean.item() == 4

@@ -21,7 +21,7 @@ class Pairs(NamedTuple):
 
     direct: Array
     surest: Array  # of the direct ones
-    possible: Array  # correlated beyond chance, and among one node's most correlated
+    possible: Array  # among one node's most correlated, and believable if expected beforehand
 
 
 def correlations(values: Array, nodes: Array) -> Array:
@@ -80,8 +80,9 @@ def find_pairs(correlation: Array, samples: int) -> Pairs:
     by_partial = _unblocked(local_partial) & (shares > _FLOOR_BY_PARTIAL)
     edges = np.concatenate([_mutual(near, real & kept) for kept in (by_correlation, by_partial)], 1)
     surest = _mutual(near, real & by_partial & (shares > _FLOOR_OF_SUREST))
-    targets, columns = np.nonzero(real)
+    targets, columns = np.nonzero(_beyond_chance(local[:, 0, 1:], samples, 2))
     possible = np.stack([near[targets, columns + 1], targets])
+    possible = possible[:, np.isin(possible, edges).all(0)]
     return Pairs(edges, surest, np.concatenate([possible, possible[::-1]], axis=1))
 
 
