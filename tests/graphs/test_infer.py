@@ -55,6 +55,12 @@ def test_uneven_smoothness_along_the_axes():
     assert min(precision_and_recall(pairs(graph), pairs(truth))) >= 0.95
 
 
+@pytest.mark.parametrize(("shape", "samples", "width"), [((100,), 400, 4), ((10, 20), 1000, 2)])
+def test_noisy_sensors(shape, samples, width):
+    graph, truth, _ = on_shuffled(smooth_field(samples, shape, width, 0.3), graphs.grid(shape))
+    assert min(precision_and_recall(pairs(graph), pairs(truth))) >= 0.95
+
+
 def test_scattered_sensors_get_near_neighbours_and_their_layout():
     random = np.random.default_rng(0)
     points = 12 * random.random((150, 2))

@@ -9,9 +9,9 @@ from sortweave import graphs
 from sortweave._fitting._columns import node_columns
 from sortweave._fitting._problem import Problem
 from sortweave._fitting._request import GraphFile
-from sortweave._tables._names import check_distinct, positions_of
+from sortweave._tables._names import check_distinct, positions_of, unmatched
 from sortweave._tables._open import open_table
-from sortweave._tables._table import Options
+from sortweave._tables._table import Options, TableFile
 from sortweave._tables._text import looks_numeric
 from sortweave._wording import quoted
 from sortweave.graphs import Graph
@@ -77,22 +77,20 @@ def from_file(problem: Problem, file: GraphFile) -> Graph:
     return graph._select(np.array(_leave(problem, columns)))
 
 
+def _are_names(first: list[str], file: TableFile, problem: Problem) -> bool:
+    """Words are names. So are numbers, if their column has a heading and each names a column."""
+    if not any(map(looks_numeric, first)):
+        return True
+    headed = file.names[0] not in file.unnamed and problem.columns.width_without_header is None
+    return headed and None not in positions_of(first, problem.possible_nodes)
+
+
 def from_coordinates(problem: Problem, path: Path, neighbors: int) -> Graph:
     """A row for each node, with its name or in the order of the columns."""
     file = open_table(path, Options())
     table = file.whole(file.names[:1])
     first = list(table.texts(file.names[0]))
-    known = (
-        positions_of(first, problem.possible_nodes)
-        if file.has_header or not all(map(looks_numeric, first))
-        else []
-    )
-    has_names = not any(map(looks_numeric, first)) or (
-        bool(known)
-        and None not in known
-        and file.names[0] not in file.unnamed
-        and problem.columns.width_without_header is None
-    )
+    has_names = _are_names(first, file, problem)
     table = table if has_names else file.whole()
     axes, _ = node_columns(table, file.names[:has_names])
     positions = table.numbers(axes, " A file of coordinates has a name and then only numbers.")
@@ -102,11 +100,12 @@ def from_coordinates(problem: Problem, path: Path, neighbors: int) -> Graph:
     if has_names and problem.columns.width_without_header is None:
         check_distinct(first, f"The names in {path}")
         rows = positions_of(_nodes(problem), first)
-        if absent := [name for name, row in zip(_nodes(problem), rows, strict=True) if row is None]:
+        absent, spare = unmatched(_nodes(problem), first, rows)
+        if absent:
             raise ValueError(
                 f"{path} must have a row for each column; found none for {quoted(absent)}."
             )
-        if spare := [first[row] for row in sorted(set(range(len(first))) - set(rows))]:
+        if spare:
             problem.notes.append(f"Passed over {quoted(spare)} in {path}: not among the signals.")
     elif len(columns := _by_position(problem, len(table))) == len(table):
         rows = list(_leave(problem, columns))

@@ -33,11 +33,20 @@ def positions_of(
     ]
 
 
+def unmatched(
+    wanted: Sequence[str], names: Sequence[str], positions: Sequence[int | None]
+) -> tuple[list[str], list[str]]:
+    """After `positions_of`: the wanted names that were not found, and the names left over."""
+    found = set(positions)
+    absent = [name for name, place in zip(wanted, positions, strict=True) if place is None]
+    return absent, [name for place, name in enumerate(names) if place not in found]
+
+
 def find_columns(
     wanted: Sequence[str], names: Sequence[str], place: str, mend: str = ""
 ) -> list[str]:
     positions = positions_of(wanted, names)
-    if missing := [name for name, found in zip(wanted, positions, strict=True) if found is None]:
+    if missing := unmatched(wanted, names, positions)[0]:
         raise ValueError(
             f"Expected the column{'s' * (len(missing) > 1)} {quoted(missing)} in {place}; found "
             f"{quoted(names, 8)}.{suggestion(missing[0], set(names) - set(wanted))}{mend}"

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sortweave import graphs
-from sortweave._tables._names import positions_of
+from sortweave._tables._names import positions_of, unmatched
 from sortweave._wording import quoted
 from sortweave.graphs import Graph
 from sortweave.graphs._arrays import Array
@@ -55,8 +55,8 @@ def _as_graph(given: Any) -> Graph:
 
 def _matched(graph: Graph, own: Sequence[str], names: Sequence[str]) -> Graph:
     places = positions_of(names, own)
-    spare = [own[place] for place in sorted(set(range(len(own))) - set(places))]
-    if absent := [name for name, place in zip(names, places, strict=True) if place is None]:
+    absent, spare = unmatched(names, own, places)
+    if absent:
         theirs = f" It has {quoted(spare)}, which X lacks." if spare else ""
         raise ValueError(
             f"The graph must have a node for each column; found none for {quoted(absent)}.{theirs}"

@@ -20,7 +20,8 @@ class Pairs(NamedTuple):
     """Each of shape (2, pairs), in both directions."""
 
     direct: Array
-    surest: Array  # of the direct ones
+    by_correlation: Array  # the direct ones that plain correlation finds
+    surest: Array  # those with the largest partial correlations
     possible: Array  # among one node's most correlated, and believable if expected beforehand
 
 
@@ -78,12 +79,13 @@ def find_pairs(correlation: Array, samples: int) -> Pairs:
     real = _beyond_chance(local[:, 0, 1:], samples, size)
     by_correlation = _unblocked(np.abs(local)) & (shares > _FLOOR_BY_CORRELATION)
     by_partial = _unblocked(local_partial) & (shares > _FLOOR_BY_PARTIAL)
-    edges = np.concatenate([_mutual(near, real & kept) for kept in (by_correlation, by_partial)], 1)
+    plain = _mutual(near, real & by_correlation)
+    edges = np.concatenate([plain, _mutual(near, real & by_partial)], axis=1)
     surest = _mutual(near, real & by_partial & (shares > _FLOOR_OF_SUREST))
     targets, columns = np.nonzero(_beyond_chance(local[:, 0, 1:], samples, 2))
     possible = np.stack([near[targets, columns + 1], targets])
     possible = possible[:, np.isin(possible, edges).all(0)]
-    return Pairs(edges, surest, np.concatenate([possible, possible[::-1]], axis=1))
+    return Pairs(edges, plain, surest, np.concatenate([possible, possible[::-1]], axis=1))
 
 
 def _partial_correlations(local: Array) -> Array:

@@ -33,14 +33,15 @@ def infer(signals: Values) -> Graph:
     if len(varying) < 2:
         return Graph(loops, size)
     correlation = correlations(values, varying)
-    edges, surest, possible = (varying[each] for each in find_pairs(correlation, samples))
+    edges, plain, surest, possible = (varying[each] for each in find_pairs(correlation, samples))
     steps, places, lattice = shape_of(
-        edges, size, Hints(surest, partial(signal_charts, correlation, varying))
+        edges, size, Hints([plain, surest], partial(signal_charts, correlation, varying))
     )
     if lattice and places is not None:
         seams = edges[:, (_apart(edges, places) > 1) & (np.abs(steps).sum(1) == 1)]
         # The lattice adds edges that were missed and drops diagonals, but it may have torn.
-        torn = surest[:, _apart(surest, places) > 2]
+        certain = surest[:, np.isin(surest[0] * size + surest[1], plain[0] * size + plain[1])]
+        torn = certain[:, _apart(certain, places) > 2]
         edges = np.concatenate([possible[:, _apart(possible, places) == 1], seams, torn], axis=1)
         places = None if seams.size else places
     return Graph(np.concatenate([loops, edges], axis=1), size, positions=places)

@@ -20,23 +20,27 @@ def graph_conv(
         x, scheme, weight = x.to(dtype), scheme.to(dtype), weight.to(dtype)
     bias = x.new_zeros(weight.shape[0]) if bias is None else bias.to(x.dtype)
     with without_autocast(x):
-        if backend == "reference" or x.is_meta:
-            backend = "reference"
-        elif torch.compiler.is_dynamo_compiling():
-            if (
-                not (torch.compiler.is_exporting() or is_transformed())
-                and x.numel()
-                and len(scheme)
-            ):
-                index, targets = edges.index, edges.num_targets
-                return _compiled.convolve(x, scheme, weight, bias, index, targets, backend)
-            backend = "reference"  # Dynamo cannot follow the making of the padded tables
-        elif not reads_memory(x, scheme, weight, bias):
+        route = _route(backend, x, scheme, weight, bias)
+        if route == "compiled":
+            index, targets = edges.index, edges.num_targets
+            return _compiled.convolve(x, scheme, weight, bias, index, targets, backend)
+        if route == "traced":
             return _traced.convolve(x, edges, scheme, weight, bias).contiguous()
-        else:
-            backend = choose_for(backend, x, scheme, weight, bias)
-        if backend == "reference":
+        if route == "reference":
             y = _reference.convolve(x, edges.on(x.device), scheme, weight, bias)
             return in_layout(y, is_channels_last(x))
-        tensors = (tensor.to(working_dtype(backend, x)) for tensor in (x, scheme, weight, bias))
-        return Convolution.apply(*tensors, edges, backend).to(x.dtype)
+        tensors = (tensor.to(working_dtype(route, x)) for tensor in (x, scheme, weight, bias))
+        return Convolution.apply(*tensors, edges, route).to(x.dtype)
+
+
+def _route(backend: str, x: Tensor, scheme: Tensor, weight: Tensor, bias: Tensor) -> str:
+    """A backend, or "compiled" or "traced" where tensors only stand for their values."""
+    if backend == "reference" or x.is_meta:
+        return "reference"
+    if torch.compiler.is_dynamo_compiling():
+        # Dynamo cannot follow the making of the padded tables that "traced" needs.
+        plain = torch.compiler.is_exporting() or is_transformed()
+        return "compiled" if not plain and x.numel() and len(scheme) else "reference"
+    if not reads_memory(x, scheme, weight, bias):
+        return "traced"
+    return choose_for(backend, x, scheme, weight, bias)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sortweave._checks import suggestion
-from sortweave._tables._names import loose, positions_of
+from sortweave._tables._names import loose, positions_of, unmatched
 from sortweave._wording import counted, quoted
 from sortweave.graphs._arrays import Array
 from sortweave.graphs._files._listing import Listing, check_size
@@ -93,8 +93,8 @@ def _one_spelling(listing: Listing, ids: list[str]) -> tuple[Array, list[str]]:
 
 def _by_name(listing: Listing, ids: list[str], names: Sequence[str]) -> Array:
     places = positions_of(ids, names, several=True)
-    unused = [names[place] for place in sorted(set(range(len(names))) - set(places))]
-    if strangers := [name for name, place in zip(ids, places, strict=True) if place is None]:
+    strangers, unused = unmatched(ids, names, places)
+    if strangers:
         theirs = f" No edge names {quoted(unused)}." if unused else ""
         raise ValueError(
             f"Each node of {listing.path} must be among the columns; found {quoted(strangers)}, "

@@ -23,12 +23,14 @@ from sortweave.graphs._shape import Shape
 _LATTICE_FIT = 0.85
 # With an axis to spare, a lattice can crumple to fit wrong edges too.
 _COST_OF_AN_AXIS = 0.03
+# Inferred edges are seldom all right, so the search may stop short of a perfect fit.
+_SETTLED_FIT = 0.995
 
 
 class Hints(NamedTuple):
     """What signals tell beyond the edges."""
 
-    surest: Array  # of the edges
+    rivals: Sequence[Array]  # subsets of the edges, each of which may be nearer the truth
     charts: Callable[[Array, Any], list[Chart]]  # for a piece's nodes and adjacency
 
 
@@ -37,23 +39,24 @@ class _Piece:
         self.nodes, self.adjacency = nodes, adjacency[nodes][:, nodes]
         self.charts = hop_charts(self.adjacency)
 
-    def best_sites(self, dimensions: Sequence[int], surest: Any = None) -> Sites:
+    def best_sites(self, dimensions: Sequence[int], rivals: Sequence[Any] = ()) -> Sites:
         tried = []
-        trials = ((*guide, axes) for guide in self._guides(surest) for axes in dimensions)
-        for guide, charts, axes in trials:
+        trials = ((*trial, axes) for trial in self._trials(rivals) for axes in dimensions)
+        for guide, charts, judged, axes in trials:
             guides = edges_of(guide)
             steps = steps_along(turned_charts(charts, guide, axes), guides)
-            tried.append(find_sites(edges_of(self.adjacency), guides, steps))
-            if tried[-1].fit == 1:
+            tried.append(find_sites(edges_of(self.adjacency), guides, steps, edges_of(judged)))
+            if tried[-1].fit >= (_SETTLED_FIT if rivals else 1):
                 break
         return max(tried, key=lambda sites: sites.fit - _COST_OF_AN_AXIS * len(sites.periods))
 
-    def _guides(self, surest: Any) -> Iterator[tuple[Any, list[Chart]]]:
-        """The edges to steer by: all of them, and then a few that are likelier to be unit steps."""
-        yield self.adjacency, self.charts
-        fewer = skeleton(self.adjacency) if surest is None else surest[self.nodes][:, self.nodes]
-        if 0 < fewer.nnz < self.adjacency.nnz:
-            yield fewer, hop_charts(fewer)
+    def _trials(self, rivals: Sequence[Any]) -> Iterator[tuple[Any, list[Chart], Any]]:
+        """Edges to steer by, their maps, and the edges that the lattice must explain."""
+        yield self.adjacency, self.charts, self.adjacency
+        others = [rival[self.nodes][:, self.nodes] for rival in rivals]
+        for fewer in others or [skeleton(self.adjacency)]:
+            if 0 < fewer.nnz < self.adjacency.nnz:
+                yield fewer, hop_charts(fewer), fewer if rivals else self.adjacency
 
 
 def shape_of(edges: Array, size: int, hints: Hints | None = None) -> Shape:
@@ -71,8 +74,8 @@ def shape_of(edges: Array, size: int, hints: Hints | None = None) -> Shape:
     rows = [np.flatnonzero(labels[edges[0]] == labels[piece.nodes[0]]) for piece in pieces]
     own_edges = [numbers[edges[:, each]] for each in rows]
 
-    surest = hints and undirected(hints.surest, size)
-    sites = pieces[0].best_sites(range(1, MOST_DIMENSIONS + 1), surest)
+    rivals = [undirected(each, size) for each in hints.rivals] if hints else []
+    sites = pieces[0].best_sites(range(1, MOST_DIMENSIONS + 1), rivals)
     if lattice := sites.fit >= _LATTICE_FIT:
         shapes = _on_lattice(pieces, own_edges, sites)
     else:

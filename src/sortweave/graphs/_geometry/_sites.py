@@ -25,8 +25,11 @@ def wrapped(steps: Array, periods: Array) -> Array:
     return steps - periods * np.round(steps / np.where(periods > 0, periods, np.inf))
 
 
-def find_sites(edges: Array, guides: Array, steps: Array) -> Sites:
-    """`edges` run both ways, with no loops. `guides` are some of them, with rough `steps`."""
+def find_sites(edges: Array, guides: Array, steps: Array, judged: Array) -> Sites:
+    """Lay out the nodes of `edges`, which run both ways and have no loops.
+
+    `guides` are some of the edges, with rough `steps`. The fit is that of the `judged` edges.
+    """
     chosen, units, trust = _unit_steps(guides, _along_axes(guides[1], steps))
     places = _grown(edges, guides[:, chosen], units, trust)
     places -= places.min(0)
@@ -34,7 +37,7 @@ def find_sites(edges: Array, guides: Array, steps: Array) -> Sites:
     taken = places[guides[0, chosen]] - places[guides[1, chosen]]
     seams = ((taken == units * (1 - sides)).all(1)[:, None] & (units > 0)).sum(0)
     periods = sides * (2 * seams > len(places) / sides)
-    return Sites(places, periods, _fit(places, places[edges[0]] - places[edges[1]], periods))
+    return Sites(places, periods, _fit(places, places[judged[0]] - places[judged[1]], periods))
 
 
 def _along_axes(targets: Array, steps: Array) -> Array:
