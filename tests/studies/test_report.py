@@ -59,6 +59,8 @@ def analysis(reference, seeds=None, **variants):
         (analysis(LOW[:3], a=HIGH[:3]), "nothing can reach significance under 4 seeds"),
         # Tied runs give SciPy's approximation a p of 0.02, which three runs cannot support.
         (analysis([80] * 3, a=[90] * 3), "Too few runs to tell"),
+        # Here they give 0.006 instead of 0.004, and ten comparisons need less than 0.005.
+        (analysis(LOW, **dict.fromkeys("abcdefghij", (90, *HIGH[:4]))), "under 6 seeds"),
         (analysis(LOW, 9, a=HIGH), "So far, in test accuracy"),
         (analysis(LOW * 3, a=[*HIGH, *HIGH, *HIGH[:3], None, None]), "though not on average"),
         (analysis(LOW), 'the mean test accuracy is: "plain" 82.00%'),

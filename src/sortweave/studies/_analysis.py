@@ -104,8 +104,10 @@ def _compare(pairs: list[tuple[Sample, Sample]]) -> list[Comparison]:
             verdict = TOO_FEW
         elif _statistics.below(gain):
             verdict = BETTER
-        else:
-            verdict = WORSE if _statistics.below(loss) else UNDECIDED
+        elif _statistics.below(loss):
+            verdict = WORSE
+        else:  # its approximation can also fall short when one side wins every pair
+            verdict = TOO_FEW if _statistics.apart(one.scores, other.scores) else UNDECIDED
         comparisons.append(
             Comparison(
                 variant=one,

@@ -18,9 +18,11 @@ def answer(analysis: Analysis) -> str:
         means = [f"{_quoted(s.name)} {points(s.mean)}%" for s in analysis.samples if s.outcomes]
         return f"Nothing is compared; the mean {measure} is: {listed(means)}."
     if all(comparison.verdict == TOO_FEW for comparison in comparisons):
+        runs = min(len(side.scores) for c in comparisons for side in (c.variant, c.reference))
+        needed = max(seeds_needed(len(comparisons)), runs + 1)  # tied scores can take one more
         return (
             f"Too few runs to tell: with {counted(len(comparisons), 'comparison')}, nothing can "
-            f"reach significance under {seeds_needed(len(comparisons))} seeds a variant."
+            f"reach significance under {needed} seeds a variant."
         )
     opening = "In" if analysis.done == analysis.planned else "So far, in"
     if len(comparisons) == 1:

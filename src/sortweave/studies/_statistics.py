@@ -26,6 +26,11 @@ def p_greater(scores: Scores, reference: Scores) -> float:
     return float(stats.mannwhitneyu(scores, reference, alternative="greater").pvalue)
 
 
+def apart(scores: Scores, reference: Scores) -> bool:
+    """Whether every run of one is above every run of the other."""
+    return min(scores) > max(reference) or min(reference) > max(scores)
+
+
 def holm(p_values: Sequence[float]) -> list[float]:
     """Holm's adjusted p-values. A test without a result yet still counts toward the family."""
     p = np.asarray(p_values, dtype=float)
