@@ -73,6 +73,16 @@ def test_scattered_sensors_get_near_neighbours_and_their_layout():
     assert procrustes(points, graph.positions.numpy())[2] < 0.05
 
 
+@pytest.mark.parametrize("size", [20, 40, 64])
+def test_a_few_scattered_sensors_are_not_taken_for_a_lattice(size):
+    random = np.random.default_rng(size)
+    points = size**0.5 * random.random((size, 2))
+    covariance = np.exp(-cdist(points, points, "sqeuclidean") / 6) + 0.01 * np.eye(size)
+    positions = graphs.infer(random.multivariate_normal(np.zeros(size), covariance, 2000)).positions
+    assert positions.shape == (size, 2)
+    assert positions.frac().any()
+
+
 def test_units_and_signs_do_not_matter():
     x = smooth_field(500, (6, 7))
     scales = np.random.default_rng(0).choice([-1e150, 1e-150, -1, 1], 42)

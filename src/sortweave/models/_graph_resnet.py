@@ -79,7 +79,6 @@ class GraphResNet(Network):
         if isinstance(widths, str) or not isinstance(widths, Sequence) or not widths:
             raise TypeError(f"widths must be a list such as [16, 32, 64]; found {widths!r}.")
         widths = [check_int("Each of widths", width) for width in widths]
-
         self._arguments["widths"] = widths
 
         stages: list[Stage]

@@ -16,7 +16,7 @@ from sortweave.graphs._geometry._charts import (
 )
 from sortweave.graphs._geometry._frames import joined, lies_flat, steps_along, turned_charts
 from sortweave.graphs._geometry._sites import Sites, find_sites, wrapped
-from sortweave.graphs._geometry._spacing import spacing
+from sortweave.graphs._geometry._spacing import spacing, well_filled
 from sortweave.graphs._shape import Shape
 
 # Inferred graphs of real images fit a lattice by 0.9 or more, and scattered points by under 0.8.
@@ -76,7 +76,7 @@ def shape_of(edges: Array, size: int, hints: Hints | None = None) -> Shape:
 
     rivals = [undirected(each, size) for each in hints.rivals] if hints else []
     sites = pieces[0].best_sites(range(1, MOST_DIMENSIONS + 1), rivals)
-    if lattice := sites.fit >= _LATTICE_FIT:
+    if lattice := sites.fit >= _LATTICE_FIT and well_filled(sites.places):
         shapes = _on_lattice(pieces, own_edges, sites)
     else:
         shapes = _off_lattice(pieces, own_edges, hints)

@@ -28,7 +28,12 @@ def lattice_spacings(positions: Array) -> Array | None:
     sites = np.round(shifted / steps)
     if np.abs(shifted / steps - sites).max() > 0.01:
         return None
-    sites = np.unique(sites, axis=0)
-    pairs = (KDTree(sites).count_neighbors(KDTree(sites), 1.01) - len(sites)) / 2
-    in_full_box = len(positions) * (1 - 1 / (sites.max(0) + 1)).sum()
-    return steps if pairs >= _LEAST_FILLING * in_full_box else None
+    return steps if well_filled(sites) else None
+
+
+def well_filled(sites: Array) -> bool:
+    """Whether whole-numbered sites have nearly as many neighbours as in a full box."""
+    tree = KDTree(np.unique(sites, axis=0))
+    pairs = (tree.count_neighbors(tree, 1.01) - tree.n) / 2
+    in_full_box = len(sites) * (1 - 1 / (np.ptp(sites, axis=0) + 1)).sum()
+    return bool(pairs >= _LEAST_FILLING * in_full_box)
