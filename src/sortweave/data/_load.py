@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from sortweave._checks import check_int, check_number, check_positive, suggestion
+from sortweave._checks import check_int, check_positive, check_share, suggestion
 from sortweave.data import _cifar, _mnist
 from sortweave.data._dataset import Dataset, at_most, hold_out, scrambled, thinned
 from sortweave.data._downloads import data_root
@@ -37,8 +37,7 @@ def load(
         train_limit, test_limit: Keep at most this many samples, stratified by class.
         download: Fetch missing files into `SORTWEAVE_DATA`, or else the user's cache folder.
     """
-    if not 0 <= check_number("validation", validation) < 1:
-        raise ValueError(f"validation must be a share from 0 to below 1; found {validation}.")
+    check_share("validation", validation)
     check_positive("keep_nodes", keep_nodes, maximum=1)
     for option, limit in [("train_limit", train_limit), ("test_limit", test_limit)]:
         if limit is not None:

@@ -60,3 +60,10 @@ def as_signals(signals: Values) -> Array:
 
 def varying_nodes(signals: Array) -> Array:
     return np.flatnonzero((signals != signals[0]).any(axis=(0, 1)))
+
+
+def group_means(rows: Array, groups: Array, count: int) -> Array:
+    """The mean of each group's rows; zeros for a group that has none."""
+    means = np.zeros((count, rows.shape[1]))
+    np.add.at(means, groups, rows / np.bincount(groups)[groups, None])
+    return means

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sortweave._checks import check_int
-from sortweave.graphs._arrays import Array
+from sortweave.graphs._arrays import Array, group_means
 from sortweave.graphs._graph import Graph, check_graph
 from sortweave.graphs._shape import Shape
 
@@ -21,7 +21,7 @@ class Level(NamedTuple):
             has its self-loop. If the finer graph has positions, a cluster lies at their mean.
         clusters: An edge from each finer node to its cluster, for `nn.GraphPool`.
         strided: An edge to each cluster from its members, and from the sources of one of them.
-            A `nn.ReceptiveGraphConv` on it is a convolution with a stride of 2.
+            A `nn.ReceptiveGraphConv` on it has a stride of 2.
     """
 
     graph: Graph
@@ -70,10 +70,7 @@ def _joined(graph: Graph, shape: Shape, labels: Array, priority: Array) -> Level
     from sortweave.graphs._geometry import with_steps
 
     size, count = graph.num_nodes, int(labels.max()) + 1
-    positions = None
-    if graph._positions is not None:
-        positions = np.zeros((count, graph._positions.shape[1]))
-        np.add.at(positions, labels, graph._positions / np.bincount(labels)[labels, None])
+    positions = None if graph._positions is None else group_means(graph._positions, labels, count)
     loops = np.tile(np.arange(count), (2, 1))
     coarse = Graph(
         np.concatenate([labels[graph._edge_index], loops], 1), count, positions=positions

@@ -5,7 +5,7 @@ It needs SciPy, so import it where it is first used.
 
 import numpy as np
 
-from sortweave.graphs._arrays import Array
+from sortweave.graphs._arrays import Array, group_means
 from sortweave.graphs._geometry._charts import MOST_DIMENSIONS
 from sortweave.graphs._geometry._pieces import shape_of
 from sortweave.graphs._geometry._spacing import lattice_spacings, spacing
@@ -33,8 +33,7 @@ def _from_positions(graph: Graph, positions: Array) -> Shape:
     sources, targets = graph._edge_index
     centers = places
     if graph.num_targets != graph.num_nodes:  # a target lies amid its sources
-        centers = np.zeros((graph.num_targets, places.shape[1]))
-        np.add.at(centers, targets, places[sources] / np.bincount(targets)[targets, None])
+        centers = group_means(places[sources], targets, graph.num_targets)
     few_axes = places.shape[1] <= MOST_DIMENSIONS
     return Shape(
         places[sources] - centers[targets], places if few_axes else None, steps is not None

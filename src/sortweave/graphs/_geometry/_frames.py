@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.sparse.linalg import cg
 from scipy.spatial import KDTree
 
-from sortweave.graphs._arrays import Array
+from sortweave.graphs._arrays import Array, group_means
 from sortweave.graphs._geometry._charts import Chart
 
 _PARTNERS = 8
@@ -96,9 +96,8 @@ def steps_along(charts: list[Chart], edges: Array) -> Array:
     size = len(charts)
     owners, members, points = _flattened(charts)
     keys = np.concatenate([owners * size + members, members * size + owners])
-    keys, groups, counts = np.unique(keys, return_inverse=True, return_counts=True)
-    steps = np.zeros((len(keys), points.shape[1]))
-    np.add.at(steps, groups, np.concatenate([points, -points]) / counts[groups, None])
+    keys, groups = np.unique(keys, return_inverse=True)
+    steps = group_means(np.concatenate([points, -points]), groups, len(keys))
     wanted = edges[1] * size + edges[0]
     found = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
     return steps[found] * (keys[found] == wanted)[:, None]
