@@ -35,7 +35,7 @@ def test_links_lead_somewhere(page):
 def test_every_key_and_column_is_documented():
     text = "\n".join(page.read_text(encoding="utf-8") for page in PAGES)
     code = " ".join(re.findall(r"`+([^`]+)`+", text))
-    tables = [*_recipe.Table.__subclasses__(), *_study.Changes.__subclasses__()]
+    tables = [*_recipe.TomlTable.__subclasses__(), *_study.Changes.__subclasses__()]
     names = [key for table in tables for key in table.model_fields]
     names += [*_frames._RUN_COLUMNS, *_frames._SUMMARY_COLUMNS]
     assert [name for name in names if not re.search(rf"\b{name}\b", code)] == []

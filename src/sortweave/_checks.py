@@ -42,7 +42,7 @@ def check_number(name: str, value: Any) -> float:
     return float(value)
 
 
-def check_share(name: str, value: Any) -> float:
+def check_fraction(name: str, value: Any) -> float:
     if not 0 <= (number := check_number(name, value)) < 1:
         raise ValueError(f"{name} must be at least 0 and below 1; found {value}.")
     return number

@@ -57,13 +57,13 @@ def write_json(file: Path, version: int, content: dict[str, Any]) -> None:
     write_atomically(file, f"{text}\n".encode(errors="replace"))
 
 
-def read_json(file: Path, newest: int, keys: Iterable[str], mend: str) -> dict[str, Any]:
+def read_json(file: Path, newest: int, keys: Iterable[str], remedy: str) -> dict[str, Any]:
     try:
         content = json.loads(file.read_bytes())
         version = int(content["version"])
     except (ValueError, KeyError, TypeError):
         raise ValueError(
-            f"Expected sortweave's JSON in {file}; found a damaged or foreign file. {mend}"
+            f"Expected sortweave's JSON in {file}; found a damaged or foreign file. {remedy}"
         ) from None
     if version > newest:
         raise ValueError(
@@ -71,5 +71,5 @@ def read_json(file: Path, newest: int, keys: Iterable[str], mend: str) -> dict[s
             "Upgrade sortweave."
         )
     if missing := [key for key in keys if key not in content]:
-        raise ValueError(f"Expected the key {missing[0]!r} in {file}; found none. {mend}")
+        raise ValueError(f"Expected the key {missing[0]!r} in {file}; found none. {remedy}")
     return content

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 
-def points(share: float, sign: str = "") -> str:
-    return "" if math.isnan(share) else f"{round(100 * share, 2) + 0:{sign}.2f}"
+def points(fraction: float, sign: str = "") -> str:
+    return "" if math.isnan(fraction) else f"{round(100 * fraction, 2) + 0:{sign}.2f}"
 
 
 def span(low: float, high: float) -> str:

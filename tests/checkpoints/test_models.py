@@ -115,7 +115,7 @@ def test_damaged_and_foreign_files(path, spoil, message):
 
 def test_a_name_in_a_file_is_never_imported(path):
     network = {"name": "this:s", "arguments": {}, "graphs": {}}
-    _container.write(path, "model", {}, {"network": network})
+    _container.write_tensors(path, "model", {}, {"network": network})
     with pytest.raises(ValueError, match=r"one of the networks.*found 'this:s'"):
         sortweave.load(path)
 

@@ -96,7 +96,9 @@ def fit(
     time: Annotated[
         str | None, _option(metavar="COLUMN", help="Hold out the last rows by this column.")
     ] = None,
-    test_share: Annotated[float, typer.Option(metavar="SHARE", help="How much to hold out.")] = 0.2,
+    test_fraction: Annotated[
+        float, typer.Option("--test-share", metavar="FRACTION", help="How much to hold out.")
+    ] = 0.2,
     test: Annotated[
         Path | None, _option(metavar="FILE", help="A table to test on, instead.")
     ] = None,
@@ -123,9 +125,9 @@ def fit(
     graph_base: GraphBase = None,
 ) -> None:
     """Learn from a table with a column for each node, and compare with simple baselines."""
-    from sortweave._fitting._fit import fit as fit_table
-    from sortweave._fitting._request import GraphFile, Request
-    from sortweave._tables._table import Options
+    from sortweave._fitting import GraphFile, Request
+    from sortweave._fitting import fit as fit_table
+    from sortweave._io import Options
     from sortweave.training import DivergedError
 
     with reporting_mistakes():
@@ -144,7 +146,7 @@ def fit(
             split=split,
             group=group,
             time=time,
-            test_share=test_share,
+            test_fraction=test_fraction,
             seed=seed,
             settings=dict(map(parse_setting, settings or [])),
             reading=Options(separator, decimal, header_row, sheet, encoding),
@@ -180,8 +182,8 @@ def predict(
     encoding: Encoding = None,
 ) -> None:
     """Write a prediction for each row of a table, as CSV on standard output."""
-    from sortweave._fitting._predict import predict as predict_table
-    from sortweave._tables._table import Options
+    from sortweave._fitting import predict as predict_table
+    from sortweave._io import Options
 
     options = Options(separator, decimal, header_row, sheet, encoding)
     with reporting_mistakes():
@@ -212,8 +214,7 @@ def graph(
     graph_base: GraphBase = None,
 ) -> None:
     """Say how a graph file is read, and draw it."""
-    from sortweave._fitting._graph_summary import summarize
-    from sortweave._fitting._request import GraphFile
+    from sortweave._fitting import GraphFile, summarize
 
     with reporting_mistakes():
         given = GraphFile(file, directed, graph_format, graph_header, graph_base)

@@ -11,10 +11,13 @@ from sklearn.metrics import log_loss, mean_squared_error
 
 from sortweave._fitting._problem import Problem
 from sortweave._fitting._targets import CLASSIFICATION
-from sortweave.estimators import ReceptiveGraphClassifier, ReceptiveGraphRegressor
-from sortweave.estimators._scaling import Scaling
-from sortweave.estimators._splits import hold_out
-from sortweave.graphs._arrays import Array
+from sortweave.estimators import (
+    ReceptiveGraphClassifier,
+    ReceptiveGraphRegressor,
+    Scaling,
+    hold_out,
+)
+from sortweave.graphs import Array
 
 _PENALTIES = 10.0 ** np.arange(4, -3, -1)
 _MOST_TUNING_ROWS = 20_000

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from sortweave._tables._names import find_columns
-from sortweave._tables._table import Table, TableFile
+from sortweave._io import Table, TableFile
+from sortweave._names import find_columns
 from sortweave._wording import quoted
-from sortweave.graphs._arrays import Array
+from sortweave.graphs import Array
 
 _CLOCK_NAME = re.compile(r"(?i)(date|time|datetime|timestamp|day|week)([ _(\[].*)?")
 _COUNTER_NAME = re.compile(r"(?i)no\.?|#|id|index|row|level_0|(row|sample)[ _]?(id|no|number)")

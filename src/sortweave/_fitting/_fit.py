@@ -16,7 +16,12 @@ from sortweave._fitting._request import Request
 from sortweave._fitting._scores import OURS, Scores
 from sortweave._fitting._targets import CLASSIFICATION
 from sortweave._wording import counted, quoted
-from sortweave.estimators import ReceptiveGraphClassifier, ReceptiveGraphRegressor, _storage
+from sortweave.estimators import (
+    Estimator,
+    ReceptiveGraphClassifier,
+    ReceptiveGraphRegressor,
+    write_estimator,
+)
 
 MODEL = "model.safetensors"
 _FILES = (MODEL, "result.json", "report.html")
@@ -51,7 +56,7 @@ def fit(
                 say(f"Fitting the {name}.")
             predictions[name] = baseline(problem, estimator.get_params())
         scores = Scores(problem.task, problem.test.y, predictions)
-        _storage.write(
+        write_estimator(
             estimator.set_params(verbose=False), out / MODEL, problem.columns.model_dump()
         )
         write_json(out / "result.json", _VERSION, _result(request, problem, scores))
@@ -62,7 +67,7 @@ def fit(
     return "\n".join([*lines, f"Model: {out / MODEL}", f"Report: {out / 'report.html'}"])
 
 
-def _estimator(request: Request, problem: Problem) -> _storage.Estimator:
+def _estimator(request: Request, problem: Problem) -> Estimator:
     estimator = (
         ReceptiveGraphClassifier() if problem.task == CLASSIFICATION else ReceptiveGraphRegressor()
     )
@@ -91,7 +96,7 @@ def _estimator(request: Request, problem: Problem) -> _storage.Estimator:
     return estimator
 
 
-def _fitted(estimator: _storage.Estimator, problem: Problem) -> _storage.Estimator:
+def _fitted(estimator: Estimator, problem: Problem) -> Estimator:
     x, y, groups = problem.train
     if groups is not None and len(set(groups)) < 2:
         raise ValueError(

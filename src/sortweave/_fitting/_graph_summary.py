@@ -11,20 +11,17 @@ from scipy import sparse
 from sortweave._checks import check_choice
 from sortweave._files import write_atomically
 from sortweave._fitting._request import GraphFile
-from sortweave._reports._table import Table
+from sortweave._reports import TextTable
 from sortweave._wording import counted, quoted
-from sortweave.graphs import Graph
-from sortweave.graphs._files._matching import to_graph
-from sortweave.graphs._read import read_listing
-from sortweave.plots._layout import node_places
-from sortweave.plots._schemes import draw_edges, draw_names
+from sortweave.graphs import Graph, edge_array, read_listing, to_graph
+from sortweave.plots import draw_edges, draw_names, node_places
 
 _MOST_LABELS = 80
 _MOST_DRAWN = 100_000
 
 
-def graph_facts(graph: Graph) -> Table:
-    size, (sources, targets) = graph.num_nodes, graph._edge_index
+def graph_facts(graph: Graph) -> TextTable:
+    size, (sources, targets) = graph.num_nodes, edge_array(graph)
     apart = sources != targets
     matrix = sparse.csr_array(
         (np.ones(apart.sum(), bool), (sources[apart], targets[apart])), (size, size)
@@ -49,7 +46,7 @@ def graph_facts(graph: Graph) -> Table:
             "alone" * (len(sizes) > 1),
         ],
     ]
-    return Table("Graph and scheme", ["Of the graph", ""], rows)
+    return TextTable("Graph and scheme", ["Of the graph", ""], rows)
 
 
 def summarize(file: GraphFile, nodes: int | None, out: Path) -> str:

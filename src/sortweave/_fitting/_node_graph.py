@@ -9,14 +9,10 @@ from sortweave import graphs
 from sortweave._fitting._columns import node_columns
 from sortweave._fitting._problem import Problem
 from sortweave._fitting._request import GraphFile
-from sortweave._tables._names import check_distinct, positions_of, unmatched
-from sortweave._tables._open import open_table
-from sortweave._tables._table import Options, TableFile
-from sortweave._tables._text import looks_numeric
+from sortweave._io import Options, TableFile, looks_numeric, open_table
+from sortweave._names import check_distinct, positions_of, unmatched
 from sortweave._wording import quoted
-from sortweave.graphs import Graph
-from sortweave.graphs._files._matching import names_in_common, to_graph
-from sortweave.graphs._read import read_listing
+from sortweave.graphs import Graph, names_in_common, read_listing, subgraph, to_graph
 
 
 def _nodes(problem: Problem) -> list[str]:
@@ -74,7 +70,7 @@ def from_file(problem: Problem, file: GraphFile) -> Graph:
         columns = _by_position(problem, count)
         graph = to_graph(listing, len(columns), file.directed, True, file.base)
     problem.notes.extend(listing.notes)
-    return graph._select(np.array(_leave(problem, columns)))
+    return subgraph(graph, np.array(_leave(problem, columns)))
 
 
 def _are_names(first: list[str], file: TableFile, problem: Problem) -> bool:

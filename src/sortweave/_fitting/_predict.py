@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 
 from sortweave._fitting._columns import Columns
-from sortweave._reports._csv import as_text
-from sortweave._tables._names import find_columns
-from sortweave._tables._open import open_table
-from sortweave._tables._table import Options
+from sortweave._io import Options, open_table
+from sortweave._names import find_columns
+from sortweave._reports import as_text
 from sortweave._wording import counted
-from sortweave.estimators import ReceptiveGraphClassifier, _storage
-from sortweave.graphs._arrays import Array
+from sortweave.estimators import Estimator, ReceptiveGraphClassifier, read_estimator
+from sortweave.graphs import Array
 
 _PART_CELLS = 2**21
 
@@ -28,7 +27,7 @@ def predict(
     say: Callable[[str], None],
 ) -> Iterator[str]:
     """Pieces of one CSV text."""
-    estimator, stored = _storage.read(model / "model.safetensors" if model.is_dir() else model)
+    estimator, stored = read_estimator(model / "model.safetensors" if model.is_dir() else model)
     columns = Columns.model_validate(stored) if stored else _columns_of(estimator)
     if probabilities and not isinstance(estimator, ReceptiveGraphClassifier):
         raise ValueError("--probabilities is for a classifier; found a regressor. Leave it out.")
@@ -53,7 +52,7 @@ def predict(
         say(f"Filled {counted(missing, 'missing cell')} with the training rows' means.")
 
 
-def _columns_of(estimator: _storage.Estimator) -> Columns:
+def _columns_of(estimator: Estimator) -> Columns:
     """For a model that was fitted in Python."""
     width, names = estimator.n_features_in_, getattr(estimator, "feature_names_in_", None)
     nodes = list(map(str, range(width) if names is None else names))
@@ -67,17 +66,17 @@ def _columns_of(estimator: _storage.Estimator) -> Columns:
 
 
 def _predictions(
-    estimator: _storage.Estimator, columns: Columns, x: Array, probabilities: bool
+    estimator: Estimator, columns: Columns, x: Array, probabilities: bool
 ) -> list[tuple[str, Array]]:
     if isinstance(estimator, ReceptiveGraphClassifier):
-        shares = estimator.predict_proba(columns.frame(x))
+        fractions = estimator.predict_proba(columns.frame(x))
         each = (
-            zip(estimator.classes_, shares.T.astype(np.float32), strict=True)
+            zip(estimator.classes_, fractions.T.astype(np.float32), strict=True)
             if probabilities
             else ()
         )
         return [
-            ("prediction", estimator.classes_[shares.argmax(1)]),
+            ("prediction", estimator.classes_[fractions.argmax(1)]),
             *((f"probability_{c}", p) for c, p in each),
         ]
     amounts = estimator.predict(columns.frame(x)).reshape(len(x), -1).T

@@ -18,12 +18,11 @@ from sortweave._fitting._targets import (
     target_values,
 )
 from sortweave._fitting._times import time_order
-from sortweave._tables._names import find_columns
-from sortweave._tables._open import open_table
-from sortweave._tables._table import Table
+from sortweave._io import Table, open_table
+from sortweave._names import find_columns
 from sortweave._wording import counted, quoted
-from sortweave.estimators._splits import hold_out
-from sortweave.graphs._arrays import Array
+from sortweave.estimators import hold_out
+from sortweave.graphs import Array
 
 _FEWEST_ROWS = 10
 _IGNORE = " If that column is no signal, leave it out with --ignore."
@@ -104,11 +103,11 @@ def _read_table(request: Request) -> tuple[Table, list[str], list[str], list[str
         list(filter(None, [request.group, request.time])),
     ]
     file = open_table(request.table, request.reading, [name for names in wanted for name in names])
-    mend = "" if file.has_header else " No header was seen: count from 0, or give --header-row."
+    remedy = "" if file.has_header else " No header was seen: count from 0, or give --header-row."
     targets, ignored, extras = (
         list(
             dict.fromkeys(
-                find_columns(_listed(names, file.names), file.names, str(request.table), mend)
+                find_columns(_listed(names, file.names), file.names, str(request.table), remedy)
             )
         )
         for names in wanted
@@ -144,7 +143,7 @@ def _split(
     classes = pd.factorize(y[rows], sort=True)[0] if task == CLASSIFICATION else None
     groups = None if groups is None else groups[rows]
     kept, held = hold_out(
-        len(rows), request.test_share, request.holding_out, request.seed, classes, groups
+        len(rows), request.test_fraction, request.holding_out, request.seed, classes, groups
     )
     how = "the last in time" if request.holding_out == "time" else "drawn at random"
     if groups is not None:

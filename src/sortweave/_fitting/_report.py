@@ -11,16 +11,20 @@ from sortweave._fitting._graph_summary import graph_facts
 from sortweave._fitting._problem import Problem
 from sortweave._fitting._scores import OURS, Scores
 from sortweave._fitting._targets import CLASSIFICATION
-from sortweave._reports._page import Picture, Section, page, picture
-from sortweave._reports._table import Table
+from sortweave._reports import Picture, Section, TextTable, page, picture
 from sortweave._wording import listed, setting
-from sortweave.estimators._storage import Estimator
-from sortweave.graphs._arrays import Array
-from sortweave.nn import OWA
-from sortweave.nn._scheme_helpers import graph_layers
-from sortweave.plots._operators import draw_operators, operators_size
-from sortweave.plots._scheme_view import SchemeView
-from sortweave.plots._schemes import GRAPH_SIZE, SCHEME_SIZE, draw_graph, draw_scheme
+from sortweave.estimators import Estimator
+from sortweave.graphs import Array
+from sortweave.nn import OWA, graph_layers
+from sortweave.plots import (
+    GRAPH_SIZE,
+    SCHEME_SIZE,
+    SchemeView,
+    draw_graph,
+    draw_operators,
+    draw_scheme,
+    operators_size,
+)
 
 _SIZE = (4.8, 3.9)
 _MOST_CLASSES, _MOST_TARGETS, _MOST_DOTS = 30, 8, 5_000
@@ -56,12 +60,14 @@ def report(
         ),
         Section(
             "How the files were read",
-            tables=[Table("How the files were read", ["Note"], [[n] for n in problem.notes])],
+            tables=[TextTable("How the files were read", ["Note"], [[n] for n in problem.notes])],
         ),
         Section(
             "Settings",
             tables=[
-                Table("Settings", ["Key", "Value"], [[k, setting(v)] for k, v in settings.items()])
+                TextTable(
+                    "Settings", ["Key", "Value"], [[k, setting(v)] for k, v in settings.items()]
+                )
             ],
         ),
     ]
@@ -97,7 +103,7 @@ def _layer_pictures(estimator: Estimator) -> list[Picture]:
 def _error_pictures(problem: Problem, scores: Scores) -> list[Picture]:
     truth, predicted = scores.truth, scores.predictions[OURS].reshape(scores.truth.shape)
     if problem.task == CLASSIFICATION:
-        caption = "The confusion matrix: test rows, shaded by their share of the true class."
+        caption = "The confusion matrix: test rows, shaded by their fraction of the true class."
         if len({*truth, *predicted}) > _MOST_CLASSES:
             caption += f" It shows the {_MOST_CLASSES} commonest classes."
         return [picture(caption, (4.8, 4.4), _draw_confusion, truth, predicted)]
@@ -120,12 +126,12 @@ def _draw_confusion(figure: Figure, truth: Array, predicted: Array) -> None:
     counts = np.zeros((len(classes), len(classes)), int)
     np.add.at(counts, tuple(numbers.reshape(2, -1)), 1)
     shown = np.sort((-sizes).argsort(kind="stable")[:_MOST_CLASSES])
-    shares = (counts / counts.sum(1, keepdims=True).clip(min=1))[np.ix_(shown, shown)]
+    fractions = (counts / counts.sum(1, keepdims=True).clip(min=1))[np.ix_(shown, shown)]
     axes = figure.subplots()
-    axes.imshow(shares, "Blues", vmin=0, vmax=1, interpolation="none")
+    axes.imshow(fractions, "Blues", vmin=0, vmax=1, interpolation="none")
     for (row, column), count in np.ndenumerate(counts[np.ix_(shown, shown)]):
         if count and len(shown) <= 14:
-            color = "white" if shares[row, column] > 0.55 else "black"
+            color = "white" if fractions[row, column] > 0.55 else "black"
             axes.text(column, row, f"{count:,}", ha="center", va="center", color=color, size=8)
     labels = [textwrap.fill(label, 18, max_lines=2, placeholder="...") for label in classes[shown]]
     slant: dict[str, Any] = (

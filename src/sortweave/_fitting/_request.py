@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from sortweave._checks import check_choice, check_int
-from sortweave._tables._table import Options
+from sortweave._io import Options
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Request:
     split: str | None = None
     group: str | None = None
     time: str | None = None
-    test_share: float = 0.2
+    test_fraction: float = 0.2
     seed: int = 0
     settings: Mapping[str, Any] = field(default_factory=dict)
     reading: Options = field(default_factory=Options)
@@ -62,8 +62,8 @@ class Request:
                 "--time splits by time; found another split too",
             ),
             (
-                not 0 < self.test_share < 1,
-                f"--test-share must be between 0 and 1; found {self.test_share}",
+                not 0 < self.test_fraction < 1,
+                f"--test-share must be between 0 and 1; found {self.test_fraction}",
             ),
         ]:
             if broken:

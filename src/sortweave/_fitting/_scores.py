@@ -7,9 +7,9 @@ import numpy as np
 from scipy import stats
 
 from sortweave._fitting._targets import CLASSIFICATION
-from sortweave._reports._table import Table
+from sortweave._reports import TextTable
 from sortweave._wording import points
-from sortweave.graphs._arrays import Array
+from sortweave.graphs import Array
 
 OURS = "graph network"
 
@@ -49,7 +49,7 @@ class Scores:
             "balanced_accuracy": balanced,
         }
 
-    def table(self) -> Table:
+    def table(self) -> TextTable:
         scores = {model: self.of(model) for model in self.predictions}
         if self.task != CLASSIFICATION:
             rows = [
@@ -57,7 +57,7 @@ class Scores:
                 for model, s in scores.items()
             ]
             note = "R² is 1 for exact predictions, and 0 for the test rows' own mean."
-            return Table(
+            return TextTable(
                 "Scores", ["Model", ">R²", ">RMS error", ">Mean absolute error"], rows, [note]
             )
         rows = [
@@ -70,7 +70,7 @@ class Scores:
             for model, s in scores.items()
         ]
         note = "Balanced accuracy is the mean of each class's accuracy. The interval is Wilson's."
-        return Table(
+        return TextTable(
             "Scores", ["Model", ">Accuracy %", ">95% interval", ">Balanced %"], rows, [note]
         )
 

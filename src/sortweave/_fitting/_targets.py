@@ -10,13 +10,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from sortweave._tables._names import find_columns, loose, positions_of
-from sortweave._tables._numbers import parse_number
-from sortweave._tables._open import kind_of, open_table
-from sortweave._tables._table import Options, Table
-from sortweave._tables._text import MISSING, looks_numeric
+from sortweave._io import MISSING, Options, Table, kind_of, looks_numeric, open_table, parse_number
+from sortweave._names import find_columns, loose, positions_of
 from sortweave._wording import counted, quoted
-from sortweave.graphs._arrays import Array
+from sortweave.graphs import Array
 
 CLASSIFICATION, REGRESSION = "classification", "regression"
 _MOST_NUMBERED_CLASSES = 20
@@ -53,7 +50,7 @@ def read_labels(
         if not theirs.is_unique or (rows := theirs.get_indexer(ours)).min() < 0:
             raise ValueError(
                 f"Column {key!r} is in both {table.file.path} and {path}, so it must pair their "
-                "rows; found values that are repeated or not in both. Mend them, or rename the "
+                "rows; found values that are repeated or not in both. Correct them, or rename the "
                 "column."
             )
         table.file.notes.append(f"Matched the rows of {path} by {key!r}.")

@@ -5,8 +5,8 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from sortweave._tables._table import Table
-from sortweave.graphs._arrays import Array
+from sortweave._io import Table
+from sortweave.graphs import Array
 
 
 def time_order(table: Table, name: str) -> Array:

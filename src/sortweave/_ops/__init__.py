@@ -1,5 +1,14 @@
 """The layers' arithmetic on plain tensors: one folder per operation, one file per backend."""
 
-from sortweave._ops._backends import BACKENDS
+from sortweave._ops._backends import BACKENDS, reads_memory
+from sortweave._ops._layout import in_layout, is_channels_last
+from sortweave._ops._precision import at_least_float32, autocast_dtype
 
-__all__ = ["BACKENDS"]
+__all__ = [
+    "BACKENDS",
+    "at_least_float32",
+    "autocast_dtype",
+    "in_layout",
+    "is_channels_last",
+    "reads_memory",
+]

@@ -1,1 +1,7 @@
 """What every report is made of: tables, pictures, a page and CSV."""
+
+from sortweave._reports._csv import as_text, to_csv
+from sortweave._reports._page import COLORS, Picture, Section, page, picture
+from sortweave._reports._table import TextTable
+
+__all__ = ["COLORS", "Picture", "Section", "TextTable", "as_text", "page", "picture", "to_csv"]

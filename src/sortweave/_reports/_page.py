@@ -13,7 +13,7 @@ import matplotlib.style
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
-from sortweave._reports._table import Table
+from sortweave._reports._table import TextTable
 
 # Okabe and Ito's colours, which stay distinct under colour blindness.
 COLORS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999")
@@ -41,7 +41,7 @@ class Picture:
 class Section:
     title: str
     text: Sequence[str] = ()  # paragraphs, with code between backticks
-    tables: Sequence[Table] = ()
+    tables: Sequence[TextTable] = ()
     pictures: Sequence[Picture] = ()
 
 

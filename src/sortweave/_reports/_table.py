@@ -24,7 +24,7 @@ _LATEX = {
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     """Headings that start with ">" mark columns of numbers. Empty columns are left out."""
 
     title: str

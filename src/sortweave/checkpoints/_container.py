@@ -27,7 +27,9 @@ def digest(tensors: Mapping[str, Tensor], text: str = "") -> str:
     return sha256.hexdigest()
 
 
-def write(path: Path, kind: str, tensors: Mapping[str, Tensor], content: dict[str, Any]) -> None:
+def write_tensors(
+    path: Path, kind: str, tensors: Mapping[str, Tensor], content: dict[str, Any]
+) -> None:
     # safetensors refuses tensors that share memory or are channels-last, so give it copies.
     copies = {
         name: tensor.detach().to("cpu", memory_format=torch.contiguous_format, copy=True)
@@ -38,9 +40,9 @@ def write(path: Path, kind: str, tensors: Mapping[str, Tensor], content: dict[st
     write_atomically(path, safetensors.torch.save(copies, metadata))
 
 
-def read(path: Path, kind: str, mend: str) -> tuple[dict[str, Tensor], dict[str, Any]]:
-    def refusal(found: str, mend: str = mend) -> ValueError:
-        return ValueError(f"Expected a sortweave {kind} in {path}; found {found}. {mend}")
+def read_tensors(path: Path, kind: str, remedy: str) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    def refusal(found: str, remedy: str = remedy) -> ValueError:
+        return ValueError(f"Expected a sortweave {kind} in {path}; found {found}. {remedy}")
 
     if not path.is_file():
         raise refusal("a folder" if path.is_dir() else "no such file", "Check the path.")

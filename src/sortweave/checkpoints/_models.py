@@ -8,14 +8,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from sortweave.checkpoints import _container
-from sortweave.checkpoints._graphs import pack_graph, pack_graphs, unpack_graph, unpack_graphs
-from sortweave.graphs import Graph
-from sortweave.models._registry import NETWORKS
-from sortweave.models._standardize import MEAN, STD, is_standardized, standardize_inputs
-from sortweave.nn._graph_module import GraphModule, graph_with_edges
-from sortweave.surgery._record import record_of, repeat, still_to_do
-from sortweave.surgery._targets import copy_of
+from sortweave.checkpoints._container import read_tensors, write_tensors
+from sortweave.graphs import Graph, pack_graph, pack_graphs, unpack_graph, unpack_graphs
+from sortweave.models import MEAN, NETWORKS, STD, is_standardized, standardize_inputs
+from sortweave.nn import GraphModule, graph_with_edges
+from sortweave.surgery import copy_of, record_of, repeat, still_to_do
 
 # No `state_dict` key starts with a dot.
 _GRAPH_PREFIX = ".graph."
@@ -36,7 +33,7 @@ def save(model: torch.nn.Module, path: str | os.PathLike[str]) -> None:
         "standardized": is_standardized(model),
         "surgery": record_of(model),
     }
-    _container.write(Path(path), "model", tensors, content)
+    write_tensors(Path(path), "model", tensors, content)
 
 
 def load(path: str | os.PathLike[str], model: torch.nn.Module | None = None) -> torch.nn.Module:
@@ -49,7 +46,7 @@ def load(path: str | os.PathLike[str], model: torch.nn.Module | None = None) -> 
             does not fit, the model is left as it was.
     """
     path = Path(path)
-    tensors, content = _container.read(path, "model", "Restore it from a copy, or train again.")
+    tensors, content = read_tensors(path, "model", "Restore it from a copy, or train again.")
     state = {name: t for name, t in tensors.items() if not name.startswith(_GRAPH_PREFIX)}
     rebuilt = model is None
     if model is None:

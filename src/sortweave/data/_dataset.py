@@ -8,10 +8,18 @@ import torch
 from torch import Tensor
 
 from sortweave.data._sampling import fixed_permutation, stratified_split
-from sortweave.graphs._arrays import Array, Values, as_numbers, check_finite
-from sortweave.graphs._graph import Graph
+from sortweave.graphs import (
+    Array,
+    Graph,
+    Values,
+    as_numbers,
+    check_finite,
+    check_fits,
+    check_square,
+    subgraph,
+)
 
-_TEST_SHARE = 0.2
+_TEST_FRACTION = 0.2
 
 
 class Split(NamedTuple):
@@ -68,11 +76,11 @@ class Dataset:
             raise ValueError(f"y must hold at least 2 classes; found only {labels.tolist()}.")
         train = Split(inputs, torch.from_numpy(classes))
         if x_test is None:
-            train, test = hold_out(train, _TEST_SHARE, "test")
+            train, test = hold_out(train, _TEST_FRACTION, "test")
         else:
             test = Split(test_inputs, torch.from_numpy(np.searchsorted(labels, test_names)))
         if graph is not None:
-            graph._check_fits(tuple(inputs.shape[1:]))
+            check_fits(graph, tuple(inputs.shape[1:]))
         return cls(train=train, test=test, labels=tuple(labels.tolist()), graph=graph)
 
     @property
@@ -91,11 +99,11 @@ class Dataset:
         )
 
 
-def hold_out(split: Split, share: float, purpose: str) -> tuple[Split, Split]:
-    kept, held = stratified_split(split.y.numpy(), round(share * len(split.y)))
+def hold_out(split: Split, fraction: float, purpose: str) -> tuple[Split, Split]:
+    kept, held = stratified_split(split.y.numpy(), round(fraction * len(split.y)))
     if not len(kept) or not len(held):
         raise ValueError(
-            f"Holding out {share:.2%} of {len(split.y)} samples must leave some on both sides; "
+            f"Holding out {fraction:.2%} of {len(split.y)} samples must leave some on both sides; "
             f"found {len(held)} {purpose} and {len(kept)} training samples."
         )
     return split.rows(kept), split.rows(held)
@@ -114,10 +122,10 @@ def scrambled(dataset: Dataset) -> Dataset:
     )
 
 
-def thinned(dataset: Dataset, share: float) -> Dataset:
-    """Keep a fixed, random share of the nodes, in their order."""
+def thinned(dataset: Dataset, fraction: float) -> Dataset:
+    """Keep a fixed, random fraction of the nodes, in their order."""
     size = dataset.train.x[0, 0].numel()
-    kept = np.sort(fixed_permutation(size)[: max(1, round(share * size))])
+    kept = np.sort(fixed_permutation(size)[: max(1, round(fraction * size))])
     return _with_nodes(dataset, kept, (dataset.input_shape[0], len(kept)))
 
 
@@ -129,8 +137,8 @@ def _with_nodes(dataset: Dataset, nodes: Array, shape: tuple[int, ...]) -> Datas
 
     graph = dataset.graph
     if graph is not None:
-        graph._check_square("Scrambling or dropping nodes")
-        graph = graph._select(nodes, graph.names and [graph.names[node] for node in nodes])
+        check_square(graph, "Scrambling or dropping nodes")
+        graph = subgraph(graph, nodes, graph.names and [graph.names[node] for node in nodes])
     return replace(
         dataset,
         train=moved(dataset.train),
@@ -169,8 +177,8 @@ def _checked_labels(name: str, y: Values) -> Array:
     if labels.ndim == 2 and labels.shape[1] == 1:
         labels = labels[:, 0]
     if labels.ndim != 1:
-        mend = f" For one-hot rows, use {name}.argmax(1)." * (labels.ndim == 2)
-        raise ValueError(f"{name} must have shape (samples,); found {labels.shape}.{mend}")
+        remedy = f" For one-hot rows, use {name}.argmax(1)." * (labels.ndim == 2)
+        raise ValueError(f"{name} must have shape (samples,); found {labels.shape}.{remedy}")
     if labels.dtype.kind == "S":
         return np.char.decode(labels, "utf-8")
     if labels.dtype.kind in "UO" and all(isinstance(label, str) for label in labels):

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from sortweave.data._dataset import Split
-from sortweave.graphs._arrays import Array
+from sortweave.graphs import Array
 
 
 def damaged(path: Path, expected: str, found: str) -> ValueError:

@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from sortweave._checks import check_int, check_positive, check_share, suggestion
+from sortweave._checks import check_fraction, check_int, check_positive, suggestion
 from sortweave.data import _cifar, _mnist
 from sortweave.data._dataset import Dataset, at_most, hold_out, scrambled, thinned
 from sortweave.data._downloads import data_root
@@ -31,13 +31,13 @@ def load(
         name: "digits" (needs no download), "mnist", "fashion-mnist", "cifar10", "cifar100", the
             path of an NPZ file, or a `Dataset` to apply the other options to.
         scramble: Move the pixels by one permutation, the same in every image.
-        keep_nodes: Keep this share of the pixels or nodes, the same in every sample and chosen at
+        keep_nodes: Keep this fraction of the pixels or nodes, the same in every sample, chosen at
             random. Below 1, samples have shape (channels, nodes).
-        validation: The share of the training samples to hold out, stratified by class.
+        validation: The fraction of the training samples to hold out, stratified by class.
         train_limit, test_limit: Keep at most this many samples, stratified by class.
         download: Fetch missing files into `SORTWEAVE_DATA`, or else the user's cache folder.
     """
-    check_share("validation", validation)
+    check_fraction("validation", validation)
     check_positive("keep_nodes", keep_nodes, maximum=1)
     for option, limit in [("train_limit", train_limit), ("test_limit", test_limit)]:
         if limit is not None:

@@ -11,7 +11,7 @@ import numpy as np
 from sortweave.data._dataset import Dataset
 from sortweave.data._downloads import Source, fetch
 from sortweave.data._images import damaged, image_split
-from sortweave.graphs._arrays import Array
+from sortweave.graphs import Array
 
 _STEMS = (
     "train-images-idx3-ubyte",

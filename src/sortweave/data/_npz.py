@@ -8,8 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from sortweave.data._dataset import Dataset
-from sortweave.graphs import Graph
-from sortweave.graphs._arrays import Array
+from sortweave.graphs import Array, Graph
 
 _LAYOUTS = (("x_train", "y_train", "x_test", "y_test"), ("x", "y"), ("x_train", "y_train"))
 _GRAPH_KEYS = ("edge_index", "positions")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sortweave.graphs._arrays import Array
+from sortweave.graphs import Array
 
 
 def fixed_permutation(size: int) -> Array:
@@ -14,7 +14,7 @@ def stratified_split(classes: Array, count: int) -> tuple[Array, Array]:
     """The shuffled rows that remain, and `count` others with each class in its own proportion."""
     rows = fixed_permutation(len(classes))
     shuffled = classes[rows]
-    # Spread each class evenly over (0, 1): any cut then takes the same share of every class.
+    # Spread each class evenly over (0, 1): any cut then takes the same fraction of every class.
     places = np.empty(len(rows))
     for label in np.unique(shuffled):
         members = shuffled == label

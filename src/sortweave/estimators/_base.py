@@ -11,18 +11,14 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from torch import Tensor
 
 from sortweave._checks import check_choice, check_int, check_number, check_positive
-from sortweave.data._dataset import Split
+from sortweave.data import Split
 from sortweave.estimators._graphs import graph_for
 from sortweave.estimators._network import DeepSignalNet, SignalNet
 from sortweave.estimators._scaling import Scaling
 from sortweave.estimators._splits import hold_out
 from sortweave.estimators._stopping import Epoch, outputs_of, train_until_best
-from sortweave.graphs import Graph
-from sortweave.graphs._arrays import Array
-from sortweave.training._devices import resolve_device
-from sortweave.training._loop import Loss
-from sortweave.training._randomness import global_stream
-from sortweave.training._recipe import Recipe, TrainingTable
+from sortweave.graphs import Array, Graph
+from sortweave.training import Loss, Recipe, TrainingTable, global_stream, resolve_device
 
 ARGUMENTS = """
     Args:
@@ -40,7 +36,7 @@ ARGUMENTS = """
         dropout, learning_rate, weight_decay: For training, by AdamW.
         batch_size: By default from 32 to 512, growing with the rows.
         max_epochs: The most that it trains.
-        validation_fraction: The share of the rows that decides when to stop. 0 uses every row
+        validation_fraction: The fraction of the rows that decides when to stop. 0 uses every row
             and every epoch.
         validation_split: "random", or "time" for the last rows. `fit(X, y, groups=...)` holds out
             whole groups instead.

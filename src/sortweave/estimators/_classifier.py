@@ -10,7 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from torch import Tensor
 
 from sortweave.estimators._base import ARGUMENTS, GraphEstimator
-from sortweave.graphs._arrays import Array
+from sortweave.graphs import Array
 
 
 class ReceptiveGraphClassifier(ClassifierMixin, GraphEstimator):

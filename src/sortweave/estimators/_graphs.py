@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from sortweave import graphs
-from sortweave._tables._names import positions_of, unmatched
+from sortweave._names import positions_of, unmatched
 from sortweave._wording import quoted
-from sortweave.graphs import Graph
-from sortweave.graphs._arrays import Array
+from sortweave.graphs import Array, Graph, check_square, subgraph
 
 
 def graph_for(
@@ -20,19 +19,19 @@ def graph_for(
     """`signals` are (rows, channels, nodes). Without `neighbors`, the data decide how many."""
     nodes = signals.shape[2]
     if given is None and neighbors is None:
-        return graphs.infer(signals)._select(np.arange(nodes), names)
+        return subgraph(graphs.infer(signals), np.arange(nodes), names)
     if given is None:
         graph = graphs.covariance(signals, k=neighbors, absolute=True)
-        return graph._select(np.arange(nodes), names)
+        return subgraph(graph, np.arange(nodes), names)
     graph = _as_graph(given)
-    graph._check_square("An estimator")
+    check_square(graph, "An estimator")
     if names is not None and graph.names is not None:
         return _matched(graph, graph.names, names).power(1)
     if graph.num_nodes != nodes:
         raise ValueError(
             f"The graph must have a node for each of X's {nodes}; found {graph.num_nodes}."
         )
-    return graph._select(np.arange(nodes), names or graph.names).power(1)
+    return subgraph(graph, np.arange(nodes), names or graph.names).power(1)
 
 
 def _as_graph(given: Any) -> Graph:
@@ -63,4 +62,4 @@ def _matched(graph: Graph, own: Sequence[str], names: Sequence[str]) -> Graph:
         )
     if spare:
         warnings.warn(f"X has no column for {quoted(spare)}: left out of the graph.", stacklevel=4)
-    return graph._select(np.array(places), names)
+    return subgraph(graph, np.array(places), names)

@@ -8,7 +8,7 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from sortweave.estimators._base import ARGUMENTS, GraphEstimator
 from sortweave.estimators._scaling import Scaling
-from sortweave.graphs._arrays import Array
+from sortweave.graphs import Array
 
 
 class ReceptiveGraphRegressor(MultiOutputMixin, RegressorMixin, GraphEstimator):

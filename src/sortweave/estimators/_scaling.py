@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from sortweave.graphs._arrays import Array
+from sortweave.graphs import Array
 
 _BLOCK_COLUMNS = 64
 

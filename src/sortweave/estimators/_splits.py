@@ -2,19 +2,22 @@
 
 import numpy as np
 
-from sortweave.graphs._arrays import Array
+from sortweave.graphs import Array
 
 
 def hold_out(
     rows: int,
-    share: float,
+    fraction: float,
     how: str,
     seed: int,
     classes: Array | None = None,
     groups: Array | None = None,
 ) -> tuple[Array, Array]:
     """The rows that are kept and those held out, each in their order, and neither empty."""
-    generator, count = np.random.default_rng(seed), int(np.clip(round(share * rows), 1, rows - 1))
+    generator, count = (
+        np.random.default_rng(seed),
+        int(np.clip(round(fraction * rows), 1, rows - 1)),
+    )
     if groups is not None:
         names, members, sizes = np.unique(groups, return_inverse=True, return_counts=True)
         if len(names) < 2:
@@ -25,7 +28,7 @@ def hold_out(
     elif how == "time":
         held = np.arange(rows) >= rows - count
     else:
-        # Each class is spread evenly over (0, 1), so any cut takes the same share of every one.
+        # Each class is spread evenly over (0, 1), so any cut takes the same fraction of every one.
         classes = np.zeros(rows, int) if classes is None else classes
         order = generator.permutation(rows)
         order = order[classes[order].argsort(kind="stable")]

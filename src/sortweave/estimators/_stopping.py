@@ -7,11 +7,8 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from sortweave.data._dataset import Split
-from sortweave.training import DivergedError
-from sortweave.training._loop import Loop, Loss
-from sortweave.training._randomness import deterministic
-from sortweave.training._recipe import Recipe
+from sortweave.data import Split
+from sortweave.training import DivergedError, Loop, Loss, Recipe, deterministic
 
 Epoch = dict[str, float]
 

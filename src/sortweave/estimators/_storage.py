@@ -8,13 +8,12 @@ import numpy as np
 import torch
 from sklearn.utils.validation import check_is_fitted
 
-from sortweave.checkpoints import _container
-from sortweave.checkpoints._graphs import pack_graph, pack_graphs, unpack_graph, unpack_graphs
+from sortweave.checkpoints import read_tensors, write_tensors
 from sortweave.estimators._classifier import ReceptiveGraphClassifier
 from sortweave.estimators._network import DeepSignalNet
 from sortweave.estimators._regressor import ReceptiveGraphRegressor
 from sortweave.estimators._scaling import Scaling
-from sortweave.graphs import Graph
+from sortweave.graphs import Graph, pack_graph, pack_graphs, unpack_graph, unpack_graphs
 
 Estimator = ReceptiveGraphClassifier | ReceptiveGraphRegressor
 
@@ -23,15 +22,15 @@ _KIND = "estimator"
 
 def save(estimator: Estimator, path: str | os.PathLike[str]) -> None:
     """Write a fitted estimator to a file that, unlike a pickle, later releases can open safely."""
-    write(estimator, Path(path).expanduser(), None)
+    write_estimator(estimator, Path(path).expanduser(), None)
 
 
 def load(path: str | os.PathLike[str]) -> Estimator:
     """Read an estimator from `save`, or the `model.safetensors` of `sortweave fit`."""
-    return read(Path(path).expanduser())[0]
+    return read_estimator(Path(path).expanduser())[0]
 
 
-def write(estimator: Estimator, path: Path, columns: dict[str, Any] | None) -> None:
+def write_estimator(estimator: Estimator, path: Path, columns: dict[str, Any] | None) -> None:
     """`columns` is what the command remembers about the table."""
     if not isinstance(estimator, Estimator):
         raise TypeError(
@@ -64,7 +63,7 @@ def write(estimator: Estimator, path: Path, columns: dict[str, Any] | None) -> N
     else:
         tensors["target_scaling"] = torch.from_numpy(np.stack(estimator._target_scaling))
         content["target_shape"] = estimator._target_shape
-    _container.write(path, _KIND, tensors, content)
+    write_tensors(path, _KIND, tensors, content)
 
 
 def _plain(value: Any) -> Any:
@@ -82,8 +81,8 @@ def _plain(value: Any) -> Any:
     )
 
 
-def read(path: Path) -> tuple[Estimator, dict[str, Any] | None]:
-    tensors, content = _container.read(path, _KIND, "Restore it from a copy, or fit it again.")
+def read_estimator(path: Path) -> tuple[Estimator, dict[str, Any] | None]:
+    tensors, content = read_tensors(path, _KIND, "Restore it from a copy, or fit it again.")
     graph, options = unpack_graph(content["graph"], "graph.", tensors), content["options"]
     options["graph"] = graph if options["graph"] else None
     estimator: Estimator

@@ -1,11 +1,43 @@
 """Graphs for receptive graph layers: from edges, files, lattices, positions or signals."""
 
+from typing import TYPE_CHECKING
+
+from sortweave._lazy import lazy_getattr
+from sortweave.graphs._arrays import Array, Values, as_numbers, check_finite
 from sortweave.graphs._coarsen import Level, coarsen
 from sortweave.graphs._covariance import covariance
-from sortweave.graphs._graph import Graph
+from sortweave.graphs._graph import (
+    Graph,
+    check_fits,
+    check_graph,
+    check_square,
+    edge_array,
+    edge_list,
+    kernel_offsets,
+    position_array,
+    subgraph,
+)
 from sortweave.graphs._infer import infer
 from sortweave.graphs._knn import knn
 from sortweave.graphs._lattice import grid, window
+from sortweave.graphs._offsets import Offsets
+from sortweave.graphs._packing import pack_graph, pack_graphs, unpack_graph, unpack_graphs
 from sortweave.graphs._read import read
 
+if TYPE_CHECKING:
+    from sortweave.graphs._files import names_in_common, read_listing, to_graph
+    from sortweave.graphs._geometry import geometry
+    from sortweave.graphs._geometry._box import boxed
+    from sortweave.graphs._geometry._directions import aligned_scheme, distinct_steps
+
 __all__ = ["Graph", "Level", "coarsen", "covariance", "grid", "infer", "knn", "read", "window"]
+# The layers import this package, and should not wait for SciPy or pandas.
+__getattr__ = lazy_getattr(
+    __name__,
+    {
+        "_files": ["names_in_common", "read_listing", "to_graph"],
+        "_geometry": ["geometry"],
+        "_geometry._box": ["boxed"],
+        "_geometry._directions": ["aligned_scheme", "distinct_steps"],
+    },
+)

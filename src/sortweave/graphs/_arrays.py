@@ -49,10 +49,10 @@ def as_signals(signals: Values) -> Array:
     """Of shape (samples, channels, nodes)."""
     values = as_numbers("signals", signals)
     if values.ndim not in (2, 3) or not values.size or len(values) < 2:
-        mend = " Flatten images with signals.reshape(samples, channels, -1)." * (values.ndim > 3)
+        remedy = " Flatten images with signals.reshape(samples, channels, -1)." * (values.ndim > 3)
         raise ValueError(
             "signals must have shape (samples, nodes) or (samples, channels, nodes), with at least "
-            f"2 samples; found {values.shape}.{mend}"
+            f"2 samples; found {values.shape}.{remedy}"
         )
     check_finite("signals", values)
     return values.reshape(len(values), -1, values.shape[-1])

@@ -6,10 +6,10 @@ import numpy as np
 
 from sortweave._checks import check_int
 from sortweave.graphs._arrays import Array, group_means
-from sortweave.graphs._graph import Graph, check_graph
+from sortweave.graphs._graph import Graph, check_graph, check_square
 from sortweave.graphs._shape import Shape
 
-# Cells that leave more than this share of the nodes are too sparse to be of use.
+# Cells that leave more than this fraction of the nodes are too sparse to be of use.
 _MOST_CELLS = 0.75
 
 
@@ -38,7 +38,7 @@ def coarsen(graph: Graph, levels: int = 1) -> list[Level]:
     method may change in a later release.
     """
     check_graph(graph)
-    graph._check_square("coarsen")
+    check_square(graph, "coarsen")
     found: list[Level] = []
     for _ in range(check_int("levels", levels)):
         found.append(_level(found[-1].graph if found else graph))

@@ -26,7 +26,7 @@ def covariance(
         signals: Training signals, of shape (samples, nodes) or (samples, channels, nodes). The
             covariance is averaged over channels.
         k: Keep each node's `k` largest entries, its self-loop among them.
-        density: Keep the largest entries overall, in symmetric pairs, up to this share of the
+        density: Keep the largest entries overall, in symmetric pairs, up to this fraction of the
             nodes x nodes matrix, self-loops included.
         absolute: Compare magnitudes, so that a strong negative covariance counts too.
     """

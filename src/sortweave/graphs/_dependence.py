@@ -9,9 +9,9 @@ from sortweave.graphs._arrays import Array
 _BLOCK_VALUES = 2**22
 # Each node is compared with this many of its most correlated nodes, itself included.
 _CANDIDATES = 25
-# Added to the diagonal, as a share of the variance that a node's nearest four leave unexplained.
+# Added to the diagonal, as a fraction of the variance that a node's nearest four leave unexplained.
 _RIDGE = 0.5
-# The least partial correlation, as a share of the two nodes' strongest, under each of two tests.
+# The least partial correlation, as a fraction of the two nodes' strongest, under each of two tests.
 _FLOOR_BY_CORRELATION, _FLOOR_BY_PARTIAL = 0.15, 0.35
 _FLOOR_OF_SUREST = 0.45
 

@@ -159,7 +159,7 @@ class Graph:
         from scipy import sparse
 
         r = check_int("r", r, 0)
-        self._check_square("power")
+        check_square(self, "power")
         size = self.num_nodes
         reach = sparse.csr_array(sparse.identity(size, dtype=bool))
         marks = np.ones(self.num_edges, dtype=bool)
@@ -173,29 +173,6 @@ class Graph:
             steps = steps_within(self._offsets.steps, r)
             graph._offsets = offsets_between(graph._edge_index, self._positions, steps)
         return graph
-
-    def _select(self, nodes: Array, names: Iterable[str] | None = None) -> "Graph":
-        """The graph among these distinct nodes, numbered in this order."""
-        numbers = np.full(self.num_nodes, -1)
-        numbers[nodes] = np.arange(len(nodes))
-        edges = numbers[self._edge_index]
-        positions = None if self._positions is None else self._positions[nodes]
-        return Graph(edges[:, (edges >= 0).all(0)], len(nodes), names=names, positions=positions)
-
-    def _check_square(self, purpose: str) -> None:
-        if self.num_targets != self.num_nodes:
-            raise ValueError(
-                f"{purpose} needs a square graph, whose sources are also its targets; found "
-                f"{self.num_nodes} sources and {self.num_targets} targets."
-            )
-
-    def _check_fits(self, sample_shape: tuple[int, ...]) -> None:
-        nodes = math.prod(sample_shape[1:])
-        if self.num_nodes != nodes:
-            raise ValueError(
-                f"Samples of shape {sample_shape} need a graph of {nodes} nodes; "
-                f"found {self.num_nodes}."
-            )
 
     def __eq__(self, other: object) -> bool:
         """Graphs are equal when their sizes and edges are; names and positions play no part."""
@@ -212,6 +189,52 @@ class Graph:
         return f"Graph(num_nodes={self.num_nodes}{targets}, num_edges={self.num_edges})"
 
 
+# Other packages use these functions, which keeps them out of the class's public methods.
+
+
+def edge_array(graph: Graph) -> Array:
+    """The edges themselves, not a copy: never write to them."""
+    return graph._edge_index
+
+
+def position_array(graph: Graph) -> Array | None:
+    return graph._positions
+
+
+def edge_list(graph: Graph) -> EdgeList:
+    return graph._edges
+
+
+def kernel_offsets(graph: Graph) -> Offsets | None:
+    return graph._offsets
+
+
+def subgraph(graph: Graph, nodes: Array, names: Iterable[str] | None = None) -> Graph:
+    """The graph among these distinct nodes, numbered in this order."""
+    numbers = np.full(graph.num_nodes, -1)
+    numbers[nodes] = np.arange(len(nodes))
+    edges = numbers[graph._edge_index]
+    positions = None if graph._positions is None else graph._positions[nodes]
+    return Graph(edges[:, (edges >= 0).all(0)], len(nodes), names=names, positions=positions)
+
+
+def check_square(graph: Graph, purpose: str) -> None:
+    if graph.num_targets != graph.num_nodes:
+        raise ValueError(
+            f"{purpose} needs a square graph, whose sources are also its targets; found "
+            f"{graph.num_nodes} sources and {graph.num_targets} targets."
+        )
+
+
+def check_fits(graph: Graph, sample_shape: tuple[int, ...]) -> None:
+    nodes = math.prod(sample_shape[1:])
+    if graph.num_nodes != nodes:
+        raise ValueError(
+            f"Samples of shape {sample_shape} need a graph of {nodes} nodes; "
+            f"found {graph.num_nodes}."
+        )
+
+
 def check_graph(graph: object) -> None:
     if not isinstance(graph, Graph):
         raise TypeError(
@@ -225,12 +248,12 @@ def _checked_edges(edge_index: Values, num_sources: int, num_targets: int) -> Ar
     if not edges.size:
         return np.zeros((2, 0), dtype=np.int64)
     if edges.ndim != 2 or len(edges) != 2:
-        mend = ""
+        remedy = ""
         if edges.ndim == 2 and edges.shape[1] == 2:
-            mend = " Transpose a list of (source, target) pairs."
+            remedy = " Transpose a list of (source, target) pairs."
         elif edges.shape == (num_sources, num_targets):
-            mend = " For an adjacency matrix, use Graph.from_adjacency(matrix)."
-        raise ValueError(f"edge_index must have shape (2, edges); found {edges.shape}.{mend}")
+            remedy = " For an adjacency matrix, use Graph.from_adjacency(matrix)."
+        raise ValueError(f"edge_index must have shape (2, edges); found {edges.shape}.{remedy}")
     if edges.dtype.kind not in "iu":
         raise TypeError(f"edge_index must hold integers; found values of type {edges.dtype}.")
     for role, nodes, count in zip(

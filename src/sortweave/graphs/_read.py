@@ -7,11 +7,7 @@ from numbers import Integral
 from pathlib import Path
 
 from sortweave._checks import check_choice, check_flag, check_int
-from sortweave._tables._names import check_distinct
-from sortweave.graphs._files._listing import MOST_NODES, Listing
-from sortweave.graphs._files._matching import Nodes, to_graph
-from sortweave.graphs._files._parse import parse
-from sortweave.graphs._files._rows import FORMATS, Hints
+from sortweave._names import check_distinct
 from sortweave.graphs._graph import Graph
 
 
@@ -41,6 +37,8 @@ def read(
         header: Whether a list's first row names its columns.
         base: Whether numbered nodes start at 0 or at 1.
     """
+    from sortweave.graphs._files import read_listing, to_graph
+
     check_flag("self_loops", self_loops)
     check_choice("directed", directed, (None, True, False))
     wanted = _checked_nodes(nodes)
@@ -51,20 +49,9 @@ def read(
     return graph
 
 
-def read_listing(
-    path: Path, nodes: Nodes, format: str | None, header: bool | None, base: int | None
-) -> Listing:
-    check_choice("format", format, (None, *FORMATS))
-    check_choice("header", header, (None, True, False))
-    check_choice("base", base, (None, 0, 1))
-    names, count = ((), nodes) if nodes is None or isinstance(nodes, int) else (nodes, len(nodes))
-    listing = parse(path, Hints(format, header, names, count))
-    if not (listing.ids or listing.size):
-        raise ValueError(f"Expected a graph in {path}; found no nodes.")
-    return listing
+def _checked_nodes(nodes: Iterable[str] | int | None) -> list[str] | int | None:
+    from sortweave.graphs._files import MOST_NODES
 
-
-def _checked_nodes(nodes: Iterable[str] | int | None) -> Nodes:
     if nodes is None:
         return None
     if isinstance(nodes, Integral | str) or not isinstance(nodes, Iterable):

@@ -7,7 +7,7 @@ from torch import Tensor
 from torch_geometric.nn import ChebConv
 
 from sortweave.graphs import Graph
-from sortweave.nn._graph_module import GraphModule
+from sortweave.nn import GraphModule
 
 
 class _SparseChebConv(ChebConv):

@@ -8,9 +8,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from sortweave._checks import check_choice, check_flag, check_int, check_share
-from sortweave.graphs import Graph, infer
-from sortweave.graphs._arrays import Values, as_numbers
+from sortweave._checks import check_choice, check_flag, check_fraction, check_int
+from sortweave.graphs import Graph, Values, as_numbers, infer
 from sortweave.models._blocks import Block
 from sortweave.models._hierarchy import hierarchy_of, kernel_sizes
 from sortweave.models._network import Network
@@ -41,7 +40,7 @@ class GraphResNet(Network):
         pool: "max", "mean" or "owa" for `nn.GraphPool`, or "stride" for a strided graph layer.
         owa_features: After each stage but the last, append this many ordered averages of the
             channels, sorted by their total variation along the edges.
-        dropout: The share of the linear layer's inputs that training drops.
+        dropout: The fraction of the linear layer's inputs that training drops.
         layer: "graph", or a baseline in the same architecture: "conv" (3 x 3, on images) or
             "chebyshev" (PyTorch Geometric's `ChebConv`, with `kernel_size` terms, by default 3).
     """
@@ -102,7 +101,7 @@ class GraphResNet(Network):
             if share_scheme:
                 share_schemes(self.stages[-1])
             channels = width + features
-        self.dropout = torch.nn.Dropout(check_share("dropout", dropout))
+        self.dropout = torch.nn.Dropout(check_fraction("dropout", dropout))
         self.output = torch.nn.Linear(channels * stages[-1].pooled_nodes, classes)
 
     @classmethod

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 from sortweave._checks import check_int
-from sortweave.graphs import Graph, coarsen
-from sortweave.graphs._graph import check_graph
-from sortweave.nn._scheme_init import resolve_kernel_size
+from sortweave.graphs import Graph, check_fits, check_graph, check_square, coarsen, edge_array
+from sortweave.nn import resolve_kernel_size
 
 _CHEBYSHEV_TERMS = 3
 _KERNEL_WITHOUT_SHAPE = 9
@@ -18,7 +17,7 @@ def hierarchy_of(
     neighborhood: str,
     pool: str,
 ) -> list[Graph]:
-    from sortweave.graphs._geometry._box import boxed
+    from sortweave.graphs import boxed
 
     if graph is None:
         raise ValueError(
@@ -28,8 +27,8 @@ def hierarchy_of(
     if isinstance(graph, Sequence):
         return _checked(list(graph), input_shape, stages)
     check_graph(graph)
-    graph._check_square("GraphResNet")
-    graph._check_fits(input_shape)
+    check_square(graph, "GraphResNet")
+    check_fits(graph, input_shape)
     graph, hierarchy = _with_loops(graph), []
     for _ in range(stages):
         field = boxed(graph) if neighborhood == "box" else graph
@@ -40,7 +39,7 @@ def hierarchy_of(
 
 
 def _with_loops(graph: Graph) -> Graph:
-    sources, targets = graph._edge_index
+    sources, targets = edge_array(graph)
     return graph if (sources == targets).sum() == graph.num_nodes else graph.power(1)
 
 
@@ -53,13 +52,13 @@ def _checked(hierarchy: list[Graph], input_shape: tuple[int, ...], stages: int) 
     for number, graph in enumerate(hierarchy):
         check_graph(graph)
         if number % 2 == 0:
-            graph._check_square("A stage")
+            check_square(graph, "A stage")
         if number and graph.num_nodes != (nodes := hierarchy[number - 1].num_targets):
             raise ValueError(
                 f"graph[{number}] must have a source for each of the {nodes} targets of the graph "
                 f"before it; found {graph.num_nodes}."
             )
-    hierarchy[0]._check_fits(input_shape)
+    check_fits(hierarchy[0], input_shape)
     return hierarchy
 
 
@@ -79,7 +78,7 @@ def kernel_sizes(
 
 
 def _default(graph: Graph, init: str) -> int:
-    from sortweave.graphs._geometry import geometry
+    from sortweave.graphs import geometry
 
     shape, usual = geometry(graph), resolve_kernel_size(graph, init, None)
     if shape.lattice:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from sortweave._checks import check_choice, check_int, check_share
-from sortweave.graphs._graph import Graph, check_graph
+from sortweave._checks import check_choice, check_fraction, check_int
+from sortweave.graphs import Graph, check_fits, check_graph
 from sortweave.models._network import Network
 from sortweave.nn import ReceptiveGraphConv
 
@@ -24,7 +24,7 @@ class MNISTNet(Network):
         units: The outputs of a dense first layer.
         kernel_size, init, learn_scheme, constraint: As for `nn.ReceptiveGraphConv`.
         hidden: The width of the second layer.
-        dropout: The share of the second layer's outputs that training drops.
+        dropout: The fraction of the second layer's outputs that training drops.
     """
 
     def __init__(
@@ -60,7 +60,7 @@ class MNISTNet(Network):
         check_choice("first", first, ("graph", "conv", "dense"))
         for name, size in [("maps", maps), ("units", units), ("hidden", hidden)]:
             check_int(name, size)
-        check_share("dropout", dropout)
+        check_fraction("dropout", dropout)
 
         channels, nodes = self.input_shape[0], math.prod(self.input_shape[1:])
         self.first: torch.nn.Module
@@ -94,7 +94,7 @@ class MNISTNet(Network):
                 "none. In a recipe, add a [graph] table."
             )
         check_graph(graph)
-        graph._check_fits(self.input_shape)
+        check_fits(graph, self.input_shape)
         return graph
 
     def forward(self, x: Tensor) -> Tensor:

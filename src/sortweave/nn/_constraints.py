@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from sortweave._ops._precision import at_least_float32
+from sortweave._ops import at_least_float32
 
 CONSTRAINTS = (None, "positive", "normalized", "simplex")
 

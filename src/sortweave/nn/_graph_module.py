@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.utils._python_dispatch import _disable_current_modes
 
-from sortweave.graphs import Graph
+from sortweave.graphs import Graph, edge_list
 
 
 class GraphModule(torch.nn.Module):
@@ -43,7 +43,7 @@ class GraphModule(torch.nn.Module):
         if (state := (id(buffer), buffer._version)) == self._checked_buffer:
             return
         with _disable_current_modes(), torch._C._DisableFuncTorch():
-            found, expected = buffer.cpu().numpy(), self._graph._edges.array
+            found, expected = buffer.cpu().numpy(), edge_list(self._graph).array
         if found.shape[-2:] != expected.shape or (found != expected).any():
             raise ValueError(
                 f"The edge_index buffer must hold the edges of the layer's {self._graph}; found "

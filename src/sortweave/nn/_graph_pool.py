@@ -8,7 +8,7 @@ from torch import Tensor
 
 from sortweave._checks import check_choice, check_int
 from sortweave._ops import graph_pool as ops
-from sortweave.graphs._graph import Graph, check_graph
+from sortweave.graphs import Graph, check_graph, edge_array
 from sortweave.nn._graph_module import GraphModule
 from sortweave.nn._inputs import check_input
 from sortweave.nn._operator_init import Init
@@ -81,7 +81,7 @@ class GraphPool(GraphModule, OperatorModule):
                 f"This GraphPool takes clusters of up to {self.weight.shape[1]} nodes; found one "
                 f"of {sizes.max()}. Build the layer on the graph that it was trained on."
             )
-        members, order, self._groups = ops.grouped(self.graph._edge_index[0], sizes)
+        members, order, self._groups = ops.grouped(edge_array(self.graph)[0], sizes)
         for name, table in [("_members", members), ("_order", order)]:
             tensor = torch.from_numpy(table).to(cast(Tensor, self.edge_index).device)
             self.register_buffer(name, tensor, persistent=False)
@@ -112,7 +112,7 @@ class GraphPool(GraphModule, OperatorModule):
 
 
 def _cluster_sizes(graph: Graph) -> Any:
-    sizes = np.bincount(graph._edge_index[1], minlength=graph.num_targets)
+    sizes = np.bincount(edge_array(graph)[1], minlength=graph.num_targets)
     if not sizes.all():
         raise ValueError(
             f"GraphPool needs an edge to every target; found none to target {sizes.argmin()}. Use "

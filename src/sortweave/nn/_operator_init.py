@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from sortweave._checks import check_choice, check_int, check_number
-from sortweave.graphs._arrays import Array, Values, as_numbers, check_finite
+from sortweave.graphs import Array, Values, as_numbers, check_finite
 
 Init = str | float | Sequence[str | float] | Values
 

@@ -6,7 +6,7 @@ from torch import Tensor
 from sortweave._checks import check_choice, check_flag, check_int
 from sortweave._ops import BACKENDS
 from sortweave._ops import owa as ops
-from sortweave.graphs._graph import Graph, check_graph
+from sortweave.graphs import Graph, check_graph, check_square, edge_list
 from sortweave.nn._graph_module import GraphModule
 from sortweave.nn._inputs import check_input
 from sortweave.nn._operator_init import Init
@@ -125,7 +125,7 @@ def owa(
         return x
     edge_index = None
     if graph is not None and order == "total_variation":
-        edges = graph._edges.on(x.device)
+        edges = edge_list(graph).on(x.device)
         edge_index = torch.stack([edges.sources, edges.targets])
     return ops.owa(x, weight, order, edge_index, concat, backend)
 
@@ -141,7 +141,7 @@ def _check_options(
         raise ValueError("features must be at least 1 when concat=False; found 0.")
     if graph is not None:
         check_graph(graph)
-        graph._check_square("OWA")
+        check_square(graph, "OWA")
 
 
 def _check_shape(x: Tensor, channels: int, order: ops.Order, graph: Graph | None) -> None:

@@ -8,11 +8,9 @@ import torch
 from torch import Tensor
 
 from sortweave._checks import check_choice, check_flag, check_int
-from sortweave._ops import BACKENDS
-from sortweave._ops._backends import reads_memory
-from sortweave._ops._precision import autocast_dtype
+from sortweave._ops import BACKENDS, autocast_dtype, reads_memory
 from sortweave._ops.graph_conv import graph_conv
-from sortweave.graphs._graph import Graph, check_graph
+from sortweave.graphs import Graph, check_graph, edge_list
 from sortweave.nn._constraints import CONSTRAINTS, project, violates
 from sortweave.nn._graph_module import GraphModule
 from sortweave.nn._inputs import check_input
@@ -157,14 +155,14 @@ def receptive_graph_conv(
         raise ValueError(
             "ReceptiveGraphConv expects input of shape (batch, channels, nodes) = "
             f"(batch, {weight.shape[1]}, {graph.num_nodes}); found {tuple(x.shape)}."
-            + _shape_mend(x, weight.shape[1], graph.num_nodes)
+            + _shape_remedy(x, weight.shape[1], graph.num_nodes)
         )
     if autocast_dtype(x) is None and not x.dtype == scheme.dtype == weight.dtype:
         raise TypeError(
             f"The input, scheme and weight must share one type; found {x.dtype}, {scheme.dtype} "
             f"and {weight.dtype}. Convert the input or the layer with .to(dtype)."
         )
-    return graph_conv(x, graph._edges, scheme, weight, bias, backend)
+    return graph_conv(x, edge_list(graph), scheme, weight, bias, backend)
 
 
 def _check_parameters(graph: Graph, scheme: Tensor, weight: Tensor, bias: Tensor | None) -> None:
@@ -182,7 +180,7 @@ def _check_parameters(graph: Graph, scheme: Tensor, weight: Tensor, bias: Tensor
         raise ValueError(f"bias must have shape ({len(weight)},); found {tuple(bias.shape)}.")
 
 
-def _shape_mend(x: Tensor, channels: int, nodes: int) -> str:
+def _shape_remedy(x: Tensor, channels: int, nodes: int) -> str:
     if x.ndim > 3 and (x.shape[1], math.prod(x.shape[2:])) == (channels, nodes):
         return " Flatten the spatial axes with x.flatten(2)."
     if x.shape[1:] == (nodes, channels):

@@ -6,8 +6,7 @@ import torch
 from torch import Tensor
 
 from sortweave._checks import check_int
-from sortweave.graphs import Graph
-from sortweave.graphs._offsets import Offsets
+from sortweave.graphs import Graph, Offsets, kernel_offsets
 
 INITS = ("one_hot", "uniform", "circulant", "aligned")
 _LARGEST_DEFAULT_KERNEL = 25
@@ -28,8 +27,8 @@ def resolve_kernel_size(graph: Graph, init: str, kernel_size: int | None) -> int
                 f"found kernel_size={kernel_size}. Leave kernel_size out."
             )
         return offsets
-    if kernel_size is None and init == "aligned" and graph._offsets is not None:
-        return graph._offsets.size
+    if kernel_size is None and init == "aligned" and (known := kernel_offsets(graph)):
+        return known.size
     if kernel_size is None:
         largest_degree = int(graph.edge_index[1].bincount(minlength=1).max())
         if init == "aligned" and (steps := _count_steps(graph)) <= 2 * largest_degree:
@@ -48,7 +47,7 @@ def initial_scheme(graph: Graph, init: str, kernel_size: int) -> Tensor:
         if init == "circulant" or (init == "aligned" and _knows_offsets(graph, kernel_size)):
             edges, weights = torch.from_numpy(_offsets(graph).pairs)
         elif init == "aligned":
-            from sortweave.graphs._geometry._directions import aligned_scheme
+            from sortweave.graphs import aligned_scheme
 
             return torch.from_numpy(aligned_scheme(graph, kernel_size))
         else:
@@ -68,19 +67,19 @@ def _balanced_picks(graph: Graph, kernel_size: int) -> tuple[Tensor, Tensor]:
 
 
 def _knows_offsets(graph: Graph, count: int) -> bool:
-    return graph._offsets is not None and graph._offsets.size == count
+    return (offsets := kernel_offsets(graph)) is not None and offsets.size == count
 
 
 def _count_steps(graph: Graph) -> int:
-    from sortweave.graphs._geometry._directions import distinct_steps
+    from sortweave.graphs import distinct_steps
 
     return max(1, len(distinct_steps(graph)[0]))
 
 
 def _offsets(graph: Graph) -> Offsets:
-    if graph._offsets is None:
+    if (offsets := kernel_offsets(graph)) is None:
         raise ValueError(
             "init='circulant' needs a graph that knows its offsets, from graphs.grid or "
             f"graphs.window; found {graph}, which has none. Use init='aligned'."
         )
-    return graph._offsets
+    return offsets

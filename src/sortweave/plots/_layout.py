@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from sortweave.graphs import Graph
-from sortweave.graphs._arrays import Array
+from sortweave.graphs import Array, Graph, edge_array, position_array
 
 # A layout by hops holds a distance for every pair of nodes.
 _MOST_FOR_HOPS = 2_000
@@ -12,8 +11,9 @@ _STRESS_STEPS = 60
 
 def node_places(graph: Graph) -> tuple[Array, Array]:
     """Two coordinates for each source, and for each target."""
-    sources, targets = graph._edge_index
-    places = _flat(graph._positions) if graph._positions is not None else _from_edges(graph)
+    sources, targets = edge_array(graph)
+    positions = position_array(graph)
+    places = _from_edges(graph) if positions is None else _flat(positions)
     if graph.num_targets == graph.num_nodes:
         return places, places
     degrees = np.bincount(targets, minlength=graph.num_targets).clip(min=1)
@@ -42,7 +42,7 @@ def _from_edges(graph: Graph) -> Array:
         return _on_circle(np.arange(size) / size)
     from scipy import sparse
 
-    matrix = sparse.csr_array((np.ones(graph.num_edges), tuple(graph._edge_index)), (size, size))
+    matrix = sparse.csr_array((np.ones(graph.num_edges), tuple(edge_array(graph))), (size, size))
     hops = sparse.csgraph.shortest_path(matrix, directed=False, unweighted=True)
     apart = np.isinf(hops)
     hops[apart] = 2 + hops[~apart].max() / 2  # other components, near enough to leave room

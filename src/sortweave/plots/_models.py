@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 import torch
 
 from sortweave._checks import check_choice
-from sortweave.nn import ReceptiveGraphConv
-from sortweave.nn._operator_module import OperatorModule
+from sortweave.nn import OperatorModule, ReceptiveGraphConv
 from sortweave.plots._scheme_view import SchemeView
 
 if TYPE_CHECKING:

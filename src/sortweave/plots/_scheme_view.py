@@ -6,8 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sortweave.graphs import Graph
-from sortweave.graphs._arrays import Array
+from sortweave.graphs import Array, Graph, edge_array, position_array
 from sortweave.plots._layout import node_places
 
 
@@ -25,15 +24,15 @@ class SchemeView(NamedTuple):
     def of(cls, graph: Graph, scheme: Tensor) -> Self:
         typical = typical_targets(graph)
         focus = typical[len(typical) // 2]
-        if graph._positions is not None:
+        if position_array(graph) is not None:
             places = node_places(graph)[1]
             focus = typical[np.linalg.norm(places[typical] - places.mean(0), axis=1).argmin()]
-        rows = scheme.detach().cpu()[torch.from_numpy(graph._edge_index[1] == focus)]
+        rows = scheme.detach().cpu()[torch.from_numpy(edge_array(graph)[1] == focus)]
         return cls(graph, dominant_weights(scheme), int(focus), rows.float())
 
 
 def typical_targets(graph: Graph) -> Array:
     """Those with at least the median in-degree, where a lone self-loop does not count."""
-    degrees = np.bincount(graph._edge_index[1], minlength=graph.num_targets)
+    degrees = np.bincount(edge_array(graph)[1], minlength=graph.num_targets)
     joined = degrees[degrees > 1]
     return np.flatnonzero(degrees >= (np.median(joined) if len(joined) else degrees.max()))

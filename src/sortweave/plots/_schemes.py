@@ -10,8 +10,7 @@ from matplotlib.collections import LineCollection, PathCollection
 from matplotlib.figure import FigureBase
 from matplotlib.ticker import MaxNLocator
 
-from sortweave.graphs import Graph
-from sortweave.graphs._arrays import Array
+from sortweave.graphs import Array, Graph, edge_array
 from sortweave.plots._layout import node_places
 from sortweave.plots._scheme_view import SchemeView, typical_targets
 
@@ -23,7 +22,7 @@ _MOST_NAMES = 32
 
 def draw_edges(axes: Axes, graph: Graph, places: tuple[Array, Array]) -> float:
     """The whole graph in grey. Returns a marker area that suits its number of nodes."""
-    edges = graph._edge_index
+    edges = edge_array(graph)
     if graph.num_edges > _MOST_EDGES:
         edges = np.random.default_rng(0).choice(edges, _MOST_EDGES, replace=False, axis=1)
     segments = np.stack([places[0][edges[0]], places[1][edges[1]]], axis=1)
@@ -51,7 +50,7 @@ def _dots(axes: Axes, places: Array, **style: Any) -> PathCollection:
 def draw_graph(figure: FigureBase, view: SchemeView) -> None:
     """The graph, with a few targets ringed and their sources coloured by dominant weight."""
     axes, size = figure.subplots(), view.rows.shape[1]
-    sources, targets = view.graph._edge_index
+    sources, targets = edge_array(view.graph)
     places = node_places(view.graph)
     area = draw_edges(axes, view.graph, places)
     ringed = _apart(view, places[1])
@@ -78,7 +77,7 @@ def draw_graph(figure: FigureBase, view: SchemeView) -> None:
 
 def _apart(view: SchemeView, places: Array) -> list[int]:
     """The focus, and the farthest typical targets that share no source with it or each other."""
-    sources, targets = view.graph._edge_index
+    sources, targets = edge_array(view.graph)
     chosen, free = [view.focus], typical_targets(view.graph)
     while len(chosen) < _NEIGHBORHOODS:
         taken = sources[np.isin(targets, chosen)]
@@ -104,7 +103,7 @@ def draw_scheme(figure: FigureBase, view: SchemeView) -> None:
     image = axes.imshow(
         view.rows.numpy(), "RdBu", vmin=-limit, vmax=limit, aspect="auto", interpolation="none"
     )
-    sources = graph._edge_index[0][graph._edge_index[1] == view.focus]
+    sources = edge_array(graph)[0][edge_array(graph)[1] == view.focus]
     ticks = range(0, len(sources), 1 + (len(sources) - 1) // 16)
     axes.set_yticks(ticks, [str(labels[sources[tick]]) for tick in ticks], parse_math=False)
     axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))

@@ -1,7 +1,8 @@
 """Did it help? Many runs of several variants, compared and reported."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from sortweave._lazy import lazy_getattr
 
 if TYPE_CHECKING:
     from sortweave.studies._catalog import study_names, study_text
@@ -20,21 +21,17 @@ __all__ = [
     "study_names",
     "study_text",
 ]
-_HOMES = {
-    "_catalog": ("study_names", "study_text"),
-    "_estimate": ("Estimate", "estimate"),
-    "_job": ("RunError",),
-    "_report": ("Results", "report"),
-    "_run": ("run",),
-}
-
-
-def __getattr__(name: str) -> Any:
-    # Loaded on first use, so that a worker does not wait for the libraries of the report.
-    for home, names in _HOMES.items():
-        if name in names:
-            return getattr(import_module(f"{__name__}.{home}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+# A worker should not wait for the libraries of the report.
+__getattr__ = lazy_getattr(
+    __name__,
+    {
+        "_catalog": ["study_names", "study_text"],
+        "_estimate": ["Estimate", "estimate"],
+        "_job": ["RunError"],
+        "_report": ["Results", "report"],
+        "_run": ["run"],
+    },
+)
 
 
 def __dir__() -> list[str]:

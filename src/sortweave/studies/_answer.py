@@ -69,8 +69,8 @@ def _clause(group: list[Comparison]) -> str:
     return f"{claim} by {_range(margins)} points"
 
 
-def _range(shares: list[float]) -> str:
-    return " to ".join(dict.fromkeys([points(min(shares)), points(max(shares))]))
+def _range(fractions: list[float]) -> str:
+    return " to ".join(dict.fromkeys([points(min(fractions)), points(max(fractions))]))
 
 
 def cautions(analysis: Analysis) -> list[str]:

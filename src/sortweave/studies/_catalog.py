@@ -2,7 +2,7 @@
 
 from importlib.resources import files
 
-from sortweave.training._catalog import Catalog
+from sortweave.training import Catalog
 
 STUDIES = Catalog("study", files(__package__) / "builtin", "sortweave studies quickstart")
 

@@ -15,7 +15,7 @@ from sortweave._files import remove_leftovers, write_atomically
 from sortweave.data import Dataset
 from sortweave.studies._folder import LAYERS
 from sortweave.studies._job import Job, RunError, train_packed
-from sortweave.training._progress import Reporter
+from sortweave.training import Reporter
 
 try:
     import distributed

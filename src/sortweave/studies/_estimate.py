@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 import torch
 
-from sortweave._reports._table import Table
+from sortweave._reports import TextTable
 from sortweave._wording import counted, duration
 from sortweave.data import Dataset
 from sortweave.studies._folder import Outcome, StudyFolder
@@ -19,8 +19,7 @@ from sortweave.studies._local import worker_devices
 from sortweave.studies._plan import Planned, plan_study
 from sortweave.studies._reader import FULL, Factories, StudySource, about, read_study
 from sortweave.studies._run import check_placement, too_few_seeds
-from sortweave.training._factories import importable
-from sortweave.training._run import Run
+from sortweave.training import Run, importable
 
 # A step that takes this long is long enough to time, so larger batches are extrapolated.
 _LONG_STEP_SECONDS = 0.3
@@ -96,7 +95,7 @@ def estimate(
         for name, repeat, seed, done, time in rows
     ]
     lines = [
-        Table("Runs", ["Variant", ">Repeat", ">Seed", ">Time"], cells).text(),
+        TextTable("Runs", ["Variant", ">Repeat", ">Seed", ">Time"], cells).text(),
         "",
         f"{len(left):,} of {counted(len(runs), 'run')} left: roughly {duration(seconds)} with "
         f"{counted(len(devices), 'worker')} on this machine's {', '.join(dict.fromkeys(devices))}.",

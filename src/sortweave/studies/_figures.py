@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator
 
-from sortweave._reports._page import COLORS, Picture, picture
+from sortweave._reports import COLORS, Picture, picture
 from sortweave.studies._analysis import Analysis, Sample
 
 _WIDTH = 5.0

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from sortweave._files import holding, read_json, remove_leftovers, write_atomically, write_json
 from sortweave.studies._layers import Layers, read_layers
 from sortweave.studies._manifest import VERSION, Entry, Manifest
-from sortweave.training._folder import RunFolder
+from sortweave.training import RunFolder
 
 # Written last, so a run that has it is complete.
 LAYERS = "layers.safetensors"
@@ -51,7 +51,7 @@ def _redo(folder: Path) -> str:
 
 
 def run_files(folder: Path) -> RunFolder:
-    return RunFolder(folder, mend=_redo(folder))
+    return RunFolder(folder, remedy=_redo(folder))
 
 
 class StudyFolder:
@@ -97,12 +97,12 @@ class StudyFolder:
                 f"Expected a study's folder, with study.json in it; found none at {self.path}. "
                 "Give the folder that `sortweave study` wrote."
             )
-        mend = f"If it is a study's, delete it and {', '.join(OUTPUTS)}, and run the study again."
+        remedy = f"If it is a study's, delete it and {', '.join(OUTPUTS)}, and run the study again."
         try:
-            return Manifest.model_validate(read_json(self._manifest, VERSION, (), mend))
+            return Manifest.model_validate(read_json(self._manifest, VERSION, (), remedy))
         except ValidationError:
             raise ValueError(
-                f"Expected a study in {self._manifest}; found a damaged or foreign file. {mend}"
+                f"Expected a study in {self._manifest}; found a damaged or foreign file. {remedy}"
             ) from None
 
     @contextmanager

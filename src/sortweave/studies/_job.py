@@ -13,13 +13,16 @@ from sortweave.data import Dataset
 from sortweave.studies._folder import LAYERS, run_files
 from sortweave.studies._layers import LayerWatcher, write_layers
 from sortweave.studies._plan import Planned
-from sortweave.training import DivergedError
-from sortweave.training._augment import center_crop
-from sortweave.training._devices import resolve_device
-from sortweave.training._factories import Factory, located
-from sortweave.training._progress import Reporter
-from sortweave.training._recipe import Recipe
-from sortweave.training._run import Run
+from sortweave.training import (
+    DivergedError,
+    Factory,
+    Recipe,
+    Reporter,
+    Run,
+    center_crop,
+    located,
+    resolve_device,
+)
 
 
 class RunError(RuntimeError):

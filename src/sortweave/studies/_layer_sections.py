@@ -6,12 +6,17 @@ from typing import Any
 
 import torch
 
-from sortweave._reports._page import Picture, Section, picture
-from sortweave._reports._table import Table
+from sortweave._reports import Picture, Section, TextTable, picture
 from sortweave._wording import points, with_spread
 from sortweave.nn.functional import dispersion, orness
-from sortweave.plots._operators import draw_operators, operators_size
-from sortweave.plots._schemes import GRAPH_SIZE, SCHEME_SIZE, draw_graph, draw_scheme
+from sortweave.plots import (
+    GRAPH_SIZE,
+    SCHEME_SIZE,
+    draw_graph,
+    draw_operators,
+    draw_scheme,
+    operators_size,
+)
 from sortweave.studies._analysis import Analysis
 from sortweave.studies._layers import OperatorRecord, SchemeRecord
 from sortweave.studies._statistics import deviation
@@ -82,7 +87,9 @@ def _operator_section(layers: list[_Layer]) -> Section:
         for layer in layers[:_MOST_PICTURED]
         for operators in [layer.records[0].operators]
     ]
-    return Section("OWA operators", (), [Table("OWA operators", headings, rows, notes)], pictures)
+    return Section(
+        "OWA operators", (), [TextTable("OWA operators", headings, rows, notes)], pictures
+    )
 
 
 def _scheme_section(layers: list[_Layer]) -> Section:
@@ -93,21 +100,23 @@ def _scheme_section(layers: list[_Layer]) -> Section:
         rows.append([layer.variant, layer.name, *map("{:,}".format, sizes), _changed(layer)])
     notes = [
         "An edge's dominant weight is the one with the largest absolute value in its scheme. The "
-        "last column is the share of edges on which training changed it. Vialatte, Gripon and "
+        "last column is the fraction of edges on which training changed it. Vialatte, Gripon and "
         "Coppin saw no change from a one-hot start; a uniform start has no clear dominant weight.",
         *_limit_note(layers),
     ]
     headings = ["Variant", "Layer", ">Nodes", ">Edges", ">Weights", ">Changed %"]
     pictures = [each for layer in layers[:_MOST_PICTURED] for each in _scheme_pictures(layer)]
-    return Section("Graph schemes", (), [Table("Graph schemes", headings, rows, notes)], pictures)
+    return Section(
+        "Graph schemes", (), [TextTable("Graph schemes", headings, rows, notes)], pictures
+    )
 
 
 def _changed(layer: _Layer) -> str:
-    shares = [record.changed for record in layer.records]
-    if not any(shares):
+    fractions = [record.changed for record in layer.records]
+    if not any(fractions):
         return "none" if layer.records[0].learned else "fixed"
-    mean = sum(shares) / len(shares)
-    return "under 0.01" if mean < 1e-4 else with_spread(points(mean), points(deviation(shares)))
+    mean = sum(fractions) / len(fractions)
+    return "under 0.01" if mean < 1e-4 else with_spread(points(mean), points(deviation(fractions)))
 
 
 def _scheme_pictures(layer: _Layer) -> list[Picture]:

@@ -9,13 +9,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sortweave.checkpoints import _container
-from sortweave.checkpoints._graphs import pack_graph, unpack_graph
-from sortweave.data._sampling import fixed_permutation
-from sortweave.graphs import Graph
-from sortweave.nn._operator_module import OperatorModule
-from sortweave.nn._scheme_helpers import scheme_owners
-from sortweave.plots._scheme_view import SchemeView, dominant_weights
+from sortweave.checkpoints import read_tensors, write_tensors
+from sortweave.data import fixed_permutation
+from sortweave.graphs import Graph, edge_array, pack_graph, position_array, unpack_graph
+from sortweave.nn import OperatorModule, scheme_owners
+from sortweave.plots import SchemeView, dominant_weights
 
 _KIND = "layer record"
 
@@ -30,7 +28,7 @@ class OperatorRecord:
 class SchemeRecord:
     view: SchemeView
     learned: bool
-    changed: float  # the share of edges whose dominant weight is not the one they started with
+    changed: float  # the fraction of edges whose dominant weight is not the one they started with
 
 
 Layers = dict[str, OperatorRecord | SchemeRecord]
@@ -65,13 +63,13 @@ class LayerWatcher:
     def _placed(self, graph: Graph) -> Graph:
         """A graph on an image's pixels is drawn where they were before any scrambling."""
         on_pixels = len(self._sides) > 1 and graph.num_nodes == math.prod(self._sides)
-        positions = graph._positions
+        positions = position_array(graph)
         if positions is None and on_pixels:
             positions = np.indices(self._sides).reshape(len(self._sides), -1).T
             if self._scrambled:
                 positions = positions[fixed_permutation(graph.num_nodes)]
         sizes: dict[str, Any] = {"num_nodes": graph.num_nodes, "num_targets": graph.num_targets}
-        return Graph(graph._edge_index, **sizes, names=graph.names, positions=positions)
+        return Graph(edge_array(graph), **sizes, names=graph.names, positions=positions)
 
 
 def write_layers(path: Path, layers: Layers) -> None:
@@ -90,11 +88,11 @@ def write_layers(path: Path, layers: Layers) -> None:
             "learned": layer.learned,
             "changed": layer.changed,
         }
-    _container.write(path, _KIND, tensors, {"layers": described})
+    write_tensors(path, _KIND, tensors, {"layers": described})
 
 
-def read_layers(path: Path, mend: str) -> Layers:
-    tensors, content = _container.read(path, _KIND, mend)
+def read_layers(path: Path, remedy: str) -> Layers:
+    tensors, content = read_tensors(path, _KIND, remedy)
     layers: Layers = {}
     for name, layer in content["layers"].items():
         if layer["kind"] == "operators":

@@ -12,7 +12,7 @@ from loky import ProcessPoolExecutor
 
 from sortweave._processes import serve
 from sortweave.studies._job import Job, RunError, train_packed
-from sortweave.training._devices import resolve_device
+from sortweave.training import resolve_device
 
 # Each worker holds its own copy of torch and of the data.
 _MOST_BY_DEFAULT = 8

@@ -5,15 +5,20 @@ from typing import Any
 
 import torch
 
-from sortweave.data import Dataset
-from sortweave.data._downloads import MissingFilesError
-from sortweave.data._outlines import OUTLINES
+from sortweave.data import OUTLINES, Dataset, MissingFilesError
 from sortweave.studies._manifest import Entry, Manifest
 from sortweave.studies._reader import GIVEN_DATA, Study, Variant, about
-from sortweave.training._factories import Factory, check_options
-from sortweave.training._identity import fingerprint, settings_of, user_code
-from sortweave.training._recipe import Recipe
-from sortweave.training._run import Run, load_data, model_origin
+from sortweave.training import (
+    Factory,
+    Recipe,
+    Run,
+    check_options,
+    fingerprint,
+    load_data,
+    model_origin,
+    settings_of,
+    user_code,
+)
 
 _KEY_LENGTH = 16
 

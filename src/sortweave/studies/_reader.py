@@ -14,16 +14,16 @@ from sortweave.data import Dataset
 from sortweave.studies._catalog import STUDIES
 from sortweave.studies._study import MOST_RUNS, VERSION, Changes, Published, StudyTable
 from sortweave.studies._variants import named_variants, references, with_references
-from sortweave.training._catalog import recipe_names
-from sortweave.training._factories import Factory
-from sortweave.training._recipe import Recipe
-from sortweave.training._recipe_reader import (
+from sortweave.training import (
+    Factory,
+    Recipe,
     apply_overrides,
     check_recipe,
     data_beside,
     read_tables,
+    recipe_names,
+    validate,
 )
-from sortweave.training._validation import validate
 
 StudySource = str | os.PathLike[str] | Mapping[str, Any]
 Factories = Factory | Mapping[str, Factory]

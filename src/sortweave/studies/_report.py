@@ -6,8 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from sortweave._reports._csv import to_csv
-from sortweave._reports._page import Section, page
+from sortweave._reports import Section, page, to_csv
 from sortweave.studies._analysis import Analysis
 from sortweave.studies._answer import answer, cautions
 from sortweave.studies._figures import curve_pictures, distribution_pictures

@@ -19,9 +19,7 @@ from sortweave.studies._plan import Planned, plan_study
 from sortweave.studies._reader import FULL, Factories, Study, StudySource, read_study
 from sortweave.studies._report import Results, report
 from sortweave.studies._statistics import seeds_needed
-from sortweave.training._devices import resolve_device
-from sortweave.training._factories import importable
-from sortweave.training._progress import Reporter
+from sortweave.training import Reporter, importable, resolve_device
 
 
 def run(

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from sortweave.training._recipe import Amount, Natural, Table
+from sortweave.training import Amount, Natural, TomlTable
 
 VERSION = 1
 MOST_RUNS = 100_000
@@ -19,7 +19,7 @@ Seeds = Annotated[int, Field(ge=1, le=MOST_RUNS)]
 Keys = dict[str, Any] | None
 
 
-class Changes(Table):
+class Changes(TomlTable):
     """Keys of a recipe to set, in their tables, and others to remove."""
 
     data: Keys = {}
@@ -50,7 +50,7 @@ class Changes(Table):
         return overrides
 
 
-class Published(Table):
+class Published(TomlTable):
     accuracy: Annotated[float, Field(ge=0, le=100)] | None = None
     std: Amount | None = None
     seconds: Annotated[float, Field(gt=0)] | None = None

@@ -2,14 +2,14 @@
 
 import math
 
-from sortweave._reports._table import Table
+from sortweave._reports import TextTable
 from sortweave._wording import counted, points, probability, setting, span, with_spread
 from sortweave.studies._analysis import Analysis, Comparison, Sample
 
 _DIFFERS = " †"
 
 
-def accuracy_table(analysis: Analysis, brief: bool = False) -> Table:
+def accuracy_table(analysis: Analysis, brief: bool = False) -> TextTable:
     """Each variant's accuracy; in brief, its comparisons too, to fit a terminal."""
     manifest = analysis.manifest
     headings = ["Variant", ">Runs", ">Diverged", ">Accuracy %", ">Published %"]
@@ -21,7 +21,7 @@ def accuracy_table(analysis: Analysis, brief: bool = False) -> Table:
         f"Mean ± standard deviation of the {manifest.compare_on} accuracy after the last epoch."
     ]
     notes += _published_notes(analysis, "accuracy")
-    return Table(f"{manifest.compare_on.capitalize()} accuracy", headings, rows, notes)
+    return TextTable(f"{manifest.compare_on.capitalize()} accuracy", headings, rows, notes)
 
 
 def _accuracy_cells(sample: Sample) -> list[str]:
@@ -55,7 +55,7 @@ def _published_notes(analysis: Analysis, figure: str) -> list[str]:
     return notes
 
 
-def comparison_table(analysis: Analysis) -> Table:
+def comparison_table(analysis: Analysis) -> TextTable:
     headings = ["Variant", "Against", "Verdict", ">Difference", ">95% interval", ">p", ">Holm p"]
     rows = [
         [
@@ -73,10 +73,10 @@ def comparison_table(analysis: Analysis) -> Table:
         "Detectable is the true gain that a study of this size finds four times in five. All of "
         "this covers the chance in training, not the chance in which samples were held out.",
     ]
-    return Table("Comparisons", [*headings, ">Detectable"], rows, notes)
+    return TextTable("Comparisons", [*headings, ">Detectable"], rows, notes)
 
 
-def time_table(analysis: Analysis) -> Table:
+def time_table(analysis: Analysis) -> TextTable:
     by_name = {sample.name: sample for sample in analysis.samples}
     rows = []
     for sample in analysis.samples:
@@ -100,7 +100,7 @@ def time_table(analysis: Analysis) -> Table:
         f"times. Measured on: {_hardware(analysis)}.",
         *_published_notes(analysis, "seconds"),
     ]
-    return Table("Time per epoch", headings, rows if analysis.done else [], notes)
+    return TextTable("Time per epoch", headings, rows if analysis.done else [], notes)
 
 
 def _seconds(sample: Sample | None) -> tuple[float, float]:
@@ -124,7 +124,7 @@ def _hardware(analysis: Analysis) -> str:
     return "; ".join(dict.fromkeys(kinds))
 
 
-def settings_tables(analysis: Analysis) -> list[Table]:
+def settings_tables(analysis: Analysis) -> list[TextTable]:
     entries = analysis.manifest.variants
     keys = list(dict.fromkeys(key for entry in entries for key in entry.settings))
     varied = [k for k in keys if len({setting(entry.settings.get(k)) for entry in entries}) > 1]
@@ -145,7 +145,9 @@ def settings_tables(analysis: Analysis) -> list[Table]:
     if analysis.manifest.compare_on != "test" and any(entry.published for entry in entries):
         departures["compare_on", setting(analysis.manifest.compare_on), setting("test")] = None
     return [
-        Table("† Departures from the published", ["Key", "Ours", "Published"], list(departures)),
-        Table("By variant", ["Variant", "Settings"], own if varied else []),
-        Table("Shared", ["Table", "Settings"], [[k, ", ".join(v)] for k, v in shared.items()]),
+        TextTable(
+            "† Departures from the published", ["Key", "Ours", "Published"], list(departures)
+        ),
+        TextTable("By variant", ["Variant", "Settings"], own if varied else []),
+        TextTable("Shared", ["Table", "Settings"], [[k, ", ".join(v)] for k, v in shared.items()]),
     ]

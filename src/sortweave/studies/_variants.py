@@ -8,7 +8,7 @@ from typing import Any
 
 from sortweave._checks import check_choice
 from sortweave.studies._study import MOST_RUNS, VERSION, StudyTable, VariantTable
-from sortweave.training._validation import validate
+from sortweave.training import validate
 
 
 def named_variants(study: StudyTable, label: str) -> dict[str, VariantTable]:

@@ -33,8 +33,8 @@ def convert_convs(model: Model, example_input: Any, *, only: Names | None = None
             f"Expected a Conv2d to convert; found none in this {type(model).__name__}."
         )
     probe = Probe(model, layers, example_input)
-    mend = "To convert the rest, pass only=surgery.convertible_convs(model, example_input)."
-    refuse(layers, lambda name: _obstacle(targets, probe, name), mend)
+    remedy = "To convert the rest, pass only=surgery.convertible_convs(model, example_input)."
+    refuse(layers, lambda name: _obstacle(targets, probe, name), remedy)
     sides = {name: probe.shapes[name][0][-2:] for name in layers}
     return cast(Model, replace_convs(copy_of(model), sides))
 

@@ -12,10 +12,9 @@ from torch import Tensor
 from torch.nn import Conv1d, Conv2d, Conv3d, Module
 
 from sortweave._checks import check_int
-from sortweave._ops._layout import in_layout, is_channels_last
+from sortweave._ops import in_layout, is_channels_last
 from sortweave._ops.owa import Order
-from sortweave.nn import OWA, ReceptiveGraphConv
-from sortweave.nn._operator_init import Init
+from sortweave.nn import OWA, Init, ReceptiveGraphConv
 from sortweave.surgery._image_conv import ReceptiveGraphConv2d
 from sortweave.surgery._probe import Probe
 from sortweave.surgery._targets import Model, Names, Targets, copy_of, refuse
@@ -51,8 +50,8 @@ def insert_owa(
     targets = _targets(model)
     layers = targets.named(before, "before")
     check_int("features", features)
-    mend = "surgery.owa_places(model, example_input) lists the valid places."
-    refuse(layers, lambda name: _obstacle(targets, layers[name], order), mend)
+    remedy = "surgery.owa_places(model, example_input) lists the valid places."
+    refuse(layers, lambda name: _obstacle(targets, layers[name], order), remedy)
     model = copy_of(model)
     options: dict[str, Any] = {
         "init": init,
@@ -64,7 +63,7 @@ def insert_owa(
     if frozen := [name for name, layer in layers.items() if not layer.weight.requires_grad]:
         warnings.warn(
             f"The weight of {frozen[0]!r} is frozen, so its new inputs stay at zero and the OWA "
-            f"layer has no effect. To mend it, call get_submodule({frozen[0]!r}).requires_grad_().",
+            f"layer has no effect. Call get_submodule({frozen[0]!r}).requires_grad_().",
             stacklevel=2,
         )
     return model

@@ -67,13 +67,13 @@ class Targets:
         inside = [other for other in self.all if other.startswith(f"{name}.")]
         nearest = inside[:3] or get_close_matches(name, self.all, n=3, cutoff=0)
         found = "no module" if module is None else f"a {type(module).__name__}"
-        mend = (
+        remedy = (
             f"The nearest are {', '.join(map(repr, nearest))}."
             if nearest
             else "The model has none."
         )
         raise ValueError(
-            f"{argument} must name a {self._description}; found {found} at {name!r}. {mend}"
+            f"{argument} must name a {self._description}; found {found} at {name!r}. {remedy}"
         )
 
     def obstacle(self, layer: Any) -> str | None:
@@ -102,11 +102,11 @@ def _memory(parameter: Tensor) -> Any:
     return (parameter.device, parameter.data_ptr()) if readable else id(parameter)
 
 
-def refuse(layers: Mapping[str, Any], obstacle: Callable[[str], str | None], mend: str) -> None:
+def refuse(layers: Mapping[str, Any], obstacle: Callable[[str], str | None], remedy: str) -> None:
     """Raise one error for all the layers that have an obstacle."""
     found = [f"{name!r}: {reason}" for name in layers if (reason := obstacle(name))]
     if len(found) > _MOST_LISTED:
         found[_MOST_LISTED:] = [f"and {len(found) - _MOST_LISTED} more"]
     if found:
         lines = "".join(f"\n  {line}" for line in found)
-        raise ValueError(f"Nothing was changed, since these cannot be kept exact:{lines}\n{mend}")
+        raise ValueError(f"Nothing was changed, since these cannot be kept exact:{lines}\n{remedy}")

@@ -1,7 +1,24 @@
 """One trainer, driven by recipes."""
 
-from sortweave.training._catalog import recipe_names, recipe_text
+from sortweave.training._augment import center_crop
+from sortweave.training._catalog import Catalog, recipe_names, recipe_text
+from sortweave.training._devices import resolve_device
+from sortweave.training._factories import Factory, check_options, importable, located
 from sortweave.training._fit import fit
+from sortweave.training._folder import RunFolder
+from sortweave.training._identity import fingerprint, settings_of, user_code
+from sortweave.training._loop import Loop, Loss
+from sortweave.training._progress import Reporter
+from sortweave.training._randomness import deterministic, global_stream
+from sortweave.training._recipe import Amount, Natural, Recipe, TomlTable, TrainingTable
+from sortweave.training._recipe_reader import (
+    apply_overrides,
+    check_recipe,
+    data_beside,
+    read_tables,
+)
 from sortweave.training._result import DivergedError, Result
+from sortweave.training._run import Run, load_data, model_origin
+from sortweave.training._validation import validate
 
 __all__ = ["DivergedError", "Result", "fit", "recipe_names", "recipe_text"]

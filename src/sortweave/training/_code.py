@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from sortweave.checkpoints._container import digest
+from sortweave.checkpoints import digest
 from sortweave.graphs import Graph
 
 _INSTALLED = (

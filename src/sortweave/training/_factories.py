@@ -13,7 +13,7 @@ import torch
 
 import sortweave
 from sortweave._checks import suggestion
-from sortweave.models._registry import NETWORKS
+from sortweave.models import NETWORKS
 
 Factory = Callable[..., torch.nn.Module]
 

@@ -9,12 +9,12 @@ from sortweave._files import holding, read_json, remove_leftovers, write_json
 from sortweave.training._identity import differences
 
 _VERSION = 1
-_MEND = "Choose another --out folder, or pass --overwrite to replace what is there."
+_REMEDY = "Choose another --out folder, or pass --overwrite to replace what is there."
 
 
 class RunFolder:
-    def __init__(self, path: Path, mend: str = _MEND) -> None:
-        self.path, self._mend = path, mend
+    def __init__(self, path: Path, remedy: str = _REMEDY) -> None:
+        self.path, self._remedy = path, remedy
         self.run = path / "run.json"
         self.state = path / "checkpoint.safetensors"
         self.model = path / "model.safetensors"
@@ -36,11 +36,11 @@ class RunFolder:
         if self.run.exists():
             if found := differences(self.read(self.run, *run), run):
                 raise ValueError(
-                    f"{self.path} holds another run: {'; '.join(found[:4])}. {self._mend}"
+                    f"{self.path} holds another run: {'; '.join(found[:4])}. {self._remedy}"
                 )
         elif present := [file.name for file in files if file.exists()]:
             raise ValueError(
-                f"{self.path} holds {' and '.join(present)} from an unknown run. {self._mend}"
+                f"{self.path} holds {' and '.join(present)} from an unknown run. {self._remedy}"
             )
         else:
             self.write(self.run, run)
@@ -50,4 +50,4 @@ class RunFolder:
         write_json(file, _VERSION, content)
 
     def read(self, file: Path, *keys: str) -> dict[str, Any]:
-        return read_json(file, _VERSION, keys, self._mend)
+        return read_json(file, _VERSION, keys, self._remedy)

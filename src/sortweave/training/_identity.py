@@ -5,10 +5,9 @@ from typing import Any
 
 import torch
 
-from sortweave.checkpoints._container import digest
-from sortweave.checkpoints._models import tensor_state
+from sortweave.checkpoints import digest, tensor_state
 from sortweave.data import Dataset
-from sortweave.models._registry import NETWORKS
+from sortweave.models import NETWORKS
 from sortweave.training._code import UserCode
 from sortweave.training._factories import Factory, with_defaults
 from sortweave.training._recipe import Recipe

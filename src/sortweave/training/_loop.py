@@ -7,7 +7,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from sortweave.data._dataset import Split
+from sortweave.data import Split
 from sortweave.nn import constrain_
 from sortweave.training._augment import augment
 from sortweave.training._average import WeightAverage

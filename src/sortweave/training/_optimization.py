@@ -10,7 +10,7 @@ from sortweave.nn import scheme_parameters
 from sortweave.training._recipe import TrainingTable
 
 # The one-cycle defaults of fastai 1.0.58, which the OWA paper used.
-_RISING_SHARE = 0.3
+_RISING_FRACTION = 0.3
 _START_RATE, _END_RATE = 1 / 25, 1 / 25e4
 _OUTER_MOMENTUM, _PEAK_MOMENTUM = 0.95, 0.85
 
@@ -55,7 +55,7 @@ def rate_and_momentum(table: TrainingTable, step: int, steps_per_epoch: int) -> 
     factor, momentum = 1.0, table.momentum
     if table.schedule == "one_cycle":
         total = table.total_epochs * steps_per_epoch
-        rising = int(_RISING_SHARE * total)
+        rising = int(_RISING_FRACTION * total)
         if step < rising:
             factor = _cosine(_START_RATE, 1, step / rising)
             momentum = _cosine(_OUTER_MOMENTUM, _PEAK_MOMENTUM, step / rising)

@@ -16,7 +16,7 @@ from rich.progress import (
 )
 
 from sortweave.data import Dataset
-from sortweave.nn._scheme_helpers import scheme_owners
+from sortweave.nn import scheme_owners
 from sortweave.training._result import Epoch
 
 

@@ -7,29 +7,29 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 Count = Annotated[int, Field(ge=1)]
 Natural = Annotated[int, Field(ge=0)]
 Amount = Annotated[float, Field(ge=0)]
-Share = Annotated[float, Field(ge=0, lt=1)]
+Fraction = Annotated[float, Field(ge=0, lt=1)]
 # A list passes for a tuple, but its items are still checked strictly.
 _FROM_LIST = Field(strict=False)
 
 VERSION = 1
 
 
-class Table(BaseModel):
+class TomlTable(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
 
 
-class DataTable(Table):
+class DataTable(TomlTable):
     name: str = "digits"
     scramble: bool = False
     keep_nodes: Annotated[float, Field(gt=0, le=1)] = 1.0
     standardize: Literal["none", "channel", "node"] = "none"
-    validation: Share = 0.0
+    validation: Fraction = 0.0
     train_limit: Count | None = None
     test_limit: Count | None = None
     download: bool = True
 
 
-class AugmentTable(Table):
+class AugmentTable(TomlTable):
     flip: bool = False
     pad: Natural = 0
     crop: Count | None = None
@@ -47,7 +47,7 @@ _GRAPH_KEYS = {
 }
 
 
-class GraphTable(Table):
+class GraphTable(TomlTable):
     kind: Literal["grid", "window", "covariance", "infer", "knn", "data"]
     power: Count = 1
     size: Count = 5
@@ -71,7 +71,7 @@ class GraphTable(Table):
         return self
 
 
-class ModelTable(Table):
+class ModelTable(TomlTable):
     """A name, and the keyword arguments for that network or factory."""
 
     model_config = ConfigDict(extra="allow")
@@ -83,15 +83,15 @@ class ModelTable(Table):
         return dict(self.model_extra or {})
 
 
-class TrainingTable(Table):
+class TrainingTable(TomlTable):
     epochs: Natural = 10
     frozen_epochs: Natural = 0
     batch_size: Count = 128
     drop_last: bool = False
     optimizer: Literal["adam", "sgd"] = "adam"
     learning_rate: Annotated[float, Field(gt=0)] = 1e-3
-    momentum: Share | None = None
-    beta2: Share = 0.999
+    momentum: Fraction | None = None
+    beta2: Fraction = 0.999
     schedule: Literal["constant", "one_cycle"] = "constant"
     milestones: Annotated[tuple[Count, ...], _FROM_LIST] = ()
     milestone_factor: Amount = 0.1
@@ -99,7 +99,7 @@ class TrainingTable(Table):
     l2: Amount = 0.0
     weight_decay: Amount = 0.0
     regularize: Annotated[tuple[str, ...], _FROM_LIST] = ("*",)
-    average_decay: Share = 0.0
+    average_decay: Fraction = 0.0
     precision: Literal["float32", "bfloat16", "float16"] = "float32"
     test_every_epoch: bool = False
     threads: Annotated[int, Field(ge=1, le=1024)] | None = None
@@ -119,7 +119,7 @@ class TrainingTable(Table):
         return self
 
 
-class Recipe(Table):
+class Recipe(TomlTable):
     version: Annotated[int, Field(ge=1)] = VERSION
     description: str = ""
     data: DataTable = DataTable()

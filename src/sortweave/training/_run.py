@@ -11,7 +11,7 @@ import sortweave
 from sortweave.checkpoints import load, save
 from sortweave.data import Dataset
 from sortweave.data import load as load_dataset
-from sortweave.models._standardize import standardize_inputs
+from sortweave.models import standardize_inputs
 from sortweave.training._augment import center_crop, check_augment
 from sortweave.training._devices import hardware, using_threads
 from sortweave.training._factories import Factory, build_model, check_options, find_factory

@@ -7,9 +7,8 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from sortweave.checkpoints import _container
-from sortweave.checkpoints._models import tensor_state
-from sortweave.data._dataset import Dataset, Split
+from sortweave.checkpoints import read_tensors, tensor_state, write_tensors
+from sortweave.data import Dataset, Split
 from sortweave.nn import freeze_schemes
 from sortweave.training._augment import center_crop
 from sortweave.training._factories import located
@@ -96,10 +95,10 @@ class Trainer(Loop):
             if tensor is not None
         }
         content = {"history": self.history, "scaler": self._scaler.state_dict()}
-        _container.write(path, "training state", tensors, content)
+        write_tensors(path, "training state", tensors, content)
 
     def restore(self, path: Path) -> None:
-        tensors, content = _container.read(path, "training state", "Delete it to train afresh.")
+        tensors, content = read_tensors(path, "training state", "Delete it to train afresh.")
         groups: dict[str, dict[str, Tensor]] = {"model": {}, "average": {}}
         for key, tensor in tensors.items():
             group, _, name = key.partition(".")

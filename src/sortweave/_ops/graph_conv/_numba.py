@@ -13,7 +13,7 @@ from sortweave._ops._layout import in_layout, is_channels_last
 from sortweave._ops.graph_conv import _numba_kernels as kernels
 from sortweave._ops.graph_conv._edges import Edges
 from sortweave._ops.graph_conv._gradients import Gradients, Needs
-from sortweave._ops.graph_conv._numba_kernels import Layer, Room
+from sortweave._ops.graph_conv._numba_kernels import Layer, Workspace
 from sortweave._ops.graph_conv._numba_rows import Signals, row_stride
 
 # A node's row holds several samples, for long inner loops; all the rows should stay in cache.
@@ -50,13 +50,13 @@ def _layer(edges: Edges, scheme: Tensor, weight: Tensor, parts: list[tuple[int, 
     )
 
 
-def _room(layer: Layer, edges: Edges, weight: Tensor, for_grad_x: bool) -> Room:
+def _workspace(layer: Layer, edges: Edges, weight: Tensor, for_grad_x: bool) -> Workspace:
     out_channels, in_channels, kernel_size = weight.shape
     x_size = edges.num_sources * row_stride(layer.samples * in_channels)
     y_size = edges.num_targets * row_stride(layer.samples * out_channels)
     mixed_size = kernel_size * row_stride(max(layer.tile_rows, layer.samples) * in_channels)
     sizes = x_size, y_size, x_size * for_grad_x, mixed_size
-    return Room(*(flat(empty(weight, [size])) for size in sizes))
+    return Workspace(*(flat(empty(weight, [size])) for size in sizes))
 
 
 def forward(x: Tensor, edges: Edges, scheme: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
@@ -65,7 +65,9 @@ def forward(x: Tensor, edges: Edges, scheme: Tensor, weight: Tensor, bias: Tenso
     y = empty(x, (len(x), len(weight), edges.num_targets), is_channels_last(x))
     matrix = flat(weight.permute(2, 1, 0).contiguous())
     shared = layer, _signals(x), matrix, flat(bias.contiguous()), _signals(y)
-    run_each(kernels.forward, [(*shared, _room(layer, edges, weight, False), *p) for p in parts])
+    run_each(
+        kernels.forward, [(*shared, _workspace(layer, edges, weight, False), *p) for p in parts]
+    )
     return y
 
 
@@ -81,7 +83,13 @@ def backward(
     matrix = flat(weight.permute(0, 2, 1).contiguous())
     shared = layer, _signals(x), matrix, _signals(grad), _signals(grad_x)
     calls = [
-        (*shared, flat(of_scheme), flat(of_weight), _room(layer, edges, weight, needs.x), *part)
+        (
+            *shared,
+            flat(of_scheme),
+            flat(of_weight),
+            _workspace(layer, edges, weight, needs.x),
+            *part,
+        )
         for of_scheme, of_weight, part in zip(grad_schemes, grad_weights, parts, strict=True)
     ]
     run_each(kernels.backward, calls)

@@ -28,7 +28,7 @@ class Layer(NamedTuple):
     tile_rows: int
 
 
-class Room(NamedTuple):
+class Workspace(NamedTuple):
     """One thread's working memory."""
 
     x_rows: Array
@@ -138,12 +138,12 @@ def forward(
     weight: Array,
     bias: Array,
     y: Signals,
-    room: Room,
+    workspace: Workspace,
     first: int,
     end: int,
 ) -> None:
     """`weight` is laid out as (K, P, Q)."""
-    x_rows, y_rows, _, mixed = room
+    x_rows, y_rows, _, mixed = workspace
     weight_rows = offsets(layer.kernel_size * x.channels, y.channels)
     for sample in range(first, end, layer.samples):
         samples = min(layer.samples, end - sample)
@@ -232,12 +232,12 @@ def backward(
     grad_x: Signals,
     grad_scheme: Array,
     grad_weight: Array,
-    room: Room,
+    workspace: Workspace,
     first: int,
     end: int,
 ) -> None:
     """`weight` is laid out as (Q, K, P) and `grad_weight` as (K, P, Q). Empty ones are skipped."""
-    x_rows, y_rows, grad_rows, mixed = room
+    x_rows, y_rows, grad_rows, mixed = workspace
     spare = np.empty(len(mixed) * (x.channels < _FEW_CHANNELS), weight.dtype)
     weight_rows = offsets(layer.kernel_size * x.channels, grad.channels)
     _clear(grad_scheme, len(grad_scheme))

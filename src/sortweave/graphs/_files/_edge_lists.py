@@ -4,9 +4,8 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
-from sortweave._tables._names import loose
-from sortweave._tables._numbers import parse_number
-from sortweave._tables._text import looks_numeric
+from sortweave._io import looks_numeric, parse_number
+from sortweave._names import loose
 from sortweave.graphs._files._listing import Listing, of_pairs, whole_number
 
 _SOURCES = {"source", "src", "from", "origin", "start", "parent", "tail"}

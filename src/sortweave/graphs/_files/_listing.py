@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sortweave._tables._names import tidy
+from sortweave._names import tidy
 from sortweave.graphs._arrays import Array
 
 MOST_NODES = 10_000_000

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sortweave._checks import suggestion
-from sortweave._tables._names import loose, positions_of, unmatched
+from sortweave._names import loose, positions_of, unmatched
 from sortweave._wording import counted, quoted
 from sortweave.graphs._arrays import Array
 from sortweave.graphs._files._listing import Listing, check_size

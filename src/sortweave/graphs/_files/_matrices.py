@@ -4,9 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from sortweave._tables._names import check_distinct, positions_of, tidy
-from sortweave._tables._numbers import parse_number
-from sortweave._tables._text import MISSING, looks_numeric
+from sortweave._io import MISSING, looks_numeric, parse_number
+from sortweave._names import check_distinct, positions_of, tidy
 from sortweave._wording import quoted
 from sortweave.graphs._arrays import Array
 from sortweave.graphs._files._listing import Listing

@@ -4,12 +4,26 @@ from pathlib import Path
 
 import numpy as np
 
-from sortweave._tables._open import kind_of
-from sortweave._tables._text import encoding_of, open_text
+from sortweave._checks import check_choice
+from sortweave._io import encoding_of, kind_of, open_text
 from sortweave.graphs._files import _structured
 from sortweave.graphs._files._listing import Listing
+from sortweave.graphs._files._matching import Nodes
 from sortweave.graphs._files._matrices import of_matrix
-from sortweave.graphs._files._rows import Hints, parse_rows, rows_of_text
+from sortweave.graphs._files._rows import FORMATS, Hints, parse_rows, rows_of_text
+
+
+def read_listing(
+    path: Path, nodes: Nodes, format: str | None, header: bool | None, base: int | None
+) -> Listing:
+    check_choice("format", format, (None, *FORMATS))
+    check_choice("header", header, (None, True, False))
+    check_choice("base", base, (None, 0, 1))
+    names, count = ((), nodes) if nodes is None or isinstance(nodes, int) else (nodes, len(nodes))
+    listing = parse(path, Hints(format, header, names, count))
+    if not (listing.ids or listing.size):
+        raise ValueError(f"Expected a graph in {path}; found no nodes.")
+    return listing
 
 
 def parse(path: Path, hints: Hints) -> Listing:
@@ -17,12 +31,12 @@ def parse(path: Path, hints: Hints) -> Listing:
     if kind == "arrays":
         return _of_arrays(path, hints)
     if kind == "excel":
-        from sortweave._tables._spreadsheet import as_text_rows, sheet_rows
+        from sortweave._io import as_text_rows, sheet_rows
 
         with sheet_rows(path, None, []) as cells:
             return parse_rows(path, dict(enumerate(as_text_rows(list(cells)), 1)), hints)
     if kind == "parquet":
-        from sortweave._tables._typed import Parquet
+        from sortweave._io import Parquet
 
         table = Parquet(path).whole()
         names = [name for name in table.file.names if name not in table.file.unnamed]
@@ -47,8 +61,7 @@ def parse(path: Path, hints: Hints) -> Listing:
 
 
 def _of_arrays(path: Path, hints: Hints) -> Listing:
-    from sortweave._tables._table import as_written
-    from sortweave._tables._typed import load_arrays
+    from sortweave._io import as_written, load_arrays
 
     arrays = load_arrays(path)
     if {"format", "shape"} <= arrays.keys():

@@ -6,9 +6,8 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from sortweave._tables._names import loose
-from sortweave._tables._numbers import parse_number
-from sortweave._tables._text import MISSING, WHITESPACE, looks_numeric, split_lines, usual_width
+from sortweave._io import MISSING, WHITESPACE, looks_numeric, parse_number, split_lines, usual_width
+from sortweave._names import loose
 from sortweave.graphs._files._edge_lists import edge_list, has_edge_header
 from sortweave.graphs._files._listing import Listing, of_pairs, whole_number
 from sortweave.graphs._files._matrices import as_matrix

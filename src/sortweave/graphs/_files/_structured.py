@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sortweave._tables._names import tidy
+from sortweave._names import tidy
 from sortweave.graphs._files._listing import Listing, check_size
 
 

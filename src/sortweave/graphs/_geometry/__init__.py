@@ -9,7 +9,7 @@ from sortweave.graphs._arrays import Array, group_means
 from sortweave.graphs._geometry._charts import MOST_DIMENSIONS
 from sortweave.graphs._geometry._pieces import shape_of
 from sortweave.graphs._geometry._spacing import lattice_spacings, spacing
-from sortweave.graphs._graph import Graph
+from sortweave.graphs._graph import Graph, check_square
 from sortweave.graphs._shape import Shape
 
 __all__ = ["geometry", "with_steps"]
@@ -22,7 +22,7 @@ def geometry(graph: Graph) -> Shape:
         if positions is not None and np.ptp(positions, axis=0).any():
             graph._shape = _from_positions(graph, positions[:, np.ptp(positions, axis=0) > 0])
         else:
-            graph._check_square("Finding directions without positions")
+            check_square(graph, "Finding directions without positions")
             graph._shape = shape_of(graph._edge_index, graph.num_nodes)
     return graph._shape
 

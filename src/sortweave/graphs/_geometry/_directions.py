@@ -11,7 +11,7 @@ from sortweave.graphs._graph import Graph
 _MOST_STEPS = 20_000
 # Interpolation costs the cube of a node's degree.
 _LARGEST_DEGREE = 256
-# How far a value carries, in typical steps, and the share of it that is taken for noise.
+# How far a value carries, in typical steps, and the fraction of it that is taken for noise.
 _RANGE, _NOISE = 4.0, 0.01
 
 

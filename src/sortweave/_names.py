@@ -43,13 +43,13 @@ def unmatched(
 
 
 def find_columns(
-    wanted: Sequence[str], names: Sequence[str], place: str, mend: str = ""
+    wanted: Sequence[str], names: Sequence[str], place: str, remedy: str = ""
 ) -> list[str]:
     positions = positions_of(wanted, names)
     if missing := unmatched(wanted, names, positions)[0]:
         raise ValueError(
             f"Expected the column{'s' * (len(missing) > 1)} {quoted(missing)} in {place}; found "
-            f"{quoted(names, 8)}.{suggestion(missing[0], set(names) - set(wanted))}{mend}"
+            f"{quoted(names, 8)}.{suggestion(missing[0], set(names) - set(wanted))}{remedy}"
         )
     return [names[position] for position in positions if position is not None]
 

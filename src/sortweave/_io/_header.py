@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from sortweave._tables._names import loose, tidy
-from sortweave._tables._text import MISSING, looks_numeric, usual_width
+from sortweave._io._text import MISSING, looks_numeric, usual_width
+from sortweave._names import loose, tidy
 
 Rows = Sequence[Sequence[str]]
 

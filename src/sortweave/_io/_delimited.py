@@ -13,10 +13,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sortweave._tables._header import find_header
-from sortweave._tables._numbers import find_decimal
-from sortweave._tables._table import Options, TableFile
-from sortweave._tables._text import (
+from sortweave._io._header import find_header
+from sortweave._io._numbers import find_decimal
+from sortweave._io._table import Options, TableFile
+from sortweave._io._text import (
     MISSING,
     NO_SEPARATOR,
     WHITESPACE,
@@ -177,7 +177,7 @@ class Delimited(TableFile):
 
     def _ragged(self, number: int, found: int, expected: int) -> ValueError:
         return ValueError(
-            f"Expected {expected} cells in row {number} of {self.path}; found {found}. Mend or "
+            f"Expected {expected} cells in row {number} of {self.path}; found {found}. Correct or "
             "delete that row. If the layout was misjudged, give --separator or --header-row."
         )
 

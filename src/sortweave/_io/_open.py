@@ -5,10 +5,10 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sortweave._tables._text import check_file
+from sortweave._io._text import check_file
 
 if TYPE_CHECKING:
-    from sortweave._tables._table import Options, TableFile
+    from sortweave._io._table import Options, TableFile
 
 
 def kind_of(path: Path) -> str:
@@ -34,14 +34,14 @@ def kind_of(path: Path) -> str:
 
 def open_table(path: Path, options: "Options", expected: Collection[str] = ()) -> "TableFile":
     """`expected` holds names that the header may have, to tell it from a row of data."""
-    from sortweave._tables._delimited import Delimited
-    from sortweave._tables._typed import Arrays, Parquet
+    from sortweave._io._delimited import Delimited
+    from sortweave._io._typed import Arrays, Parquet
 
     if options.decimal not in (None, ".", ","):
         raise ValueError(f"--decimal must be . or , found {options.decimal!r}.")
     kind = kind_of(path)
     if kind == "excel":
-        from sortweave._tables._spreadsheet import Spreadsheet
+        from sortweave._io._spreadsheet import Spreadsheet
 
         return Spreadsheet(path, options, expected)
     if kind == "text":

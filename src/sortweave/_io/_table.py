@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sortweave._tables._names import check_distinct
-from sortweave._tables._numbers import find_decimal, parse_number
+from sortweave._io._numbers import find_decimal, parse_number
+from sortweave._names import check_distinct
 
 MOST_COLUMNS = 1_000_000
 _DATE = re.compile(
@@ -104,7 +104,7 @@ class Table:
         return all(map(_DATE.fullmatch, cells))
 
     def numbers(
-        self, names: Sequence[str], mend: str = "", rows: NDArray[Any] | None = None
+        self, names: Sequence[str], remedy: str = "", rows: NDArray[Any] | None = None
     ) -> NDArray[np.float64]:
         """(rows, columns), with NaN where a cell is missing. `rows` picks some, in its order."""
         picked = slice(None) if rows is None else rows
@@ -112,13 +112,13 @@ class Table:
         for name, into in zip(names, columns, strict=True):
             column = self.frame[name]
             plain = pd.api.types.is_any_real_numeric_dtype(column) or column.dtype == bool
-            values = column.to_numpy(float) if plain else self._parsed(name, mend)
+            values = column.to_numpy(float) if plain else self._parsed(name, remedy)
             if np.isinf(values).any():
                 raise self.fault(name, np.isinf(values), "a finite number", " Empty the cell.")
             into[:] = values[picked]
         return columns.T
 
-    def _parsed(self, name: str, mend: str) -> NDArray[np.float64]:
+    def _parsed(self, name: str, remedy: str) -> NDArray[np.float64]:
         codes, cells = pd.factorize(self.frame[name])
         written = [cell for cell in cells if isinstance(cell, str)]
         self.file.decimal = self.file.decimal or find_decimal(written, ".")
@@ -130,18 +130,18 @@ class Table:
         ]
         if bad := [code for code, value in enumerate(values) if value is None]:
             where = np.isin(codes, bad)
-            cell_mend = " Correct it, or empty it if the value is missing."
-            raise self.fault(name, where, "a number", mend if where.mean() > 0.2 else cell_mend)
+            cell_remedy = " Correct it, or empty it if the value is missing."
+            raise self.fault(name, where, "a number", remedy if where.mean() > 0.2 else cell_remedy)
         return np.array([*values, np.nan], dtype=float)[codes]
 
-    def fault(self, name: str, where: NDArray[np.bool_], expected: str, mend: str) -> ValueError:
+    def fault(self, name: str, where: NDArray[np.bool_], expected: str, remedy: str) -> ValueError:
         row, cell = self.frame.index[where.argmax()], self.texts(name)[where.argmax()]
         others = f" {where.sum() - 1:,} more cells are like it." if where.sum() > 1 else ""
         if where[0] and where.sum() == 1 < len(self):
-            mend += " If that row has the names, give it with --header-row; if units, delete it."
+            remedy += " If that row has the names, give it with --header-row; if units, delete it."
         return ValueError(
             f"Expected {expected} in column {name!r} of {self.file.path}; found {cell[:60]!r} in "
-            f"row {row}.{others}{mend}"
+            f"row {row}.{others}{remedy}"
         )
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from sortweave.graphs import Graph
+from sortweave.graphs._graph import Graph
 from sortweave.graphs._offsets import Offsets
 from sortweave.graphs._shape import Shape
 

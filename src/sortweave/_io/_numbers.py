@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterable
 
-from sortweave._tables._text import MISSING
+from sortweave._io._text import MISSING
 
 _OTHER = {".": ",", ",": "."}
 

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sortweave._tables._names import tidy
-from sortweave._tables._table import MOST_COLUMNS, TableFile
+from sortweave._io._table import MOST_COLUMNS, TableFile
+from sortweave._names import tidy
 from sortweave._wording import quoted
 
 

@@ -11,8 +11,8 @@ import openpyxl
 import pandas as pd
 
 from sortweave._checks import check_choice
-from sortweave._tables._header import find_header
-from sortweave._tables._table import Options, TableFile, as_written
+from sortweave._io._header import find_header
+from sortweave._io._table import Options, TableFile, as_written
 
 _SAMPLE_ROWS = 200
 

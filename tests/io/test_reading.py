@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from sortweave._fitting._columns import node_columns
-from sortweave._tables._names import find_columns
-from sortweave._tables._numbers import parse_number
-from sortweave._tables._open import open_table
-from sortweave._tables._table import Options
+from sortweave._io._numbers import parse_number
+from sortweave._io._open import open_table
+from sortweave._io._table import Options
+from sortweave._names import find_columns
 
 NAMES = ["NA", "Tête µ", "c"]
 X = np.array(

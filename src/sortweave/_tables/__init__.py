@@ -1,1 +1,0 @@
-"""Users' files as they are really saved. Only `_names` and `_text` are free of pandas."""
