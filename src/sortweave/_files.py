@@ -2,13 +2,10 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
-
-from filelock import FileLock, Timeout
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -31,25 +28,6 @@ def remove_leftovers(*files: Path) -> None:
     for file in files:
         for leftover in file.parent.glob(f".{file.name}.*.partial"):
             leftover.unlink()
-
-
-@contextmanager
-def holding(folder: Path, holder: str) -> Iterator[None]:
-    """Make the folder, and keep other processes out of it. The hold ends with the process."""
-    if folder.exists() and not folder.is_dir():
-        raise ValueError(f"Expected a folder at {folder}; found a file. Choose another.")
-    folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / ".lock")
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise ValueError(
-            f"Another {holder} is writing to {folder}. Wait for it, or choose another folder."
-        ) from None
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 def write_json(file: Path, version: int, content: dict[str, Any]) -> None:

@@ -1,3 +1,5 @@
+from functools import partial
+
 import networkx
 import numpy as np
 import pandas as pd
@@ -11,8 +13,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from sortweave import estimators, graphs, nn
+from sortweave.data import hold_out
 from sortweave.estimators import ReceptiveGraphClassifier, ReceptiveGraphRegressor, _base
-from sortweave.estimators._splits import hold_out
 
 QUICK = {"max_epochs": 2, "random_state": 0}
 
@@ -53,7 +55,7 @@ def test_the_weights_are_those_of_the_best_epoch(monkeypatch):
     model = ReceptiveGraphRegressor(random_state=0, learning_rate=0.01).fit(X, noise)
     losses = [epoch["validation_loss"] for epoch in model.history_]
     assert np.argmin(losses) + 5 < len(losses) < model.max_epochs
-    assert np.mean((model.predict(X) - noise)[40:] ** 2) / noise.var() == pytest.approx(
+    assert np.mean((model.predict(X) - noise)[40:] ** 2) / noise[:40].var() == pytest.approx(
         min(losses), 1e-4
     )
 
@@ -91,9 +93,25 @@ def test_channels_come_as_an_axis_or_side_by_side():
         cube.predict(X.reshape(-1, 4, 2))
 
 
+def test_the_rows_that_decide_when_to_stop_shape_nothing_else():
+    options = {"validation_split": "time", "neighbors": 2, "max_epochs": 1, "random_state": 0}
+    other = np.concatenate([X[:51], 100 * X[51:, ::-1] + 7])
+    for kind, y, changed in [
+        (ReceptiveGraphRegressor, X[:, 0], other[:, 0]),
+        (partial(ReceptiveGraphClassifier, class_weight="balanced"), Y, [*Y[:51], *["rough"] * 9]),
+    ]:
+        one, two = kind(**options).fit(X, y), kind(**options).fit(other, changed)
+        assert one.graph_ == two.graph_
+        assert torch.equal(one._outputs(X), two._outputs(X))
+        assert_array_equal(one.predict(X), two.predict(X))
+
+
 def test_a_gap_stands_for_the_training_mean():
-    model, row = ReceptiveGraphRegressor(**QUICK).fit(X, X[:, 0]), X[:1].copy()
-    row[0, 2] = X[:, 2].mean()
+    model, row = (
+        ReceptiveGraphRegressor(validation_split="time", **QUICK).fit(X, X[:, 0]),
+        X[:1].copy(),
+    )
+    row[0, 2] = X[:51, 2].mean()
     assert_allclose(model.predict(np.where(np.arange(8) == 2, np.nan, row)), model.predict(row))
 
 

@@ -148,34 +148,34 @@ def test_a_format_version_1_model_still_predicts():
 @pytest.mark.parametrize("step", [1, -1])
 def test_the_last_rows_in_time_are_held_out(form, step):
     table = TABLE.assign(day=pd.date_range("2020-01-01", periods=60).strftime(form))[::step]
-    assert np.array_equal(problem(table, split="time").test.x, X[48:])
+    assert np.array_equal(problem(table, split="time").data.test.x[:, 0], X[48:])
 
 
 def test_time_by_a_numeric_column_or_by_the_rows():
-    assert np.array_equal(problem(split="time").test.x, X[48:])
-    assert np.array_equal(problem(TABLE.assign(t=-np.arange(60.0)), time="t").test.x, X[11::-1])
+    assert np.array_equal(problem(split="time").data.test.x[:, 0], X[48:])
+    assert np.array_equal(
+        problem(TABLE.assign(t=-np.arange(60.0)), time="t").data.test.x[:, 0], X[11::-1]
+    )
 
 
 def test_a_spreadsheets_day_numbers_are_no_signal():
     found = problem(TABLE.assign(Date=45_000 - 7 * np.arange(60)), split="time")
-    assert np.array_equal(found.test.x, X[11::-1])
+    assert np.array_equal(found.data.test.x[:, 0], X[11::-1])
 
 
 def test_labels_that_only_look_different():
     labels = ["é", "e\u0301", "b"] * 20
     labels[2] = "b."
     found = problem(TABLE.assign(label=labels))
-    assert set(found.train.y) == {"é", "b", "b."}
+    assert set(found.data.labels) == {"é", "b", "b."}
     assert "Only one training row has the label 'b.'. Is it misspelt?" in found.notes
 
 
 def test_groups_stay_together():
     found = problem(TABLE.assign(subject=[f"0{n % 6}" for n in range(60)]), group="Subject")
     assert found.columns.nodes == list("abcd")
-    assert (len(set(found.test.groups)), set(found.test.groups) & set(found.train.groups)) == (
-        1,
-        set(),
-    )
+    (held,) = {0, 1, 2, 3, 4, 5} - set(map(int, found.data.groups))
+    assert np.array_equal(found.data.test.x[:, 0], X[held::6])
 
 
 def test_the_test_rows_shape_nothing_in_the_model():
@@ -202,8 +202,8 @@ def test_labels_from_another_file(write):
     named = TABLE.assign(name=[f"row{n}" for n in range(60)])
     write(named)
     found = problem(named.drop(columns="label"), (), labels=Path("labels.csv"), ignored=["name"])
-    assert np.array_equal(found.train.x, expected.train.x)
-    assert list(found.train.y) == list(expected.train.y)
+    assert np.array_equal(found.data.train.x[:, 0], expected.data.train.x[:, 0])
+    assert list(found.arrays(found.data.train)[1]) == list(expected.arrays(expected.data.train)[1])
 
 
 @pytest.mark.parametrize(
@@ -215,7 +215,7 @@ def test_labels_from_another_file(write):
     ],
 )
 def test_the_task_follows_the_target(values, task):
-    assert problem(TABLE.assign(label=values)).task == task
+    assert problem(TABLE.assign(label=values)).data.task == task
 
 
 CHAIN = graphs.grid((3,))
@@ -337,15 +337,18 @@ def test_the_graph_command_says_how_a_file_was_read():
 )
 def test_real_tables(name, target, rows, nodes):
     found = read_problem(Request(shared_file(f"signals/{name}"), [target], split="time"))
-    assert (len(found.train.y) + len(found.test.y), len(found.columns.nodes)) == (rows, nodes)
+    assert (found.data.train.size + found.data.test.size, len(found.columns.nodes)) == (rows, nodes)
 
 
 def test_the_real_brain_images():
     names = [f"{kind}_{split}_vol16_1_5.npy" for split in ("train", "test") for kind in "Xy"]
     x, y, x_test, y_test = (shared_file(f"signals/pines/{name}") for name in names)
     found = read_problem(Request(x, labels=y, test=x_test, test_labels=y_test))
-    assert (found.train.x.shape, found.test.x.shape) == ((1949, 369), (1010, 369))
-    assert (found.test.y == "False").mean() == pytest.approx(0.801, abs=5e-4)
+    assert (found.data.train.x[:, 0].shape, found.data.test.x[:, 0].shape) == (
+        (1949, 369),
+        (1010, 369),
+    )
+    assert (found.arrays(found.data.test)[1] == "False").mean() == pytest.approx(0.801, abs=5e-4)
     assert from_coordinates(found, x.with_name("coords_sphere.npy"), 7).num_edges == 7 * 369
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from sortweave import estimators, studies
-from sortweave.estimators._splits import hold_out
+from sortweave.data import hold_out
 from tests.helpers import FIXTURES
 from tests.release import observed
 

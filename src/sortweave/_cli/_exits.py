@@ -18,6 +18,20 @@ def stop(code: int, message: str) -> NoReturn:
 
 
 @contextmanager
+def reporting_training(overwrite: bool) -> Iterator[None]:
+    from sortweave.training import DivergedError
+
+    with reporting_mistakes():
+        try:
+            yield
+        except DivergedError as error:
+            stop(DIVERGED, str(error))
+        except KeyboardInterrupt:
+            how = "command, without --overwrite," if overwrite else "command"
+            stop(INTERRUPTED, f"Interrupted. The same {how} resumes from the last saved epoch.")
+
+
+@contextmanager
 def reporting_mistakes() -> Iterator[None]:
     try:
         yield

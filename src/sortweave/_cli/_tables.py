@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from sortweave._cli._exits import DIVERGED, INTERRUPTED, reporting_mistakes, stop
+from sortweave._cli._exits import reporting_mistakes, reporting_training
 from sortweave._cli._options import Device, Quiet, parse_setting, say, show
 
 _AMBIGUOUS = "For a file that is ambiguous"
@@ -128,9 +128,8 @@ def fit(
     from sortweave._fitting import GraphFile, Request
     from sortweave._fitting import fit as fit_table
     from sortweave._io import Options
-    from sortweave.training import DivergedError
 
-    with reporting_mistakes():
+    with reporting_training(overwrite):
         request = Request(
             table=table,
             targets=target or (),
@@ -151,16 +150,7 @@ def fit(
             settings=dict(map(parse_setting, settings or [])),
             reading=Options(separator, decimal, header_row, sheet, encoding),
         )
-        try:
-            show(
-                fit_table(
-                    request, out or Path("runs", table.stem), overwrite, device, say, not quiet
-                )
-            )
-        except DivergedError as error:
-            stop(DIVERGED, str(error))
-        except KeyboardInterrupt:
-            stop(INTERRUPTED, "Interrupted.")
+        show(fit_table(request, out or Path("runs", table.stem), overwrite, device, say, not quiet))
 
 
 def predict(

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from sortweave._cli._exits import DIVERGED, INTERRUPTED, reporting_mistakes, stop
+from sortweave._cli._exits import reporting_training
 from sortweave._cli._options import Device, Quiet, Settings, parse_setting
 
 
@@ -29,25 +29,20 @@ def train(
     quiet: Quiet = False,
 ) -> None:
     """Train a network by a recipe. The same command resumes an interrupted run."""
-    from sortweave.training import DivergedError, fit
+    from sortweave.training import fit
 
     out = out or Path("runs", f"{Path(recipe).stem}-seed{seed}")
-    with reporting_mistakes():
-        try:
-            result = fit(
-                recipe,
-                out=out,
-                overrides=dict(map(parse_setting, settings or [])),
-                seed=seed,
-                device=device,
-                overwrite=overwrite,
-                progress=not quiet,
-            )
-        except DivergedError as error:
-            stop(DIVERGED, str(error))
-        except KeyboardInterrupt:
-            how = "command, without --overwrite," if overwrite else "command"
-            stop(INTERRUPTED, f"Interrupted. The same {how} resumes from the last whole epoch.")
+    with reporting_training(overwrite):
+        overrides = dict(map(parse_setting, settings or []))
+        result = fit(
+            recipe,
+            out=out,
+            overrides=overrides,
+            seed=seed,
+            device=device,
+            overwrite=overwrite,
+            progress=not quiet,
+        )
     if result.validation_accuracy is not None:
         print(f"Validation accuracy: {result.validation_accuracy:.2%}")
     print(f"Test accuracy: {result.test_accuracy:.2%}")

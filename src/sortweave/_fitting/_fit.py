@@ -7,14 +7,15 @@ from typing import Any
 
 import sortweave
 from sortweave._checks import check_choice
-from sortweave._files import holding, write_atomically, write_json
+from sortweave._files import write_json
 from sortweave._fitting._baselines import BASELINES
 from sortweave._fitting._node_graph import from_coordinates, from_file
 from sortweave._fitting._problem import Problem, read_problem
 from sortweave._fitting._report import report
 from sortweave._fitting._request import Request
 from sortweave._fitting._scores import OURS, Scores
-from sortweave._fitting._targets import CLASSIFICATION
+from sortweave._output import OutputFolder
+from sortweave._tasks import CLASSIFICATION
 from sortweave._wording import counted, quoted
 from sortweave.estimators import (
     Estimator,
@@ -38,38 +39,38 @@ def fit(
     progress: bool,
 ) -> str:
     """Returns what to print. Notes on the files go to `say`, with or without progress."""
-    if not overwrite and (present := [name for name in _FILES if (out / name).exists()]):
-        raise ValueError(
-            f"{out} already holds {present[0]}. Choose another --out folder, or pass --overwrite."
-        )
+    folder = OutputFolder(out, _FILES)
+    folder.check_free(overwrite)  # before the slow part, and again under the lock
     problem = read_problem(request)
     estimator = _estimator(request, problem).set_params(device=device, verbose=progress)
     summary = _summary(problem)
     for line in [*problem.notes, summary]:
         say(line)
-    with holding(out, "command"):
-        predictions = {
-            OURS: _fitted(estimator, problem).predict(problem.columns.frame(problem.test.x))
-        }
+    with folder.locked():
+        folder.check_free(overwrite)
+        folder.discard_draft()
+        x, truth = problem.arrays(problem.data.test)
+        predictions = {OURS: _fitted(estimator, problem).predict(problem.columns.frame(x))}
         for name, baseline in BASELINES.items():
             if progress:
                 say(f"Fitting the {name}.")
-            predictions[name] = baseline(problem, estimator.get_params())
-        scores = Scores(problem.task, problem.test.y, predictions)
+            predictions[name] = baseline(problem, estimator.get_params()).predict(x)
+        scores, columns = Scores(problem.data.task, truth, predictions), problem.columns
         write_estimator(
-            estimator.set_params(verbose=False), out / MODEL, problem.columns.model_dump()
+            estimator.set_params(verbose=False), folder.draft / MODEL, columns.model_dump()
         )
-        write_json(out / "result.json", _VERSION, _result(request, problem, scores))
-        write_atomically(
-            out / "report.html", report(request.table.name, problem, estimator, scores, summary)
-        )
+        write_json(folder.draft / "result.json", _VERSION, _result(request, problem, scores))
+        page = report(request.table.name, problem, estimator, scores, summary)
+        folder.publish({"report.html": page})
     lines = [scores.table().text(), "", scores.answer(), *scores.cautions()]
     return "\n".join([*lines, f"Model: {out / MODEL}", f"Report: {out / 'report.html'}"])
 
 
 def _estimator(request: Request, problem: Problem) -> Estimator:
     estimator = (
-        ReceptiveGraphClassifier() if problem.task == CLASSIFICATION else ReceptiveGraphRegressor()
+        ReceptiveGraphClassifier()
+        if problem.data.task == CLASSIFICATION
+        else ReceptiveGraphRegressor()
     )
     for key in request.settings:
         check_choice(
@@ -97,7 +98,7 @@ def _estimator(request: Request, problem: Problem) -> Estimator:
 
 
 def _fitted(estimator: Estimator, problem: Problem) -> Estimator:
-    x, y, groups = problem.train
+    (x, y), groups = problem.arrays(problem.data.train), problem.data.groups
     if groups is not None and len(set(groups)) < 2:
         raise ValueError(
             "Training needs at least 2 groups, one of them to decide when to stop; found that the "
@@ -109,24 +110,25 @@ def _fitted(estimator: Estimator, problem: Problem) -> Estimator:
 def _summary(problem: Problem) -> str:
     columns = problem.columns
     goal = f"Regression of {quoted(columns.targets)}"
-    if problem.task == CLASSIFICATION:
-        goal = (
-            f"Classification of {quoted(columns.targets)} into {len(set(problem.train.y))} classes"
-        )
+    if problem.data.task == CLASSIFICATION:
+        classes = len(problem.data.train.y.unique())
+        goal = f"Classification of {quoted(columns.targets)} into {classes} classes"
     nodes = counted(len(columns.nodes) // columns.channels, "node")
+    if columns.channels > 1:
+        nodes += f" of {columns.channels} channels"
     return (
-        f"{goal}, from {nodes}{f' of {columns.channels} channels' * (columns.channels > 1)}: "
-        f"{len(problem.train.y):,} training rows, and {len(problem.test.y):,} test rows "
+        f"{goal}, from {nodes}: "
+        f"{problem.data.train.size:,} training rows, and {problem.data.test.size:,} test rows "
         f"({problem.held_out})."
     )
 
 
 def _result(request: Request, problem: Problem, scores: Scores) -> dict[str, Any]:
     return {
-        "task": problem.task,
+        "task": problem.data.task,
         "seed": request.seed,
-        "training_rows": len(problem.train.y),
-        "test_rows": len(problem.test.y),
+        "training_rows": problem.data.train.size,
+        "test_rows": problem.data.test.size,
         "scores": {
             model: {
                 key: None if math.isnan(value) else float(value)

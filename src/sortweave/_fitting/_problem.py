@@ -3,15 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import torch
 
 from sortweave._fitting._columns import Columns, node_columns
 from sortweave._fitting._request import Request
 from sortweave._fitting._targets import (
-    CLASSIFICATION,
     check_classes,
     guess_task,
     read_labels,
@@ -20,33 +19,30 @@ from sortweave._fitting._targets import (
 from sortweave._fitting._times import time_order
 from sortweave._io import Table, open_table
 from sortweave._names import find_columns
+from sortweave._tasks import CLASSIFICATION
 from sortweave._wording import counted, quoted
-from sortweave.estimators import hold_out
+from sortweave.data import Dataset, Split, hold_out
 from sortweave.graphs import Array
 
 _FEWEST_ROWS = 10
 _IGNORE = " If that column is no signal, leave it out with --ignore."
 
 
-class Rows(NamedTuple):
-    x: Array
-    y: Array
-    groups: Array | None = None
-
-    def take(self, rows: slice) -> "Rows":
-        return Rows(self.x[rows], self.y[rows], None if self.groups is None else self.groups[rows])
-
-
 @dataclass(frozen=True)
 class Problem:
-    task: str
+    """A data set, and where in the user's files it came from. Gaps in its samples are NaN."""
+
+    data: Dataset
     columns: Columns
     # The nodes with the target and ignored columns, in the table's order. A graph may have all.
     possible_nodes: list[str]
-    train: Rows
-    test: Rows
     held_out: str
     notes: list[str]
+
+    def arrays(self, split: Split) -> tuple[Array, Array]:
+        """As scikit-learn takes them: a column for each value, and the labels themselves."""
+        x, y = split.x.flatten(1).numpy(), split.y.numpy()
+        return x, np.array(self.data.labels, dtype=object)[y] if self.data.labels else y
 
 
 def read_problem(request: Request) -> Problem:
@@ -75,24 +71,29 @@ def read_problem(request: Request) -> Problem:
     if not request.test:
         kept, held, held_out = _split(kept, y, groups, request, task)
     order = np.concatenate([kept, held])  # so that the signals are copied once
-    rows = Rows(
-        table.numbers(nodes, _IGNORE, order), y[order], None if groups is None else groups[order]
-    )
-    train, test = rows.take(slice(len(kept))), rows.take(slice(len(kept), None))
+    x = table.numbers(nodes, _IGNORE, order)
+    (x, x_test), (y, y_test) = (np.split(each, [len(kept)]) for each in (x, y[order]))
     if request.test:
-        test = _read_test(request, request.test, columns, task, notes)
+        x_test, y_test = _read_test(request, request.test, columns, task, notes)
+    classes: list[str] = []
     if task == CLASSIFICATION:
-        check_classes(train.y, targets[0], notes)
-        if unseen := sorted(set(test.y) - set(train.y)):
+        check_classes(y, targets[0], notes)
+        if unseen := sorted(set(y_test) - set(y)):
             notes.append(
                 f"No training row has the label {quoted(unseen)}, so every model gets it wrong."
             )
-    if missing := int(np.isnan(train.x).sum() + np.isnan(test.x).sum()):
+        classes = sorted({*y, *unseen})
+        y, y_test = (pd.Index(classes).get_indexer(each) for each in (y, y_test))
+    if missing := int(np.isnan(x).sum() + np.isnan(x_test).sum()):
         notes.append(f"Filled {counted(missing, 'missing cell')} with the training rows' means.")
-    own = {*nodes, *ignored, *(targets if labels is table else ())}
-    return Problem(
-        task, columns, [n for n in table.file.names if n in own], train, test, held_out, notes
+    train, test = (
+        Split(torch.from_numpy(signals).unflatten(1, (channels, -1)), torch.from_numpy(truth))
+        for signals, truth in [(x, y), (x_test, y_test)]
     )
+    groups = None if groups is None else groups[kept]
+    data = Dataset(train=train, test=test, labels=tuple(classes), groups=groups)
+    own = {*nodes, *ignored, *(targets if labels is table else ())}
+    return Problem(data, columns, [n for n in table.file.names if n in own], held_out, notes)
 
 
 def _read_table(request: Request) -> tuple[Table, list[str], list[str], list[str]]:
@@ -151,7 +152,9 @@ def _split(
     return rows[kept], rows[held], how
 
 
-def _read_test(request: Request, path: Path, columns: Columns, task: str, notes: list[str]) -> Rows:
+def _read_test(
+    request: Request, path: Path, columns: Columns, task: str, notes: list[str]
+) -> tuple[Array, Array]:
     file = open_table(path, request.reading, [*columns.names, *columns.targets])
     targets = [] if request.test_labels else find_columns(columns.targets, file.names, str(path))
     labels = table = file.whole(targets)
@@ -160,4 +163,4 @@ def _read_test(request: Request, path: Path, columns: Columns, task: str, notes:
     y, known = target_values(labels, targets, task)
     rows, nodes = _labelled(np.arange(len(table)), known, path, notes, 1), columns.find_in(file)
     notes += file.notes
-    return Rows(table.numbers(nodes, rows=rows), y[rows])
+    return table.numbers(nodes, rows=rows), y[rows]

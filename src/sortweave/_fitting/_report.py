@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
+from sklearn.metrics import confusion_matrix
 
 from sortweave._fitting._graph_summary import graph_facts
 from sortweave._fitting._problem import Problem
 from sortweave._fitting._scores import OURS, Scores
-from sortweave._fitting._targets import CLASSIFICATION
 from sortweave._reports import Picture, Section, TextTable, page, picture
+from sortweave._tasks import CLASSIFICATION
 from sortweave._wording import listed, setting
 from sortweave.estimators import Estimator
 from sortweave.graphs import Array
@@ -102,7 +103,7 @@ def _layer_pictures(estimator: Estimator) -> list[Picture]:
 
 def _error_pictures(problem: Problem, scores: Scores) -> list[Picture]:
     truth, predicted = scores.truth, scores.predictions[OURS].reshape(scores.truth.shape)
-    if problem.task == CLASSIFICATION:
+    if problem.data.task == CLASSIFICATION:
         caption = "The confusion matrix: test rows, shaded by their fraction of the true class."
         if len({*truth, *predicted}) > _MOST_CLASSES:
             caption += f" It shows the {_MOST_CLASSES} commonest classes."
@@ -120,11 +121,8 @@ def _error_pictures(problem: Problem, scores: Scores) -> list[Picture]:
 
 
 def _draw_confusion(figure: Figure, truth: Array, predicted: Array) -> None:
-    classes, numbers, sizes = np.unique(
-        np.concatenate([truth, predicted]), return_inverse=True, return_counts=True
-    )
-    counts = np.zeros((len(classes), len(classes)), int)
-    np.add.at(counts, tuple(numbers.reshape(2, -1)), 1)
+    classes, sizes = np.unique(np.concatenate([truth, predicted]), return_counts=True)
+    counts = confusion_matrix(truth, predicted, labels=classes)
     shown = np.sort((-sizes).argsort(kind="stable")[:_MOST_CLASSES])
     fractions = (counts / counts.sum(1, keepdims=True).clip(min=1))[np.ix_(shown, shown)]
     axes = figure.subplots()

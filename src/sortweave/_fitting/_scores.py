@@ -1,13 +1,12 @@
 """Scoring predictions, and saying which model won."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import stats
 
-from sortweave._fitting._targets import CLASSIFICATION
 from sortweave._reports import TextTable
+from sortweave._tasks import ACCURACY, BALANCED_ACCURACY, CLASSIFICATION, MAE, R2, RMSE, measure
 from sortweave._wording import points
 from sortweave.graphs import Array
 
@@ -31,48 +30,32 @@ class Scores:
         )
 
     def of(self, model: str) -> dict[str, float]:
-        rows = self._by_row(model)
+        predicted = self.predictions[model]
         if self.task != CLASSIFICATION:
-            errors = self.predictions[model].reshape(self.truth.shape) - self.truth
-            return {
-                "r2": rows.mean(),
-                "rmse": math.sqrt((errors**2).mean()),
-                "mae": np.abs(errors).mean(),
-            }
-        classes = np.unique(self.truth, return_inverse=True)[1]
-        low, high = stats.binomtest(int(rows.sum()), len(rows)).proportion_ci(method="wilson")
-        balanced = (np.bincount(classes, rows) / np.bincount(classes)).mean()
+            return {each.name: measure(each, self.truth, predicted) for each in (R2, RMSE, MAE)}
+        right = self._by_row(model)
+        low, high = stats.binomtest(int(right.sum()), len(right)).proportion_ci(method="wilson")
+        balanced = measure(BALANCED_ACCURACY, self.truth, predicted)
         return {
-            "accuracy": rows.mean(),
+            "accuracy": right.mean(),
             "ci_low": low,
             "ci_high": high,
             "balanced_accuracy": balanced,
         }
 
     def table(self) -> TextTable:
-        scores = {model: self.of(model) for model in self.predictions}
-        if self.task != CLASSIFICATION:
-            rows = [
-                [model, f"{s['r2']:.3f}", f"{s['rmse']:.4g}", f"{s['mae']:.4g}"]
-                for model, s in scores.items()
-            ]
-            note = "R² is 1 for exact predictions, and 0 for the test rows' own mean."
-            return TextTable(
-                "Scores", ["Model", ">R²", ">RMS error", ">Mean absolute error"], rows, [note]
+        classifying, scores = self.task == CLASSIFICATION, list(map(self.of, self.predictions))
+        metrics = (ACCURACY, BALANCED_ACCURACY) if classifying else (R2, RMSE, MAE)
+        columns = [[f">{m.heading}", *(m.number(s[m.name]) for s in scores)] for m in metrics]
+        note = "R² is 1 for exact predictions, and 0 for the test rows' own mean."
+        if classifying:
+            spans = (f"{points(s['ci_low'])} to {points(s['ci_high'])}" for s in scores)
+            columns.insert(1, [">95% interval", *spans])
+            note = (
+                "Balanced accuracy is the mean of each class's accuracy. The interval is Wilson's."
             )
-        rows = [
-            [
-                model,
-                points(s["accuracy"]),
-                f"{points(s['ci_low'])} to {points(s['ci_high'])}",
-                points(s["balanced_accuracy"]),
-            ]
-            for model, s in scores.items()
-        ]
-        note = "Balanced accuracy is the mean of each class's accuracy. The interval is Wilson's."
-        return TextTable(
-            "Scores", ["Model", ">Accuracy %", ">95% interval", ">Balanced %"], rows, [note]
-        )
+        headings, *rows = zip(["Model", *self.predictions], *columns, strict=True)
+        return TextTable("Scores", headings, rows, [note])
 
     def answer(self) -> str:
         ours = self._by_row(OURS)
@@ -88,17 +71,17 @@ class Scores:
         one, other = (
             f"{s.mean():.1%}" if classifying else f"{s.mean():.3f}" for s in (ours, theirs)
         )
-        measure = "accuracy" if classifying else "R²"
+        title = "accuracy" if classifying else "R²"
         if abs(gap) < 1e-12:
-            return f"The {OURS} ties with a baseline, the {rival}: {measure} {one}."
+            return f"The {OURS} ties with a baseline, the {rival}: {title} {one}."
         clear = len(ours) > 1 and abs(gap) > stats.t.ppf(0.975, len(ours) - 1) * stats.sem(
             ours - theirs
         )
         doubt = "" if clear else f", a gap that {len(ours):,} test rows cannot tell from chance"
         if gap < 0:
-            return f"A baseline wins: the {rival} has {measure} {other} against {one}{doubt}."
+            return f"A baseline wins: the {rival} has {title} {other} against {one}{doubt}."
         lead = f"The {OURS} is ahead of the best baseline, the {rival}"
-        return f"{lead}: {measure} {one} against {other}{doubt}."
+        return f"{lead}: {title} {one} against {other}{doubt}."
 
     def cautions(self) -> list[str]:
         if self.task != CLASSIFICATION:

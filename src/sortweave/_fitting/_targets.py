@@ -12,10 +12,10 @@ import pandas as pd
 
 from sortweave._io import MISSING, Options, Table, kind_of, looks_numeric, open_table, parse_number
 from sortweave._names import find_columns, loose, positions_of
+from sortweave._tasks import CLASSIFICATION, REGRESSION
 from sortweave._wording import counted, quoted
 from sortweave.graphs import Array
 
-CLASSIFICATION, REGRESSION = "classification", "regression"
 _MOST_NUMBERED_CLASSES = 20
 
 

@@ -4,6 +4,7 @@ from sortweave.data._dataset import Dataset, Split
 from sortweave.data._downloads import MissingFilesError
 from sortweave.data._load import load
 from sortweave.data._outlines import OUTLINES
-from sortweave.data._sampling import fixed_permutation
+from sortweave.data._scaling import Scaling
+from sortweave.data._splits import fixed_permutation, hold_out
 
 __all__ = ["Dataset", "load"]

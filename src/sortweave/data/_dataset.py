@@ -1,13 +1,14 @@
 """A data set: training, validation and test samples with their labels."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from sortweave.data._sampling import fixed_permutation, stratified_split
+from sortweave._tasks import CLASSIFICATION, REGRESSION
+from sortweave.data._splits import fixed_permutation, hold_out
 from sortweave.graphs import (
     Array,
     Graph,
@@ -26,8 +27,15 @@ class Split(NamedTuple):
     x: Tensor  # float32, (samples, channels, *spatial)
     y: Tensor  # int64, (samples,), positions in the data set's labels
 
-    def rows(self, indices: Array) -> "Split":
+    @property
+    def size(self) -> int:
+        return len(self.y)
+
+    def rows(self, indices: Array | slice) -> "Split":
         return Split(self.x[indices], self.y[indices])
+
+    def batch(self, indices: Tensor) -> "Split":
+        return Split(self.x.index_select(0, indices), self.y.index_select(0, indices))
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -39,6 +47,7 @@ class Dataset:
             `x` is float32 of shape (samples, channels, *spatial), and `y` indexes `labels`.
         labels: The label that each of a model's outputs stands for.
         graph: The edges or positions that came with the data, if any.
+        groups: The group of each training sample, where whole groups are held out.
     """
 
     train: Split
@@ -46,6 +55,7 @@ class Dataset:
     labels: tuple[int | str, ...]
     validation: Split | None = None
     graph: Graph | None = None
+    groups: Array | None = None
 
     @classmethod
     def from_arrays(
@@ -76,12 +86,21 @@ class Dataset:
             raise ValueError(f"y must hold at least 2 classes; found only {labels.tolist()}.")
         train = Split(inputs, torch.from_numpy(classes))
         if x_test is None:
-            train, test = hold_out(train, _TEST_FRACTION, "test")
+            train, test = divided(train, _TEST_FRACTION, "test")
         else:
             test = Split(test_inputs, torch.from_numpy(np.searchsorted(labels, test_names)))
         if graph is not None:
             check_fits(graph, tuple(inputs.shape[1:]))
         return cls(train=train, test=test, labels=tuple(labels.tolist()), graph=graph)
+
+    @property
+    def task(self) -> str:
+        return CLASSIFICATION if self.labels else REGRESSION
+
+    @property
+    def splits(self) -> dict[str, Split]:
+        named = {"train": self.train, "validation": self.validation, "test": self.test}
+        return {name: split for name, split in named.items() if split is not None}
 
     @property
     def input_shape(self) -> tuple[int, ...]:
@@ -92,27 +111,24 @@ class Dataset:
         return len(self.labels)
 
     def __repr__(self) -> str:
-        validation = f"validation={len(self.validation.y)}, " if self.validation else ""
-        return (
-            f"Dataset(train={len(self.train.y)}, {validation}test={len(self.test.y)}, "
-            f"input_shape={self.input_shape}, classes={self.classes})"
-        )
+        sizes = ", ".join(f"{name}={split.size}" for name, split in self.splits.items())
+        return f"Dataset({sizes}, input_shape={self.input_shape}, classes={self.classes})"
 
 
-def hold_out(split: Split, fraction: float, purpose: str) -> tuple[Split, Split]:
-    kept, held = stratified_split(split.y.numpy(), round(fraction * len(split.y)))
-    if not len(kept) or not len(held):
+def divided(split: Split, fraction: float, purpose: str) -> tuple[Split, Split]:
+    if not 0 < (count := round(fraction * split.size)) < split.size:
         raise ValueError(
             f"Holding out {fraction:.2%} of {len(split.y)} samples must leave some on both sides; "
-            f"found {len(held)} {purpose} and {len(kept)} training samples."
+            f"found {count} {purpose} and {split.size - count} training samples."
         )
+    kept, held = hold_out(split.size, fraction, "random", None, split.y.numpy())
     return split.rows(kept), split.rows(held)
 
 
 def at_most(split: Split, limit: int | None) -> Split:
     if limit is None or limit >= len(split.y):
         return split
-    return split.rows(stratified_split(split.y.numpy(), limit)[1])
+    return divided(split, limit / split.size, "kept")[1]
 
 
 def scrambled(dataset: Dataset) -> Dataset:
@@ -139,13 +155,8 @@ def _with_nodes(dataset: Dataset, nodes: Array, shape: tuple[int, ...]) -> Datas
     if graph is not None:
         check_square(graph, "Scrambling or dropping nodes")
         graph = subgraph(graph, nodes, graph.names and [graph.names[node] for node in nodes])
-    return replace(
-        dataset,
-        train=moved(dataset.train),
-        test=moved(dataset.test),
-        validation=dataset.validation and moved(dataset.validation),
-        graph=graph,
-    )
+    splits: dict[str, Any] = {name: moved(split) for name, split in dataset.splits.items()}
+    return replace(dataset, graph=graph, **splits)
 
 
 def _checked_pair(x_name: str, x: Values, y_name: str, y: Values) -> tuple[Tensor, Array]:

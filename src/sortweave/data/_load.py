@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sortweave._checks import check_fraction, check_int, check_positive, suggestion
 from sortweave.data import _cifar, _mnist
-from sortweave.data._dataset import Dataset, at_most, hold_out, scrambled, thinned
+from sortweave.data._dataset import Dataset, at_most, divided, scrambled, thinned
 from sortweave.data._downloads import data_root
 from sortweave.data._npz import load_npz
 
@@ -45,7 +45,7 @@ def load(
     dataset = name if isinstance(name, Dataset) else _read(os.fspath(name), download)
     train, held = dataset.train, dataset.validation
     if validation:
-        train, held = hold_out(train, validation, "validation")
+        train, held = divided(train, validation, "validation")
     dataset = replace(
         dataset,
         train=at_most(train, train_limit),

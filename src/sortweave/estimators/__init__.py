@@ -2,8 +2,6 @@
 
 from sortweave.estimators._classifier import ReceptiveGraphClassifier
 from sortweave.estimators._regressor import ReceptiveGraphRegressor
-from sortweave.estimators._scaling import Scaling
-from sortweave.estimators._splits import hold_out
 from sortweave.estimators._storage import Estimator, load, read_estimator, save, write_estimator
 
 __all__ = ["ReceptiveGraphClassifier", "ReceptiveGraphRegressor", "load", "save"]

@@ -1,24 +1,36 @@
 """What the classifier and the regressor share."""
 
-import sys
+import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import torch
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 from torch import Tensor
 
 from sortweave._checks import check_choice, check_int, check_number, check_positive
-from sortweave.data import Split
+from sortweave._tasks import Task
+from sortweave.data import Scaling, Split, hold_out
 from sortweave.estimators._graphs import graph_for
 from sortweave.estimators._network import DeepSignalNet, SignalNet
-from sortweave.estimators._scaling import Scaling
-from sortweave.estimators._splits import hold_out
-from sortweave.estimators._stopping import Epoch, outputs_of, train_until_best
 from sortweave.graphs import Array, Graph
-from sortweave.training import Loss, Recipe, TrainingTable, global_stream, resolve_device
+from sortweave.training import (
+    DivergedError,
+    EarlyStopping,
+    Recipe,
+    Reporter,
+    Trainer,
+    TrainingTable,
+    global_stream,
+    resolve_device,
+)
+
+_EVALUATION_VALUES = 2**18
+_PATIENT_STEPS = 300
+_HISTORY_KEYS = ("epoch", "loss", "validation_loss")
 
 ARGUMENTS = """
     Args:
@@ -120,32 +132,38 @@ class GraphEstimator(BaseEstimator):
         x, y = validate_data(self, _flat(X), y, ensure_min_samples=2, **_NUMBERS, **options)
         return x, channels, y
 
-    def _fit(
-        self, x: Array, channels: int, targets: Tensor, outputs: int, loss: Loss, groups: Any
-    ) -> None:
+    def _fit(self, x: Array, channels: int, y: Array, groups: Any) -> None:
+        """`y` holds class numbers or amounts. What decides when to stop shapes nothing else."""
         if x.shape[1] % channels:
             raise ValueError(
                 f"X must have the same columns for each of {channels} channels; found {x.shape[1]} "
                 "in all."
             )
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        kept, held = self._split(targets, groups, seed)
-        self._scaling, self._shape = Scaling.of(x), (channels, x.shape[1] // channels)
-        signals = self._scaling.apply(x, np.float32).reshape(len(x), *self._shape)
+        rows = self._split(y, groups, seed)
+        task, targets = self._task(y, rows["train"])
+        self._scaling, self._shape = (
+            Scaling.of([x[rows["train"]]]),
+            (channels, x.shape[1] // channels),
+        )
+        signals = torch.from_numpy(self._scaling.apply(x, np.float32)).unflatten(1, self._shape)
+        splits = {name: Split(signals, targets).rows(each) for name, each in rows.items()}
         names = getattr(self, "feature_names_in_", None) if channels == 1 else None
-        self.graph_ = self._graph_for(signals, None if names is None else list(names))
+        self.graph_ = self._graph_for(
+            splits["train"].x.numpy(), None if names is None else list(names)
+        )
         with global_stream(seed, "initialization", 0, torch.device("cpu")):
-            network = self._network(outputs).float()
-        samples = Split(torch.from_numpy(signals), targets)
-        self.history_: list[Epoch] = []
-        validation = samples.rows(held) if len(held) else None
-        recipe, device = self._recipe(len(kept)), resolve_device(self.device)
-        with torch.enable_grad():
-            train_until_best(
-                network, samples.rows(kept), validation, loss, recipe, seed, device, self._record
-            )
+            network = self._network(task.outputs).float()
+        history = self._train(network, replace(task, metrics=()), splits, seed)
+        self.history_ = [
+            {key: each[key] for key in _HISTORY_KEYS if key in each} for each in history
+        ]
         # In float64, a row's prediction does not depend on the rows beside it.
         self.network_: Any = network.to("cpu", torch.float64).eval()
+
+    def _task(self, y: Array, training_rows: Array) -> tuple[Task, Tensor]:
+        """The task, and `y` as its loss takes it."""
+        raise NotImplementedError
 
     def _graph_for(self, signals: Array, names: list[str] | None) -> Graph | None:
         return graph_for(
@@ -162,18 +180,21 @@ class GraphEstimator(BaseEstimator):
         sizes = (self.maps, self.hidden, self.dropout, self.owa_features)
         return SignalNet(self.graph_, self._shape, outputs, *sizes)
 
-    def _split(self, targets: Tensor, groups: Any, seed: int) -> tuple[Array, Array]:
-        rows = len(targets)
-        if groups is not None and np.shape(groups) != (rows,):
-            raise ValueError(f"groups must have shape ({rows},); found {np.shape(groups)}.")
+    def _split(self, y: Array, groups: Any, seed: int) -> dict[str, Array]:
+        if groups is not None and np.shape(groups) != (len(y),):
+            raise ValueError(f"groups must have shape ({len(y)},); found {np.shape(groups)}.")
         if not self.validation_fraction:
-            return np.arange(rows), np.arange(0)
-        classes = None if targets.is_floating_point() else targets.numpy()
-        return hold_out(
-            rows, self.validation_fraction, self.validation_split, seed, classes, groups
+            return {"train": np.arange(len(y))}
+        classes = y if is_classifier(self) else None
+        rows = hold_out(
+            len(y), self.validation_fraction, self.validation_split, seed, classes, groups
         )
+        return dict(zip(("train", "validation"), rows, strict=True))
 
-    def _recipe(self, rows: int) -> Recipe:
+    def _train(
+        self, network: torch.nn.Module, task: Task, splits: dict[str, Split], seed: int
+    ) -> list[dict[str, Any]]:
+        rows = splits["train"].size
         table = TrainingTable(
             epochs=int(self.max_epochs),
             batch_size=int(self.batch_size or np.clip(rows // 32, 32, 512)),
@@ -181,22 +202,36 @@ class GraphEstimator(BaseEstimator):
             weight_decay=float(self.weight_decay),
             average_decay=0.99,
         )
-        return Recipe(training=table)
+        # Patience is counted in steps, so that it means the same for any number of rows.
+        epochs = math.ceil(_PATIENT_STEPS / math.ceil(rows / table.batch_size))
+        stopping = EarlyStopping(int(np.clip(epochs, 3, 30)), min_gain=1e-3)
+        trainer = Trainer(
+            *(network, task, splits, Recipe(training=table), seed, resolve_device(self.device)),
+            stopping=stopping if "validation" in splits else None,
+            evaluation_batch_size=self._evaluation_rows,
+        )
+        try:
+            with torch.enable_grad():
+                trainer.fit(Reporter(self.verbose))
+        except DivergedError:
+            raise DivergedError(
+                f"Training diverged in epoch {len(trainer.history) + 1}. Lower the learning_rate."
+            ) from None
+        return trainer.history
 
-    def _record(self, epoch: Epoch) -> None:
-        self.history_.append(epoch)
-        if self.verbose:
-            losses = (
-                f"{key.replace('_', ' ')} {epoch[key]:.4f}" for key in epoch if key != "epoch"
-            )
-            print(f"Epoch {epoch['epoch']}", *losses, sep="  ", file=sys.stderr)
+    @property
+    def _evaluation_rows(self) -> int:
+        return max(32, _EVALUATION_VALUES // math.prod(self._shape))
 
+    @torch.no_grad()
     def _outputs(self, X: Any) -> Tensor:
         check_is_fitted(self, "network_")
         if (shape := _three_axes(X)) and shape[1:] != self._shape:
             raise ValueError(f"X must have {self._shape} channels and nodes; found {shape[1:]}.")
         x = self._scaling.apply(validate_data(self, _flat(X), reset=False, **_NUMBERS), np.float64)
-        return outputs_of(self.network_, torch.from_numpy(x).unflatten(1, self._shape))
+        parts = torch.from_numpy(x).unflatten(1, self._shape).split(self._evaluation_rows)
+        weight = next(self.network_.eval().parameters())
+        return torch.cat([self.network_(part.to(weight)).cpu() for part in parts])
 
 
 _NUMBERS: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite": "allow-nan"}

@@ -9,6 +9,7 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from torch import Tensor
 
+from sortweave._tasks import Task, classification
 from sortweave.estimators._base import ARGUMENTS, GraphEstimator
 from sortweave.graphs import Array
 
@@ -54,16 +55,18 @@ class ReceptiveGraphClassifier(ClassifierMixin, GraphEstimator):
             raise ValueError(
                 f"y must hold at least 2 classes; found one class, {classes.tolist()}."
             )
-        weights = compute_class_weight(self.class_weight, classes=classes, y=y)
-        weights = torch.tensor(weights / weights[numbers].mean(), dtype=torch.float32)
-
-        def loss(logits: Tensor, y: Tensor) -> Tensor:
-            weight = weights.to(logits.device)
-            return torch.nn.functional.cross_entropy(logits, y, weight, reduction="none").mean()
-
-        self._fit(x, channels, torch.from_numpy(numbers), len(classes), loss, groups)
         self.classes_ = classes
+        self._fit(x, channels, numbers, groups)
         return self
+
+    def _task(self, y: Array, training_rows: Array) -> tuple[Task, Tensor]:
+        # A class that only the validation rows have counts as one row.
+        seen = np.concatenate([y[training_rows], np.setdiff1d(y, y[training_rows])])
+        weights = compute_class_weight(
+            self.class_weight, classes=self.classes_, y=self.classes_[seen]
+        )
+        weights = torch.tensor(weights / weights[seen].mean(), dtype=torch.float32)
+        return classification(len(weights), weights), torch.from_numpy(y)
 
     def predict_proba(self, X: Any) -> Array:
         """Of shape (rows, classes), in the order of `classes_`."""

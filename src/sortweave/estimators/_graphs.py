@@ -18,6 +18,8 @@ def graph_for(
 ) -> Graph:
     """`signals` are (rows, channels, nodes). Without `neighbors`, the data decide how many."""
     nodes = signals.shape[2]
+    if len(signals) == 1:  # nothing varies, which gives self-loops alone
+        signals = signals.repeat(2, 0)
     if given is None and neighbors is None:
         return subgraph(graphs.infer(signals), np.arange(nodes), names)
     if given is None:

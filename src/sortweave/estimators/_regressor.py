@@ -6,8 +6,9 @@ import numpy as np
 import torch
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
+from sortweave._tasks import Task, regression
+from sortweave.data import Scaling
 from sortweave.estimators._base import ARGUMENTS, GraphEstimator
-from sortweave.estimators._scaling import Scaling
 from sortweave.graphs import Array
 
 
@@ -20,11 +21,13 @@ class ReceptiveGraphRegressor(MultiOutputMixin, RegressorMixin, GraphEstimator):
         standardised columns. Rows of one group, such as a subject, validate together.
         """
         x, channels, y = self._checked(X, y, multi_output=True, y_numeric=True)
-        columns = np.asarray(y, dtype=float).reshape(len(y), -1)
-        self._target_scaling, self._target_shape = Scaling.of(columns), y.shape[1:]
-        targets = torch.from_numpy(self._target_scaling.apply(columns, np.float32))
-        self._fit(x, channels, targets, columns.shape[1], torch.nn.functional.mse_loss, groups)
+        self._target_shape = y.shape[1:]
+        self._fit(x, channels, np.asarray(y, dtype=float).reshape(len(y), -1), groups)
         return self
+
+    def _task(self, y: Array, training_rows: Array) -> tuple[Task, torch.Tensor]:
+        self._target_scaling = Scaling.of([y[training_rows]])
+        return regression(y.shape[1:]), torch.from_numpy(self._target_scaling.apply(y, np.float32))
 
     def predict(self, X: Any) -> Array:
         """In the units and the shape of `y`."""

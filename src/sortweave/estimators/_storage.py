@@ -9,10 +9,10 @@ import torch
 from sklearn.utils.validation import check_is_fitted
 
 from sortweave.checkpoints import read_tensors, write_tensors
+from sortweave.data import Scaling
 from sortweave.estimators._classifier import ReceptiveGraphClassifier
 from sortweave.estimators._network import DeepSignalNet
 from sortweave.estimators._regressor import ReceptiveGraphRegressor
-from sortweave.estimators._scaling import Scaling
 from sortweave.graphs import Graph, pack_graph, pack_graphs, unpack_graph, unpack_graphs
 
 Estimator = ReceptiveGraphClassifier | ReceptiveGraphRegressor

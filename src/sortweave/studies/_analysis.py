@@ -64,7 +64,7 @@ class Comparison:
     variant: Sample
     reference: Sample
     difference: float
-    interval: tuple[float, float]
+    interval: tuple[float, ...]
     p_value: float
     p_holm: float
     detectable: float

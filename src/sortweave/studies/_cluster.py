@@ -133,7 +133,7 @@ class _WhileWanted(Reporter):
         super().__init__(False)
 
     @contextmanager
-    def bar(self, done: int, total: int) -> Iterator[Callable[[float], None]]:
+    def step_progress(self, done: int, total: int) -> Iterator[Callable[[float], None]]:
         worker = distributed.get_worker()
         task = worker.state.tasks[worker.get_current_task()]
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
 from pydantic import ValidationError
 
-from sortweave._files import holding, read_json, remove_leftovers, write_atomically, write_json
+from sortweave._files import read_json, write_json
+from sortweave._output import OutputFolder
 from sortweave.studies._layers import Layers, read_layers
 from sortweave.studies._manifest import VERSION, Entry, Manifest
 from sortweave.training import RunFolder
@@ -58,6 +58,7 @@ class StudyFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._manifest = path / "study.json"
+        self.outputs = OutputFolder(path, OUTPUTS, ".report")
 
     def run(self, entry: Entry, repeat: int) -> Path:
         return self.path / "runs" / entry.run_name(repeat)
@@ -80,14 +81,13 @@ class StudyFolder:
 
     @contextmanager
     def claimed(self, manifest: Manifest) -> Iterator[None]:
-        with holding(self.path, "study"):
+        with OutputFolder(self.path, [self._manifest.name]).locked("study"):
             if self._manifest.exists():
                 self.manifest()
-            elif present := [name for name in OUTPUTS if (self.path / name).exists()]:
+            elif present := self.outputs.present():
                 raise ValueError(
                     f"{self.path} holds {present[0]}, but no study. Choose another --out folder."
                 )
-            remove_leftovers(self._manifest)
             write_json(self._manifest, VERSION, manifest.model_dump(mode="json"))
             yield
 
@@ -104,15 +104,3 @@ class StudyFolder:
             raise ValueError(
                 f"Expected a study in {self._manifest}; found a damaged or foreign file. {remedy}"
             ) from None
-
-    @contextmanager
-    def reporting(self) -> Iterator[None]:
-        """One report at a time, so that an older one never replaces a newer."""
-        self.manifest()
-        with FileLock(self.path / ".report.lock"):
-            remove_leftovers(*(self.path / name for name in OUTPUTS))
-            yield
-
-    def write(self, outputs: dict[str, bytes]) -> None:
-        for name, content in outputs.items():
-            write_atomically(self.path / name, content)

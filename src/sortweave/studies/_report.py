@@ -44,15 +44,18 @@ def report(out: str | os.PathLike[str]) -> Results:
     This is what `sortweave report` calls. It needs neither the data nor the models' code.
     """
     folder = StudyFolder(Path(out).expanduser())
-    with folder.reporting():
+    folder.manifest()  # refuses any other folder, before a lock is left in it
+    with folder.outputs.locked(wait=True):  # so that an older report never replaces a newer
         manifest = folder.manifest()
         analysis = Analysis(manifest, folder.outcomes(manifest))
         runs, summary = runs_frame(analysis), summary_frame(analysis)
-        folder.write({"runs.csv": to_csv(runs), "summary.csv": to_csv(summary)})
         sections, finding, warnings = _sections(analysis), answer(analysis), cautions(analysis)
         tables = [table for section in sections[:-1] for table in section.tables if table.rows]
-        folder.write(
+        folder.outputs.discard_draft()
+        folder.outputs.publish(
             {
+                "runs.csv": to_csv(runs),
+                "summary.csv": to_csv(summary),
                 "tables.md": "\n".join(table.markdown() for table in tables).encode(),
                 "tables.tex": "\n".join(table.latex() for table in tables).encode(),
                 "report.html": page(_title(analysis), finding, warnings, sections),

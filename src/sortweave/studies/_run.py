@@ -148,7 +148,7 @@ def _train(
     jobs: list[Job], total: int, pool: Pool, folder: StudyFolder, split: str, reporter: Reporter
 ) -> list[str]:
     numbers = iter(range(total - len(jobs) + 1, total + 1))
-    with reporter.run_bar(total - len(jobs), total) as advance:
+    with reporter.run_progress(total - len(jobs), total) as advance:
 
         def done(job: Job) -> None:
             outcome = folder.outcome(job.variant.entry, job.repeat)

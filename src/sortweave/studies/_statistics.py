@@ -1,6 +1,7 @@
 """Comparing two sets of independent runs."""
 
 import math
+import warnings
 from bisect import bisect_left
 from collections.abc import Sequence
 
@@ -46,16 +47,14 @@ def deviation(scores: Scores) -> float:
     return float(np.std(scores, ddof=1)) if np.ptp(scores) else 0.0
 
 
-def interval(scores: Scores, reference: Scores) -> tuple[float, float]:
+def interval(scores: Scores, reference: Scores) -> tuple[float, ...]:
     """Welch's interval for the difference of the means. Runs that never vary give none."""
-    sizes = np.array([len(scores), len(reference)])
-    squares = np.square([deviation(scores), deviation(reference)]) / sizes.clip(min=1)
-    if not squares.sum() > 0:
+    if not deviation(scores) + deviation(reference) > 0:
         return math.nan, math.nan
-    freedom = squares.sum() ** 2 / (squares**2 / (sizes - 1)).sum()
-    center = np.mean(scores) - np.mean(reference)
-    low, high = stats.t.interval(CONFIDENCE, freedom, center, math.sqrt(squares.sum()))
-    return float(low), float(high)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Precision loss")  # where one side never varies
+        test = stats.ttest_ind(scores, reference, equal_var=False)
+    return tuple(map(float, test.confidence_interval(CONFIDENCE)))
 
 
 def wins_needed(runs: int, others: int, level: float) -> int | None:

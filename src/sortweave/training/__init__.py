@@ -7,9 +7,8 @@ from sortweave.training._factories import Factory, check_options, importable, lo
 from sortweave.training._fit import fit
 from sortweave.training._folder import RunFolder
 from sortweave.training._identity import fingerprint, settings_of, user_code
-from sortweave.training._loop import Loop, Loss
 from sortweave.training._progress import Reporter
-from sortweave.training._randomness import deterministic, global_stream
+from sortweave.training._randomness import global_stream
 from sortweave.training._recipe import Amount, Natural, Recipe, TomlTable, TrainingTable
 from sortweave.training._recipe_reader import (
     apply_overrides,
@@ -19,6 +18,8 @@ from sortweave.training._recipe_reader import (
 )
 from sortweave.training._result import DivergedError, Result
 from sortweave.training._run import Run, load_data, model_origin
+from sortweave.training._stopping import EarlyStopping
+from sortweave.training._trainer import Trainer
 from sortweave.training._validation import validate
 
 __all__ = ["DivergedError", "Result", "fit", "recipe_names", "recipe_text"]

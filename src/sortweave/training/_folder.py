@@ -5,46 +5,48 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from sortweave._files import holding, read_json, remove_leftovers, write_json
+from sortweave._files import read_json, write_json
+from sortweave._output import OutputFolder
 from sortweave.training._identity import differences
 
 _VERSION = 1
+_FILES = ("result.json", "model.safetensors", "checkpoint.safetensors", "run.json")
 _REMEDY = "Choose another --out folder, or pass --overwrite to replace what is there."
 
 
 class RunFolder:
     def __init__(self, path: Path, remedy: str = _REMEDY) -> None:
         self.path, self._remedy = path, remedy
-        self.run = path / "run.json"
-        self.state = path / "checkpoint.safetensors"
-        self.model = path / "model.safetensors"
-        self.result = path / "result.json"
+        self._output = OutputFolder(path, _FILES)
+        self.result, self.model, self.state, self.run = (path / name for name in _FILES)
 
     @contextmanager
-    def claimed(self, run: dict[str, Any], overwrite: bool) -> Iterator[None]:
-        """Hold the folder for this run: new, resumed or finished."""
-        with holding(self.path, "run"):
-            self._prepare(run, overwrite)
-            yield
+    def claimed(self, run: dict[str, Any], overwrite: bool) -> Iterator["RunFolder"]:
+        """Where this run is kept: in the folder, or in its draft while it replaces another."""
+        draft = RunFolder(self._output.draft)
+        with self._output.locked("run"):
+            if overwrite:
+                self._output.discard_draft()
+            resuming = draft.run.exists() and not differences(draft.read(draft.run, *run), run)
+            if not resuming and not (overwrite and self._output.present()):
+                yield self._prepared(run)
+                return
+            yield draft._prepared(run)
+            self._output.publish({})
 
-    def _prepare(self, run: dict[str, Any], overwrite: bool) -> None:
-        # run.json comes last: after a crash here, old results are never taken for the new run's.
-        files = [self.result, self.model, self.state, self.run]
-        if overwrite:
-            for file in files:
-                file.unlink(missing_ok=True)
+    def _prepared(self, run: dict[str, Any]) -> "RunFolder":
         if self.run.exists():
             if found := differences(self.read(self.run, *run), run):
                 raise ValueError(
                     f"{self.path} holds another run: {'; '.join(found[:4])}. {self._remedy}"
                 )
-        elif present := [file.name for file in files if file.exists()]:
+        elif present := self._output.present():
             raise ValueError(
                 f"{self.path} holds {' and '.join(present)} from an unknown run. {self._remedy}"
             )
         else:
             self.write(self.run, run)
-        remove_leftovers(*files)
+        return self
 
     def write(self, file: Path, content: dict[str, Any]) -> None:
         write_json(file, _VERSION, content)

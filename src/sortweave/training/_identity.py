@@ -85,9 +85,8 @@ def _with_effect(tables: dict[str, Any]) -> dict[str, Any]:
 
 def _data_digest(data: Dataset) -> str:
     tensors: dict[str, torch.Tensor] = {}
-    for name in ("train", "validation", "test"):
-        if (split := getattr(data, name)) is not None:
-            tensors |= {f"{name}.x": split.x, f"{name}.y": split.y}
+    for name, split in data.splits.items():
+        tensors |= {f"{name}.x": split.x, f"{name}.y": split.y}
     if data.graph is not None:
         tensors["edge_index"] = data.graph.edge_index
         if data.graph.positions is not None:

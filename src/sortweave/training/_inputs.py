@@ -1,6 +1,5 @@
-"""What a recipe derives from the training samples: the graph and the input scaling."""
+"""The graph that a recipe asks for, from its training samples."""
 
-import torch
 from torch import Tensor
 
 from sortweave import graphs
@@ -37,10 +36,3 @@ def _missing(kind: str, array: str) -> ValueError:
         f"graph.kind = {kind!r} needs data with {array!r}; found none. Add that array to your NPZ "
         "file, or use kind = 'covariance'."
     )
-
-
-def input_statistics(x: Tensor, per: str) -> tuple[Tensor, Tensor]:
-    """The mean and deviation for each "channel", or for each "node" of each channel."""
-    axes = (0, *range(2, x.ndim)) if per == "channel" else (0,)
-    std, mean = torch.std_mean(x, dim=axes, correction=0, keepdim=True)
-    return mean[0], torch.where(std > 0, std, 1)[0]

@@ -15,6 +15,8 @@ from rich.progress import (
     TimeRemainingColumn,
 )
 
+from sortweave._tasks import Task
+from sortweave._wording import counted
 from sortweave.data import Dataset
 from sortweave.nn import scheme_owners
 from sortweave.training._result import Epoch
@@ -30,12 +32,11 @@ class Reporter:
         self._console.print(text, soft_wrap=True)
 
     def introduce(self, data: Dataset, model: torch.nn.Module, device: torch.device) -> None:
-        splits = {"training": data.train, "validation": data.validation, "test": data.test}
-        sizes = ", ".join(f"{len(split.y):,} {name}" for name, split in splits.items() if split)
+        sizes = ", ".join(f"{split.size:,} {name}" for name, split in data.splits.items())
         channels, *spatial = data.input_shape
         self.say(
             f"Data: {sizes} samples in {data.classes} classes; {' x '.join(map(str, spatial))} "
-            f"nodes, {channels} channel{'s' * (channels > 1)}"
+            f"nodes, {counted(channels, 'channel')}"
         )
         parameters = sum(p.numel() for p in model.parameters())
         self.say(f"Model: {type(model).__name__} with {parameters:,} parameters, on {device}")
@@ -48,14 +49,14 @@ class Reporter:
             )
 
     @contextmanager
-    def bar(self, done: int, total: int) -> Iterator[Callable[[float], None]]:
+    def step_progress(self, done: int, total: int) -> Iterator[Callable[[float], None]]:
         """A bar over the steps of the whole run, and the function that advances it."""
         with self._progress(TimeRemainingColumn(), TextColumn("{task.description}")) as progress:
             task = progress.add_task("", completed=done, total=total)
             yield lambda loss: progress.update(task, advance=1, description=f"loss {loss:.4f}")
 
     @contextmanager
-    def run_bar(self, done: int, total: int) -> Iterator[Callable[[], None]]:
+    def run_progress(self, done: int, total: int) -> Iterator[Callable[[], None]]:
         """The same over a study's runs."""
         with self._progress(TimeElapsedColumn()) as progress:
             task = progress.add_task("", completed=done, total=total)
@@ -72,13 +73,16 @@ class Reporter:
             redirect_stdout=False,
         )
 
-    def epoch(self, record: Epoch, total: int) -> None:
+    def epoch(self, record: Epoch, total: int, task: Task) -> None:
         parts = [
             f"Epoch {record['epoch']:>{len(str(total))}}/{total}",
             f"loss {record['loss']:.4f}",
         ]
-        for split in ("train", "validation", "test"):
-            if (accuracy := record[f"{split}_accuracy"]) is not None:
-                parts.append(f"{split} {accuracy:7.2%}")
+        if "validation_loss" in record:
+            parts.append(f"validation loss {record['validation_loss']:.4f}")
+        for metric in task.metrics[:1]:
+            scores = {s: record.get(f"{s}_{metric.name}") for s in ("train", "validation", "test")}
+            if known := [f"{s} {metric.text(v)}" for s, v in scores.items() if v is not None]:
+                parts.append(f"{metric.title}: {', '.join(known)}")
         parts.append(f"{record['seconds']:.1f} s")
-        self.say("  ".join(parts + ["frozen"] * record["frozen"]))
+        self.say("  ".join([*parts, "frozen"] if record["frozen"] else parts))

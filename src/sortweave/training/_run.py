@@ -2,26 +2,27 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import torch
 
 import sortweave
+from sortweave._tasks import classification
 from sortweave.checkpoints import load, save
-from sortweave.data import Dataset
+from sortweave.data import Dataset, Scaling
 from sortweave.data import load as load_dataset
 from sortweave.models import standardize_inputs
 from sortweave.training._augment import center_crop, check_augment
+from sortweave.training._checkpoint import Checkpoint
 from sortweave.training._devices import hardware, using_threads
-from sortweave.training._factories import Factory, build_model, check_options, find_factory
+from sortweave.training._factories import Factory, build_model, check_options, find_factory, located
 from sortweave.training._folder import RunFolder
 from sortweave.training._identity import describe_run
-from sortweave.training._inputs import build_graph, input_statistics
+from sortweave.training._inputs import build_graph
 from sortweave.training._progress import Reporter
 from sortweave.training._randomness import deterministic, global_stream
 from sortweave.training._recipe import Recipe
-from sortweave.training._result import DivergedError, Epoch, Result
+from sortweave.training._result import DivergedError, Result
 from sortweave.training._trainer import Trainer
 
 
@@ -39,9 +40,29 @@ class Run:
         self._recipe, self._origin, self._data = recipe, origin, data
         self._seed, self._device = seed, device
         with self.repeatably():
-            self.trainer = Trainer(_build(origin, recipe, data, seed), data, recipe, seed, device)
-            self.trainer.check_model()
-        self.model = self.trainer.model
+            self.model, self.task = _build(origin, recipe, data, seed), classification(data.classes)
+            self.trainer = Trainer(self.model, self.task, data.splits, recipe, seed, device)
+            self._check_model()
+
+    def _check_model(self) -> None:
+        x = center_crop(self._data.train.x[:2], self._recipe.augment.crop)
+        self.model.eval()
+        with torch.no_grad(), global_stream(self._seed, "check", 0, self._device):
+            try:
+                outputs = self.trainer.outputs(x)
+            except Exception as error:
+                raise ValueError(
+                    f"The model must accept a batch of shape {tuple(x.shape)}; found that it "
+                    f"fails with {located(error)}"
+                ) from error
+        found = (
+            tuple(outputs.shape) if isinstance(outputs, torch.Tensor) else type(outputs).__name__
+        )
+        if found != (len(x), self.task.outputs):
+            raise ValueError(
+                "The model must return logits of shape (batch, classes) = "
+                f"{(len(x), self.task.outputs)}; found {found}."
+            )
 
     @contextmanager
     def repeatably(self) -> Iterator[None]:
@@ -54,7 +75,7 @@ class Run:
     def train(self, reporter: Reporter) -> Result:
         reporter.introduce(self._data, self.model, self._device)
         with self.repeatably():
-            self._train(reporter, state=None)
+            self.trainer.fit(reporter)
         return self._result()
 
     def train_in(
@@ -65,22 +86,10 @@ class Run:
         overwrite: bool = False,
     ) -> Result:
         reporter.introduce(self._data, self.model, self._device)
-        with self.repeatably(), folder.claimed(description, overwrite):
-            if not self._read_back(folder, reporter):
-                self._resume(folder, reporter)
+        with self.repeatably(), folder.claimed(description, overwrite) as place:
+            if not self._read_back(place, reporter):
+                self._resume(place, reporter)
         return self._result()
-
-    def _train(self, reporter: Reporter, state: Path | None) -> None:
-        trainer = self.trainer
-        epochs, steps = self._recipe.training.total_epochs, trainer.steps_per_epoch
-        with reporter.bar(len(trainer.history) * steps, epochs * steps) as advance:
-            while len(trainer.history) < epochs:
-                record = trainer.run_epoch(advance)
-                if state is not None:
-                    trainer.save(state)
-                reporter.epoch(record, epochs)
-        trainer.average.swap()
-        self.model.zero_grad()
 
     def _read_back(self, folder: RunFolder, reporter: Reporter) -> bool:
         if not folder.result.exists():
@@ -94,16 +103,15 @@ class Run:
         return True
 
     def _resume(self, folder: RunFolder, reporter: Reporter) -> None:
-        if folder.state.exists():
-            self.trainer.restore(folder.state)
-            reporter.say(f"Resuming after epoch {len(self.trainer.history)}.")
         try:
-            self._train(reporter, folder.state)
+            self.trainer.fit(reporter, Checkpoint(folder.state))
         except DivergedError as error:
-            self._record(folder, "diverged", **_accuracies({}), message=str(error))
+            self._record(
+                folder, "diverged", **dict.fromkeys(self.task.score_keys), message=str(error)
+            )
             raise
         save(self.model, folder.model)
-        self._record(folder, "finished", **_accuracies(self.trainer.history[-1]))
+        self._record(folder, "finished", **self._scores())
         folder.state.unlink()
 
     def _record(self, folder: RunFolder, status: str, **outcome: Any) -> None:
@@ -123,18 +131,12 @@ class Run:
         }
         folder.write(folder.result, content)
 
+    def _scores(self) -> dict[str, Any]:
+        return {key: self.trainer.kept_epoch[key] for key in self.task.score_keys}
+
     def _result(self) -> Result:
-        history = self.trainer.history
-        return Result(
-            model=self.model.eval(),
-            labels=self._data.labels,
-            history=history,
-            **_accuracies(history[-1]),
-        )
-
-
-def _accuracies(epoch: Epoch) -> dict[str, Any]:
-    return {key: epoch.get(key) for key in ("test_accuracy", "validation_accuracy")}
+        history, labels = self.trainer.history, self._data.labels
+        return Result(model=self.model.eval(), labels=labels, history=history, **self._scores())
 
 
 def model_origin(
@@ -179,5 +181,9 @@ def _build(
         with global_stream(seed, "initialization", 0, torch.device("cpu")):
             model = build_model(origin, provided, recipe.model.options if recipe.model else {})
     if recipe.data.standardize != "none":
-        standardize_inputs(model, *input_statistics(x, recipe.data.standardize))
+        scaling = Scaling.of([x.numpy()])
+        mean, std = scaling.by_channel() if recipe.data.standardize == "channel" else scaling
+        standardize_inputs(
+            model, torch.tensor(mean).float(), torch.tensor(std).nan_to_num(posinf=1).float()
+        )
     return model

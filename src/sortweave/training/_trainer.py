@@ -1,120 +1,177 @@
-"""Training by a recipe: epochs with their accuracies, and the state between them."""
+"""The one training loop, for any task."""
 
+import math
 import time
-from collections.abc import Callable
-from pathlib import Path
+from collections import Counter
+from collections.abc import Callable, Mapping
 
 import torch
 from torch import Tensor
 
-from sortweave.checkpoints import read_tensors, tensor_state, write_tensors
-from sortweave.data import Dataset, Split
-from sortweave.nn import freeze_schemes
-from sortweave.training._augment import center_crop
-from sortweave.training._factories import located
-from sortweave.training._loop import Loop
-from sortweave.training._randomness import global_stream
+from sortweave._tasks import Task
+from sortweave.checkpoints import tensor_state
+from sortweave.data import Split
+from sortweave.nn import constrain_, freeze_schemes
+from sortweave.training._augment import augment, center_crop
+from sortweave.training._average import WeightAverage
+from sortweave.training._checkpoint import Checkpoint
+from sortweave.training._optimization import build_optimizer, regularized, set_rates
+from sortweave.training._progress import Reporter
+from sortweave.training._randomness import deterministic, generator, global_stream
 from sortweave.training._recipe import Recipe
-from sortweave.training._result import Epoch
+from sortweave.training._result import DivergedError, Epoch
+from sortweave.training._stopping import EarlyStopping
 
 
-class Trainer(Loop):
-    """Trains a classifier an epoch at a time. Between epochs, its whole state fits in one file."""
+class Trainer:
+    """Trains on `splits["train"]`, and scores any "validation" and "test" splits."""
 
     def __init__(
-        self, model: torch.nn.Module, data: Dataset, recipe: Recipe, seed: int, device: torch.device
+        self,
+        model: torch.nn.Module,
+        task: Task,
+        splits: Mapping[str, Split],
+        recipe: Recipe,
+        seed: int,
+        device: torch.device,
+        stopping: EarlyStopping | None = None,
+        evaluation_batch_size: int | None = None,
     ) -> None:
-        super().__init__(model, data.train, recipe, seed, device, torch.nn.functional.cross_entropy)
+        self.model, self.task, self.stopping = model.to(device), task, stopping
+        self._splits, self._seed, self._device = splits, seed, device
+        self._table, self._augment = recipe.training, recipe.augment
+        self._dtype = next(model.parameters(), torch.zeros(())).dtype
+        self._penalized = regularized(model, self._table) if self._table.l2 else []
+        self.optimizer = build_optimizer(model, self._table)
+        self.scaler = torch.amp.GradScaler(device.type, enabled=self._table.precision == "float16")
+        self.average = WeightAverage(model, self._table.average_decay)
         self.history: list[Epoch] = []
-        self._data = data
+        self.best_weights: dict[str, Tensor] = {}
 
-    def check_model(self) -> None:
-        """Pass two samples through the model, so that a misfit shows before anything is written."""
-        x = center_crop(self._data.train.x[:2], self._augment.crop)
-        self.model.eval()
-        with torch.no_grad(), global_stream(self._seed, "check", 0, self._device):
-            try:
-                logits = self._logits(x.to(self._device))
-            except Exception as error:
-                raise ValueError(
-                    f"The model must accept a batch of shape {tuple(x.shape)}; found that it "
-                    f"fails with {located(error)}"
-                ) from error
-        found = tuple(logits.shape) if isinstance(logits, Tensor) else type(logits).__name__
-        if found != (len(x), self._data.classes):
-            raise ValueError(
-                "The model must return logits of shape (batch, classes) = "
-                f"{(len(x), self._data.classes)}; found {found}."
-            )
+        self.batch_size = min(self._table.batch_size, splits["train"].size)
+        self._evaluation_batch_size = evaluation_batch_size or self.batch_size
+        whole, left_over = divmod(splits["train"].size, self.batch_size)
+        self.steps_per_epoch = whole + bool(left_over and not self._table.drop_last)
 
-    def run_epoch(self, after_step: Callable[[float], None]) -> Epoch:
-        table, epoch = self._table, len(self.history)
-        frozen = epoch >= table.epochs
-        if frozen:
+    def fit(self, reporter: Reporter, checkpoint: Checkpoint | None = None) -> None:
+        """Leaves the model with its averaged weights; under early stopping, its best epoch's."""
+        if checkpoint and checkpoint.restore(self):
+            reporter.say(f"Resuming after epoch {len(self.history)}.")
+        epochs, steps = self._table.total_epochs, self.steps_per_epoch
+        progress = reporter.step_progress(len(self.history) * steps, epochs * steps)
+        with deterministic(self._device), progress as advance:
+            while not self.finished:
+                self._run_epoch(advance)
+                if checkpoint:
+                    checkpoint.save(self)
+                reporter.epoch(self.history[-1], epochs, self.task)
+            self.average.swap()
+            if self.best_weights:
+                self.model.load_state_dict(self.best_weights)
+            if len(self.history) > self._table.epochs:
+                freeze_schemes(self.model)
+            self.kept_epoch.update(self._evaluate("test", self.kept_epoch["epoch"] - 1))
+        self.model.zero_grad()
+
+    @property
+    def finished(self) -> bool:
+        stopped = self.stopping is not None and self.stopping.is_due(self.history)
+        return stopped or len(self.history) >= self._table.total_epochs
+
+    @property
+    def kept_epoch(self) -> Epoch:
+        return self.stopping.best(self.history) if self.stopping else self.history[-1]
+
+    def _run_epoch(self, after_step: Callable[[float], None]) -> None:
+        epoch = len(self.history)
+        if frozen := epoch >= self._table.epochs:
             freeze_schemes(self.model)
         start = time.perf_counter()
-        loss, train_accuracy = self.train_epoch(epoch, after_step)
-        seconds = time.perf_counter() - start
-        testing = table.test_every_epoch or epoch + 1 == table.total_epochs
+        with global_stream(self._seed, "layers", epoch, self._device):
+            record = {"epoch": epoch + 1, **self._train(epoch, after_step)}
+        seconds, rate = time.perf_counter() - start, self.optimizer.param_groups[0]["lr"]
+        record |= dict.fromkeys(self.task.score_keys)
         with self.average.applied():
-            record = {
-                "epoch": epoch + 1,
-                "loss": loss,
-                "train_accuracy": train_accuracy,
-                "validation_accuracy": self._accuracy(self._data.validation, epoch),
-                "test_accuracy": self._accuracy(self._data.test if testing else None, epoch),
-                "learning_rate": self._optimizer.param_groups[0]["lr"],
-                "frozen": frozen,
-                "seconds": seconds,
-            }
-        self.history.append(record)
-        return record
+            record |= self._evaluate("validation", epoch)
+            if self._table.test_every_epoch:
+                record |= self._evaluate("test", epoch)
+            self.history.append(
+                record | {"learning_rate": rate, "frozen": frozen, "seconds": seconds}
+            )
+            if self.stopping and self.kept_epoch is self.history[-1]:
+                self.best_weights = {key: t.clone() for key, t in tensor_state(self.model).items()}
+
+    def _train(self, epoch: int, after_step: Callable[[float], None]) -> Epoch:
+        size = self._splits["train"].size
+        order = torch.randperm(size, generator=generator(self._seed, "batches", epoch))
+        augmentation = generator(self._seed, "augmentation", epoch)
+        self.model.train()
+        total_loss, seen, totals = 0.0, 0, Counter[str]()
+        for number, rows in enumerate(order.split(self.batch_size)[: self.steps_per_epoch]):
+            loss, outputs, y = self._forward(rows, augmentation)
+            if not math.isfinite(value := loss.item()):
+                raise self._diverged(f"the loss is {value} at step {number + 1}", epoch)
+            self._step(loss, epoch * self.steps_per_epoch + number)
+            total_loss += value * len(y)
+            totals.update(self.task.batch_totals(outputs, y))
+            seen += len(y)
+            after_step(total_loss / seen)
+        return {"loss": total_loss / seen} | {f"train_{key}": totals[key] / seen for key in totals}
+
+    def _forward(self, rows: Tensor, augmentation: torch.Generator) -> tuple[Tensor, ...]:
+        x, y = (tensor.to(self._device) for tensor in self._splits["train"].batch(rows))
+        outputs = self.task.shaped(self.outputs(augment(x, self._augment, augmentation)))
+        return self.task.loss(outputs, y), outputs, y
+
+    def time_step(self, samples: int) -> float:
+        """The seconds that a step on this many samples takes. It leaves the model changed."""
+        self.model.train()
+        start = time.perf_counter()
+        with global_stream(self._seed, "timing", 0, self._device):
+            loss, *_ = self._forward(torch.arange(samples), generator(self._seed, "timing", 0))
+            self._step(loss, 0)
+        loss.item()  # waits for the device
+        return time.perf_counter() - start
+
+    def _step(self, loss: Tensor, step: int) -> None:
+        for parameter in self._penalized:
+            loss = loss + self._table.l2 * parameter.square().sum()
+        set_rates(self.optimizer, self._table, step, self.steps_per_epoch)
+        self.optimizer.zero_grad()
+        self.scaler.scale(loss).backward()
+        self.scaler.step(self.optimizer)
+        self.scaler.update()
+        constrain_(self.model)
+        self.average.update(step + 1)
+
+    def outputs(self, x: Tensor) -> Tensor:
+        mixed = self._table.precision != "float32"
+        dtype = getattr(torch, self._table.precision) if mixed else None
+        with torch.autocast(self._device.type, dtype, enabled=mixed):
+            return self.model(x.to(self._device, self._dtype))
 
     @torch.no_grad()
-    def _accuracy(self, split: Split | None, epoch: int) -> float | None:
-        if split is None:
-            return None
+    def _evaluate(self, name: str, epoch: int) -> Epoch:
+        if (split := self._splits.get(name)) is None:
+            return {}
         self.model.eval()
-        correct = 0
+        parts = []
         with global_stream(self._seed, "evaluation", epoch, self._device):
-            for x, y in zip(*(tensor.split(self.batch_size) for tensor in split), strict=True):
-                logits = self._logits(center_crop(x, self._augment.crop).to(self._device))
-                if not logits.isfinite().all():
-                    raise self._diverged("the model's outputs are not finite at the end", epoch)
-                correct += int((logits.argmax(1).cpu() == y).sum())
-        return correct / len(split.y)
+            for x, y in map(
+                split.batch, torch.arange(split.size).split(self._evaluation_batch_size)
+            ):
+                outputs = self.outputs(center_crop(x, self._augment.crop))
+                parts.append((self.task.shaped(outputs).cpu(), y))
+        outputs, y = map(torch.cat, zip(*parts, strict=True))
+        if not outputs.isfinite().all():
+            raise self._diverged("the model's outputs are not finite at the end", epoch)
+        scores = self.task.scores(outputs, y)
+        if name == "validation":
+            scores["loss"] = self.task.loss(outputs.to(self._device), y.to(self._device)).item()
+        return {f"{name}_{key}": score for key, score in scores.items()}
 
-    def save(self, path: Path) -> None:
-        groups = {"model": tensor_state(self.model), "average": self.average.values}
-        for index, state in self._optimizer.state_dict()["state"].items():
-            groups[f"optimizer{index}"] = state
-        tensors = {
-            f"{group}.{name}": tensor
-            for group, members in groups.items()
-            for name, tensor in members.items()
-            if tensor is not None
-        }
-        content = {"history": self.history, "scaler": self._scaler.state_dict()}
-        write_tensors(path, "training state", tensors, content)
-
-    def restore(self, path: Path) -> None:
-        tensors, content = read_tensors(path, "training state", "Delete it to train afresh.")
-        groups: dict[str, dict[str, Tensor]] = {"model": {}, "average": {}}
-        for key, tensor in tensors.items():
-            group, _, name = key.partition(".")
-            groups.setdefault(group, {})[name] = tensor
-        try:
-            self.model.load_state_dict(groups.pop("model"))
-        except RuntimeError as error:
-            raise ValueError(
-                f"{path} must come from this model; found other weights. Delete it to train "
-                f"afresh. {' '.join(str(error).split())}"
-            ) from None
-        for name, tensor in groups.pop("average").items():
-            self.average.values[name].copy_(tensor)
-        state = {int(group.removeprefix("optimizer")): each for group, each in groups.items()}
-        self._optimizer.load_state_dict({**self._optimizer.state_dict(), "state": state})
-        self._scaler.load_state_dict(content["scaler"])
-        self.history = content["history"]
-        if len(self.history) > self._table.epochs:
-            freeze_schemes(self.model)
+    def _diverged(self, symptom: str, epoch: int) -> DivergedError:
+        return DivergedError(
+            f"Training diverged: {symptom} of epoch {epoch + 1}. Lower training.learning_rate "
+            f"(now {self._table.learning_rate:g}), or scale the inputs with data.standardize."
+        )

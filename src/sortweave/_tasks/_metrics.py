@@ -1,0 +1,53 @@
+"""Metrics, which carry their name, unit and direction. scikit-learn computes them."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from sortweave._wording import points
+from sortweave.graphs import Array
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str  # in result files
+    title: str  # in sentences
+    unit: str = ""  # "%" shows a fraction as a percentage, and a difference in points
+    lower_is_better: bool = False
+    worst: float | None = None
+
+    def number(self, value: float, sign: str = "") -> str:
+        """Without its unit. A number that is not known is left blank."""
+        if self.unit == "%" or math.isnan(value):
+            return points(value, sign)
+        return f"{value:{sign},.0f}" if 1e3 <= abs(value) < 1e9 else f"{value + 0:{sign}#.4g}"
+
+    def text(self, value: float) -> str:
+        return self.number(value) + self.unit
+
+    @property
+    def heading(self) -> str:
+        return f"{self.title[:1].upper()}{self.title[1:]} {self.unit}".strip()
+
+
+ACCURACY = Metric("accuracy", "accuracy", "%", worst=0.0)
+BALANCED_ACCURACY = Metric("balanced_accuracy", "balanced accuracy", "%", worst=0.0)
+RMSE = Metric("rmse", "RMSE", lower_is_better=True)
+MAE = Metric("mae", "MAE", lower_is_better=True)
+R2 = Metric("r2", "R²")
+
+
+def measure(metric: Metric, truth: Array, predicted: Array) -> float:
+    from sklearn import metrics
+
+    if metric == ACCURACY:
+        return float(metrics.accuracy_score(truth, predicted))
+    if metric == BALANCED_ACCURACY:  # balanced_accuracy_score warns of classes absent from truth
+        classes = np.unique(truth)
+        return float(metrics.recall_score(truth, predicted, labels=classes, average="macro"))
+    truth, predicted = (each.reshape(len(truth), -1).astype(float) for each in (truth, predicted))
+    if metric == R2:
+        return float(metrics.r2_score(truth, predicted)) if truth.var(0).all() else math.nan
+    error = {RMSE: metrics.root_mean_squared_error, MAE: metrics.mean_absolute_error}[metric]
+    return float(error(truth.ravel(), predicted.ravel()))

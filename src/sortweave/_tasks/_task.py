@@ -1,0 +1,58 @@
+"""Classification and regression."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from torch import Tensor
+from torch.nn.functional import cross_entropy, mse_loss
+
+from sortweave._tasks._metrics import ACCURACY, MAE, R2, RMSE, Metric, measure
+
+CLASSIFICATION, REGRESSION = "classification", "regression"
+
+Loss = Callable[[Tensor, Tensor], Tensor]
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    output_shape: tuple[int, ...]  # for one sample: a logit for each class, or the targets' shape
+    loss: Loss
+    metrics: tuple[Metric, ...]  # runs are judged by the first
+
+    @property
+    def outputs(self) -> int:
+        return math.prod(self.output_shape)
+
+    @property
+    def score_keys(self) -> list[str]:
+        """The names of its scores in a history or a result."""
+        return [f"{split}_{each.name}" for each in self.metrics for split in ("validation", "test")]
+
+    def shaped(self, outputs: Tensor) -> Tensor:
+        """As the loss takes them. A column of outputs would broadcast against a row of targets."""
+        return outputs.float().reshape(len(outputs), *self.output_shape)
+
+    def scores(self, outputs: Tensor, y: Tensor) -> dict[str, float]:
+        predicted = outputs.argmax(1) if self.name == CLASSIFICATION else outputs
+        return {each.name: measure(each, y.numpy(), predicted.numpy()) for each in self.metrics}
+
+    def batch_totals(self, outputs: Tensor, y: Tensor) -> dict[str, float]:
+        """Metrics that are means over samples, so that an epoch can add them up as it goes."""
+        if ACCURACY not in self.metrics:
+            return {}
+        return {ACCURACY.name: int((outputs.argmax(1) == y).sum())}
+
+
+def classification(classes: int, weights: Tensor | None = None) -> Task:
+    def weighted(logits: Tensor, y: Tensor) -> Tensor:
+        weight = weights if weights is None else weights.to(logits.device)
+        return cross_entropy(logits, y, weight, reduction="none").mean()
+
+    loss = cross_entropy if weights is None else weighted
+    return Task(CLASSIFICATION, (classes,), loss, (ACCURACY,))
+
+
+def regression(target_shape: tuple[int, ...]) -> Task:
+    return Task(REGRESSION, target_shape, mse_loss, (RMSE, MAE, R2))
