@@ -5,9 +5,10 @@ out; if the process dies among those moves, the next command in the folder finis
 folder itself is never swapped, since it may hold the user's own files.
 """
 
+import json
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -51,6 +52,28 @@ class OutputFolder:
                 "--overwrite."
             )
 
+    @contextmanager
+    def drafting(self, identity: str, overwrite: bool) -> Iterator[None]:
+        """Lock the folder for a new result. A draft is kept if it has this identity, to resume."""
+        with self.locked():
+            self.check_free(overwrite)
+            if not (marker := self.draft / identity).exists():
+                self.discard_draft()
+                write_atomically(marker, b"")
+            with self.dropping_failed_draft():
+                yield
+
+    @contextmanager
+    def dropping_failed_draft(self) -> Iterator[None]:
+        """After Ctrl-C or a full disk it can resume; any other fault would only come again."""
+        try:
+            yield
+        except OSError:
+            raise
+        except Exception:
+            self.discard_draft()
+            raise
+
     def discard_draft(self) -> None:
         if self.draft.exists():
             shutil.rmtree(self.draft)
@@ -59,7 +82,7 @@ class OutputFolder:
         """Replace the folder's result with the draft's files and these."""
         for name, content in contents.items():
             write_atomically(self.draft / name, content)
-        for name in self.present():
+        for name in {*self.present(), *self._other_commands_files()}:
             if not (self.draft / name).exists():
                 (self.draft / f"{name}{_OBSOLETE}").touch()
         try:
@@ -67,6 +90,15 @@ class OutputFolder:
             self._move_in()
         finally:  # Ctrl-C must not leave half of each
             self._move_in()
+
+    def _other_commands_files(self) -> Sequence[str]:
+        """Those of a result that is being replaced. Without one, such names are the user's."""
+        with suppress(OSError, ValueError, TypeError):
+            if "result.json" in self._files:
+                result = json.loads((self.path / "result.json").read_bytes())
+                if "answer" in result and "sortweave" in result:
+                    return ["report.html"]
+        return []
 
     def _move_in(self) -> None:
         if not self._complete.exists():

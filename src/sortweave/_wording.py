@@ -10,10 +10,6 @@ def points(fraction: float, sign: str = "") -> str:
     return "" if math.isnan(fraction) else f"{round(100 * fraction, 2) + 0:{sign}.2f}"
 
 
-def span(low: float, high: float) -> str:
-    return "" if math.isnan(low) else f"{points(low, '+')} to {points(high, '+')}"
-
-
 def with_spread(center: str, spread: str) -> str:
     return f"{center} ± {spread}" if spread else center
 
@@ -37,6 +33,8 @@ def setting(value: Any) -> str:
 
 
 def duration(seconds: float) -> str:
+    if math.isnan(seconds):
+        return ""
     for unit, size in [("days", 86_400), ("hours", 3_600), ("minutes", 60)]:
         if seconds >= 2 * size:
             return f"{seconds / size:,.{int(seconds < 10 * size)}f} {unit}"

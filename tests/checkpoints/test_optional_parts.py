@@ -32,3 +32,10 @@ def test_a_model_after_surgery(expected):
     plain = torch.nn.Sequential(torch.nn.Conv2d(1, 2, 2), torch.nn.Conv2d(2, 1, 2))
     model = sortweave.load(FOLDER / "surgery.safetensors", plain)
     torch.testing.assert_close(model(expected["x"]), expected["surgery"])
+
+
+def test_a_model_answers_in_its_targets_units():
+    model = sortweave.load(
+        FIXTURES / "v1" / "optional" / "rescaled.safetensors", torch.nn.Linear(2, 1)
+    )
+    assert model(torch.ones(1, 2)).tolist() == [130]

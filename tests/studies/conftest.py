@@ -1,7 +1,7 @@
 import pytest
 
 from sortweave.studies import _report
-from sortweave.studies._job import Order
+from sortweave.studies._order import Order
 
 
 @pytest.fixture(autouse=True)

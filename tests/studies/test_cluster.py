@@ -76,6 +76,15 @@ def test_a_worker_is_killed_midway_and_the_numbers_are_the_local_ones(tmp_path, 
     assert numbers(tmp_path / "out") == numbers(tmp_path / "local")
     assert len(list(tmp_path.glob("out/runs/*/model.safetensors"))) == 2
 
+    def function(seed, divisor):  # on the same cluster, which is slow to start
+        return np.random.rand() / divisor
+
+    study = {"seeds": 2, "grid": {"divisor": [1, 0]}}
+    here = run(study, "here", function=function).runs
+    there = run(study, "there", function=function, workers=None, cluster=options["cluster"]).runs
+    assert list(there.status) == ["finished", "finished", "failed", "failed"]
+    assert there.score.equals(here.score)
+
 
 def test_runs_stop_with_their_command_and_a_lost_scheduler_is_named(tmp_path, cluster):
     client, scheduler = cluster

@@ -153,3 +153,19 @@ def test_format_version_1_folders_still_open(tmp_path, capsys, folder, epochs_le
     assert capsys.readouterr().err.count("Epoch") == epochs_left
     stored = sortweave.load(FIXTURES / "v1" / "finished" / "model.safetensors")
     torch.testing.assert_close(result.model.state_dict(), stored.state_dict(), atol=1e-5, rtol=0)
+
+
+def test_an_overwrite_that_fails_leaves_the_old_result_whole(tmp_path, monkeypatch):
+    training.fit(TINY, out=tmp_path)
+    before = contents(tmp_path)
+    wild = {"training.optimizer": "sgd", "training.learning_rate": 1e30}
+    with pytest.raises(training.DivergedError):
+        training.fit(TINY, out=tmp_path, overwrite=True, overrides=wild)
+    assert contents(tmp_path) == before
+    interrupt(monkeypatch, TINY, 3, out=tmp_path, overwrite=True, seed=1)
+    assert {name: (tmp_path / name).read_bytes() for name in before} == before
+    assert_same_weights(
+        training.fit(TINY, out=tmp_path, seed=1).model, training.fit(TINY, seed=1).model
+    )
+    assert contents(tmp_path).keys() == before.keys()
+    assert json.loads((tmp_path / "result.json").read_text())["seed"] == 1

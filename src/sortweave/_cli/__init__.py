@@ -6,14 +6,14 @@ import typer
 
 import sortweave
 from sortweave._cli._catalogs import recipes, studies
-from sortweave._cli._study import report, study
+from sortweave._cli._study import compare, report, study
 from sortweave._cli._tables import fit, graph, predict
 from sortweave._cli._train import train
 
 __all__ = ["main"]
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (train, recipes, study, studies, report, fit, predict, graph):
+for command in (train, recipes, study, studies, report, compare, fit, predict, graph):
     app.command()(command)
 
 

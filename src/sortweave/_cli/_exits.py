@@ -18,7 +18,7 @@ def stop(code: int, message: str) -> NoReturn:
 
 
 @contextmanager
-def reporting_training(overwrite: bool) -> Iterator[None]:
+def reporting_training(afresh: bool = False) -> Iterator[None]:
     from sortweave.training import DivergedError
 
     with reporting_mistakes():
@@ -27,7 +27,7 @@ def reporting_training(overwrite: bool) -> Iterator[None]:
         except DivergedError as error:
             stop(DIVERGED, str(error))
         except KeyboardInterrupt:
-            how = "command, without --overwrite," if overwrite else "command"
+            how = "command, without --overwrite," if afresh else "command"
             stop(INTERRUPTED, f"Interrupted. The same {how} resumes from the last saved epoch.")
 
 

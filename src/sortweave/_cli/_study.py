@@ -1,4 +1,4 @@
-"""`sortweave study` and `sortweave report`."""
+"""`sortweave study`, `report` and `compare`."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -6,7 +6,8 @@ from typing import Annotated, Any
 import typer
 
 from sortweave._cli._exits import INTERRUPTED, MISTAKE, reporting_mistakes, stop
-from sortweave._cli._options import Device, Quiet, Settings, parse_setting, show
+from sortweave._cli._options import Device, Quiet, Settings, parse_setting, say, show
+from sortweave._cli._reading import Decimal, Encoding, HeaderRow, Separator, Sheet, option
 
 
 def study(
@@ -82,3 +83,54 @@ def report(
 
     with reporting_mistakes():
         show(studies.report(out))
+
+
+def compare(
+    runs: Annotated[Path, typer.Argument(metavar="RUNS", help="A table with a row for each run.")],
+    score: Annotated[str, option(metavar="COLUMN", help="What to compare.")],
+    by: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COLUMN", help="Names the variants. May be repeated.", show_default="variant"
+        ),
+    ] = None,
+    reference: Annotated[
+        str | None, option(metavar="NAME", help="The variant to beat; by default the first.")
+    ] = None,
+    lower_is_better: Annotated[
+        bool, option("--lower-is-better", help="For an error or a loss.")
+    ] = False,
+    paired_by: Annotated[
+        list[str] | None,
+        option(metavar="COLUMN", help="Pair the runs, as by fold. May be repeated."),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="The report's folder.", show_default="runs/RUNS-compared"),
+    ] = None,
+    separator: Separator = None,
+    decimal: Decimal = None,
+    header_row: HeaderRow = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+) -> None:
+    """Say which variants differ, in a table of runs from elsewhere."""
+    from sortweave._io import Options
+    from sortweave.studies import compare_table
+
+    reading = Options(separator, decimal, header_row, sheet, encoding)
+    out = out or Path("runs", f"{runs.stem}-compared")
+    with reporting_mistakes():
+        show(
+            compare_table(
+                runs,
+                reading,
+                say,
+                score,
+                by or "variant",
+                reference,
+                lower_is_better,
+                paired_by,
+                out,
+            )
+        )

@@ -3,116 +3,80 @@
 import os
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from sortweave._cli._exits import reporting_mistakes, reporting_training
 from sortweave._cli._options import Device, Quiet, parse_setting, say, show
-
-_AMBIGUOUS = "For a file that is ambiguous"
-
-
-def _option(*names: str, metavar: str | None = None, help: str, panel: str | None = None) -> Any:
-    return typer.Option(
-        *names, metavar=metavar, help=help, rich_help_panel=panel, show_default=False
-    )
-
-
-TableFile = Annotated[
-    Path, typer.Argument(metavar="TABLE", help="CSV, TSV, Excel, Parquet, NPY or NPZ.")
-]
-Separator = Annotated[
-    str | None, _option(metavar="S", help="A character, tab or space.", panel=_AMBIGUOUS)
-]
-Decimal = Annotated[
-    str | None, _option(metavar="D", help="The decimal mark: . or ,", panel=_AMBIGUOUS)
-]
-HeaderRow = Annotated[
-    int | None,
-    typer.Option(
-        metavar="N",
-        min=0,
-        help="The row with the names, from 1; 0 for none.",
-        rich_help_panel=_AMBIGUOUS,
-    ),
-]
-Sheet = Annotated[str | None, _option(metavar="NAME", help="A workbook's sheet.", panel=_AMBIGUOUS)]
-Encoding = Annotated[str | None, _option(metavar="NAME", help="Such as cp1250.", panel=_AMBIGUOUS)]
-Directed = Annotated[
-    bool | None,
-    _option(
-        "--directed/--undirected", help="By default lists are undirected, and matrices as given."
-    ),
-]
-GraphFormat = Annotated[
-    str | None,
-    _option(metavar="F", help="edge_list, adjacency_table or adjacency_list.", panel=_AMBIGUOUS),
-]
-GraphHeader = Annotated[
-    bool | None,
-    _option(
-        "--graph-header/--no-graph-header", help="Whether a list has a header.", panel=_AMBIGUOUS
-    ),
-]
-GraphBase = Annotated[
-    int | None, _option(metavar="N", help="The first node's number: 0 or 1.", panel=_AMBIGUOUS)
-]
+from sortweave._cli._reading import (
+    Decimal,
+    Directed,
+    Encoding,
+    GraphBase,
+    GraphFormat,
+    GraphHeader,
+    HeaderRow,
+    Separator,
+    Sheet,
+    TableFile,
+    option,
+)
 
 
 def fit(
     table: TableFile,
     target: Annotated[
         list[str] | None,
-        _option(metavar="COLUMN", help="What to predict. May be repeated, for numbers."),
+        option(metavar="COLUMN", help="What to predict. May be repeated, for numbers."),
     ] = None,
     out: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="The model's folder.", show_default="runs/TABLE"),
     ] = None,
     ignore: Annotated[
-        list[str] | None, _option(metavar="COLUMN", help="Not a signal. May be repeated.")
+        list[str] | None, option(metavar="COLUMN", help="Not a signal. May be repeated.")
     ] = None,
     labels: Annotated[
-        Path | None, _option(metavar="FILE", help="The targets, if the table lacks them.")
+        Path | None, option(metavar="FILE", help="The targets, if the table lacks them.")
     ] = None,
     task: Annotated[
         str, typer.Option(metavar="T", help="auto, classification or regression.")
     ] = "auto",
     graph: Annotated[
-        Path | None, _option(metavar="FILE", help="The edges; by default inferred.")
+        Path | None, option(metavar="FILE", help="The edges; by default inferred.")
     ] = None,
     directed: Directed = None,
     coordinates: Annotated[
-        Path | None, _option(metavar="FILE", help="A row for each node, to join the nearest.")
+        Path | None, option(metavar="FILE", help="A row for each node, to join the nearest.")
     ] = None,
     split: Annotated[
         str | None,
-        _option(metavar="HOW", help="Hold out rows by: random (default), time or group."),
+        option(metavar="HOW", help="Hold out rows by: random (default), time or group."),
     ] = None,
     group: Annotated[
-        str | None, _option(metavar="COLUMN", help="Hold out whole groups, such as subjects.")
+        str | None, option(metavar="COLUMN", help="Hold out whole groups, such as subjects.")
     ] = None,
     time: Annotated[
-        str | None, _option(metavar="COLUMN", help="Hold out the last rows by this column.")
+        str | None, option(metavar="COLUMN", help="Hold out the last rows by this column.")
     ] = None,
     test_fraction: Annotated[
         float, typer.Option("--test-share", metavar="FRACTION", help="How much to hold out.")
     ] = 0.2,
     test: Annotated[
-        Path | None, _option(metavar="FILE", help="A table to test on, instead.")
+        Path | None, option(metavar="FILE", help="A table to test on, instead.")
     ] = None,
     test_labels: Annotated[
-        Path | None, _option(metavar="FILE", help="Its targets, as for --labels.")
+        Path | None, option(metavar="FILE", help="Its targets, as for --labels.")
     ] = None,
     settings: Annotated[
         list[str] | None,
-        _option("--set", metavar="KEY=VALUE", help="An estimator's argument, as in network=deep."),
+        option("--set", metavar="KEY=VALUE", help="An estimator's argument, as in network=deep."),
     ] = None,
     seed: Annotated[int, typer.Option(metavar="N", help="Fixes the split and the training.")] = 0,
     device: Device = "auto",
     overwrite: Annotated[
-        bool, _option("--overwrite", help="Replace the model in the folder.")
+        bool, option("--overwrite", help="Replace the model in the folder.")
     ] = False,
     quiet: Quiet = False,
     separator: Separator = None,
@@ -129,7 +93,7 @@ def fit(
     from sortweave._fitting import fit as fit_table
     from sortweave._io import Options
 
-    with reporting_training(overwrite):
+    with reporting_training():
         request = Request(
             table=table,
             targets=target or (),
@@ -157,13 +121,13 @@ def predict(
     model: Annotated[Path, typer.Argument(metavar="DIR", help="The folder from `sortweave fit`.")],
     table: TableFile,
     probabilities: Annotated[
-        bool, _option("--probabilities", help="Add a column for each class.")
+        bool, option("--probabilities", help="Add a column for each class.")
     ] = False,
     keep: Annotated[
-        list[str] | None, _option(metavar="COLUMN", help="Copy it, such as an id. May be repeated.")
+        list[str] | None, option(metavar="COLUMN", help="Copy it, such as an id. May be repeated.")
     ] = None,
     no_escape: Annotated[
-        bool, _option("--no-escape", help="Write a label such as =A1 as it is, with no apostrophe.")
+        bool, option("--no-escape", help="Write a label such as =A1 as it is, with no apostrophe.")
     ] = False,
     separator: Separator = None,
     decimal: Decimal = None,

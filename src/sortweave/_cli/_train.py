@@ -29,10 +29,11 @@ def train(
     quiet: Quiet = False,
 ) -> None:
     """Train a network by a recipe. The same command resumes an interrupted run."""
+    from sortweave._tasks import METRICS, Metric
     from sortweave.training import fit
 
     out = out or Path("runs", f"{Path(recipe).stem}-seed{seed}")
-    with reporting_training(overwrite):
+    with reporting_training(afresh=overwrite):
         overrides = dict(map(parse_setting, settings or []))
         result = fit(
             recipe,
@@ -43,8 +44,10 @@ def train(
             overwrite=overwrite,
             progress=not quiet,
         )
-    if result.validation_accuracy is not None:
-        print(f"Validation accuracy: {result.validation_accuracy:.2%}")
-    print(f"Test accuracy: {result.test_accuracy:.2%}")
+    known = {each.name: each for metrics in METRICS.values() for each in metrics}
+    metric = known.get(result.metric, Metric(result.metric, result.metric))
+    for split, score in [("Validation", result.validation_score), ("Test", result.test_score)]:
+        if score is not None:
+            print(f"{split} {metric.title}: {metric.text(score)}")
     print(f"Results: {out / 'result.json'}")
     print(f"Model: {out / 'model.safetensors'}")

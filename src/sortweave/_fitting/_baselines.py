@@ -2,6 +2,7 @@
 
 import warnings
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from sklearn.preprocessing import FunctionTransformer
 from sortweave._fitting._problem import Problem
 from sortweave._tasks import CLASSIFICATION
 from sortweave.data import Scaling, hold_out
-from sortweave.estimators import ReceptiveGraphClassifier, ReceptiveGraphRegressor
+from sortweave.estimators import ReceptiveGraphClassifier, ReceptiveGraphRegressor, fit_resumably
 from sortweave.graphs import Array
 
 _PENALTIES = 10.0 ** np.arange(4, -3, -1)
@@ -35,19 +36,21 @@ class _DenseRegressor(_Dense, ReceptiveGraphRegressor):
     pass
 
 
-def mlp(problem: Problem, options: dict[str, Any]) -> Any:
+def mlp(problem: Problem, options: dict[str, Any], draft: Path) -> Any:
     """The shallow network and the same training, with a dense layer in place of the graph layer."""
     kind: Any = _DenseClassifier if problem.data.task == CLASSIFICATION else _DenseRegressor
     model = kind(**options | {"graph": None, "verbose": False})
-    return model.fit(*problem.arrays(problem.data.train), problem.data.groups)
+    return fit_resumably(
+        model, draft / "mlp.checkpoint", *problem.arrays(problem.data.train), problem.data.groups
+    )
 
 
-def constant(problem: Problem, options: dict[str, Any]) -> Any:
+def constant(problem: Problem, options: dict[str, Any], draft: Path) -> Any:
     model = DummyClassifier() if problem.data.task == CLASSIFICATION else DummyRegressor()
     return model.fit(*problem.arrays(problem.data.train))
 
 
-def linear(problem: Problem, options: dict[str, Any]) -> Any:
+def linear(problem: Problem, options: dict[str, Any], draft: Path) -> Any:
     """Logistic or ridge regression, with the penalty that is best on held-out training rows."""
     data, classifying = problem.data, problem.data.task == CLASSIFICATION
     x, y = problem.arrays(data.train)

@@ -17,15 +17,19 @@ from sortweave._fitting._scores import OURS, Scores
 from sortweave._output import OutputFolder
 from sortweave._tasks import CLASSIFICATION
 from sortweave._wording import counted, quoted
+from sortweave.checkpoints import digest
 from sortweave.estimators import (
     Estimator,
     ReceptiveGraphClassifier,
     ReceptiveGraphRegressor,
+    fit_resumably,
     write_estimator,
 )
+from sortweave.training import FunctionCode
 
 MODEL = "model.safetensors"
-_FILES = (MODEL, "result.json", "report.html")
+# The last two are those of `sortweave train`, which must not mix with these.
+_FILES = (MODEL, "result.json", "report.html", "run.json", "checkpoint.safetensors")
 _VERSION = 1
 _SET_BY_OPTIONS = ("graph", "channels", "random_state", "validation_split", "verbose", "device")
 
@@ -46,15 +50,15 @@ def fit(
     summary = _summary(problem)
     for line in [*problem.notes, summary]:
         say(line)
-    with folder.locked():
-        folder.check_free(overwrite)
-        folder.discard_draft()
+    with folder.drafting(_identity(problem, estimator), overwrite):
         x, truth = problem.arrays(problem.data.test)
-        predictions = {OURS: _fitted(estimator, problem).predict(problem.columns.frame(x))}
+        predictions = {
+            OURS: _fitted(estimator, problem, folder.draft).predict(problem.columns.frame(x))
+        }
         for name, baseline in BASELINES.items():
             if progress:
                 say(f"Fitting the {name}.")
-            predictions[name] = baseline(problem, estimator.get_params()).predict(x)
+            predictions[name] = baseline(problem, estimator.get_params(), folder.draft).predict(x)
         scores, columns = Scores(problem.data.task, truth, predictions), problem.columns
         write_estimator(
             estimator.set_params(verbose=False), folder.draft / MODEL, columns.model_dump()
@@ -97,14 +101,22 @@ def _estimator(request: Request, problem: Problem) -> Estimator:
     return estimator
 
 
-def _fitted(estimator: Estimator, problem: Problem) -> Estimator:
+def _identity(problem: Problem, estimator: Estimator) -> str:
+    settings = estimator.get_params() | {"verbose": None, "device": None}
+    return digest({}, FunctionCode([problem.data, settings]).text)
+
+
+def _fitted(estimator: Estimator, problem: Problem, draft: Path) -> Estimator:
     (x, y), groups = problem.arrays(problem.data.train), problem.data.groups
     if groups is not None and len(set(groups)) < 2:
         raise ValueError(
             "Training needs at least 2 groups, one of them to decide when to stop; found that the "
             f"test rows leave only {groups[0]!r}. Use more groups, or another --split."
         )
-    return estimator.fit(problem.columns.frame(x), y[:, 0] if y.shape[1:] == (1,) else y, groups)
+    y = y[:, 0] if y.shape[1:] == (1,) else y
+    return fit_resumably(
+        estimator, draft / "network.checkpoint", problem.columns.frame(x), y, groups
+    )
 
 
 def _summary(problem: Problem) -> str:

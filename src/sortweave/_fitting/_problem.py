@@ -91,7 +91,9 @@ def read_problem(request: Request) -> Problem:
         for signals, truth in [(x, y), (x_test, y_test)]
     )
     groups = None if groups is None else groups[kept]
-    data = Dataset(train=train, test=test, labels=tuple(classes), groups=groups)
+    data = Dataset(
+        train=train, test=test, labels=tuple(classes), split=request.holding_out, groups=groups
+    )
     own = {*nodes, *ignored, *(targets if labels is table else ())}
     return Problem(data, columns, [n for n in table.file.names if n in own], held_out, notes)
 

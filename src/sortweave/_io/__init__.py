@@ -3,7 +3,7 @@
 from sortweave._io._numbers import parse_number
 from sortweave._io._open import kind_of, open_table
 from sortweave._io._spreadsheet import as_text_rows, sheet_rows
-from sortweave._io._table import Options, Table, TableFile, as_written
+from sortweave._io._table import Options, Table, TableFile, as_written, frame_table
 from sortweave._io._text import (
     MISSING,
     WHITESPACE,
@@ -25,6 +25,7 @@ __all__ = [
     "as_text_rows",
     "as_written",
     "encoding_of",
+    "frame_table",
     "kind_of",
     "load_arrays",
     "looks_numeric",

@@ -18,7 +18,9 @@ def _pattern(decimal: str) -> re.Pattern[str]:
 
 _PATTERNS = {decimal: _pattern(decimal) for decimal in _OTHER}
 _ENOUGH_VOTES = 50
-_TRUTHS = {"true": 1.0, "false": 0.0}
+_WORDS = {"true": 1.0, "false": 0.0} | {
+    sign + word: float(sign + word) for sign in ("", "+", "-") for word in ("inf", "infinity")
+}
 
 
 def parse_number(cell: str, decimal: str) -> float | None:
@@ -27,7 +29,7 @@ def parse_number(cell: str, decimal: str) -> float | None:
     if cell in MISSING:
         return math.nan
     if not _PATTERNS[decimal].fullmatch(cell):
-        return _TRUTHS.get(cell.lower())
+        return _WORDS.get(cell.lower())
     return float(re.sub(rf"[{_OTHER[decimal]}\s']", "", cell).replace(",", "."))
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from sortweave._io._numbers import find_decimal, parse_number
-from sortweave._names import check_distinct
+from sortweave._names import check_distinct, tidy
 
 MOST_COLUMNS = 1_000_000
 _DATE = re.compile(
@@ -104,7 +104,11 @@ class Table:
         return all(map(_DATE.fullmatch, cells))
 
     def numbers(
-        self, names: Sequence[str], remedy: str = "", rows: NDArray[Any] | None = None
+        self,
+        names: Sequence[str],
+        remedy: str = "",
+        rows: NDArray[Any] | None = None,
+        finite: bool = True,
     ) -> NDArray[np.float64]:
         """(rows, columns), with NaN where a cell is missing. `rows` picks some, in its order."""
         picked = slice(None) if rows is None else rows
@@ -113,7 +117,7 @@ class Table:
             column = self.frame[name]
             plain = pd.api.types.is_any_real_numeric_dtype(column) or column.dtype == bool
             values = column.to_numpy(float) if plain else self._parsed(name, remedy)
-            if np.isinf(values).any():
+            if finite and np.isinf(values).any():
                 raise self.fault(name, np.isinf(values), "a finite number", " Empty the cell.")
             into[:] = values[picked]
         return columns.T
@@ -143,6 +147,14 @@ class Table:
             f"Expected {expected} in column {name!r} of {self.file.path}; found {cell[:60]!r} in "
             f"row {row}.{others}{remedy}"
         )
+
+
+def frame_table(frame: pd.DataFrame) -> Table:
+    """A data frame from Python. The named levels of its index are columns too."""
+    named = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    frame, file = frame.reset_index(named) if named else frame, TableFile(Path("the data frame"))
+    file.name_columns([tidy(name) for name in frame.columns], frame.shape[1])
+    return Table(file, frame.set_axis(file.names, axis=1))
 
 
 def as_written(cell: Any) -> str:

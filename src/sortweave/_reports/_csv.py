@@ -17,5 +17,8 @@ def as_text(value: Any) -> Any:
 
 def to_csv(frame: pd.DataFrame) -> bytes:
     texts = frame.select_dtypes(exclude=["number", "bool"])
-    safe = frame.assign(**{name: column.map(as_text) for name, column in texts.items()})
-    return safe.to_csv(index=False, lineterminator="\n").encode()
+    safe = frame.copy()
+    for name, column in texts.items():
+        safe[name] = column.map(as_text)
+    header = list(map(as_text, frame.columns))
+    return safe.to_csv(index=False, header=header, lineterminator="\n").encode(errors="replace")

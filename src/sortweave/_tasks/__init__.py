@@ -1,16 +1,29 @@
 """What is predicted: the loss, the meaning of the outputs, and the metrics."""
 
-from sortweave._tasks._metrics import ACCURACY, BALANCED_ACCURACY, MAE, R2, RMSE, measure
-from sortweave._tasks._task import CLASSIFICATION, REGRESSION, Task, classification, regression
+from sortweave._tasks._metrics import ACCURACY, BALANCED_ACCURACY, MAE, R2, RMSE, Metric, measure
+from sortweave._tasks._task import (
+    CLASSIFICATION,
+    LOSSES,
+    METRICS,
+    REGRESSION,
+    Loss,
+    Task,
+    classification,
+    regression,
+)
 
 __all__ = [
     "ACCURACY",
     "BALANCED_ACCURACY",
     "CLASSIFICATION",
+    "LOSSES",
     "MAE",
+    "METRICS",
     "R2",
     "REGRESSION",
     "RMSE",
+    "Loss",
+    "Metric",
     "Task",
     "classification",
     "measure",

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sortweave._wording import points
+from sortweave._wording import points, with_spread
 from sortweave.graphs import Array
 
 
@@ -15,20 +15,40 @@ class Metric:
     title: str  # in sentences
     unit: str = ""  # "%" shows a fraction as a percentage, and a difference in points
     lower_is_better: bool = False
-    worst: float | None = None
+    worst: float | None = None  # what a diverged run scores, if the metric has such a bound
 
     def number(self, value: float, sign: str = "") -> str:
         """Without its unit. A number that is not known is left blank."""
         if self.unit == "%" or math.isnan(value):
             return points(value, sign)
-        return f"{value:{sign},.0f}" if 1e3 <= abs(value) < 1e9 else f"{value + 0:{sign}#.4g}"
+        return (
+            f"{value:{sign},.0f}"
+            if 1e3 <= abs(value) < 1e9
+            else f"{value + 0:{sign}#.4g}".rstrip(".")
+        )
+
+    def with_spread(self, mean: float, spread: float) -> str:
+        """Both to the same decimal place, unless that would round the spread away."""
+        center, decimals = self.number(mean), len(self.number(mean).partition(".")[2])
+        alike = self.unit != "%" and "e" not in center and spread >= 10**-decimals
+        return with_spread(center, f"{spread:,.{decimals}f}" if alike else self.number(spread))
 
     def text(self, value: float) -> str:
         return self.number(value) + self.unit
 
     @property
+    def difference_unit(self) -> str:
+        """With the space before it."""
+        return " points" if self.unit == "%" else self.unit
+
+    def span(self, low: float, high: float) -> str:
+        return "" if math.isnan(low) else f"{self.number(low, '+')} to {self.number(high, '+')}"
+
+    @property
     def heading(self) -> str:
-        return f"{self.title[:1].upper()}{self.title[1:]} {self.unit}".strip()
+        """A name that the user chose keeps its letter case."""
+        title = self.title.capitalize() if self.unit == "%" else self.title
+        return f"{title} {self.unit}".strip()
 
 
 ACCURACY = Metric("accuracy", "accuracy", "%", worst=0.0)

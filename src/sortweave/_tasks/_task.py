@@ -5,21 +5,30 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from torch import Tensor
-from torch.nn.functional import cross_entropy, mse_loss
+from torch.nn.functional import cross_entropy, huber_loss, l1_loss, mse_loss
 
-from sortweave._tasks._metrics import ACCURACY, MAE, R2, RMSE, Metric, measure
+from sortweave._tasks._metrics import ACCURACY, BALANCED_ACCURACY, MAE, R2, RMSE, Metric, measure
 
 CLASSIFICATION, REGRESSION = "classification", "regression"
 
 Loss = Callable[[Tensor, Tensor], Tensor]
 
 
+LOSSES: dict[str, dict[str, Loss]] = {
+    CLASSIFICATION: {"cross_entropy": cross_entropy},
+    REGRESSION: {"mse": mse_loss, "mae": l1_loss, "huber": huber_loss},
+}
+METRICS = {CLASSIFICATION: (ACCURACY, BALANCED_ACCURACY), REGRESSION: (RMSE, MAE, R2)}
+
+
 @dataclass(frozen=True)
 class Task:
     name: str
-    output_shape: tuple[int, ...]  # for one sample: a logit for each class, or the targets' shape
+    # For one sample: a logit for each class, or the targets' shape; or what the user's loss takes.
+    output_shape: tuple[int, ...]
     loss: Loss
     metrics: tuple[Metric, ...]  # runs are judged by the first
+    own_metric: Callable[[Tensor, Tensor], float] | None = None  # computes that first one
 
     @property
     def outputs(self) -> int:
@@ -34,9 +43,16 @@ class Task:
         """As the loss takes them. A column of outputs would broadcast against a row of targets."""
         return outputs.float().reshape(len(outputs), *self.output_shape)
 
-    def scores(self, outputs: Tensor, y: Tensor) -> dict[str, float]:
-        predicted = outputs.argmax(1) if self.name == CLASSIFICATION else outputs
-        return {each.name: measure(each, y.numpy(), predicted.numpy()) for each in self.metrics}
+    def scores(self, outputs: Tensor, y: Tensor) -> dict[str, float | None]:
+        """None for a score that is not finite, which JSON could not hold."""
+        found: dict[str, float] = {}
+        for metric in self.metrics:
+            if self.own_metric and not found:
+                found[metric.name] = self.own_metric(outputs, y)
+            else:
+                predicted = outputs.argmax(1) if self.name == CLASSIFICATION else outputs
+                found[metric.name] = measure(metric, y.numpy(), predicted.numpy())
+        return {name: score if math.isfinite(score) else None for name, score in found.items()}
 
     def batch_totals(self, outputs: Tensor, y: Tensor) -> dict[str, float]:
         """Metrics that are means over samples, so that an epoch can add them up as it goes."""
@@ -55,4 +71,4 @@ def classification(classes: int, weights: Tensor | None = None) -> Task:
 
 
 def regression(target_shape: tuple[int, ...]) -> Task:
-    return Task(REGRESSION, target_shape, mse_loss, (RMSE, MAE, R2))
+    return Task(REGRESSION, target_shape, mse_loss, METRICS[REGRESSION])

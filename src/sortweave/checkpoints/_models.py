@@ -10,7 +10,17 @@ from torch import Tensor
 
 from sortweave.checkpoints._container import read_tensors, write_tensors
 from sortweave.graphs import Graph, pack_graph, pack_graphs, unpack_graph, unpack_graphs
-from sortweave.models import MEAN, NETWORKS, STD, is_standardized, standardize_inputs
+from sortweave.models import (
+    MEAN,
+    NETWORKS,
+    STD,
+    TARGET_MEAN,
+    TARGET_STD,
+    is_rescaled,
+    is_standardized,
+    rescale_outputs,
+    standardize_inputs,
+)
 from sortweave.nn import GraphModule, graph_with_edges
 from sortweave.surgery import copy_of, record_of, repeat, still_to_do
 
@@ -31,6 +41,7 @@ def save(model: torch.nn.Module, path: str | os.PathLike[str]) -> None:
         "network": _describe(model, tensors),
         "frozen": [name for name, p in model.named_parameters() if not p.requires_grad],
         "standardized": is_standardized(model),
+        "rescaled": is_rescaled(model),
         "surgery": record_of(model),
     }
     write_tensors(Path(path), "model", tensors, content)
@@ -51,7 +62,8 @@ def load(path: str | os.PathLike[str], model: torch.nn.Module | None = None) -> 
     rebuilt = model is None
     if model is None:
         model = _rebuild(path, content, tensors)
-    added = (MEAN, STD) if content["standardized"] else ()
+    added: tuple[str, ...] = (MEAN, STD) if content["standardized"] else ()
+    added += (TARGET_MEAN, TARGET_STD) if content.get("rescaled") else ()
     surgery = still_to_do(model, content.get("surgery", {}))
     with torch.random.fork_rng(devices=[]):
         trial = repeat(copy_of(model), surgery) if any(surgery.values()) else model
@@ -59,6 +71,8 @@ def load(path: str | os.PathLike[str], model: torch.nn.Module | None = None) -> 
         repeat(model, surgery)
     if content["standardized"]:
         standardize_inputs(model, state[MEAN], state[STD])
+    if content.get("rescaled"):
+        rescale_outputs(model, state[TARGET_MEAN], state[TARGET_STD])
     if rebuilt:  # keep the saved types; load_state_dict(assign=True) would untie shared schemes
         for name, tensor in model.state_dict(keep_vars=True).items():
             tensor.data = tensor.data.to(state[name].dtype)

@@ -1,20 +1,22 @@
-"""A data set: training, validation and test samples with their labels."""
+"""A data set: training, validation and test samples with their targets."""
 
+import math
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
 
+from sortweave._checks import check_choice
 from sortweave._tasks import CLASSIFICATION, REGRESSION
-from sortweave.data._splits import fixed_permutation, hold_out
+from sortweave.data._arrays import checked_inputs, encoded_targets, for_each_sample, time_order
+from sortweave.data._samples import LazySplit, Split, survey
+from sortweave.data._splits import SPLITS, fixed_permutation, hold_out
 from sortweave.graphs import (
     Array,
     Graph,
     Values,
     as_numbers,
-    check_finite,
     check_fits,
     check_square,
     subgraph,
@@ -23,30 +25,17 @@ from sortweave.graphs import (
 _TEST_FRACTION = 0.2
 
 
-class Split(NamedTuple):
-    x: Tensor  # float32, (samples, channels, *spatial)
-    y: Tensor  # int64, (samples,), positions in the data set's labels
-
-    @property
-    def size(self) -> int:
-        return len(self.y)
-
-    def rows(self, indices: Array | slice) -> "Split":
-        return Split(self.x[indices], self.y[indices])
-
-    def batch(self, indices: Tensor) -> "Split":
-        return Split(self.x.index_select(0, indices), self.y.index_select(0, indices))
-
-
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Dataset:
-    """Labelled samples. Get one from `data.load` or `Dataset.from_arrays`.
+    """Samples and their targets. Get one from `data.load`, `from_arrays` or `from_torch`.
 
     Attributes:
         train, test, validation: Each a pair `(x, y)`, or None for a missing validation split.
-            `x` is float32 of shape (samples, channels, *spatial), and `y` indexes `labels`.
-        labels: The label that each of a model's outputs stands for.
+            `x` is float32 of shape (samples, channels, *spatial). `y` indexes `labels`, or holds
+            the float32 targets of a regression.
+        labels: The label that each of a model's outputs stands for; none in a regression.
         graph: The edges or positions that came with the data, if any.
+        split: How samples are held out: "random", "time" or "group".
         groups: The group of each training sample, where whole groups are held out.
     """
 
@@ -55,6 +44,7 @@ class Dataset:
     labels: tuple[int | str, ...]
     validation: Split | None = None
     graph: Graph | None = None
+    split: str = "random"
     groups: Array | None = None
 
     @classmethod
@@ -66,32 +56,57 @@ class Dataset:
         x_test: Values | None = None,
         y_test: Values | None = None,
         graph: Graph | None = None,
+        task: str | None = None,
+        split: str | None = None,
+        groups: Values | None = None,
+        times: Values | None = None,
     ) -> "Dataset":
-        """Check and convert samples and their labels. Values are taken as they are, unscaled.
+        """Check and convert samples and their targets. Values are taken as they are, unscaled.
 
         Args:
             x: Shape (samples, nodes) or (samples, channels, *spatial).
-            y: An integer or a string for each sample.
-            x_test, y_test: The test set. Without one, a fixed, stratified 20% is held out.
+            y: For each sample, a label (an integer or a string), or numbers of any shape.
+            x_test, y_test: The test set. Without one, a fixed 20% is held out.
             graph: A graph on the spatial axes, for recipes whose graph comes from the data.
+            task: "classification" or "regression". By default, targets with fractions are a
+                regression, and whole numbers are classes.
+            split: How the test and validation samples are held out: at "random" with each class in
+                proportion, the last in "time", or by "group". `groups` and `times` imply one.
+            groups: The group of each sample in `x`, such as its subject.
+            times: The time of each sample in `x`. Without it they are taken to be in order.
         """
         if (x_test is None) != (y_test is None):
             raise ValueError("Give both x_test and y_test, or neither; found only one of them.")
-        inputs, names = _checked_pair("x", x, "y", y)
+        inputs, targets = [checked_inputs("x", x)], [y]
         if x_test is not None and y_test is not None:
-            test_inputs, test_names = _checked_pair("x_test", x_test, "y_test", y_test)
-            _check_alike(inputs, names, test_inputs, test_names)
-        labels, classes = np.unique(names, return_inverse=True)
-        if len(labels) < 2:
-            raise ValueError(f"y must hold at least 2 classes; found only {labels.tolist()}.")
-        train = Split(inputs, torch.from_numpy(classes))
-        if x_test is None:
-            train, test = divided(train, _TEST_FRACTION, "test")
-        else:
-            test = Split(test_inputs, torch.from_numpy(np.searchsorted(labels, test_names)))
-        if graph is not None:
-            check_fits(graph, tuple(inputs.shape[1:]))
-        return cls(train=train, test=test, labels=tuple(labels.tolist()), graph=graph)
+            inputs.append(checked_inputs("x_test", x_test))
+            targets.append(y_test)
+        encoded, labels = encoded_targets(targets, task)
+        return _assembled(list(map(Split, inputs, encoded)), labels, graph, split, groups, times)
+
+    @classmethod
+    def from_torch(
+        cls,
+        train: torch.utils.data.Dataset[Any],
+        *,
+        test: torch.utils.data.Dataset[Any] | None = None,
+        graph: Graph | None = None,
+        task: str | None = None,
+        split: str | None = None,
+        groups: Values | None = None,
+        times: Values | None = None,
+    ) -> "Dataset":
+        """Take torch data sets of pairs `(x, y)`, whose inputs are then read a batch at a time.
+
+        One pass checks the samples, and keeps only their targets and checksums. A model gets
+        float32 batches in the shape that a `DataLoader` would give. The other arguments are those
+        of `from_arrays`.
+        """
+        sources = {"train": train} if test is None else {"train": train, "test": test}
+        inputs, targets = zip(*map(survey, sources, sources.values()), strict=True)
+        encoded, labels = encoded_targets(targets, task)
+        parts: list[Split] = list(map(LazySplit, inputs, encoded))
+        return _assembled(parts, labels, graph, split, groups, times)
 
     @property
     def task(self) -> str:
@@ -110,37 +125,107 @@ class Dataset:
     def classes(self) -> int:
         return len(self.labels)
 
+    @property
+    def target_shape(self) -> tuple[int, ...]:
+        return tuple(self.train.y.shape[1:])
+
     def __repr__(self) -> str:
         sizes = ", ".join(f"{name}={split.size}" for name, split in self.splits.items())
-        return f"Dataset({sizes}, input_shape={self.input_shape}, classes={self.classes})"
+        goal = f"classes={self.classes}" if self.labels else f"target_shape={self.target_shape}"
+        return f"Dataset({sizes}, input_shape={self.input_shape}, {goal})"
 
 
-def divided(split: Split, fraction: float, purpose: str) -> tuple[Split, Split]:
-    if not 0 < (count := round(fraction * split.size)) < split.size:
+def _assembled(
+    parts: list[Split],
+    labels: tuple[int | str, ...],
+    graph: Graph | None,
+    split: str | None,
+    groups: Values | None,
+    times: Values | None,
+) -> Dataset:
+    """`parts` are the training samples, and the test samples if there are any."""
+    train, test = parts[0], parts[-1]
+    for suffix, part in zip(("", "_test"), parts, strict=False):
+        if part.size != part.x.shape[0]:
+            raise ValueError(
+                f"y{suffix} must have a label for each of the {part.x.shape[0]} samples in "
+                f"x{suffix}; found {part.size}."
+            )
+    if train.x.shape[1:] != test.x.shape[1:]:
         raise ValueError(
-            f"Holding out {fraction:.2%} of {len(split.y)} samples must leave some on both sides; "
-            f"found {count} {purpose} and {split.size - count} training samples."
+            f"Test samples must have the training samples' shape, {tuple(train.x.shape[1:])}; "
+            f"found {tuple(test.x.shape[1:])}."
         )
-    kept, held = hold_out(split.size, fraction, "random", None, split.y.numpy())
-    return split.rows(kept), split.rows(held)
+    if graph is not None:
+        check_fits(graph, tuple(train.x.shape[1:]))
+    split = _chosen_split(split, groups is not None, times is not None)
+    if times is not None:
+        train = train.rows(time_order(for_each_sample("times", times, train.size)))
+    members = None if groups is None else for_each_sample("groups", groups, train.size)
+    data = Dataset(train=train, test=test, labels=labels, graph=graph, split=split, groups=members)
+    return with_held_out(data, _TEST_FRACTION, "test") if len(parts) == 1 else data
 
 
-def at_most(split: Split, limit: int | None) -> Split:
-    if limit is None or limit >= len(split.y):
-        return split
-    return divided(split, limit / split.size, "kept")[1]
+def _chosen_split(split: str | None, has_groups: bool, has_times: bool) -> str:
+    split = split or ("group" if has_groups else "time" if has_times else "random")
+    check_choice("split", split, SPLITS)
+    if split == "group" and not has_groups:
+        raise ValueError("A split by group needs `groups`, one for each sample; found none.")
+    for given, how in [(has_groups, "group"), (has_times, "time")]:
+        if given and split != how:
+            raise ValueError(f"{how}s are for a split by {how}; found {split!r}. Leave them out.")
+    return split
+
+
+def with_held_out(data: Dataset, fraction: float, purpose: str) -> Dataset:
+    """Some training samples become the "test" or the "validation" split."""
+    size = data.train.size
+    if not 0 < (count := round(fraction * size)) < size:
+        raise ValueError(
+            f"Holding out {fraction:.2%} of {size} samples must leave some on both sides; "
+            f"found {count} {purpose} and {size - count} training samples."
+        )
+    kept, held = hold_out(size, fraction, data.split, None, _classes(data.train), data.groups)
+    splits: dict[str, Any] = {purpose: data.train.rows(held)}
+    return replace(_with_training_rows(data, kept), **splits)
+
+
+def limited(data: Dataset, train_limit: int | None, test_limit: int | None) -> Dataset:
+    def some(split: Split, limit: int | None) -> Array | slice:
+        if limit is None or limit >= split.size:
+            return slice(None)
+        rows = hold_out(split.size, limit / split.size, "random", None, _classes(split))[1]
+        return np.sort(rows) if data.split == "time" else rows
+
+    data = _with_training_rows(data, some(data.train, train_limit))
+    return replace(data, test=data.test.rows(some(data.test, test_limit)))
+
+
+def _classes(split: Split) -> Array | None:
+    return None if split.y.is_floating_point() else split.y.numpy()
+
+
+def _with_training_rows(data: Dataset, rows: Array | slice) -> Dataset:
+    groups = None if data.groups is None else data.groups[rows]
+    return replace(data, train=data.train.rows(rows), groups=groups)
+
+
+def as_regression(data: Dataset) -> Dataset:
+    """Classes that are numbers become amounts."""
+    amounts = torch.tensor(as_numbers("The targets of a regression", np.array(data.labels))).float()
+    splits: dict[str, Any] = {n: s._replace(y=amounts[s.y]) for n, s in data.splits.items()}
+    return replace(data, labels=(), **splits)
 
 
 def scrambled(dataset: Dataset) -> Dataset:
     """Move the nodes by one fixed permutation."""
-    return _with_nodes(
-        dataset, fixed_permutation(dataset.train.x[0, 0].numel()), dataset.input_shape
-    )
+    nodes = fixed_permutation(math.prod(dataset.input_shape[1:]))
+    return _with_nodes(dataset, nodes, dataset.input_shape)
 
 
 def thinned(dataset: Dataset, fraction: float) -> Dataset:
     """Keep a fixed, random fraction of the nodes, in their order."""
-    size = dataset.train.x[0, 0].numel()
+    size = math.prod(dataset.input_shape[1:])
     kept = np.sort(fixed_permutation(size)[: max(1, round(fraction * size))])
     return _with_nodes(dataset, kept, (dataset.input_shape[0], len(kept)))
 
@@ -149,6 +234,11 @@ def _with_nodes(dataset: Dataset, nodes: Array, shape: tuple[int, ...]) -> Datas
     """A node's channels, edges and name go with it."""
 
     def moved(split: Split) -> Split:
+        if isinstance(split, LazySplit):
+            raise ValueError(
+                "scramble and keep_nodes are for data in memory; found a torch data set. Move or "
+                "drop the nodes in its __getitem__."
+            )
         return Split(split.x.flatten(2)[:, :, nodes].reshape(-1, *shape), split.y)
 
     graph = dataset.graph
@@ -157,61 +247,3 @@ def _with_nodes(dataset: Dataset, nodes: Array, shape: tuple[int, ...]) -> Datas
         graph = subgraph(graph, nodes, graph.names and [graph.names[node] for node in nodes])
     splits: dict[str, Any] = {name: moved(split) for name, split in dataset.splits.items()}
     return replace(dataset, graph=graph, **splits)
-
-
-def _checked_pair(x_name: str, x: Values, y_name: str, y: Values) -> tuple[Tensor, Array]:
-    values = as_numbers(x_name, x)
-    if not 2 <= values.ndim <= 5 or not values.size:
-        raise ValueError(
-            f"{x_name} must have shape (samples, nodes) or (samples, channels, *spatial), with at "
-            f"most three spatial axes; found {values.shape}."
-        )
-    if values.ndim == 4 and values.shape[3] in (1, 3) and values.shape[1] == values.shape[2] > 4:
-        raise ValueError(
-            f"{x_name} must have its channels first, (samples, channels, height, width); found "
-            f"{values.shape}. Reorder it with {x_name}.transpose(0, 3, 1, 2)."
-        )
-    with np.errstate(over="ignore"):
-        values = np.require(values, np.float32, ["C", "W"])
-    check_finite(x_name, values)
-    labels = _checked_labels(y_name, y)
-    if len(labels) != len(values):
-        raise ValueError(
-            f"{y_name} must have a label for each of the {len(values)} samples in {x_name}; "
-            f"found {len(labels)}."
-        )
-    return torch.from_numpy(values[:, None] if values.ndim == 2 else values), labels
-
-
-def _checked_labels(name: str, y: Values) -> Array:
-    labels = np.asarray(y.cpu() if isinstance(y, Tensor) else y)
-    if labels.ndim == 2 and labels.shape[1] == 1:
-        labels = labels[:, 0]
-    if labels.ndim != 1:
-        remedy = f" For one-hot rows, use {name}.argmax(1)." * (labels.ndim == 2)
-        raise ValueError(f"{name} must have shape (samples,); found {labels.shape}.{remedy}")
-    if labels.dtype.kind == "S":
-        return np.char.decode(labels, "utf-8")
-    if labels.dtype.kind in "UO" and all(isinstance(label, str) for label in labels):
-        return labels.astype(str)
-    labels = as_numbers(name, labels)
-    check_finite(name, labels)
-    if (fractional := labels % 1 != 0).any():
-        raise ValueError(
-            f"{name} must hold class labels, as integers or strings; found "
-            f"{labels[fractional][0]} at index {fractional.argmax()}."
-        )
-    return labels.astype(np.int64)
-
-
-def _check_alike(x: Tensor, y: Array, x_test: Tensor, y_test: Array) -> None:
-    if x.shape[1:] != x_test.shape[1:]:
-        raise ValueError(
-            f"Test samples must have the training samples' shape, {tuple(x.shape[1:])}; "
-            f"found {tuple(x_test.shape[1:])}."
-        )
-    if unseen := sorted(set(y_test.tolist()) - set(y.tolist())):
-        raise ValueError(
-            f"Each label in y_test must be among the training labels, such as {y[0].item()!r}; "
-            f"found {unseen[:5]}, which are not."
-        )

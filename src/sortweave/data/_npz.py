@@ -13,11 +13,13 @@ from sortweave.graphs import Array, Graph
 _LAYOUTS = (("x_train", "y_train", "x_test", "y_test"), ("x", "y"), ("x_train", "y_train"))
 _GRAPH_KEYS = ("edge_index", "positions")
 _KEYS = {key for keys in (*_LAYOUTS, _GRAPH_KEYS) for key in keys}
+_SPLIT_KEYS: dict[str | None, set[str]] = {"group": {"groups"}, "time": {"times"}}
 
 
-def load_npz(path: Path) -> Dataset:
-    arrays, names = _read(path)
-    present = arrays.keys() - set(_GRAPH_KEYS)
+def load_npz(path: Path, task: str | None, split: str | None) -> Dataset:
+    split_keys = _SPLIT_KEYS.get(split, set())
+    arrays, names = _read(path, _KEYS | split_keys)
+    present = arrays.keys() - set(_GRAPH_KEYS) - split_keys
     layout = next((keys for keys in _LAYOUTS if present == set(keys)), None)
     if layout is None:
         raise ValueError(
@@ -27,7 +29,14 @@ def load_npz(path: Path) -> Dataset:
     try:
         x, y = (arrays[key] for key in layout[:2])
         dataset = Dataset.from_arrays(
-            x, y, x_test=arrays.get("x_test"), y_test=arrays.get("y_test")
+            x,
+            y,
+            x_test=arrays.get("x_test"),
+            y_test=arrays.get("y_test"),
+            task=task,
+            split=split,
+            groups=arrays.get("groups"),
+            times=arrays.get("times"),
         )
         if arrays.keys().isdisjoint(_GRAPH_KEYS):
             return dataset
@@ -38,7 +47,7 @@ def load_npz(path: Path) -> Dataset:
         raise ValueError(f"In {path}: {error}") from None
 
 
-def _read(path: Path) -> tuple[dict[str, Array], list[str]]:
+def _read(path: Path, keys: set[str]) -> tuple[dict[str, Array], list[str]]:
     """The arrays that have a meaning here, whatever their letter case, and all the names."""
     if not path.is_file():
         raise ValueError(f"Expected an NPZ file at {path.absolute()}; found no file there.")
@@ -50,7 +59,7 @@ def _read(path: Path) -> tuple[dict[str, Array], list[str]]:
                 for name in archive.files:
                     if name.lower() in arrays:
                         raise ValueError(f"two arrays are named {name!r}, but for letter case")
-                    if name.lower() in _KEYS:
+                    if name.lower() in keys:
                         arrays[name.lower()] = archive[name]
                 return arrays, archive.files
         except (zipfile.BadZipFile, zlib.error, EOFError):

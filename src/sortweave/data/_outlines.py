@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import torch
 
-from sortweave.data._dataset import Dataset, Split
+from sortweave.data._dataset import Dataset
+from sortweave.data._samples import Split
 
 
 class Outline(NamedTuple):

@@ -1,5 +1,6 @@
 """Receptive graph networks for tables with one column for each node, as scikit-learn estimators."""
 
+from sortweave.estimators._base import fit_resumably
 from sortweave.estimators._classifier import ReceptiveGraphClassifier
 from sortweave.estimators._regressor import ReceptiveGraphRegressor
 from sortweave.estimators._storage import Estimator, load, read_estimator, save, write_estimator

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from sortweave.estimators._graphs import graph_for
 from sortweave.estimators._network import DeepSignalNet, SignalNet
 from sortweave.graphs import Array, Graph
 from sortweave.training import (
+    Checkpoint,
     DivergedError,
     EarlyStopping,
     Recipe,
@@ -69,6 +71,8 @@ ARGUMENTS = """
 
 
 class GraphEstimator(BaseEstimator):
+    _checkpoint: Checkpoint | None = None
+
     def __init__(
         self,
         graph: Any = None,
@@ -212,7 +216,7 @@ class GraphEstimator(BaseEstimator):
         )
         try:
             with torch.enable_grad():
-                trainer.fit(Reporter(self.verbose))
+                trainer.fit(Reporter(self.verbose), self._checkpoint)
         except DivergedError:
             raise DivergedError(
                 f"Training diverged in epoch {len(trainer.history) + 1}. Lower the learning_rate."
@@ -232,6 +236,15 @@ class GraphEstimator(BaseEstimator):
         parts = torch.from_numpy(x).unflatten(1, self._shape).split(self._evaluation_rows)
         weight = next(self.network_.eval().parameters())
         return torch.cat([self.network_(part.to(weight)).cpu() for part in parts])
+
+
+def fit_resumably(estimator: Any, checkpoint: Path, *arguments: Any) -> Any:
+    """`estimator.fit`, from the state in that file if there is one."""
+    estimator._checkpoint = Checkpoint(checkpoint, most_overhead=0.02)
+    try:
+        return estimator.fit(*arguments)
+    finally:
+        del estimator._checkpoint
 
 
 _NUMBERS: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite": "allow-nan"}

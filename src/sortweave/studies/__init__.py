@@ -6,8 +6,9 @@ from sortweave._lazy import lazy_getattr
 
 if TYPE_CHECKING:
     from sortweave.studies._catalog import study_names, study_text
+    from sortweave.studies._compare import compare, compare_table
     from sortweave.studies._estimate import Estimate, estimate
-    from sortweave.studies._job import RunError
+    from sortweave.studies._order import RunError
     from sortweave.studies._report import Results, report
     from sortweave.studies._run import run
 
@@ -15,6 +16,7 @@ __all__ = [
     "Estimate",
     "Results",
     "RunError",
+    "compare",
     "estimate",
     "report",
     "run",
@@ -27,7 +29,8 @@ __getattr__ = lazy_getattr(
     {
         "_catalog": ["study_names", "study_text"],
         "_estimate": ["Estimate", "estimate"],
-        "_job": ["RunError"],
+        "_compare": ["compare", "compare_table"],
+        "_order": ["RunError"],
         "_report": ["Results", "report"],
         "_run": ["run"],
     },

@@ -4,9 +4,10 @@ import math
 import statistics
 from dataclasses import dataclass
 from functools import cached_property
+from types import ModuleType
 
-from sortweave.studies import _statistics
-from sortweave.studies._folder import Outcome
+from sortweave.studies import _paired, _statistics
+from sortweave.studies._folder import DIVERGED, FINISHED, Outcome
 from sortweave.studies._manifest import Entry, Manifest
 
 BETTER, WORSE = "better", "worse"
@@ -15,35 +16,51 @@ UNDECIDED, TOO_FEW = "no detectable difference", "too few runs"
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """A variant's runs. One that diverged scores 0."""
+    """A variant's runs. One without a score ranks last."""
 
     entry: Entry
     outcomes: list[Outcome]
-    split: str
+    manifest: Manifest
 
     @property
     def name(self) -> str:
         return self.entry.name
 
     @cached_property
+    def measured(self) -> list[float]:
+        return [outcome.score(self.manifest) for outcome in self.outcomes]
+
+    @cached_property
     def scores(self) -> list[float]:
-        return [outcome.score(self.split) for outcome in self.outcomes]
+        """A run without one has the metric's worst value, or NaN if there is no such bound."""
+        worst = math.nan if self.manifest.metric.worst is None else self.manifest.metric.worst
+        return [worst if math.isnan(score) else score for score in self.measured]
+
+    @cached_property
+    def merits(self) -> list[float]:
+        """What the tests rank: higher is always better."""
+        sign = -1 if self.manifest.metric.lower_is_better else 1
+        return [-math.inf if math.isnan(score) else sign * score for score in self.measured]
 
     @property
     def finished(self) -> list[Outcome]:
-        return [outcome for outcome in self.outcomes if not outcome.diverged]
+        return [each for each in self.outcomes if each.status(self.manifest) == FINISHED]
 
     @property
-    def diverged(self) -> int:
-        return len(self.outcomes) - len(self.finished)
+    def unscored(self) -> int:
+        return sum(map(math.isnan, self.measured))
+
+    @property
+    def _known(self) -> list[float]:
+        return [score for score in self.scores if not math.isnan(score)]
 
     @property
     def mean(self) -> float:
-        return statistics.mean(self.scores) if self.scores else math.nan
+        return statistics.mean(self._known) if self._known else math.nan
 
     @property
     def std(self) -> float:
-        return _statistics.deviation(self.scores)
+        return _statistics.deviation(self._known)
 
     @property
     def epoch_seconds(self) -> float:
@@ -52,11 +69,11 @@ class Sample:
 
     @property
     def parameters(self) -> int | None:
-        return self.outcomes[0].result["parameters"] if self.outcomes else None
+        return self.outcomes[0].result.get("parameters") if self.outcomes else None
 
     @property
     def as_published(self) -> bool:
-        return not self.entry.departures and self.split == "test"
+        return not self.entry.departures and self.manifest.compare_on == "test"
 
 
 @dataclass(frozen=True)
@@ -74,12 +91,18 @@ class Comparison:
 class Analysis:
     def __init__(self, manifest: Manifest, outcomes: dict[str, list[Outcome]]) -> None:
         self.manifest = manifest
-        self.samples = [Sample(e, outcomes[e.name], manifest.compare_on) for e in manifest.variants]
+        self.samples = [Sample(e, outcomes[e.name], manifest) for e in manifest.variants]
         by_name = {sample.name: sample for sample in self.samples}
         pairs = [(each, by_name[name]) for each in self.samples for name in each.entry.references]
-        self.comparisons = _compare(pairs)
+        self.test: ModuleType = _paired if manifest.paired_by else _statistics
+        self.comparisons = _compare(pairs, self.test)
         self.done = sum(len(sample.outcomes) for sample in self.samples)
-        self.planned = manifest.seeds * len(self.samples)
+        self.planned = manifest.seeds * len(self.samples) or self.done  # a table has no plan
+
+    @property
+    def all_unscored_diverged(self) -> bool:
+        outcomes = (outcome for sample in self.samples for outcome in sample.outcomes)
+        return all(each.status(self.manifest) in (FINISHED, DIVERGED) for each in outcomes)
 
     @property
     def rows(self) -> list[tuple[Sample, Comparison | None]]:
@@ -92,31 +115,36 @@ class Analysis:
         return rows
 
 
-def _compare(pairs: list[tuple[Sample, Sample]]) -> list[Comparison]:
-    p_values = [_statistics.p_greater(one.scores, other.scores) for one, other in pairs]
-    gains = _statistics.holm(p_values)
-    losses = _statistics.holm([_statistics.p_greater(b.scores, a.scores) for a, b in pairs])
+def _compare(pairs: list[tuple[Sample, Sample]], test: ModuleType) -> list[Comparison]:
+    gains = [test.p_greater(one.merits, other.merits) for one, other in pairs]
+    losses = [test.p_greater(other.merits, one.merits) for one, other in pairs]
+    tested = (zip(each, _statistics.holm(each), strict=True) for each in (gains, losses))
     comparisons = []
-    for (one, other), p_value, gain, loss in zip(pairs, p_values, gains, losses, strict=True):
+    for (one, other), gain, loss in zip(pairs, *tested, strict=True):
         strictest = _statistics.ALPHA / len(pairs)
         # With ties SciPy approximates, and can give a p-value that so few runs cannot support.
-        if _statistics.wins_needed(len(one.scores), len(other.scores), strictest) is None:
+        if not test.can_tell(len(one.merits), len(other.merits), strictest):
             verdict = TOO_FEW
-        elif _statistics.below(gain):
+        elif _statistics.below(gain[1]):
             verdict = BETTER
-        elif _statistics.below(loss):
+        elif _statistics.below(loss[1]):
             verdict = WORSE
         else:  # its approximation can also fall short when one side wins every pair
-            verdict = TOO_FEW if _statistics.apart(one.scores, other.scores) else UNDECIDED
+            verdict = TOO_FEW if test.apart(one.merits, other.merits) else UNDECIDED
+        p_value, p_holm = loss if verdict == WORSE else gain
+        # A mean that leaves out the runs without a score would flatter the side that lost them.
+        whole = not any(map(math.isnan, [*one.scores, *other.scores]))
         comparisons.append(
             Comparison(
                 variant=one,
                 reference=other,
-                difference=one.mean - other.mean,
-                interval=_statistics.interval(one.scores, other.scores),
+                difference=one.mean - other.mean if whole else math.nan,
+                interval=test.interval(one.scores, other.scores) if whole else (math.nan,) * 2,
                 p_value=p_value,
-                p_holm=gain,
-                detectable=_statistics.detectable(one.scores, other.scores, strictest),
+                p_holm=p_holm,
+                detectable=test.detectable(one.scores, other.scores, strictest)
+                if whole
+                else math.nan,
                 verdict=verdict,
             )
         )

@@ -1,7 +1,6 @@
 """Workers of a Dask cluster. Data and code go out, and files come back, over its connections."""
 
 import os
-import pickle
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -14,7 +13,8 @@ import sortweave
 from sortweave._files import remove_leftovers, write_atomically
 from sortweave.data import Dataset
 from sortweave.studies._folder import LAYERS
-from sortweave.studies._job import Job, RunError, train_packed
+from sortweave.studies._job import Job, train_packed
+from sortweave.studies._order import RunError
 from sortweave.training import Reporter
 
 try:
@@ -33,7 +33,7 @@ _ONE_RUN_AT_A_TIME = threading.Lock()
 class Cluster:
     def __init__(self, address: str, device: str) -> None:
         self._address, self._device = address, device
-        self._sent: dict[tuple[str, Dataset], Any] = {}
+        self._sent: dict[tuple[str, Dataset | None], Any] = {}
         try:
             self._client = distributed.Client(
                 address, timeout=_CONNECT_SECONDS, set_as_default=False
@@ -59,7 +59,7 @@ class Cluster:
 
         def follow() -> None:
             try:
-                _store(job.folder, self._train(worker, order, job.variant.data))
+                _store(job.folder, self._train(worker, order, job))
                 future.set_result(None)
             except BaseException as error:
                 future.set_exception(error)
@@ -67,11 +67,12 @@ class Cluster:
         threading.Thread(target=follow, daemon=True).start()
         return future
 
-    def _train(self, worker: str, order: bytes, data: Dataset) -> dict[str, bytes]:
+    def _train(self, worker: str, order: bytes, job: Job) -> dict[str, bytes]:
+        data = job.variant.data
         try:
             sent = self._sent.get((worker, data))
             if sent is None or sent.status != "finished":
-                sent = self._client.scatter(pickle.dumps(data), [worker], hash=False, timeout=5)
+                sent = self._client.scatter(job.packed_data(), [worker], hash=False, timeout=5)
                 self._sent[worker, data] = sent
             task = self._client.submit(_task(), order, sent, workers=[worker], pure=False)
             answer = None

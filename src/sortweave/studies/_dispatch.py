@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from typing import Protocol
 
-from sortweave.studies._job import Job, RunError
+from sortweave.studies._job import Job
+from sortweave.studies._order import RunError
 
 _ATTEMPTS = 3
 _POLL_SECONDS = 0.5

@@ -3,7 +3,7 @@
 import math
 import os
 import statistics
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,13 +13,13 @@ import torch
 
 from sortweave._reports import TextTable
 from sortweave._wording import counted, duration
-from sortweave.data import Dataset
 from sortweave.studies._folder import Outcome, StudyFolder
 from sortweave.studies._local import worker_devices
+from sortweave.studies._order import Order
 from sortweave.studies._plan import Planned, plan_study
 from sortweave.studies._reader import FULL, Factories, StudySource, about, read_study
 from sortweave.studies._run import check_placement, too_few_seeds
-from sortweave.training import Run, importable
+from sortweave.training import GivenData, Run, importable
 
 # A step that takes this long is long enough to time, so larger batches are extrapolated.
 _LONG_STEP_SECONDS = 0.3
@@ -56,11 +56,13 @@ def estimate(
     workers: int | None = None,
     device: str | torch.device = "auto",
     model: Factories | None = None,
-    data: Dataset | None = None,
+    data: GivenData | None = None,
+    function: Callable[..., Any] | None = None,
 ) -> Estimate:
     """List a study's runs, and time a few steps of each variant on this machine.
 
-    The arguments are those of `run`. Nothing is written or downloaded.
+    The arguments are those of `run`. Nothing is written or downloaded. A function is never called,
+    so its time is known only from finished runs.
     """
     check_placement(workers, None, device)
     read = read_study(
@@ -71,16 +73,19 @@ def estimate(
         overrides=overrides,
         model=model,
         data=data,
+        function=function,
     )
     rows = []
     with importable(*read.folders):
         manifest, planned = plan_study(read, download=False)
-        threads = max(each.threads for each in planned)
+        threads = max(each.order.threads for each in planned)
         devices = worker_devices(device, workers, threads)
         outcomes = StudyFolder(Path(out).expanduser()).outcomes(manifest) if out else {}
         for each in planned:
             name = each.entry.name
-            done = {outcome.repeat: outcome for outcome in outcomes.get(name, [])}
+            done = {
+                outcome.repeat: outcome for outcome in outcomes.get(name, []) if outcome.is_final
+            }
             with about(name):
                 seconds = _as_measured(done.values()) or _as_rehearsed(each, devices[0])
             for repeat in range(read.seeds):
@@ -89,7 +94,8 @@ def estimate(
     runs = pd.DataFrame(rows, columns=["variant", "repeat", "seed", "done", "seconds"])
     left = runs.seconds[~runs.done]
     room = max(1, torch.get_num_threads() // threads) if devices[0] == "cpu" else len(set(devices))
-    seconds = float(left.sum()) / max(1, min(room, len(devices), len(left)))
+    seconds = float(left.sum(skipna=False)) / max(1, min(room, len(devices), len(left)))
+    roughly = "an unknown time" if math.isnan(seconds) else f"roughly {duration(seconds)}"
     cells = [
         [name, str(repeat), "" if seed is None else str(seed), "done" if done else duration(time)]
         for name, repeat, seed, done, time in rows
@@ -97,7 +103,7 @@ def estimate(
     lines = [
         TextTable("Runs", ["Variant", ">Repeat", ">Seed", ">Time"], cells).text(),
         "",
-        f"{len(left):,} of {counted(len(runs), 'run')} left: roughly {duration(seconds)} with "
+        f"{len(left):,} of {counted(len(runs), 'run')} left: {roughly} with "
         f"{counted(len(devices), 'worker')} on this machine's {', '.join(dict.fromkeys(devices))}.",
     ]
     if any(each.on_noise for each in planned):
@@ -107,14 +113,20 @@ def estimate(
 
 
 def _as_measured(outcomes: Collection[Outcome]) -> float | None:
-    histories = [outcome.result["history"] for outcome in outcomes if not outcome.diverged]
-    times = [sum(epoch["seconds"] for epoch in history) for history in histories]
+    times = [
+        outcome.result.get("seconds") or sum(epoch["seconds"] for epoch in outcome.history)
+        for outcome in outcomes
+        if outcome.finished
+    ]
     return statistics.median(times) if times else None
 
 
 def _as_rehearsed(variant: Planned, device: str) -> float:
-    run = Run(variant.recipe, variant.factory, variant.data, 0, torch.device(device))
-    trainer, table, data = run.trainer, variant.recipe.training, variant.data
+    order, data = variant.order, variant.data
+    if not isinstance(order, Order) or data is None:
+        return math.nan
+    run = Run(order.recipe, order.factory, data, 0, torch.device(device), order.functions)
+    trainer, table = run.trainer, order.recipe.training
 
     def timed(samples: int) -> float:
         return min(trainer.time_step(samples) for _ in range(2))  # the first one warms up

@@ -1,5 +1,6 @@
 """A study's folder. Runs are only ever added to it; everything else is derived from them."""
 
+import math
 import statistics
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,34 +13,56 @@ from pydantic import ValidationError
 from sortweave._files import read_json, write_json
 from sortweave._output import OutputFolder
 from sortweave.studies._layers import Layers, read_layers
-from sortweave.studies._manifest import VERSION, Entry, Manifest
+from sortweave.studies._manifest import UNNAMED, VERSION, Entry, Manifest
 from sortweave.training import RunFolder
 
 # Written last, so a run that has it is complete.
 LAYERS = "layers.safetensors"
 OUTPUTS = ("runs.csv", "summary.csv", "tables.md", "tables.tex", "report.html")
-_RESULT_KEYS = ("status", "seed", "test_accuracy", "validation_accuracy", "parameters", "history")
+FINISHED, DIVERGED, FAILED, NO_SCORE = "finished", "diverged", "failed", "no score"
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """A complete run: finished or diverged."""
+    """A run that has ended. That of a function may have failed, and is then tried again."""
 
     repeat: int
     folder: Path
     result: dict[str, Any]
 
     @property
-    def diverged(self) -> bool:
-        return self.result["status"] == "diverged"
+    def finished(self) -> bool:
+        return self.result["status"] == FINISHED
 
-    def score(self, split: str) -> float:
-        return 0.0 if self.diverged else self.result[f"{split}_accuracy"]
+    @property
+    def is_final(self) -> bool:
+        return self.result["status"] in (FINISHED, DIVERGED)
+
+    def score(self, manifest: Manifest) -> float:
+        """NaN if it has none."""
+        name, returned = manifest.metric.name, self.result.get("returned")
+        if manifest.compare_on:
+            score = self.result.get(f"{manifest.compare_on}_{name}")
+        elif returned is None:
+            score = self.result.get("score")
+        else:
+            only = name == UNNAMED and len(returned) == 1
+            score = next(iter(returned.values())) if only else returned.get(name)
+        return math.nan if score is None else score
+
+    def status(self, manifest: Manifest) -> str:
+        if self.finished and math.isnan(self.score(manifest)):
+            return DIVERGED if manifest.metric.name in self.result.get("returned", ()) else NO_SCORE
+        return self.result["status"]
+
+    @property
+    def history(self) -> list[dict[str, Any]]:
+        return self.result.get("history", [])
 
     @property
     def epoch_seconds(self) -> float | None:
         """The median, without a first epoch that may have compiled the kernels."""
-        seconds = [epoch["seconds"] for epoch in self.result["history"]]
+        seconds = [epoch["seconds"] for epoch in self.history]
         return statistics.median(seconds[1:] or seconds) if seconds else None
 
     def layers(self) -> Layers:
@@ -70,7 +93,7 @@ class StudyFolder:
         run = run_files(folder)
         if not run.result.exists():
             raise ValueError(f"Expected {run.result}; found no such file. {_redo(folder)}")
-        return Outcome(repeat, folder, run.read(run.result, *_RESULT_KEYS))
+        return Outcome(repeat, folder, run.read(run.result, "status", "seed", "threads"))
 
     def outcomes(self, manifest: Manifest) -> dict[str, list[Outcome]]:
         repeats = range(manifest.seeds)
@@ -78,6 +101,10 @@ class StudyFolder:
             entry.name: list(filter(None, (self.outcome(entry, repeat) for repeat in repeats)))
             for entry in manifest.variants
         }
+
+    def is_left(self, entry: Entry, repeat: int) -> bool:
+        outcome = self.outcome(entry, repeat)
+        return outcome is None or not outcome.is_final
 
     @contextmanager
     def claimed(self, manifest: Manifest) -> Iterator[None]:

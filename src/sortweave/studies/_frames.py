@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from sortweave._tasks import ACCURACY
 from sortweave.studies._analysis import Analysis, Comparison, Sample
 
 _RUN_COLUMNS = {
@@ -20,6 +21,24 @@ _RUN_COLUMNS = {
     "device": object,
     "threads": int,
     "folder": object,
+}
+_CALL_COLUMNS = {
+    "variant": object,
+    "repeat": int,
+    "seed": int,
+    "status": object,
+    "score": float,
+    "message": object,
+    "seconds": float,
+    "device": object,
+    "threads": int,
+    "folder": object,
+}
+_COMPARED_COLUMNS: dict[str, type] = {
+    "variant": object,
+    "repeat": int,
+    "status": object,
+    "score": float,
 }
 _SUMMARY_COLUMNS = {
     "variant": object,
@@ -48,20 +67,36 @@ def _frame(rows: list[dict[str, Any]], columns: dict[str, type]) -> pd.DataFrame
 
 
 def runs_frame(analysis: Analysis) -> pd.DataFrame:
+    manifest = analysis.manifest
     rows = [
         {
+            **{_returned(name): n for name, n in outcome.result.get("returned", {}).items()},
             **outcome.result,
             "variant": sample.name,
             "repeat": outcome.repeat,
+            "status": outcome.status(manifest),
             "score": score,
-            "epochs": len(outcome.result["history"]),
+            "epochs": len(outcome.history),
             "epoch_seconds": outcome.epoch_seconds,
             "folder": f"runs/{outcome.folder.name}",
         }
         for sample in analysis.samples
         for outcome, score in zip(sample.outcomes, sample.scores, strict=True)
     ]
-    return _frame(rows, _RUN_COLUMNS)
+    if manifest.compare_on:
+        name = manifest.metric.name
+        return _frame(
+            rows, {key.replace("accuracy", name): kind for key, kind in _RUN_COLUMNS.items()}
+        )
+    if manifest.function:
+        returned = {_returned(name): float for row in rows for name in row.get("returned", ())}
+        return _frame(rows, _CALL_COLUMNS | returned)
+    return _frame(rows, _COMPARED_COLUMNS | ({"pair": object} if manifest.paired_by else {}))
+
+
+def _returned(name: str) -> str:
+    taken = name in (*_CALL_COLUMNS, "returned", "epochs", "epoch_seconds", "hardware", "torch")
+    return f"returned_{name}" if taken else name
 
 
 def summary_frame(analysis: Analysis) -> pd.DataFrame:
@@ -74,14 +109,14 @@ def _summary_row(sample: Sample, comparison: Comparison | None) -> dict[str, Any
         "runs": len(sample.outcomes),
         "mean": sample.mean,
         "std": sample.std,
-        "diverged": sample.diverged,
-        "split": sample.split,
+        "diverged": sample.unscored,
+        "split": sample.manifest.compare_on,
         "epoch_seconds": sample.epoch_seconds,
     }
     if comparison is not None:
         row |= vars(comparison) | {"variant": sample.name, "reference": comparison.reference.name}
         row["ci_low"], row["ci_high"] = comparison.interval
-    if (published := sample.entry.published) is not None:
+    if (published := sample.entry.published) is not None and sample.manifest.metric == ACCURACY:
         for column, percent in [("mean", published.accuracy), ("std", published.std)]:
             row[f"published_{column}"] = percent and round(percent / 100, 12)
         row["published_settings"] = "same" if sample.as_published else "different"

@@ -58,7 +58,7 @@ def _layers(analysis: Analysis) -> Iterator[_Layer]:
 
 
 def _limit_note(layers: list[_Layer]) -> list[str]:
-    return [f"The first {_MOST_PICTURED} layers are pictured."] * (len(layers) > _MOST_PICTURED)
+    return [f"The first {_MOST_PICTURED} layers are pictured."] if layers[_MOST_PICTURED:] else []
 
 
 def _operator_section(layers: list[_Layer]) -> Section:

@@ -1,17 +1,18 @@
 """Workers on this machine."""
 
 import os
-import pickle
 from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor, Future
 from contextlib import suppress
 from itertools import cycle, islice
+from typing import Any
 
 import torch
 from loky import ProcessPoolExecutor
 
 from sortweave._processes import serve
-from sortweave.studies._job import Job, RunError, train_packed
+from sortweave.studies._job import Job, train_packed
+from sortweave.studies._order import RunError
 from sortweave.training import resolve_device
 
 # Each worker holds its own copy of torch and of the data.
@@ -39,7 +40,8 @@ class ThisProcess:
     def start(self, worker: str, job: Job) -> Future[None]:
         future: Future[None] = Future()
         try:
-            job.order(self._device).train(job.variant.data, job.folder)
+            order: Any = job.order(self._device)
+            order.train(job.variant.data, job.folder)
             future.set_result(None)
         except RunError as error:
             future.set_exception(error)
@@ -64,7 +66,7 @@ class Processes:
         return list(self._devices)
 
     def start(self, worker: str, job: Job) -> Future[None]:
-        work = (job.packed(self._devices[worker]), pickle.dumps(job.variant.data), job.folder)
+        work = (job.packed(self._devices[worker]), job.packed_data(), job.folder)
         if worker in self._executors:
             with suppress(BrokenExecutor):
                 return self._executors[worker].submit(train_packed, *work)

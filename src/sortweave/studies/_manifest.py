@@ -5,9 +5,12 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from sortweave._tasks import ACCURACY, Metric
 from sortweave.studies._study import Published
 
 VERSION = 1
+# The name of a function's number, when none was given.
+UNNAMED = "score"
 
 
 class Entry(BaseModel):
@@ -16,11 +19,11 @@ class Entry(BaseModel):
     name: str
     key: str
     references: list[str]
-    settings: dict[str, Any]
-    published: Published | None
-    held_out: int | None = None  # the samples that its accuracy is measured on
+    settings: dict[str, Any] = {}
+    published: Published | None = None
+    held_out: int | None = None  # the samples that its score is measured on
     # Each setting that differs from those of the published figure: its value there, and here.
-    departures: dict[str, tuple[Any, Any]]
+    departures: dict[str, tuple[Any, Any]] = {}
 
     def run_name(self, repeat: int) -> str:
         return f"{self.key}-{repeat}"
@@ -36,5 +39,17 @@ class Manifest(BaseModel):
     source: str
     scale: str
     seeds: int
-    compare_on: Literal["test", "validation"]
+    compare_on: Literal["test", "validation"] | None  # the split, in a study of recipes
     variants: list[Entry]
+    metric: Metric = ACCURACY
+    function: str | None = None
+    paired_by: str | None = None
+
+    @property
+    def measure(self) -> str:
+        return " ".join(filter(None, [self.compare_on, self.metric.title]))
+
+    @property
+    def measure_heading(self) -> str:
+        """A name that the user chose keeps its letter case."""
+        return self.measure[0].upper() + self.measure[1:] if self.compare_on else self.measure

@@ -1,19 +1,31 @@
 """Checking each variant, and finding the identity of its runs, before any of them starts."""
 
-from dataclasses import dataclass
+import json
+import textwrap
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
 
+from sortweave._checks import check_choice
+from sortweave._tasks import Metric, Task
+from sortweave._wording import listed
+from sortweave.checkpoints import digest
 from sortweave.data import OUTLINES, Dataset, MissingFilesError
-from sortweave.studies._manifest import Entry, Manifest
+from sortweave.studies._function import FunctionOrder
+from sortweave.studies._manifest import UNNAMED, Entry, Manifest
+from sortweave.studies._order import Order
 from sortweave.studies._reader import GIVEN_DATA, Study, Variant, about
+from sortweave.studies._study import FunctionStudyTable, StudyTable
 from sortweave.training import (
     Factory,
+    FunctionCode,
     Recipe,
     Run,
+    as_dataset,
     check_options,
     fingerprint,
+    label_of,
     load_data,
     model_origin,
     settings_of,
@@ -25,47 +37,98 @@ _KEY_LENGTH = 16
 
 @dataclass(frozen=True, eq=False)
 class Planned:
-    """A variant that is ready to train."""
+    """A variant that is ready to run."""
 
     entry: Entry
-    recipe: Recipe
-    factory: Factory
-    data: Dataset
-    description: dict[str, Any]  # as in run.json, but for the seed
+    order: Order | FunctionOrder  # but for its seed and its device
+    data: Dataset | None
     user_modules: set[Any]
-    on_noise: bool  # its data are not downloaded, so its key is not the real one
-
-    @property
-    def threads(self) -> int:
-        """Fixed by the command, so that no result depends on which worker takes the run."""
-        return self.recipe.training.threads or torch.get_num_threads()
+    on_noise: bool = False  # its data are not downloaded, so its key is not the real one
 
 
 def plan_study(study: Study, download: bool = True) -> tuple[Manifest, list[Planned]]:
+    table, of_function = study.table, isinstance(study.table, FunctionStudyTable)
+    if of_function:
+        name = table.score or UNNAMED
+        planned, metric = _plan_calls(study), Metric(name, name, "", table.lower_is_better)
+    else:
+        planned, metric = _plan_recipes(study, download)
+    seen: dict[str, Planned] = {}
+    for each in planned:
+        if (twin := seen.setdefault(each.entry.key, each)) is not each:
+            raise ValueError(
+                f"Each variant needs its own settings; found that {twin.entry.name!r} and "
+                f"{each.entry.name!r} have the same. Remove one, or check the keys that they share."
+            )
+    manifest = Manifest(
+        name=study.name,
+        description=table.description,
+        source=table.source,
+        scale=study.scale,
+        seeds=study.seeds,
+        compare_on=None if of_function else table.compare_on,
+        variants=[each.entry for each in planned],
+        metric=metric,
+        function=label_of(study.variants[0].function) if of_function else None,
+    )
+    return manifest, planned
+
+
+def _plan_calls(study: Study) -> list[Planned]:
+    function = study.variants[0].function
+    if not callable(function):
+        raise TypeError(f"function must be one that takes a seed; found {function!r}.")
+    code, planned = FunctionCode([function]), []
+    for call in study.variants:
+        with about(call.name):
+            order = FunctionOrder.checked(function, call.arguments)
+        arguments = FunctionCode(item for pair in sorted(call.arguments.items()) for item in pair)
+        entry = Entry(
+            name=call.name,
+            key=digest({}, code.text + arguments.text)[:_KEY_LENGTH],
+            references=list(call.references),
+            settings={key: _plain(value) for key, value in call.arguments.items()},
+        )
+        planned.append(Planned(entry, order, None, code.modules | arguments.modules))
+    return planned
+
+
+def _plain(value: Any) -> Any:
+    """As the report shows it."""
+    try:
+        return json.loads(json.dumps(value, allow_nan=False))
+    except (TypeError, ValueError):
+        return getattr(value, "__name__", None) or textwrap.shorten(repr(value), 80)
+
+
+def _plan_recipes(study: Study, download: bool) -> tuple[list[Planned], Metric]:
     loaded: dict[Any, tuple[Dataset, bool]] = {}
-    planned: dict[str, Planned] = {}
+    planned, metrics = [], {}
+    shared = study.variants[0].recipe.data
+    given = as_dataset(study.data, shared.task, shared.split)
     for variant in study.variants:
         with about(variant.name):
             factory = _factory(variant)
             needs = (variant.recipe.data, variant.recipe.augment)
             if needs not in loaded:
-                loaded[needs] = _load(variant.recipe, study.data, download)
-            each = _plan_variant(variant, factory, *loaded[needs], study.table.compare_on)
-        if (twin := planned.setdefault(each.entry.key, each)) is not each:
-            raise ValueError(
-                f"Each variant needs its own settings; found that {twin.entry.name!r} and "
-                f"{variant.name!r} have the same. Remove one, or check what the base recipe sets."
-            )
-    manifest = Manifest(
-        name=study.name,
-        description=study.table.description,
-        source=study.table.source,
-        scale=study.scale,
-        seeds=study.seeds,
-        compare_on=study.table.compare_on,
-        variants=[each.entry for each in planned.values()],
-    )
-    return manifest, list(planned.values())
+                loaded[needs] = _load(variant.recipe, given, download)
+            each, task = _plan_variant(variant, factory, *loaded[needs], study.table.compare_on)
+            metrics[_metric(task, study.table)] = variant.name
+        planned.append(each)
+    if len(metrics) > 1:
+        found = listed([f"{metric.name} for {name!r}" for metric, name in metrics.items()])
+        raise ValueError(f"The variants must share a metric; found {found}. Choose with `score`.")
+    return planned, next(iter(metrics))
+
+
+def _metric(task: Task, table: StudyTable) -> Metric:
+    metrics = {metric.name: metric for metric in task.metrics}
+    check_choice("score", name := table.score or task.metrics[0].name, metrics)
+    if task.own_metric and name == task.metrics[0].name:
+        return replace(metrics[name], lower_is_better=table.lower_is_better)
+    if table.lower_is_better and not metrics[name].lower_is_better:
+        raise ValueError(f"In {name}, higher is better; found lower_is_better. Leave it out.")
+    return metrics[name]
 
 
 def _factory(variant: Variant) -> Factory:
@@ -88,7 +151,7 @@ def _load(recipe: Recipe, given: Dataset | None, download: bool) -> tuple[Datase
 
 def _plan_variant(
     variant: Variant, factory: Factory, data: Dataset, on_noise: bool, split: str
-) -> Planned:
+) -> tuple[Planned, Task]:
     if (held_out := getattr(data, split)) is None:
         raise ValueError(
             'compare_on = "validation" needs a validation split; found none. Hold one out with '
@@ -105,8 +168,10 @@ def _plan_variant(
         held_out=len(held_out.y),
         departures=_departures(variant, data),
     )
-    modules = user_code(factory, run.model).modules
-    return Planned(entry, variant.recipe, factory, data, description, modules, on_noise)
+    modules = user_code(factory, run.model).modules | FunctionCode(run.functions.values()).modules
+    threads = variant.recipe.training.threads or torch.get_num_threads()
+    order = Order(variant.recipe, factory, run.functions, description, threads)
+    return Planned(entry, order, data, modules, on_noise), run.task
 
 
 def _settings(recipe: Recipe) -> dict[str, Any]:

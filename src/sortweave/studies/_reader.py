@@ -1,7 +1,7 @@
 """From a name, a file or a mapping, and the command's options, to a recipe for each variant."""
 
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,16 +10,26 @@ from typing import Any
 import torch
 
 from sortweave._checks import check_choice, check_int
-from sortweave.data import Dataset
 from sortweave.studies._catalog import STUDIES
-from sortweave.studies._study import MOST_RUNS, VERSION, Changes, Published, StudyTable
-from sortweave.studies._variants import named_variants, references, with_references
+from sortweave.studies._study import (
+    MOST_RUNS,
+    VERSION,
+    Changes,
+    FunctionStudyTable,
+    Published,
+    StudyTable,
+)
+from sortweave.studies._variants import named_variants, nested, references, with_references
 from sortweave.training import (
     Factory,
+    GivenData,
     Recipe,
     apply_overrides,
     check_recipe,
     data_beside,
+    find_function,
+    importable,
+    label_of,
     read_tables,
     recipe_names,
     validate,
@@ -44,13 +54,23 @@ class Variant:
 
 
 @dataclass(frozen=True)
+class Call:
+    """A variant in a study of a function."""
+
+    name: str
+    function: Callable[..., Any]
+    arguments: dict[str, Any]
+    references: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Study:
     name: str
-    table: StudyTable
+    table: Any  # a StudyTable, or with a function a FunctionStudyTable
     scale: str
     seeds: int
-    variants: list[Variant]
-    data: Dataset | None
+    variants: Sequence[Any]  # each a Variant, or with a function a Call
+    data: GivenData | None
     folders: list[Path]  # where its factories may be
 
 
@@ -62,13 +82,18 @@ def read_study(
     variants: Collection[str] | None = None,
     overrides: Mapping[str, Any] | None = None,
     model: Factories | None = None,
-    data: Dataset | None = None,
+    data: GivenData | None = None,
+    function: Callable[..., Any] | None = None,
+    score: str | None = None,
+    lower_is_better: bool = False,
 ) -> Study:
     tables, path = STUDIES.read(source)
     folder = path.absolute().parent if path else Path.cwd()
     name = "study" if isinstance(source, Mapping) else Path(source).stem
     label = "The study" if isinstance(source, Mapping) else f"Study {os.fspath(source)}"
-    table = validate(StudyTable, tables, label, VERSION)
+    tables |= {k: v for k, v in [("score", score), ("lower_is_better", lower_is_better)] if v}
+    of_function = function is not None or "function" in tables
+    table: Any = validate(FunctionStudyTable if of_function else StudyTable, tables, label, VERSION)
     if FULL in table.scales:
         raise ValueError(
             f"The scale {FULL!r} is the study itself; found [scales.{FULL}]. Rename it."
@@ -84,8 +109,19 @@ def read_study(
     )
     if (runs := check_int("seeds", seeds) * len(chosen)) > MOST_RUNS:
         raise ValueError(f"A study may have up to {MOST_RUNS:,} runs; found {runs:,}.")
-    factories = _factories(model, named)
     folders = [folder, Path.cwd()]
+    if of_function:
+        if model is not None or data is not None:
+            raise ValueError("A function makes its own model and data; found them given too.")
+        with importable(*folders):
+            function = find_function("function", table.function) if function is None else function
+        changes = nested({tuple(key.split(".")): value for key, value in (overrides or {}).items()})
+        shared = _merged(table.arguments, scaled.arguments if scaled else {}, changes)
+        calls = [
+            Call(n, function, _merged(shared, named[n].arguments), compared[n]) for n in chosen
+        ]
+        return Study(name, table, scale, seeds, calls, None, folders)
+    factories = _factories(model, named)
 
     def located(changes: Changes | None) -> dict[str, Any]:
         found = changes.overrides if changes else {}
@@ -104,17 +140,26 @@ def read_study(
 
     def variant(name: str) -> Variant:
         factory, published = factories.get(name), named[name].published
-        own_model = {"model.name": _label(factory)} if factory else {}
+        own_model = {"model.name": label_of(factory)} if factory else {}
         own_data = {"data.name": GIVEN_DATA} if data is not None else {}
         with about(name):
             recipe = resolve(name, own_model, located(scaled), overrides or {}, own_data)
             as_published = resolve(name, {}) if published else None
-        if factory and (recipe.model is None or recipe.model.name != _label(factory)):
+        if factory and (recipe.model is None or recipe.model.name != label_of(factory)):
             factory = None
         return Variant(name, recipe, factory, compared[name], published, as_published)
 
     resolved = list(map(variant, chosen))
     return Study(name, table, scale, seeds, resolved, data, list(dict.fromkeys(folders)))
+
+
+def _merged(*tables: dict[str, Any]) -> dict[str, Any]:
+    """Later keys win, also within nested tables."""
+    merged: dict[str, Any] = {}
+    for key, value in (item for table in tables for item in table.items()):
+        both = type(value) is type(merged.get(key)) is dict
+        merged[key] = _merged(merged[key], value) if both else value
+    return merged
 
 
 @contextmanager
@@ -139,8 +184,3 @@ def _factories(model: Factories | None, names: Collection[str]) -> Mapping[str, 
                 "weights, pass lambda: copy.deepcopy(module)."
             )
     return factories
-
-
-def _label(factory: Any) -> str:
-    inner = getattr(factory, "func", factory)
-    return f"{inner.__module__}:{getattr(inner, '__qualname__', type(inner).__qualname__)}"

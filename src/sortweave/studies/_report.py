@@ -1,11 +1,13 @@
 """From a study's folder to its tables and its page."""
 
 import os
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
 
+from sortweave._output import OutputFolder
 from sortweave._reports import Section, page, to_csv
 from sortweave.studies._analysis import Analysis
 from sortweave.studies._answer import answer, cautions
@@ -14,7 +16,14 @@ from sortweave.studies._folder import StudyFolder
 from sortweave.studies._frames import runs_frame, summary_frame
 from sortweave.studies._layer_sections import layer_sections
 from sortweave.studies._reader import FULL
-from sortweave.studies._tables import accuracy_table, comparison_table, settings_tables, time_table
+from sortweave.studies._tables import (
+    call_time_table,
+    comparison_table,
+    score_table,
+    settings_tables,
+    time_table,
+    unscored_table,
+)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -23,15 +32,15 @@ class Results:
 
     Attributes:
         answer: The finding, in a sentence.
-        runs: The rows of runs.csv: one for each run that has finished or diverged.
+        runs: The rows of runs.csv: one for each run that has ended.
         summary: The rows of summary.csv: one for each variant and reference.
-        report: The path of report.html.
+        report: The path of report.html, or None if nothing was written.
     """
 
     answer: str
     runs: pd.DataFrame = field(repr=False)
     summary: pd.DataFrame = field(repr=False)
-    report: Path
+    report: Path | None
     _text: str = field(repr=False)
 
     def __str__(self) -> str:
@@ -48,22 +57,35 @@ def report(out: str | os.PathLike[str]) -> Results:
     with folder.outputs.locked(wait=True):  # so that an older report never replaces a newer
         manifest = folder.manifest()
         analysis = Analysis(manifest, folder.outcomes(manifest))
-        runs, summary = runs_frame(analysis), summary_frame(analysis)
-        sections, finding, warnings = _sections(analysis), answer(analysis), cautions(analysis)
-        tables = [table for section in sections[:-1] for table in section.tables if table.rows]
-        folder.outputs.discard_draft()
-        folder.outputs.publish(
+        return present(analysis, folder.outputs, {"runs.csv": to_csv(runs_frame(analysis))})
+
+
+def present(
+    analysis: Analysis,
+    folder: OutputFolder | None,
+    more_files: Mapping[str, bytes],
+    more_cautions: Sequence[str] = (),
+) -> Results:
+    """The folder, if there is one, is locked."""
+    summary, finding = summary_frame(analysis), answer(analysis)
+    warnings, brief = [*cautions(analysis), *more_cautions], score_table(analysis, brief=True)
+    lines, path = [brief.text(), *brief.notes[1:], "", finding, *warnings], None
+    if folder is not None:
+        sections, path = _sections(analysis), folder.path / "report.html"
+        tables = [t for s in sections if s.title != "Settings" for t in s.tables if t.rows]
+        folder.discard_draft()
+        folder.publish(
             {
-                "runs.csv": to_csv(runs),
+                **more_files,
                 "summary.csv": to_csv(summary),
                 "tables.md": "\n".join(table.markdown() for table in tables).encode(),
                 "tables.tex": "\n".join(table.latex() for table in tables).encode(),
                 "report.html": page(_title(analysis), finding, warnings, sections),
             }
         )
-    brief, path = accuracy_table(analysis, brief=True), folder.path / "report.html"
-    lines = [brief.text(), *brief.notes[1:], "", finding, *warnings, f"Report: {path}"]
-    return Results(answer=finding, runs=runs, summary=summary, report=path, _text="\n".join(lines))
+        lines.append(f"Report: {path}")
+    runs, text = runs_frame(analysis), "\n".join(lines)
+    return Results(answer=finding, runs=runs, summary=summary, report=path, _text=text)
 
 
 def _title(analysis: Analysis) -> str:
@@ -73,15 +95,26 @@ def _title(analysis: Analysis) -> str:
 
 
 def _sections(analysis: Analysis) -> list[Section]:
-    results = [accuracy_table(analysis), comparison_table(analysis)]
-    how_to_repeat = (
-        "`runs.csv` has each run's seed and folder, and "
-        "`sortweave train FOLDER/recipe.toml --seed SEED` repeats it."
-    )
-    return [
-        Section("Results", (), results, list(distribution_pictures(analysis))),
-        Section("Learning curves", pictures=list(curve_pictures(analysis))),
-        Section("Time per epoch", tables=[time_table(analysis)]),
-        *layer_sections(analysis),
-        Section("Settings", [how_to_repeat], settings_tables(analysis)),
+    manifest, tables = analysis.manifest, [score_table(analysis), comparison_table(analysis)]
+    sections = [
+        Section("Results", (), tables, list(distribution_pictures(analysis))),
+        Section("Runs without a score", tables=[unscored_table(analysis)]),
     ]
+    if manifest.compare_on:
+        how_to_repeat = (
+            "`runs.csv` has each run's seed and folder, and "
+            "`sortweave train FOLDER/recipe.toml --seed SEED` repeats it."
+        )
+        sections += [
+            Section("Learning curves", pictures=list(curve_pictures(analysis))),
+            Section("Time per epoch", tables=[time_table(analysis)]),
+            *layer_sections(analysis),
+            Section("Settings", [how_to_repeat], settings_tables(analysis)),
+        ]
+    elif manifest.function:
+        how_to_repeat = f"Each run is a call of `{manifest.function}`, with a seed from `runs.csv`."
+        sections += [
+            Section("Time per run", tables=[call_time_table(analysis)]),
+            Section("Settings", [how_to_repeat], settings_tables(analysis)),
+        ]
+    return sections

@@ -1,7 +1,8 @@
 """Running a study."""
 
+import math
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -9,17 +10,21 @@ from typing import Any
 import torch
 
 from sortweave._checks import check_int
-from sortweave._wording import counted
-from sortweave.data import Dataset
+from sortweave._wording import counted, quoted
 from sortweave.studies._dispatch import Pool, dispatch
-from sortweave.studies._folder import StudyFolder
-from sortweave.studies._job import Job, RunError
+from sortweave.studies._folder import DIVERGED, FAILED, NO_SCORE, Outcome, StudyFolder
+from sortweave.studies._job import Job
 from sortweave.studies._local import Processes, ThisProcess, worker_devices
+from sortweave.studies._manifest import UNNAMED, Manifest
+from sortweave.studies._order import RunError
 from sortweave.studies._plan import Planned, plan_study
 from sortweave.studies._reader import FULL, Factories, Study, StudySource, read_study
 from sortweave.studies._report import Results, report
 from sortweave.studies._statistics import seeds_needed
-from sortweave.training import Reporter, importable, resolve_device
+from sortweave.training import GivenData, Reporter, importable, resolve_device
+
+# So many runs without a number, and none with one, show a mistake in the function.
+_TELLING_RUNS = 4
 
 
 def run(
@@ -34,7 +39,10 @@ def run(
     cluster: str | None = None,
     device: str | torch.device = "auto",
     model: Factories | None = None,
-    data: Dataset | None = None,
+    data: GivenData | None = None,
+    function: Callable[..., Any] | None = None,
+    score: str | None = None,
+    lower_is_better: bool = False,
     progress: bool = True,
 ) -> Results:
     """Train each variant several times, and compare them. This is what `sortweave study` calls.
@@ -54,10 +62,15 @@ def run(
             each of some variants by name. It receives the study's `model` keys, and those of
             `input_shape`, `classes` and `graph` that it names.
         data: Instead of the data set that the recipe names. Its other data keys still apply.
+        function: Instead of recipes: called with `seed` and a variant's keys, which are then free.
+            It returns a number, or a dict of numbers.
+        score: Which of those numbers to compare, or which of a recipe's metrics.
+        lower_is_better: For a function's score, or a recipe's own metric.
         progress: Report on standard error.
 
     Raises:
-        RunError: A run failed. The other variants are trained and reported first.
+        RunError: A recipe's run failed, or every call of the function did. The other runs are
+            done and reported first.
     """
     check_placement(workers, cluster, device)
     read = read_study(
@@ -68,6 +81,9 @@ def run(
         overrides=overrides,
         model=model,
         data=data,
+        function=function,
+        score=score,
+        lower_is_better=lower_is_better,
     )
     folder, reporter = StudyFolder(Path(out).expanduser()), Reporter(progress)
     failures = []
@@ -84,7 +100,9 @@ def run(
                 reporter.say(warning)
             if jobs:
                 with closing(_pool(jobs, workers, cluster, device, reporter)) as pool:
-                    failures = _train(jobs, total, pool, folder, manifest.compare_on, reporter)
+                    failures = _train(jobs, total, pool, folder, manifest, reporter)
+            if manifest.function:
+                failures += _without_any_score(folder, manifest)
             results = report(folder.path)
     if failures:
         raise RunError(f"{' '.join(failures)} The runs that finished are in {results.report}.")
@@ -112,11 +130,12 @@ def too_few_seeds(study: Study) -> str | None:
 
 def _jobs(study: Study, planned: list[Planned], folder: StudyFolder) -> list[Job]:
     """Repeat by repeat, so that a part of a study is balanced and a slow hour hits all alike."""
+    kept = getattr(study.table, "keep_models", 0)
     return [
-        Job(each, repeat, folder.run(each.entry, repeat), repeat < study.table.keep_models)
+        Job(each, repeat, folder.run(each.entry, repeat), repeat < kept)
         for repeat in range(study.seeds)
         for each in planned
-        if folder.outcome(each.entry, repeat) is None
+        if folder.is_left(each.entry, repeat)
     ]
 
 
@@ -131,33 +150,67 @@ def _pool(
         from sortweave.studies._cluster import Cluster
 
         return Cluster(cluster, str(device))
-    threads = max(job.variant.threads for job in jobs)
+    threads = max(job.variant.order.threads for job in jobs)
     devices = worker_devices(device, workers, threads)[: len(jobs)]
     if len(devices) == 1:
         return ThisProcess(devices[0])
     crowded = len(devices) * threads > torch.get_num_threads()
     if crowded and threads > 1 and devices[0] == "cpu":
+        how = "--set training.threads=1" if jobs[0].variant.data else "torch.set_num_threads(1)"
         reporter.say(
             f"{len(devices)} workers of {threads} threads each will compete for the cores. "
-            "Fewer threads are faster: --set training.threads=1"
+            f"Fewer threads are faster: {how}"
         )
     return Processes(devices, crowded)
 
 
 def _train(
-    jobs: list[Job], total: int, pool: Pool, folder: StudyFolder, split: str, reporter: Reporter
+    jobs: list[Job],
+    total: int,
+    pool: Pool,
+    folder: StudyFolder,
+    manifest: Manifest,
+    reporter: Reporter,
 ) -> list[str]:
-    numbers = iter(range(total - len(jobs) + 1, total + 1))
-    with reporter.run_progress(total - len(jobs), total) as advance:
+    already, telling = total - len(jobs), max(_TELLING_RUNS, len(manifest.variants))
+    numbers = iter(range(already + 1, total + 1))
+    with reporter.run_progress(already, total) as advance:
 
         def done(job: Job) -> None:
-            outcome = folder.outcome(job.variant.entry, job.repeat)
-            result = (
-                f"{split} {outcome.score(split):.2%}"
-                if outcome and not outcome.diverged
-                else "diverged"
+            number, outcome = next(numbers), folder.outcome(job.variant.entry, job.repeat)
+            assert outcome is not None
+            reporter.say(
+                f"Run {number:>{len(str(total))}}/{total}  {job}: {_brief(outcome, manifest)}"
             )
-            reporter.say(f"Run {next(numbers):>{len(str(total))}}/{total}  {job}: {result}")
             advance()
+            if manifest.function and number - already == telling:
+                _without_any_score(folder, manifest)
 
         return dispatch(jobs, pool, done, reporter.say)
+
+
+def _brief(outcome: Outcome, manifest: Manifest) -> str:
+    if not math.isnan(score := outcome.score(manifest)):
+        return f"{manifest.measure} {manifest.metric.text(score)}"
+    status = outcome.status(manifest)
+    return f"failed with {outcome.result['message']}" if status == FAILED else status
+
+
+def _without_any_score(folder: StudyFolder, manifest: Manifest) -> list[str]:
+    """Raises if the function gives no number to compare. Says so if all its calls failed."""
+    outcomes = [each for runs in folder.outcomes(manifest).values() for each in runs]
+    statuses = {each.status(manifest): each.result for each in outcomes}
+    if statuses.keys() == {FAILED}:
+        return [f"Every run failed, the last with {statuses[FAILED]['message']}."]
+    if NO_SCORE not in statuses or statuses.keys() - {NO_SCORE, FAILED, DIVERGED}:
+        return []
+    if not (names := statuses[NO_SCORE].get("returned")):
+        raise ValueError(
+            "The function must return a number, or a dict of numbers. "
+            f"{statuses[NO_SCORE]['message']} End it with a line such as `return validation_loss`."
+        )
+    name = manifest.metric.name
+    raise ValueError(
+        f"`score` must name one of the function's numbers, {quoted(names, 8)}; found "
+        f"{'none' if name == UNNAMED else repr(name)}. The runs so far are kept."
+    )

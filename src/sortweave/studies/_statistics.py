@@ -11,7 +11,7 @@ from scipy import stats
 ALPHA, CONFIDENCE, POWER = 0.05, 0.95, 0.8
 # Exact p-values are fractions, which can equal a level but for their rounding.
 _ROUNDING = 1 - 1e-9
-_SIMULATED_PAIRS = 4_000_000
+SIMULATED_PAIRS, MOST_PAIRS_SIMULATED = 4_000_000, 20_000
 
 Scores = Sequence[float]
 
@@ -72,10 +72,14 @@ def wins_needed(runs: int, others: int, level: float) -> int | None:
     return least if least <= pairs else None
 
 
+def can_tell(runs: int, others: int, level: float) -> bool:
+    return wins_needed(runs, others, level) is not None
+
+
 def seeds_needed(comparisons: int) -> int:
     """The fewest runs a side with which any of so many comparisons can be significant."""
     seeds = 1
-    while wins_needed(seeds, seeds, ALPHA / comparisons) is None:
+    while not can_tell(seeds, seeds, ALPHA / comparisons):
         seeds += 1
     return seeds
 
@@ -88,12 +92,20 @@ def detectable(scores: Scores, reference: Scores, level: float) -> float:
     """
     runs, others = len(scores), len(reference)
     spreads = deviation(scores), deviation(reference)
+    if runs * others > MOST_PAIRS_SIMULATED:
+        return normal_limit(math.hypot(spreads[0] / runs**0.5, spreads[1] / others**0.5), level)
     wins = wins_needed(runs, others, level)
     if wins is None or not sum(spreads) > 0:
         return math.nan
     generator = np.random.default_rng(0)
-    studies = int(np.clip(_SIMULATED_PAIRS // (runs * others), 20, 20_000))
+    studies = int(np.clip(SIMULATED_PAIRS // (runs * others), 20, 20_000))
     ours = generator.normal(0, spreads[0], (studies, runs, 1))
     theirs = generator.normal(0, spreads[1], (studies, 1, others))
     gaps = np.partition((theirs - ours).reshape(studies, -1), wins - 1, axis=1)[:, wins - 1]
     return float(np.quantile(gaps, POWER))
+
+
+def normal_limit(standard_error: float, level: float) -> float:
+    """`detectable` for many runs, where a rank test has 3 / pi of the t-test's efficiency."""
+    needed = stats.norm.isf(level) + stats.norm.ppf(POWER)
+    return float(needed * standard_error * math.sqrt(math.pi / 3)) or math.nan

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from sortweave.training import Amount, Natural, TomlTable
 
@@ -66,15 +66,48 @@ class ScaleTable(Changes):
     seeds: Seeds | None = None
 
 
-class StudyTable(Changes):
+class Design(TomlTable):
+    """What a study of recipes and a study of a function share."""
+
     version: Annotated[int, Field(ge=1)] = VERSION
     description: str = ""
     source: str = ""
-    recipe: str | None = None
     seeds: Seeds = 10
     reference: Names | None = None
+    score: str | None = None
+    lower_is_better: bool = False
+    grid: dict[str, Any] = {}
+
+
+class StudyTable(Design, Changes):
+    recipe: str | None = None
     compare_on: Literal["test", "validation"] = "test"
     keep_models: Natural = 1
     variants: dict[str, VariantTable] = {}
-    grid: dict[str, Any] = {}
     scales: dict[str, ScaleTable] = {}
+
+
+class FreeKeys(TomlTable):
+    """Any other keys are the function's arguments."""
+
+    model_config = ConfigDict(extra="allow")
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        return dict(self.model_extra or {})
+
+
+class FunctionVariant(FreeKeys):
+    reference: Names | None = None
+
+
+class FunctionScale(FreeKeys):
+    seeds: Seeds | None = None
+
+
+class FunctionStudyTable(Design, FreeKeys):
+    model_config = ConfigDict(extra="allow")
+
+    function: str | None = None
+    variants: dict[str, FunctionVariant] = {}
+    scales: dict[str, FunctionScale] = {}

@@ -1,48 +1,54 @@
 """The tables of a study's report."""
 
 import math
+import statistics
+import textwrap
+from collections import Counter
 
 from sortweave._reports import TextTable
-from sortweave._wording import counted, points, probability, setting, span, with_spread
+from sortweave._tasks import ACCURACY
+from sortweave._wording import counted, probability, setting, with_spread
 from sortweave.studies._analysis import Analysis, Comparison, Sample
+from sortweave.studies._folder import FINISHED
 
-_DIFFERS = " †"
 
-
-def accuracy_table(analysis: Analysis, brief: bool = False) -> TextTable:
-    """Each variant's accuracy; in brief, its comparisons too, to fit a terminal."""
-    manifest = analysis.manifest
-    headings = ["Variant", ">Runs", ">Diverged", ">Accuracy %", ">Published %"]
-    rows = [_accuracy_cells(sample) for sample in analysis.samples]
+def score_table(analysis: Analysis, brief: bool = False) -> TextTable:
+    """Each variant's score; in brief, its comparisons too, to fit a terminal."""
+    manifest, metric = analysis.manifest, analysis.manifest.metric
+    unscored = ">Diverged" if analysis.all_unscored_diverged else ">No score"
+    headings = ["Variant", ">Runs", unscored, f">{metric.heading}", ">Published %"]
+    rows = [_score_cells(sample) for sample in analysis.samples]
     if brief:
         headings += ["Against", ">Difference", ">Holm p", "Verdict"]
-        rows = [_accuracy_cells(sample) + _brief_cells(each) for sample, each in analysis.rows]
-    notes = [
-        f"Mean ± standard deviation of the {manifest.compare_on} accuracy after the last epoch."
-    ]
-    notes += _published_notes(analysis, "accuracy")
-    return TextTable(f"{manifest.compare_on.capitalize()} accuracy", headings, rows, notes)
+        rows = [_score_cells(sample) + _brief_cells(each) for sample, each in analysis.rows]
+    when = ""
+    if manifest.compare_on:
+        stopping = any(each.settings.get("training.patience") for each in manifest.variants)
+        when = " after the last epoch" + (", or with early stopping the best" if stopping else "")
+    direction = "Lower" if metric.lower_is_better else "Higher"
+    notes = [f"Mean ± standard deviation of the {manifest.measure}{when}. {direction} is better."]
+    notes += _published_notes(analysis, "accuracy") if metric == ACCURACY else []
+    return TextTable(manifest.measure_heading, headings, rows, notes)
 
 
-def _accuracy_cells(sample: Sample) -> list[str]:
-    theirs, published = "", sample.entry.published
-    if published is not None and published.accuracy is not None:
+def _score_cells(sample: Sample) -> list[str]:
+    theirs, published, metric = "", sample.entry.published, sample.manifest.metric
+    if published is not None and published.accuracy is not None and metric == ACCURACY:
         spread = "" if published.std is None else f"{published.std:.2f}"
-        theirs = with_spread(f"{published.accuracy:.2f}", spread)
-        theirs += _DIFFERS * (not sample.as_published)
-    ours = with_spread(points(sample.mean), points(sample.std))
-    return [sample.name, str(len(sample.outcomes)), str(sample.diverged or ""), ours, theirs]
+        theirs = with_spread(f"{published.accuracy:.2f}", spread) + _mark(sample)
+    ours = metric.with_spread(sample.mean, sample.std)
+    return [sample.name, str(len(sample.outcomes)), str(sample.unscored or ""), ours, theirs]
+
+
+def _mark(sample: Sample) -> str:
+    return "" if sample.as_published else " †"
 
 
 def _brief_cells(each: Comparison | None) -> list[str]:
     if each is None:
         return [""] * 4
-    return [
-        each.reference.name,
-        points(each.difference, "+"),
-        probability(each.p_holm),
-        each.verdict,
-    ]
+    difference = each.variant.manifest.metric.number(each.difference, "+")
+    return [each.reference.name, difference, probability(each.p_holm), each.verdict]
 
 
 def _published_notes(analysis: Analysis, figure: str) -> list[str]:
@@ -56,24 +62,57 @@ def _published_notes(analysis: Analysis, figure: str) -> list[str]:
 
 
 def comparison_table(analysis: Analysis) -> TextTable:
+    manifest, metric = analysis.manifest, analysis.manifest.metric
     headings = ["Variant", "Against", "Verdict", ">Difference", ">95% interval", ">p", ">Holm p"]
     rows = [
         [
             *(each.variant.name, each.reference.name, each.verdict),
-            *(points(each.difference, "+"), span(*each.interval)),
-            *(probability(each.p_value), probability(each.p_holm), points(each.detectable)),
+            *(metric.number(each.difference, "+"), metric.span(*each.interval)),
+            *(probability(each.p_value), probability(each.p_holm), metric.number(each.detectable)),
         ]
         for each in analysis.comparisons
     ]
+    interval, test = "Welch's interval", "Mann-Whitney U test"
+    chance = "the chance in training, not the chance in which samples were held out"
+    if manifest.paired_by:
+        interval, test = "the paired t interval", "Wilcoxon signed-rank test"
+        chance = f"the variation over {manifest.paired_by}, and takes the pairs to be independent"
+    unit = "points of " if metric.unit == "%" else ""
     notes = [
-        "Differences are in points of accuracy, with Welch's interval, which is not corrected for "
-        "the number of comparisons. p is from a one-sided Mann-Whitney U test that the variant is "
-        f"better, and Holm p corrects it for {counted(len(rows), 'comparison')}. Better means a "
-        "Holm p under 0.05, and worse the same for the opposite test.",
+        f"A difference is the variant's mean minus its reference's, in {unit}{metric.title}, with "
+        f"{interval}, which is not corrected for the number of comparisons. p is from a one-sided "
+        f"{test} that the variant is better, or beside a verdict of worse, that it is worse. "
+        f"Holm p corrects it for {counted(len(rows), 'comparison')}, and a verdict needs it under "
+        "0.05.",
         "Detectable is the true gain that a study of this size finds four times in five. All of "
-        "this covers the chance in training, not the chance in which samples were held out.",
+        f"this covers {chance}.",
     ]
     return TextTable("Comparisons", [*headings, ">Detectable"], rows, notes)
+
+
+def unscored_table(analysis: Analysis) -> TextTable:
+    """One row for the runs of a variant that ended alike."""
+    counts = Counter(
+        (sample.name, status, textwrap.shorten(outcome.result.get("message", ""), 300))
+        for sample in analysis.samples
+        for outcome in sample.outcomes
+        if (status := outcome.status(analysis.manifest)) != FINISHED
+    )
+    rows = [[name, str(count), *ending] for (name, *ending), count in counts.items()]
+    return TextTable("Runs without a score", ["Variant", ">Runs", "Status", "Message"], rows)
+
+
+def call_time_table(analysis: Analysis) -> TextTable:
+    rows = [
+        [
+            sample.name,
+            f"{statistics.median(each.result['seconds'] for each in sample.finished):.3g}",
+        ]
+        for sample in analysis.samples
+        if sample.finished
+    ]
+    note = f"The median over runs with a score. Measured on: {_hardware(analysis)}."
+    return TextTable("Time per run", ["Variant", ">Seconds"], rows, [note])
 
 
 def time_table(analysis: Analysis) -> TextTable:
@@ -89,7 +128,7 @@ def time_table(analysis: Analysis) -> TextTable:
                 "" if sample.parameters is None else f"{sample.parameters:,}",
                 _figure(ours, "{:.3g}" if ours < 100 else "{:,.0f}"),
                 _figure(ours / our_base, "{:.2f}x"),
-                _figure(published, "{:.2f}" + _DIFFERS * (not sample.as_published)),
+                _figure(published, "{:.2f}" + _mark(sample)),
                 _figure(published / published_base, "{:.2f}x"),
             ]
         )
@@ -135,7 +174,7 @@ def settings_tables(analysis: Analysis) -> list[TextTable]:
     shared: dict[str, list[str]] = {}
     for key, value in entries[0].settings.items():
         if key not in varied and value is not None:
-            table, _, name = key.partition(".")
+            table, name = key.split(".", 1) if analysis.manifest.compare_on else ("arguments", key)
             shared.setdefault(table, []).append(f"{name} = {setting(value)}")
     departures = dict.fromkeys(
         (key, setting(here), setting(there))

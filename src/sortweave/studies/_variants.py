@@ -3,20 +3,36 @@
 import itertools
 import math
 import unicodedata
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
+import numpy as np
+
 from sortweave._checks import check_choice
-from sortweave.studies._study import MOST_RUNS, VERSION, StudyTable, VariantTable
+from sortweave.studies._study import (
+    MOST_RUNS,
+    VERSION,
+    FunctionStudyTable,
+    FunctionVariant,
+    StudyTable,
+    VariantTable,
+)
 from sortweave.training import validate
 
+AnyStudy = StudyTable | FunctionStudyTable
+Path = tuple[str, ...]  # to a key within nested tables
 
-def named_variants(study: StudyTable, label: str) -> dict[str, VariantTable]:
-    variants = dict(study.variants)
-    for name, changes in _grid_points(study.grid):
+
+def named_variants(study: AnyStudy, label: str) -> dict[str, Any]:
+    variants: dict[str, Any] = dict(study.variants)
+    for name, point in _grid_points(study.grid):
         if name in variants:
             raise ValueError(f"Each variant needs its own name; found {name!r} twice.")
-        variants[name] = validate(VariantTable, changes, f"{label}, [grid]", VERSION)
+        if isinstance(study, StudyTable):
+            dotted = {".".join(path): value for path, value in point.items()}
+            variants[name] = validate(VariantTable, dotted, f"{label}, [grid]", VERSION)
+        else:
+            variants[name] = validate(FunctionVariant, nested(point), f"{label}, [grid]", VERSION)
     if not variants:
         raise ValueError(
             f"{label} needs [variants] or a [grid]; found neither. `sortweave studies quickstart` "
@@ -28,31 +44,47 @@ def named_variants(study: StudyTable, label: str) -> dict[str, VariantTable]:
     return variants
 
 
-def _grid_points(grid: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
-    axes = dict(_axes(grid, ""))
+def _grid_points(grid: dict[str, Any]) -> Iterator[tuple[str, dict[Path, Any]]]:
+    axes = dict(_axes(grid, ()))
     if (points := math.prod(map(len, axes.values()))) > MOST_RUNS:
         raise ValueError(f"A grid may have up to {MOST_RUNS:,} points; found {points:,}.")
-    endings = [key.rpartition(".")[2] for key in axes]
-    short = endings if len(set(endings)) == len(endings) else list(axes)
+    keys = [".".join(path) for path in axes]
+    endings = [key.rpartition(".")[2] for key in keys]
+    short = endings if len(set(endings)) == len(endings) else keys
     for values in itertools.product(*axes.values()) if axes else ():
-        shown = (str(value).lower() if isinstance(value, bool) else value for value in values)
-        name = ", ".join(f"{key}={value}" for key, value in zip(short, shown, strict=True))
+        name = ", ".join(f"{key}={_shown(value)}" for key, value in zip(short, values, strict=True))
         yield name, dict(zip(axes, values, strict=True))
 
 
-def _axes(table: dict[str, Any], prefix: str) -> Iterator[tuple[str, list[Any]]]:
+def _shown(value: Any) -> str:
+    return str(value).lower() if isinstance(value, bool) else getattr(value, "__name__", str(value))
+
+
+def _axes(table: dict[str, Any], parents: Path) -> Iterator[tuple[Path, list[Any]]]:
     for key, values in table.items():
+        path = (*parents, str(key))
+        values = values.tolist() if isinstance(values, np.ndarray) else values
         if isinstance(values, dict):
-            yield from _axes(values, f"{prefix}{key}.")
+            yield from _axes(values, path)
         elif isinstance(values, list | tuple | range) and len(values):
-            yield prefix + key, list(values)
+            yield path, list(values)
         else:
             raise ValueError(
-                f"grid.{prefix}{key} must be a list of values, such as [4, 8]; found {values!r}."
+                f"grid.{'.'.join(path)} must be a list of values, such as [4, 8]; found {values!r}."
             )
 
 
-def references(study: StudyTable, variants: dict[str, VariantTable]) -> dict[str, tuple[str, ...]]:
+def nested(values: Mapping[Path, Any]) -> dict[str, Any]:
+    tables: dict[str, Any] = {}
+    for (*parents, name), value in values.items():
+        table = tables
+        for parent in parents:
+            table = table.setdefault(parent, {})
+        table[name] = value
+    return tables
+
+
+def references(study: AnyStudy, variants: dict[str, Any]) -> dict[str, tuple[str, ...]]:
     default = study.reference
     if default is None:
         stated = any(variant.reference for variant in variants.values())

@@ -1,5 +1,7 @@
 """A trainer's whole state between two epochs, in one file."""
 
+import math
+import time
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,8 +20,15 @@ _KIND, _REMEDY = "training state", "Delete it to train afresh."
 @dataclass
 class Checkpoint:
     path: Path
+    # Short epochs are not all saved, so that saving takes at most this fraction of the time.
+    most_overhead: float = math.inf
+    _next_time: float = 0.0
+
+    def is_due(self) -> bool:
+        return time.monotonic() >= self._next_time
 
     def save(self, trainer: "Trainer") -> None:
+        start = time.monotonic()
         groups = {
             "model": tensor_state(trainer.model),
             "average": trainer.average.values,
@@ -35,6 +44,7 @@ class Checkpoint:
         }
         content = {"history": trainer.history, "scaler": trainer.scaler.state_dict()}
         write_tensors(self.path, _KIND, tensors, content)
+        self._next_time = start + (time.monotonic() - start) / self.most_overhead
 
     def restore(self, trainer: "Trainer") -> bool:
         if not self.path.exists():

@@ -19,6 +19,7 @@ import numpy as np
 import torch
 
 from sortweave.checkpoints import digest
+from sortweave.data import Dataset
 from sortweave.graphs import Graph
 
 _INSTALLED = (
@@ -27,6 +28,7 @@ _INSTALLED = (
     site.getusersitepackages(),
 )
 _NEVER_THE_USERS = ("torch", "sortweave", "builtins")
+_GROWING = ("append", "extend", "add", "setdefault")
 
 
 class UserCode:
@@ -111,10 +113,13 @@ class UserCode:
 
     def _function(self, function: FunctionType) -> Iterator[Any]:
         yield from (function.__code__, function.__defaults__, function.__kwdefaults__)
-        for cell in function.__closure__ or ():
-            with suppress(ValueError):  # not assigned yet
-                yield cell.cell_contents
         steps = list(_instructions(function.__code__))
+        ignored = self._ignored_names(steps)
+        for name, cell in zip(
+            function.__code__.co_freevars, function.__closure__ or (), strict=True
+        ):
+            with suppress(ValueError):  # not assigned yet
+                yield None if name in ignored else cell.cell_contents
         names = list(dict.fromkeys(step.argval for step in steps if step.opcode in dis.hasname))
         found = [
             function.__globals__.get(step.argval)
@@ -123,6 +128,7 @@ class UserCode:
             or sys.modules.get(f"{function.__globals__.get('__package__')}.{step.argval}")
             for step in steps
             if step.opname in ("LOAD_GLOBAL", "LOAD_NAME", "IMPORT_NAME")
+            and step.argval not in ignored
         ]
         opened = set()
         for value in found:  # grows by what the function may take from the user's modules
@@ -134,6 +140,47 @@ class UserCode:
             ):
                 opened.add(value)
                 found += [vars(value)[name] for name in names if name in vars(value)]
+
+    def _ignored_names(self, steps: list[dis.Instruction]) -> set[str]:
+        return set()
+
+
+class FunctionCode(UserCode):
+    """For a function that does a whole job, and so may refer to data, and keep a log or a count."""
+
+    def _parts(self, value: Any) -> Iterable[str]:
+        if type(value).__module__.partition(".")[0] == "pandas" and hasattr(value, "to_numpy"):
+            import pandas as pd
+
+            rows = pd.util.hash_pandas_object(value).to_numpy()
+            return map(self._describe, [list(getattr(value, "columns", ())), rows])
+        if isinstance(value, np.ndarray) and value.dtype == object:
+            return map(self._describe, value.flat)
+        if isinstance(value, torch.utils.data.DataLoader):
+            return map(self._describe, [value.dataset, value.batch_size, type(value.sampler)])
+        if isinstance(value, Dataset | torch.utils.data.Dataset) or hasattr(value, "tocoo"):
+            return map(self._describe, [type(value), getattr(value, "__dict__", None)])
+        return super()._parts(value)
+
+    def _ignored_names(self, steps: list[dis.Instruction]) -> set[str]:
+        """Those that the function itself changes, or every call would make it another function."""
+
+        def start(step: dis.Instruction) -> Any:
+            return step.positions and (step.positions.lineno, step.positions.col_offset)
+
+        # In `log.append(x)` and `counts[key] += 1`, the change starts where the name does.
+        changes = {
+            start(step)
+            for step in steps
+            if step.opname in ("STORE_SUBSCR", "STORE_ATTR")
+            or (step.opname in ("LOAD_METHOD", "LOAD_ATTR") and step.argval in _GROWING)
+        }
+        return {
+            step.argval
+            for step in steps
+            if step.opname in ("STORE_GLOBAL", "STORE_DEREF")
+            or (step.opname in ("LOAD_GLOBAL", "LOAD_DEREF") and start(step) in changes)
+        }
 
 
 def _instructions(code: CodeType) -> Iterator[dis.Instruction]:

@@ -4,7 +4,7 @@ import importlib
 import inspect
 import sys
 import traceback
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -33,7 +33,7 @@ def importable(*folders: Path) -> Iterator[None]:
             sys.path.remove(folder)
 
 
-def located(error: Exception) -> str:
+def located(error: BaseException) -> str:
     """An error with the user's line that led to it, since the command shows no traceback."""
     libraries = tuple(str(Path(module.__file__ or "").parent) for module in (torch, sortweave))
     frames = traceback.extract_tb(error.__traceback__)
@@ -45,11 +45,19 @@ def located(error: Exception) -> str:
 def find_factory(name: str) -> Factory:
     if name in NETWORKS:
         return NETWORKS[name]
+    return find_function("model.name", name, NETWORKS, "factory")
+
+
+def find_function(
+    key: str, name: str, built_in: Collection[str] = (), noun: str = "function"
+) -> Callable[..., Any]:
+    """The user's own, from the 'package:function' under this key of a TOML file."""
     module_name, _, attribute = name.partition(":")
     if not all(part.isidentifier() for part in (*module_name.split("."), attribute)):
+        choices = f"one of {', '.join(built_in)}, or " if built_in else ""
         raise ValueError(
-            f"model.name must be one of {', '.join(NETWORKS)}, or your own factory as "
-            f"'package:function'; found {name!r}.{suggestion(name, NETWORKS)}"
+            f"{key} must be {choices}your own {noun} as 'package:function'; "
+            f"found {name!r}.{suggestion(name, built_in)}"
         )
     try:
         module = importlib.import_module(module_name)
@@ -68,6 +76,12 @@ def find_factory(name: str) -> Factory:
             f"found none.{suggestion(attribute, dir(module))}"
         )
     return factory
+
+
+def label_of(function: Any) -> str:
+    """What stands in a stored recipe for a function that came from Python."""
+    inner = getattr(function, "func", function)
+    return f"{inner.__module__}:{getattr(inner, '__qualname__', type(inner).__qualname__)}"
 
 
 def _keywords(factory: Factory) -> dict[str, inspect.Parameter]:
@@ -91,7 +105,7 @@ def check_options(factory: Factory, options: Mapping[str, Any]) -> None:
                 f"{', '.join(keywords) or 'no options'}.{suggestion(name, keywords)}"
             )
     for name, parameter in keywords.items():
-        if parameter.default is parameter.empty and name not in options:
+        if parameter.default is parameter.empty and name not in {*options, "outputs"}:
             raise ValueError(f"Expected the key model.{name}, which {label} needs; found none.")
 
 
@@ -115,6 +129,9 @@ def build_model(
             "argument, or remove the table (--set graph=)."
         )
     given = {key: value for key, value in provided.items() if key in keywords and value is not None}
+    # A factory may have an option of its own under this name.
+    if (outputs := keywords.get("outputs")) and outputs.default is outputs.empty:
+        options = {"outputs": provided["classes"], **options}
     try:
         model = factory(**given, **options)
     except Exception as error:

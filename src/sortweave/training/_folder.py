@@ -11,6 +11,7 @@ from sortweave.training._identity import differences
 
 _VERSION = 1
 _FILES = ("result.json", "model.safetensors", "checkpoint.safetensors", "run.json")
+_RUN_KEYS = ("recipe", "seed", "data_sha256", "model_sha256")
 _REMEDY = "Choose another --out folder, or pass --overwrite to replace what is there."
 
 
@@ -27,16 +28,19 @@ class RunFolder:
         with self._output.locked("run"):
             if overwrite:
                 self._output.discard_draft()
-            resuming = draft.run.exists() and not differences(draft.read(draft.run, *run), run)
+            resuming = draft.run.exists() and not differences(
+                draft.read(draft.run, *_RUN_KEYS), run
+            )
             if not resuming and not (overwrite and self._output.present()):
                 yield self._prepared(run)
                 return
-            yield draft._prepared(run)
+            with self._output.dropping_failed_draft():
+                yield draft._prepared(run)
             self._output.publish({})
 
     def _prepared(self, run: dict[str, Any]) -> "RunFolder":
         if self.run.exists():
-            if found := differences(self.read(self.run, *run), run):
+            if found := differences(self.read(self.run, *_RUN_KEYS), run):
                 raise ValueError(
                     f"{self.path} holds another run: {'; '.join(found[:4])}. {self._remedy}"
                 )

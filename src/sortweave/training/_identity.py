@@ -8,8 +8,9 @@ import torch
 from sortweave.checkpoints import digest, tensor_state
 from sortweave.data import Dataset
 from sortweave.models import NETWORKS
-from sortweave.training._code import UserCode
+from sortweave.training._code import FunctionCode, UserCode
 from sortweave.training._factories import Factory, with_defaults
+from sortweave.training._objective import Functions
 from sortweave.training._recipe import Recipe
 from sortweave.training._recipe_reader import check_recipe
 
@@ -19,6 +20,7 @@ _NO_EFFECT = ("version", "description", "data.name", "data.download", "training.
 _DIGESTS = {
     "data_sha256": "the data differ",
     "model_sha256": "the model's code or starting weights differ",
+    "objective_sha256": "the code of the loss or the metric differs",
 }
 
 
@@ -28,6 +30,7 @@ def describe_run(
     data: Dataset,
     origin: Factory | torch.nn.Module,
     model: torch.nn.Module,
+    functions: Functions,
 ) -> dict[str, Any]:
     run = {
         "recipe": recipe.model_dump(mode="json"),
@@ -35,6 +38,8 @@ def describe_run(
         "data_sha256": _data_digest(data),
         "model_sha256": _model_digest(recipe, origin, model),
     }
+    if functions:
+        run["objective_sha256"] = digest({}, FunctionCode(functions.values()).text)
     return json.loads(json.dumps(run))
 
 
@@ -47,7 +52,7 @@ def differences(stored: dict[str, Any], wanted: dict[str, Any]) -> list[str]:
         if there.get(key) != here.get(key)
     ]
     for key, what in _DIGESTS.items():
-        if not found and stored[key] != wanted[key]:
+        if not found and stored.get(key) != wanted.get(key):
             found.append(what)
     return found
 
@@ -63,7 +68,7 @@ def fingerprint(run: dict[str, Any]) -> str:
             for key, value in tables["model"].items()
             if key not in defaults or defaults[key] != value
         }
-    identity = _with_effect(tables) | {key: run[key] for key in _DIGESTS}
+    identity = _with_effect(tables) | {key: run[key] for key in _DIGESTS if key in run}
     return digest({}, json.dumps(identity, sort_keys=True))
 
 
@@ -86,7 +91,7 @@ def _with_effect(tables: dict[str, Any]) -> dict[str, Any]:
 def _data_digest(data: Dataset) -> str:
     tensors: dict[str, torch.Tensor] = {}
     for name, split in data.splits.items():
-        tensors |= {f"{name}.x": split.x, f"{name}.y": split.y}
+        tensors |= {f"{name}.x": split.content(), f"{name}.y": split.y}
     if data.graph is not None:
         tensors["edge_index"] = data.graph.edge_index
         if data.graph.positions is not None:

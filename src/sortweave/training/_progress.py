@@ -1,5 +1,6 @@
 """Progress on standard error: a bar in a terminal, and one line for each epoch everywhere."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -34,9 +35,12 @@ class Reporter:
     def introduce(self, data: Dataset, model: torch.nn.Module, device: torch.device) -> None:
         sizes = ", ".join(f"{split.size:,} {name}" for name, split in data.splits.items())
         channels, *spatial = data.input_shape
+        shape = f"{' x '.join(map(str, spatial))} nodes, {counted(channels, 'channel')}"
+        goal = f"with {counted(math.prod(data.target_shape), 'target')} each"
+        if data.labels:
+            goal = f"in {data.classes} classes"
         self.say(
-            f"Data: {sizes} samples in {data.classes} classes; {' x '.join(map(str, spatial))} "
-            f"nodes, {counted(channels, 'channel')}"
+            f"Data: {sizes} samples {goal}; {shape if spatial else counted(channels, 'value')}"
         )
         parameters = sum(p.numel() for p in model.parameters())
         self.say(f"Model: {type(model).__name__} with {parameters:,} parameters, on {device}")

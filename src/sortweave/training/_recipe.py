@@ -27,6 +27,9 @@ class DataTable(TomlTable):
     train_limit: Count | None = None
     test_limit: Count | None = None
     download: bool = True
+    task: Literal["classification", "regression"] | None = None
+    split: Literal["random", "time", "group"] | None = None
+    standardize_targets: bool | None = None
 
 
 class AugmentTable(TomlTable):
@@ -103,6 +106,9 @@ class TrainingTable(TomlTable):
     precision: Literal["float32", "bfloat16", "float16"] = "float32"
     test_every_epoch: bool = False
     threads: Annotated[int, Field(ge=1, le=1024)] | None = None
+    patience: Count | None = None
+    loss: str | None = None
+    metric: str | None = None
 
     @property
     def total_epochs(self) -> int:

@@ -18,15 +18,20 @@ class Result:
 
     Attributes:
         model: The trained model, in evaluation mode; with weight averaging, the average.
-        test_accuracy: After the last epoch, from 0 to 1.
-        validation_accuracy: The same on the validation split, or None without one.
+        metric: The name of what the run is judged by, such as "accuracy" or "rmse".
+        test_score: That metric after the last epoch, or under early stopping the best.
+        validation_score: The same on the validation split, or None without one.
+        test_accuracy, validation_accuracy: From 0 to 1; None in a regression.
         labels: The label that each of the model's outputs stands for.
-        history: For each epoch, a dict of `epoch`, `loss`, `train_accuracy`,
-            `validation_accuracy`, `test_accuracy`, `learning_rate`, `frozen` and `seconds`.
+        history: For each epoch, a dict of `epoch`, `loss`, `learning_rate`, `frozen`, `seconds`,
+            and scores such as `train_accuracy`, `validation_loss` and `test_rmse`.
     """
 
     model: torch.nn.Module = field(repr=False)
-    test_accuracy: float
+    test_accuracy: float | None
     validation_accuracy: float | None
+    metric: str = "accuracy"
+    test_score: float | None = None
+    validation_score: float | None = None
     labels: tuple[int | str, ...] = field(repr=False)
     history: list[Epoch] = field(repr=False)

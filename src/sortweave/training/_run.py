@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import torch
 
 import sortweave
-from sortweave._tasks import classification
+from sortweave._tasks import Task
 from sortweave.checkpoints import load, save
 from sortweave.data import Dataset, Scaling
 from sortweave.data import load as load_dataset
-from sortweave.models import standardize_inputs
+from sortweave.models import rescale_outputs, standardize_inputs
 from sortweave.training._augment import center_crop, check_augment
 from sortweave.training._checkpoint import Checkpoint
 from sortweave.training._devices import hardware, using_threads
@@ -19,11 +20,23 @@ from sortweave.training._factories import Factory, build_model, check_options, f
 from sortweave.training._folder import RunFolder
 from sortweave.training._identity import describe_run
 from sortweave.training._inputs import build_graph
+from sortweave.training._objective import (
+    Functions,
+    check_loss,
+    check_metric,
+    fitted_to,
+    in_deviations,
+    own_functions,
+    task_of,
+)
 from sortweave.training._progress import Reporter
 from sortweave.training._randomness import deterministic, global_stream
 from sortweave.training._recipe import Recipe
 from sortweave.training._result import DivergedError, Result
+from sortweave.training._stopping import EarlyStopping
 from sortweave.training._trainer import Trainer
+
+GivenData = Dataset | torch.utils.data.Dataset[Any]
 
 
 class Run:
@@ -36,18 +49,39 @@ class Run:
         data: Dataset,
         seed: int,
         device: torch.device,
+        functions: Functions | None = None,
     ) -> None:
         self._recipe, self._origin, self._data = recipe, origin, data
         self._seed, self._device = seed, device
+        self.functions = own_functions(recipe, data.task, functions or {})
+        task = task_of(recipe, data, self.functions)
         with self.repeatably():
-            self.model, self.task = _build(origin, recipe, data, seed), classification(data.classes)
-            self.trainer = Trainer(self.model, self.task, data.splits, recipe, seed, device)
-            self._check_model()
+            self.model = _build(origin, recipe, data, task.outputs, seed)
+            self.trainer = Trainer(
+                self.model, task, data.splits, recipe, seed, device, self._stopping()
+            )
+            self._fit_task_to_model()
 
-    def _check_model(self) -> None:
-        x = center_crop(self._data.train.x[:2], self._recipe.augment.crop)
+    @property
+    def task(self) -> Task:
+        return self.trainer.task
+
+    def _stopping(self) -> EarlyStopping | None:
+        if (patience := self._recipe.training.patience) is None:
+            return None
+        if self._data.validation is None:
+            raise ValueError(
+                "training.patience needs a validation split; found none. Hold one out with "
+                "data.validation = 0.1."
+            )
+        return EarlyStopping(patience)
+
+    @torch.no_grad()
+    def _fit_task_to_model(self) -> None:
         self.model.eval()
-        with torch.no_grad(), global_stream(self._seed, "check", 0, self._device):
+        with global_stream(self._seed, "check", 0, self._device):
+            x, y = self._data.train.batch(torch.arange(min(2, self._data.train.size)))
+            x = center_crop(x, self._recipe.augment.crop)
             try:
                 outputs = self.trainer.outputs(x)
             except Exception as error:
@@ -55,14 +89,32 @@ class Run:
                     f"The model must accept a batch of shape {tuple(x.shape)}; found that it "
                     f"fails with {located(error)}"
                 ) from error
-        found = (
-            tuple(outputs.shape) if isinstance(outputs, torch.Tensor) else type(outputs).__name__
-        )
-        if found != (len(x), self.task.outputs):
+            self.trainer.task = fitted_to(self.task, outputs, len(x), self.functions)
+            check_loss(self.task, outputs, y.to(self._device))
+            if self.task.own_metric:  # on a whole split, since two samples may be of one class
+                check_metric(
+                    self.task,
+                    *self.trainer.predictions(
+                        "test" if self._data.validation is None else "validation", 0
+                    ),
+                )
+        if self._standardizes_targets():
+            mean, std = _as_tensors(Scaling.of([self._data.train.y.numpy()]))
+            rescale_outputs(self.model, mean, std)
+            if "loss" not in self.functions:
+                self.trainer.task = replace(self.task, loss=in_deviations(self.task.loss, std))
+
+    def _standardizes_targets(self) -> bool:
+        asked = self._recipe.data.standardize_targets
+        possible = not self._data.labels and self.task.output_shape == self._data.target_shape
+        if asked and not possible:
             raise ValueError(
-                "The model must return logits of shape (batch, classes) = "
-                f"{(len(x), self.task.outputs)}; found {found}."
+                "data.standardize_targets needs a regression whose outputs have the targets' "
+                "shape; found other outputs. Remove it."
             )
+        if asked is None:  # a ready-made model, or the user's loss, may rely on the outputs' scale
+            return possible and self._origin is not self.model and "loss" not in self.functions
+        return asked
 
     @contextmanager
     def repeatably(self) -> Iterator[None]:
@@ -70,7 +122,9 @@ class Run:
             yield
 
     def describe(self) -> dict[str, Any]:
-        return describe_run(self._recipe, self._seed, self._data, self._origin, self.model)
+        return describe_run(
+            self._recipe, self._seed, self._data, self._origin, self.model, self.functions
+        )
 
     def train(self, reporter: Reporter) -> Result:
         reporter.introduce(self._data, self.model, self._device)
@@ -118,6 +172,7 @@ class Run:
         content = {
             "status": status,
             **outcome,
+            "metric": self.task.metrics[0].name,
             "seed": self._seed,
             "parameters": sum(p.numel() for p in self.model.parameters()),
             "labels": self._data.labels,
@@ -135,8 +190,17 @@ class Run:
         return {key: self.trainer.kept_epoch[key] for key in self.task.score_keys}
 
     def _result(self) -> Result:
-        history, labels = self.trainer.history, self._data.labels
-        return Result(model=self.model.eval(), labels=labels, history=history, **self._scores())
+        scores, metric = self._scores(), self.task.metrics[0]
+        return Result(
+            model=self.model.eval(),
+            test_accuracy=scores.get("test_accuracy"),
+            validation_accuracy=scores.get("validation_accuracy"),
+            metric=metric.name,
+            test_score=scores[f"test_{metric.name}"],
+            validation_score=scores[f"validation_{metric.name}"],
+            labels=self._data.labels,
+            history=self.trainer.history,
+        )
 
 
 def model_origin(
@@ -157,33 +221,47 @@ def model_origin(
     return given
 
 
-def load_data(recipe: Recipe, given: Dataset | None) -> Dataset:
-    if given is not None and not isinstance(given, Dataset):
+def as_dataset(given: GivenData | None, task: str | None, split: str | None) -> Dataset | None:
+    if given is None or isinstance(given, Dataset):
+        return given
+    if not isinstance(given, torch.utils.data.Dataset | torch.utils.data.DataLoader):
         raise TypeError(
-            f"data must be a sortweave.data.Dataset; found {type(given).__name__}. "
-            "Use Dataset.from_arrays(x, y)."
+            f"data must be a sortweave.data.Dataset or a torch Dataset; found "
+            f"{type(given).__name__}. Use Dataset.from_arrays(x, y)."
         )
-    options = recipe.data.model_dump(exclude={"name", "standardize"})
+    return Dataset.from_torch(given, task=task, split=split)
+
+
+def load_data(recipe: Recipe, given: GivenData | None) -> Dataset:
+    given = as_dataset(given, recipe.data.task, recipe.data.split)
+    options = recipe.data.model_dump(exclude={"name", "standardize", "standardize_targets"})
     data = load_dataset(given or recipe.data.name, **options)
     check_augment(recipe.augment, data.input_shape)
     return data
 
 
 def _build(
-    origin: torch.nn.Module | Factory, recipe: Recipe, data: Dataset, seed: int
+    origin: torch.nn.Module | Factory, recipe: Recipe, data: Dataset, outputs: int, seed: int
 ) -> torch.nn.Module:
-    x = center_crop(data.train.x, recipe.augment.crop)
+    inferred = recipe.graph is not None and recipe.graph.kind in ("covariance", "infer")
+    standardized = recipe.data.standardize != "none"
+    x = data.train.excerpt() if inferred or standardized else data.train.first(1)
+    x = center_crop(x, recipe.augment.crop)
     if isinstance(origin, torch.nn.Module):
         model = origin
     else:
         graph = recipe.graph and build_graph(recipe.graph, x, data.graph)
-        provided = {"input_shape": tuple(x.shape[1:]), "classes": data.classes, "graph": graph}
+        provided = {"input_shape": tuple(x.shape[1:]), "classes": outputs, "graph": graph}
         with global_stream(seed, "initialization", 0, torch.device("cpu")):
             model = build_model(origin, provided, recipe.model.options if recipe.model else {})
-    if recipe.data.standardize != "none":
+    if standardized:
         scaling = Scaling.of([x.numpy()])
-        mean, std = scaling.by_channel() if recipe.data.standardize == "channel" else scaling
-        standardize_inputs(
-            model, torch.tensor(mean).float(), torch.tensor(std).nan_to_num(posinf=1).float()
-        )
+        scaling = scaling.by_channel() if recipe.data.standardize == "channel" else scaling
+        standardize_inputs(model, *_as_tensors(scaling))
     return model
+
+
+def _as_tensors(scaling: Scaling) -> tuple[torch.Tensor, torch.Tensor]:
+    return torch.tensor(scaling.mean).float(), torch.tensor(scaling.std).nan_to_num(
+        posinf=1
+    ).float()

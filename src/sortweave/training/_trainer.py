@@ -62,7 +62,7 @@ class Trainer:
         with deterministic(self._device), progress as advance:
             while not self.finished:
                 self._run_epoch(advance)
-                if checkpoint:
+                if checkpoint and (self.finished or checkpoint.is_due()):
                     checkpoint.save(self)
                 reporter.epoch(self.history[-1], epochs, self.task)
             self.average.swap()
@@ -151,23 +151,31 @@ class Trainer:
             return self.model(x.to(self._device, self._dtype))
 
     @torch.no_grad()
-    def _evaluate(self, name: str, epoch: int) -> Epoch:
-        if (split := self._splits.get(name)) is None:
-            return {}
+    def predictions(self, name: str, epoch: int) -> tuple[Tensor, Tensor]:
+        """A split's outputs and targets, on the CPU."""
+        split, parts = self._splits[name], []
         self.model.eval()
-        parts = []
         with global_stream(self._seed, "evaluation", epoch, self._device):
-            for x, y in map(
-                split.batch, torch.arange(split.size).split(self._evaluation_batch_size)
-            ):
+            for rows in torch.arange(split.size).split(self._evaluation_batch_size):
+                x, y = split.batch(rows)
                 outputs = self.outputs(center_crop(x, self._augment.crop))
                 parts.append((self.task.shaped(outputs).cpu(), y))
-        outputs, y = map(torch.cat, zip(*parts, strict=True))
+        return torch.cat([part[0] for part in parts]), torch.cat([part[1] for part in parts])
+
+    @torch.no_grad()
+    def _evaluate(self, name: str, epoch: int) -> Epoch:
+        if name not in self._splits:
+            return {}
+        outputs, y = self.predictions(name, epoch)
         if not outputs.isfinite().all():
             raise self._diverged("the model's outputs are not finite at the end", epoch)
         scores = self.task.scores(outputs, y)
         if name == "validation":
-            scores["loss"] = self.task.loss(outputs.to(self._device), y.to(self._device)).item()
+            scores["loss"] = loss = self.task.loss(
+                outputs.to(self._device), y.to(self._device)
+            ).item()
+            if self.stopping and not math.isfinite(loss):
+                raise self._diverged(f"the validation loss is {loss} at the end", epoch)
         return {f"{name}_{key}": score for key, score in scores.items()}
 
     def _diverged(self, symptom: str, epoch: int) -> DivergedError:

@@ -1,0 +1,56 @@
+"""Time whole commands against another checkout, turn by turn.
+
+FOLDER holds sensor_readings_24.data (UCI no. 194), and SORTWEAVE_DATA leads to MNIST.
+"""
+
+import argparse
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+from _timing import median_ratio
+
+COMMANDS = {
+    "make demo": "study quickstart",
+    "fit, robot": "fit {folder}/sensor_readings_24.data --target OUTPUT --split time",
+    "MNIST study": "study scrambled-mnist --scale small --seeds 1 --set data.train_limit=1500 "
+    "--set data.test_limit=500",
+}
+WARM_UP = {"study": " --seeds 1 --set training.epochs=1", "fit": " --set max_epochs=1"}
+
+
+def seconds(checkout: Path, arguments: str) -> float:
+    environment = os.environ | {"PYTHONPATH": str(checkout.absolute() / "src")}
+    with tempfile.TemporaryDirectory() as out:
+        command = [sys.executable, "-m", "sortweave", *shlex.split(arguments), "--out", out]
+        start = time.perf_counter()
+        subprocess.run(command, env=environment, check=True, capture_output=True)
+        return time.perf_counter() - start
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("other", type=Path, help="the other checkout")
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--rounds", type=int, default=3, help="after one that fills the caches")
+    given, here = parser.parse_args(), Path(__file__).parents[1]
+    for name, arguments in COMMANDS.items():
+        times: dict[Path, list[float]] = {here: [], given.other: []}
+        for number in range(1 + given.rounds):
+            for checkout in reversed(times) if number % 2 else times:
+                line = arguments.format(folder=shlex.quote(str(given.folder)))
+                times[checkout].append(
+                    seconds(checkout, line if number else line + WARM_UP[line.split()[0]])
+                )
+        ours, theirs = (each[1:] for each in times.values())
+        print(
+            f"{name}: {median(ours):.1f} s, {median_ratio(ours, theirs):.2f}x",
+            ours,
+            theirs,
+            flush=True,
+        )

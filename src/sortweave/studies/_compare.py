@@ -1,0 +1,253 @@
+"""Judging a table of runs that were made elsewhere."""
+
+import json
+import math
+import os
+import warnings
+from collections import Counter
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sortweave._checks import check_flag, suggestion
+from sortweave._io import Options, Table, as_written, frame_table, open_table
+from sortweave._names import find_columns, loose, positions_of
+from sortweave._output import OutputFolder
+from sortweave._tasks import Metric
+from sortweave._wording import counted, listed, quoted
+from sortweave.studies._analysis import Analysis
+from sortweave.studies._folder import DIVERGED, FINISHED, NO_SCORE, Outcome
+from sortweave.studies._manifest import VERSION, Entry, Manifest
+from sortweave.studies._reader import FULL
+from sortweave.studies._report import Results, present
+
+_MARKER = "comparison.json"
+_FILES = ("summary.csv", "tables.md", "tables.tex", "report.html", _MARKER)
+_UNFINISHED = ("crashed", "failed", "killed", "running", "preempted")
+
+Columns = str | Sequence[str]
+
+
+def compare(
+    runs: pd.DataFrame | str | os.PathLike[str],
+    *,
+    score: str,
+    by: Columns = "variant",
+    reference: Any = None,
+    lower_is_better: bool = False,
+    paired_by: Columns | None = None,
+    out: str | os.PathLike[str] | None = None,
+) -> Results:
+    """Say which variants differ, in runs made elsewhere. This is what `sortweave compare` calls.
+
+    Args:
+        runs: A data frame or a table file, with a row for each run.
+        score: The column to compare. A run whose score is empty or infinite ranks last.
+        by: The column that names each run's variant, or several that do so together.
+        reference: The variant that the others are compared with; by default the first.
+        lower_is_better: For an error or a loss.
+        paired_by: The column, or columns, that pair the variants' runs, such as a fold or a
+            subject. The test is then Wilcoxon's signed-rank test.
+        out: A folder for summary.csv and report.html. Without it, nothing is written.
+    """
+
+    def warn(note: str) -> None:
+        warnings.warn(note, stacklevel=4)
+
+    return compare_table(
+        runs, Options(), warn, score, by, reference, lower_is_better, paired_by, out
+    )
+
+
+def compare_table(
+    runs: Any,
+    reading: Options,
+    say: Callable[[str], None],
+    score: str,
+    by: Columns,
+    reference: Any,
+    lower_is_better: bool,
+    paired_by: Columns | None,
+    out: str | os.PathLike[str] | None,
+) -> Results:
+    check_flag("lower_is_better", lower_is_better)
+    table, (score,), by, paired_by = _read(runs, reading, score, by, paired_by)
+    scores = table.numbers([score], " Is that the right column for the score?", finite=False)[:, 0]
+    for note in table.file.notes:
+        say(note)
+    if not np.isfinite(scores).any():
+        raise ValueError(
+            f"Expected numbers in column {score!r} of {table.file.path}; found none. Choose the "
+            "column that holds the score."
+        )
+    variants = _names(table, by, "a variant's name")
+    rows = _rows_by_variant(variants, by)
+    reference = _reference(reference, list(rows))
+    pairs = _names(table, paired_by, "a value to pair it by") if paired_by else None
+    if pairs is not None:
+        rows = _in_pairs(rows, pairs, reference, paired_by)
+    manifest = Manifest(
+        name=f"Runs in {table.file.path.name}, by {listed(by)}",
+        description=f"paired by {listed(paired_by)}" if paired_by else "",
+        source="",
+        scale=FULL,
+        seeds=0,
+        compare_on=None,
+        variants=[
+            Entry(name=name, key="", references=[] if name == reference else [reference])
+            for name in rows
+        ],
+        metric=Metric(score, score, lower_is_better=lower_is_better),
+        paired_by=listed(paired_by) if paired_by else None,
+    )
+    outcomes = {
+        name: [
+            _outcome(repeat, scores[row], None if pairs is None else pairs[row])
+            for repeat, row in enumerate(members)
+        ]
+        for name, members in rows.items()
+    }
+    analysis, cautions = Analysis(manifest, outcomes), _cautions(table, scores, list(rows))
+    if out is None:
+        return present(analysis, None, {}, cautions)
+    folder = OutputFolder(Path(out).expanduser(), _FILES)
+    with folder.locked():
+        _check_free(folder, table.file.path)
+        marker = json.dumps({"version": VERSION, **manifest.model_dump(mode="json")}, indent=2)
+        return present(analysis, folder, {_MARKER: marker.encode()}, cautions)
+
+
+def _read(runs: Any, reading: Options, *options: Columns | None) -> tuple[Any, ...]:
+    """The table, and for each option its columns."""
+    wanted = [
+        []
+        if each is None
+        else list(map(as_written, each if isinstance(each, list | tuple) else [each]))
+        for each in options
+    ]
+    if isinstance(runs, pd.DataFrame):
+        file = (table := frame_table(runs)).file
+    elif isinstance(runs, str | os.PathLike):
+        file = open_table(
+            Path(runs).expanduser(), reading, [name for each in wanted for name in each]
+        )
+    else:
+        raise TypeError(
+            f"runs must be a data frame or a file's path; found a {type(runs).__name__}. Use "
+            "pandas.DataFrame(runs)."
+        )
+    remedies = ("", " Name the column of the variants with --by.", "")
+    score, by, paired_by = (
+        find_columns(names, file.names, str(file.path), remedy)
+        for names, remedy in zip(wanted, remedies, strict=True)
+    )
+    if len(score) != 1 or not by or len({*score, *by, *paired_by}) < len([*score, *by, *paired_by]):
+        raise ValueError("Give one score column, and other columns for the variants and the pairs.")
+    return (
+        table if isinstance(runs, pd.DataFrame) else file.whole([*by, *paired_by]),
+        score,
+        by,
+        paired_by,
+    )
+
+
+def _names(table: Table, columns: Sequence[str], what: str) -> list[str]:
+    texts = [table.texts(column) for column in columns]
+    if (blank := np.logical_and.reduce([cells == "" for cells in texts])).any():
+        raise table.fault(columns[0], blank, what, " Fill it in, or delete the row.")
+    if len(columns) == 1:
+        return [" ".join(cell.split()) for cell in texts[0]]
+    return [
+        ", ".join(f"{name}={cell}" for name, cell in zip(columns, row, strict=True) if cell)
+        for row in zip(*texts, strict=True)
+    ]
+
+
+def _rows_by_variant(variants: list[str], by: Sequence[str]) -> dict[str, list[int]]:
+    rows: dict[str, list[int]] = {}
+    for row, name in enumerate(variants):
+        rows.setdefault(name, []).append(row)
+    if len(rows) < 2:
+        raise ValueError(
+            f"Expected at least 2 variants in {quoted(by)}; found only {quoted(rows)}. Choose the "
+            "column that tells them apart with --by."
+        )
+    if lone := [name for name, members in rows.items() if len(members) == 1]:
+        remedy = "Repeat it with other seeds, or delete its row."
+        if len(lone) == len(rows):
+            remedy = "With --by, choose a column that is the same for all runs of a variant."
+        raise ValueError(
+            f"Each variant needs at least 2 runs; found one run of {quoted(lone)}. {remedy}"
+        )
+    return rows
+
+
+def _reference(given: Any, variants: list[str]) -> str:
+    if given is None:
+        return variants[0]
+    if (place := positions_of([as_written(given)], variants)[0]) is None:
+        raise ValueError(
+            f"The reference must be one of the variants, {quoted(variants, 8)}; found "
+            f"{given!r}.{suggestion(given, variants)}"
+        )
+    return variants[place]
+
+
+def _in_pairs(
+    rows: dict[str, list[int]], pairs: list[str], reference: str, columns: Sequence[str]
+) -> dict[str, list[int]]:
+    """Each variant's rows in the order of the reference's."""
+    every = dict.fromkeys(
+        pairs[row] for members in [rows[reference], *rows.values()] for row in members
+    )
+    expected = f"To pair runs by {quoted(columns)}, each variant needs one run for each value"
+    ordered = {}
+    for name, members in rows.items():
+        counts = Counter(pairs[row] for row in members)
+        if repeated := [pair for pair in counts if counts[pair] > 1]:
+            raise ValueError(
+                f"{expected}; found that {name!r} has several for {quoted(repeated)}. Average "
+                "them, or pair by a second column too."
+            )
+        if absent := [pair for pair in every if pair not in counts]:
+            raise ValueError(
+                f"{expected}; found that {name!r} has none for {quoted(absent)}. For a run that "
+                "failed, add a row with an empty score. Or leave out --paired-by."
+            )
+        own = {pairs[row]: row for row in members}
+        ordered[name] = [own[pair] for pair in every]
+    return ordered
+
+
+def _outcome(repeat: int, score: float, pair: str | None) -> Outcome:
+    status = FINISHED if math.isfinite(score) else NO_SCORE if math.isnan(score) else DIVERGED
+    result = {"status": status, "score": float(score) if status == FINISHED else None, "pair": pair}
+    return Outcome(repeat, Path(), result)
+
+
+def _cautions(table: Table, scores: np.ndarray, variants: list[str]) -> list[str]:
+    found = []
+    for name in (name for name in table.file.names if loose(name) in ("state", "status")):
+        states = np.array(list(map(loose, table.texts(name))))
+        if count := int((np.isin(states, _UNFINISHED) & np.isfinite(scores)).sum()):
+            found.append(
+                f"By the column {name!r}, {counted(count, 'run')} with a score did not finish. "
+                "Empty such a score, and the run ranks last."
+            )
+    spellings = Counter(map(loose, variants))
+    if twins := [name for name in variants if spellings[loose(name)] > 1]:
+        found.append(f"The variants {quoted(twins)} differ only in letter case, and stay apart.")
+    return found
+
+
+def _check_free(folder: OutputFolder, source: Path) -> None:
+    present = folder.present()
+    if any(source.exists() and source.samefile(folder.path / name) for name in present):
+        raise ValueError(f"The results would replace {source} itself. Choose another --out folder.")
+    if present and _MARKER not in present:
+        raise ValueError(
+            f"{folder.path} holds {present[0]}, but no comparison. Choose another --out folder."
+        )

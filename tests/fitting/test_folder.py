@@ -1,0 +1,118 @@
+"""`sortweave fit` resumes, and its folder holds a whole old result or a whole new one."""
+
+import errno
+import json
+from pathlib import Path
+
+import pytest
+
+from sortweave import _output
+from sortweave._fitting import _fit
+from sortweave.training import Checkpoint, Trainer
+from tests.fitting.test_commands import TABLE, command
+
+FIT = "fit table.csv --target label --set max_epochs=4 --out"
+
+
+@pytest.fixture(autouse=True)
+def _files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(_fit, "report", lambda *parts: parts[3].answer().encode())
+    TABLE.to_csv("table.csv", index=False)
+
+
+def contents(folder):
+    return {file.name: file.read_bytes() for file in Path(folder).glob("[!.]*")}
+
+
+def failing(patch, owner, name, error, after=0):
+    real, calls = getattr(owner, name), iter(range(10**6))
+
+    def call(*arguments):
+        if next(calls) == after:
+            raise error
+        return real(*arguments)
+
+    patch.setattr(owner, name, call)
+
+
+@pytest.mark.parametrize(("epochs_done", "epochs_left"), [(2, 2), (6, 0)])
+def test_it_resumes_to_the_same_numbers(monkeypatch, epochs_done, epochs_left):
+    monkeypatch.setattr(Checkpoint, "is_due", lambda self: True)
+    command(f"{FIT} whole")
+    with monkeypatch.context() as patch:
+        failing(patch, Trainer, "_run_epoch", KeyboardInterrupt, epochs_done)
+        assert "resumes" in command(f"{FIT} model", 130).stderr
+    assert command(f"{FIT} model").stderr.count("Epoch") == epochs_left
+    assert contents("model")["result.json"] == contents("whole")["result.json"]
+    assert (
+        command("predict model table.csv --probabilities").stdout
+        == command("predict whole table.csv --probabilities").stdout
+    )
+
+
+def test_other_data_do_not_resume(monkeypatch):
+    with monkeypatch.context() as patch:
+        failing(patch, Trainer, "_run_epoch", KeyboardInterrupt, 2)
+        command(f"{FIT} model", 130)
+    TABLE.assign(b=TABLE.b[::-1].to_numpy()).to_csv("table.csv", index=False)
+    assert command(f"{FIT} model").stderr.count("Epoch") == 4
+
+
+def test_a_failed_overwrite_leaves_the_old_result(monkeypatch):
+    command(f"{FIT} model")
+    before, again = contents("model"), f"{FIT} model --overwrite --seed 1"
+    command(f"{again} --set learning_rate=1e30", 3)
+    assert contents("model") == before
+    for owner, name, error, code in [
+        (_fit, "write_json", KeyboardInterrupt, 130),
+        (_fit, "write_json", OSError(errno.ENOSPC, "No space left on device"), 2),
+    ]:
+        with monkeypatch.context() as patch:
+            failing(patch, owner, name, error)
+            command(again, code)
+        assert contents("model") == before
+    command(again)
+    assert json.loads(contents("model")["result.json"])["seed"] == 1
+
+
+def test_the_slower_of_two_fits_is_refused(monkeypatch):
+    read = _fit.read_problem
+
+    def slowly(request):
+        monkeypatch.setattr(_fit, "read_problem", read)
+        _fit.fit(
+            type(request)(**vars(request) | {"seed": 1}), Path("model"), False, "cpu", print, False
+        )
+        return read(request)
+
+    monkeypatch.setattr(_fit, "read_problem", slowly)
+    assert "already holds" in command(f"{FIT} model", 2).stderr
+    assert json.loads(contents("model")["result.json"])["seed"] == 1
+
+
+def test_one_commands_result_replaces_anothers_whole():
+    train = "train digits-graph --set data.train_limit=20 --set training.epochs=1 --out model"
+    command(f"{FIT} model")
+    Path("model/notes.txt").write_text("mine")
+    command(f"{train} --overwrite")
+    assert set(contents("model")) == {"model.safetensors", "result.json", "run.json", "notes.txt"}
+    command(f"{FIT} model --overwrite")
+    assert set(contents("model")) == {
+        "model.safetensors",
+        "result.json",
+        "report.html",
+        "notes.txt",
+    }
+
+
+def test_a_death_among_the_last_moves_is_made_good(monkeypatch):
+    folder = _output.OutputFolder(Path("out"), ("a", "b", "c"))
+    with folder.locked():
+        folder.publish({"a": b"old", "b": b"old", "c": b"old"})
+        with monkeypatch.context() as patch:
+            patch.setattr(folder, "_move_in", lambda: None)
+            folder.publish({"a": b"new", "b": b"new"})
+    Path("out/.complete/a").replace("out/a")
+    with folder.locked():
+        assert contents("out") == {"a": b"new", "b": b"new"}
