@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench wheel-check
+.PHONY: demo test test-lowest lint bench wheel-check
 
 demo: $(VENV)/.installed
 	$(BIN)/sortweave study quickstart
@@ -10,6 +10,15 @@ demo: $(VENV)/.installed
 # A thread for each process. Where a test asks for more, they must not spin while they wait.
 test: $(VENV)/.installed-dev
 	OMP_NUM_THREADS=1 OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest --numprocesses 2 --dist worksteal
+
+# Each floor in pyproject.toml becomes a pin. TORCH may name a build that is at hand instead.
+LOWEST := .venv-lowest
+TORCH ?= torch==2.11
+test-lowest:
+	$(PYTHON) -m venv $(LOWEST)
+	sed -n '/^dependencies/,/^dev/s/.*"\([^"]*\)>=\([0-9.]*\)".*/\1==\2/p' pyproject.toml | grep -v ^torch= > $(LOWEST)/floors.txt
+	$(LOWEST)/bin/pip install --quiet --requirement $(LOWEST)/floors.txt $(TORCH) --editable . hypothesis openpyxl pytest
+	OMP_NUM_THREADS=1 $(LOWEST)/bin/pytest tests/io tests/fitting tests/release tests/data/test_downloads.py tests/studies/test_function.py
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -12,7 +12,7 @@ from _timing import median_ratio, milliseconds, peak_mebibytes
 from sortweave._fitting._problem import read_problem
 from sortweave._fitting._request import Request
 from sortweave._io._open import open_table
-from sortweave._io._table import Options
+from sortweave._io._options import Options
 
 
 def write(path: Path, rows: int) -> None:

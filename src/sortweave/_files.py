@@ -1,4 +1,4 @@
-"""Writing files so that a crash leaves the old content or the new, never a part."""
+"""Plain files. A crash while writing one leaves the old content or the new, never a part."""
 
 import json
 import os
@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
+
+_NARROW, _WIDE = ["utf_8", "cp1252"], ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -51,3 +53,13 @@ def read_json(file: Path, newest: int, keys: Iterable[str], remedy: str) -> dict
     if missing := [key for key in keys if key not in content]:
         raise ValueError(f"Expected the key {missing[0]!r} in {file}; found none. {remedy}")
     return content
+
+
+def encoding_of(data: bytes) -> str | None:
+    """None if the bytes are no text."""
+    from charset_normalizer import from_bytes
+
+    # A table is mostly digits and marks, which the library's default threshold takes for noise.
+    matches = from_bytes(data, cp_isolation=_WIDE if b"\0" in data else _NARROW, threshold=100)
+    best = min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
+    return None if best is None else best.encoding.replace("utf_8", "utf_8_sig")

@@ -1,11 +1,15 @@
-"""Names of columns and nodes, which match across letter case and stray spaces."""
+"""Names of columns and nodes, which match across letter case, stray spaces and types."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from sortweave._checks import suggestion
 from sortweave._wording import quoted
+
+_WHOLE = re.compile(r"0*(\d+)(\.0+)?")
 
 
 def tidy(name: object) -> str:
@@ -16,6 +20,16 @@ def loose(name: object) -> str:
     return tidy(name).casefold()
 
 
+def words_of(heading: str) -> list[str]:
+    """In lower case, however they are joined: sensorID_2 has "sensor", "id" and "2"."""
+    return re.findall(r"[^\W\d_]+|\d+", loose(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading)))
+
+
+def _as_number(name: object) -> str:
+    """A spreadsheet turns 007 into 7, and a column with gaps turns 7 into 7.0."""
+    return whole[1] if (whole := _WHOLE.fullmatch(key := loose(name))) else key
+
+
 def positions_of(
     wanted: Iterable[str], names: Sequence[str], several: bool = False
 ) -> list[int | None]:
@@ -23,30 +37,65 @@ def positions_of(
 
     With `several`, different spellings may find the same name.
     """
-    wanted, keys = list(wanted), list(map(loose, names))
-    exact = {name: position for position, name in enumerate(names)}
-    counts, rivals = Counter(keys), Counter(map(loose, set(wanted)))
-    alike = {key: position for position, key in enumerate(keys) if counts[key] == 1}
-    return [
-        exact.get(name, alike.get(loose(name)) if several or rivals[loose(name)] == 1 else None)
-        for name in wanted
-    ]
+    wanted, exact = list(wanted), {name: position for position, name in enumerate(names)}
+    places = [exact.get(name) for name in wanted]
+    for key in (loose, _as_number):
+        if None not in places:
+            break
+        keys = list(map(key, names))
+        counts, rivals = Counter(keys), Counter(map(key, set(wanted)))
+        alike = {each: position for position, each in enumerate(keys) if counts[each] == 1}
+        for i, name in enumerate(wanted):
+            if places[i] is None and (rivals[key(name)] == 1 or (several and key is loose)):
+                places[i] = alike.get(key(name))
+    return places
 
 
-def unmatched(
-    wanted: Sequence[str], names: Sequence[str], positions: Sequence[int | None]
-) -> tuple[list[str], list[str]]:
-    """After `positions_of`: the wanted names that were not found, and the names left over."""
-    found = set(positions)
-    absent = [name for name, place in zip(wanted, positions, strict=True) if place is None]
-    return absent, [name for place, name in enumerate(names) if place not in found]
+class Nodes(NamedTuple):
+    """One side of a match."""
+
+    what: str  # such as "the columns of speeds.csv"
+    names: Sequence[str] | None
+    size: int
+
+    @classmethod
+    def named(cls, what: str, names: Sequence[str]) -> "Nodes":
+        return cls(what, names, len(names))
+
+
+class Match(NamedTuple):
+    places: list[int]  # of each wanted node, among those offered
+    spare: list[str]  # offered, and not wanted
+    notes: list[str]
+
+
+def match_nodes(wanted: Nodes, offered: Nodes, remedy: str = "", several: bool = False) -> Match:
+    """By name, or by position if one side has no names."""
+    if wanted.names is None or offered.names is None:
+        if wanted.size != offered.size:
+            raise ValueError(
+                f"With no names to match, {offered.what} must be as many as {wanted.what}: "
+                f"{wanted.size:,}; found {offered.size:,}.{remedy}"
+            )
+        note = f"With no names to match, {offered.what} are taken in the order of {wanted.what}."
+        return Match(list(range(wanted.size)), [], [note] if wanted.names or offered.names else [])
+    places = positions_of(wanted.names, offered.names, several)
+    found = set(places)
+    spare = [name for place, name in enumerate(offered.names) if place not in found]
+    if absent := [name for name, place in zip(wanted.names, places, strict=True) if place is None]:
+        left = f" Unmatched there: {quoted(spare)}." if spare else ""
+        raise ValueError(
+            f"Expected each of {wanted.what} among {offered.what}; found none for "
+            f"{quoted(absent)}.{left}{suggestion(absent[0], spare[:10_000])}{remedy}"
+        )
+    return Match([place for place in places if place is not None], spare, [])
 
 
 def find_columns(
     wanted: Sequence[str], names: Sequence[str], place: str, remedy: str = ""
 ) -> list[str]:
     positions = positions_of(wanted, names)
-    if missing := unmatched(wanted, names, positions)[0]:
+    if missing := [name for name, place in zip(wanted, positions, strict=True) if place is None]:
         raise ValueError(
             f"Expected the column{'s' * (len(missing) > 1)} {quoted(missing)} in {place}; found "
             f"{quoted(names, 8)}.{suggestion(missing[0], set(names) - set(wanted))}{remedy}"

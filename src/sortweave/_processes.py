@@ -4,6 +4,9 @@ import os
 import signal
 import threading
 import time
+from contextlib import suppress
+
+import psutil
 
 
 def serve(parent: int) -> None:
@@ -11,8 +14,11 @@ def serve(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
+        # On Windows an orphan keeps its parent's number, so ask about the process itself.
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.2)
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()

@@ -1,13 +1,15 @@
 """Downloads, against a mock on the loopback address."""
 
 import hashlib
+import os
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
 from sortweave import data
-from sortweave.data import _cifar, _mnist
+from sortweave.data import _cifar, _downloads, _mnist
 from sortweave.data._downloads import Source
 
 BAD = ["forbidden", "page", "cut", "dropped"]
@@ -27,7 +29,8 @@ def mirrors(monkeypatch, mnist_files, cifar100_archive):
             body = {"page": b"<html></html>", "cut": whole[:9], "dropped": whole[:9]}.get(
                 mirror, whole
             )
-            self.send_response({"forbidden": 403, "moved": 301}.get(mirror, 200))
+            busy = 503 if requested.count(self.path) == 1 else 200
+            self.send_response({"forbidden": 403, "moved": 301, "busy": busy}.get(mirror, 200))
             self.send_header("Location", f"/good/{name}")
             self.send_header("Content-Length", len(whole if mirror == "dropped" else body))
             self.end_headers()
@@ -43,6 +46,7 @@ def mirrors(monkeypatch, mnist_files, cifar100_archive):
             monkeypatch.setitem(sources, key, Source(addresses, sums))
         return requested
 
+    monkeypatch.setattr(_downloads, "_PAUSES_SECONDS", (0,))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
@@ -57,10 +61,10 @@ def files_in(folder):
 def test_bad_mirrors_are_passed_over_and_the_good_files_are_kept(mirrors, data_root, mnist_files):
     requested = mirrors(*BAD, "good")
     assert len(data.load("mnist").train.y) == 6
-    assert [path.split("/")[1] for path in requested] == [*BAD, "good"] * 4
+    assert [path.split("/")[1] for path in requested] == [*BAD, "dropped", "good"] * 4
     assert files_in(data_root) == mnist_files
     data.load("mnist")
-    assert len(requested) == 20
+    assert len(requested) == 24
 
 
 def test_nothing_bad_is_cached_and_the_message_says_what_to_put_where(mirrors, data_root):
@@ -75,6 +79,17 @@ def test_nothing_bad_is_cached_and_the_message_says_what_to_put_where(mirrors, d
 def test_an_archive_is_followed_through_a_redirect_and_unpacked(mirrors):
     mirrors("moved")
     assert data.load("cifar100").test.y.tolist() == [77]
+
+
+def test_a_passing_fault_is_retried_and_others_may_read_the_file(mirrors, data_root, capsys):
+    requested, umask = mirrors("busy"), os.umask(0o002)
+    try:
+        data.load("mnist")
+    finally:
+        os.umask(umask)
+    assert len(requested) == 8
+    assert {path.stat().st_mode & 0o777 for path in data_root.rglob("*.gz")} == {0o664}
+    assert re.search(r"(\d+)/\1 bytes", capsys.readouterr().err)
 
 
 def test_downloads_can_be_turned_off(mirrors):

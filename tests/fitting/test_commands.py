@@ -16,9 +16,8 @@ from typer.testing import CliRunner
 from sortweave import estimators, graphs
 from sortweave._cli import app
 from sortweave._fitting import _predict
-from sortweave._fitting._node_graph import from_coordinates, from_file
 from sortweave._fitting._problem import read_problem
-from sortweave._fitting._request import GraphFile, Request
+from sortweave._fitting._request import CoordinatesFile, GraphFile, Request
 from sortweave._fitting._scores import OURS, Scores
 from tests.helpers import FIXTURES, shared_file
 from tests.pages import Page
@@ -234,7 +233,7 @@ CHAIN = graphs.grid((3,))
 def test_the_target_leaves_the_graph(text):
     Path("edges.csv").write_text(text)
     found = problem(TABLE.drop(columns="label"), ["a"])
-    assert from_file(found, GraphFile(Path("edges.csv"))) == CHAIN
+    assert found.nodes.graph(GraphFile(Path("edges.csv")), 0) == CHAIN
     assert any("Took 'a' out of the graph" in note for note in found.notes) == (
         text.count("\n") > 2 + ("from" in text)
     )
@@ -246,7 +245,9 @@ def test_the_target_leaves_the_graph(text):
 )
 def test_coordinates_by_name_or_in_order(text):
     Path("places.csv").write_text(text)
-    graph = from_coordinates(problem(TABLE.drop(columns="label"), ["a"]), Path("places.csv"), 2)
+    graph = problem(TABLE.drop(columns="label"), ["a"]).nodes.graph(
+        CoordinatesFile(Path("places.csv")), 2
+    )
     assert graph.positions.tolist() == [[0, 0], [1, 0], [9, 0]]
 
 
@@ -349,7 +350,9 @@ def test_the_real_brain_images():
         (1010, 369),
     )
     assert (found.arrays(found.data.test)[1] == "False").mean() == pytest.approx(0.801, abs=5e-4)
-    assert from_coordinates(found, x.with_name("coords_sphere.npy"), 7).num_edges == 7 * 369
+    assert (
+        found.nodes.graph(CoordinatesFile(x.with_name("coords_sphere.npy")), 7).num_edges == 7 * 369
+    )
 
 
 def test_the_deep_network_is_fitted_reported_and_used():
@@ -357,3 +360,17 @@ def test_the_deep_network_is_fitted_reported_and_used():
     assert "Each weight stands for one direction" in Path("model/report.html").read_text("utf-8")
     assert estimators.load("model/model.safetensors").network == "deep"
     assert len(command("predict model table.csv").stdout.splitlines()) == 61
+
+
+@pytest.mark.parametrize("gap", ["NA,NA,NA,NA", ",,,", '"","","",""'])
+def test_a_sample_with_no_reading_keeps_its_row(gap):
+    command(f"fit table.csv --target label {QUICK}")
+    Path("new.csv").write_text(f"a,b,c,d\n1,2,3,4\n{gap}\n\n4,3,2,1\n")
+    assert len(predictions("model new.csv")) == 3
+
+
+def test_one_name_on_several_ignored_columns():
+    noted = TABLE.assign(one="x", other="y").rename(columns={"one": "note", "other": "note"})
+    assert problem(noted, ignored=["note"]).columns.nodes == list("abcd")
+    with pytest.raises(ValueError, match=r"'note' more than once.*--ignore"):
+        problem(noted)

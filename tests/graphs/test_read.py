@@ -1,5 +1,6 @@
 """Graph files."""
 
+import json
 import time
 import warnings
 
@@ -25,6 +26,7 @@ EXPECTED = graphs.Graph.from_adjacency(MATRIX + np.eye(5))
 TABLE = pd.DataFrame(MATRIX, NAMES, NAMES)
 NETWORK = networkx.from_pandas_adjacency(TABLE)
 EDGES = pd.DataFrame([(NAMES[a], NAMES[b], 0.5) for a, b in PAIRS], columns=["from", "to", "w"])
+INNER = '<graph edgedefault="undirected"><node id="b"/></graph>'
 
 
 def read(tmp_path, content, **options):
@@ -72,6 +74,26 @@ NAMED = {
     "excel": lambda file: EDGES.to_excel(file, engine="openpyxl"),
     "excel table": lambda file: TABLE.to_excel(file, engine="openpyxl"),
     "parquet": EDGES.to_parquet,
+    "gml": lambda file: networkx.write_gml(NETWORK, file),
+    "gexf": lambda file: networkx.write_gexf(NETWORK, file),
+    "pajek": lambda file: networkx.write_pajek(NETWORK, file),
+    "node-link": json.dumps(networkx.node_link_data(NETWORK, edges="links")),
+    "json adjacency": json.dumps(networkx.adjacency_data(NETWORK)),
+    "cytoscape": json.dumps(networkx.cytoscape_data(NETWORK)),
+    "leda": "LEDA.GRAPH\nstring\nint\n-2\n5\n"
+    + "".join(f"|{{{name}}}|\n" for name in NAMES)
+    + "5\n"
+    + numbered("{} {} 0 |{{1}}|\n", 1),
+    "sif": "NA\tpp\tNew York\tZoë\nNew York\tpd\tZoë\nZoë\tpp\t007\n007\tpp\te\ne\n",
+    "a relation under a header": EDGES.assign(w="near")[["from", "w", "to"]].to_csv(
+        index=False, header=["a", "relation", "b"]
+    ),
+    "a weight that is fourth": "Source,Target,Type,Weight\n"
+    + EDGES.assign(w="Undirected", weight=2).to_csv(index=False, header=False)
+    + "NA,e,Undirected,0\n",
+    "a confidence": EDGES.to_csv(index=False).replace(",w\n", ",confidence\n") + "NA,e,0\n",
+    "a type of 0": EDGES.assign(w=0).to_csv(index=False).replace(",w\n", ",type\n"),
+    "a distance of 0": EDGES.assign(w=0).to_csv(index=False).replace(",w\n", ",distance\n"),
 }
 NUMBERED = {
     "from 0": numbered("{} {}\n"),
@@ -92,6 +114,11 @@ NUMBERED = {
     "matrix with gaps": pd.DataFrame(MATRIX).replace(0, np.nan).to_csv(index=False, header=False),
     "matrix market": lambda file: io.mmwrite(file, sparse.coo_array(MATRIX)),
     "npz": lambda file: sparse.save_npz(file, sparse.csr_array(MATRIX)),
+    "mat": lambda file: io.savemat(file, {"A": sparse.csc_array(MATRIX), "n": 5}),
+    "graph6": lambda file: networkx.write_graph6(networkx.Graph(PAIRS), file),
+    "sparse6": lambda file: networkx.write_sparse6(networkx.Graph(PAIRS), file),
+    "gml": lambda file: networkx.write_gml(networkx.Graph(PAIRS), file),
+    "multi-line lists": lambda file: networkx.write_multiline_adjlist(networkx.Graph(PAIRS), file),
     "npy": lambda file: np.save(file, MATRIX),
     "edge_index": lambda file: np.save(file, np.transpose(PAIRS)),
 }
@@ -111,6 +138,31 @@ def test_named_nodes_are_matched_by_name(tmp_path, name):
 @pytest.mark.parametrize("name", NUMBERED)
 def test_numbered_nodes_go_by_position(tmp_path, name, nodes):
     assert read(tmp_path, NUMBERED[name], nodes=nodes) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("content", "pairs"),
+    [
+        ("A pp B\nB pd C\n", "A-B B-C"),
+        ("A feeds B\nB warns C\n", "A-B B-C"),
+        ("from,to\nHall,Room # 1\nHall,Room # 2\n", "Hall-Room # 1 Hall-Room # 2"),
+        ('"a;1","b;2"\n', "a;1-b;2"),
+        ("gi|1,gi|2\ngi|2,gi|3\n", "gi|1-gi|2 gi|2-gi|3"),
+        ("# tags\n#red,#blue\n#blue,#green\n", "#red-#blue #blue-#green"),
+        ("a,b # the first\nb,c # the second\n", "a-b b-c"),
+        ("a b 0,5\nb c 1,5\n", "a-b b-c"),
+        ("a b {'weight': 2}\nb c {'weight': 0}\nc a {}\n", "a-b a-c"),
+    ],
+)
+def test_names_stay_whole_and_relations_are_no_nodes(tmp_path, content, pairs):
+    graph = read(tmp_path, content)
+    edges = sorted((a, b) for a, b in graph.edge_index.T.tolist() if a < b)
+    assert " ".join(f"{graph.names[a]}-{graph.names[b]}" for a, b in edges) == pairs
+
+
+def test_numbered_nodes_of_a_network_go_by_their_numbers(tmp_path):
+    shuffled = networkx.Graph(PAIRS[::-1])
+    assert read(tmp_path, lambda file: networkx.write_graphml(shuffled, file), nodes=5) == EXPECTED
 
 
 def test_repeated_edges_are_merged_with_a_note(tmp_path):
@@ -180,14 +232,20 @@ def test_an_option_settles_what_is_ambiguous(tmp_path, content, options, message
         ("from,to\na,b\nc,\n", {}, "two nodes in row 3"),
         ("from,to\nalpha,betta\n", {"nodes": ["alpha", "beta"]}, "'betta'.*Did you mean 'beta'"),
         (TABLE.set_axis([*NAMES[:4], "f"]).to_csv(), {}, "none for 'e'"),
-        (TABLE.to_csv(), {"nodes": 4}, "Expected 4 nodes.*found 5"),
+        (TABLE.to_csv(), {"nodes": 4}, "as many as the columns: 4; found 5"),
         (TABLE.to_csv().replace("3.0", "#REF!"), {}, "found '#REF!' in row 4"),
         (TABLE.assign(name=NAMES).to_csv(index=False), {}, "names in its first row and column"),
         ("to,weight\na,0.5\nb,1.5\n", {}, "row 2.*found '0.5'"),
         ("# nothing\n", {}, "an empty file"),
         ('<?xml version="1.0"?><!DOCTYPE g [<!ENTITY a "b">]><graphml/>', {}, "entities"),
         ("<graphml><graph>", {}, "as GraphML"),
-        ('{"nodes": []}', {}, "Graph.from_networkx"),
+        ('{"nodes": []}', {}, "as JSON: expected the keys"),
+        ("digraph G {\n a -> b }", {}, "as DOT"),
+        (f'<graphml><graph><node id="a">{INNER}</node></graph></graphml>', {}, "nested.*'b'"),
+        (f"<graphml>{INNER}{INNER}</graphml>", {}, "a second graph"),
+        ("*Vertices 3\n*Edges\n1 2\n*Arcs\n2 3\n", {}, "the sections .*arcs"),
+        ("501,502\n502,599\n", {"nodes": [501, 502, 503]}, "none for '599'"),
+        ('a,b\n"c,d\n', {}, "never closed"),
         (lambda file: np.save(file, np.array([{}])), {}, "pickled objects"),
         (lambda file: sparse.save_npz(file, sparse.csr_array((2, 3))), {}, "must be square"),
     ],
@@ -219,6 +277,8 @@ def test_from_other_libraries():
         ("graphs/karate.mtx", {}, 34, 2 * 78, ""),
         ("graphs/Geant2012.graphml", {}, 40, 2 * 61, ""),
         ("graphs/metr-la_adj.npz", {}, 207, 22_167, ""),
+        ("series/los-loop/los_adj.csv", {}, 207, 2_833, ""),
+        ("series/flu-japan/japan-adj.txt", {}, 47, 219, ""),
         ("signals/hungary_county_edges.csv", {}, 20, 102, "Merged 41 rows"),
     ],
 )

@@ -1,7 +1,12 @@
 """A table as people save it gives the same as the clean one, or a message that names the cause."""
 
+import bz2
 import gzip
+import io
+import lzma
 import pickle
+import re
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -9,11 +14,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
+from scipy.io import savemat
 
 from sortweave._fitting._columns import node_columns
 from sortweave._io._numbers import parse_number
 from sortweave._io._open import open_table
-from sortweave._io._table import Options
+from sortweave._io._options import Options
 from sortweave._names import find_columns
 
 NAMES = ["NA", "Tête µ", "c"]
@@ -51,6 +57,35 @@ def excel(file, **options):
                 cell.data_type = "s" if cell.value == "=x" else cell.data_type
 
 
+def zipped(**members):
+    with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, text in members.items():
+            archive.writestr(name, text)
+    return content.getvalue()
+
+
+def workbook(*changes, frame=FRAME):
+    """With each pair of texts replaced in its XML."""
+    frame = frame.replace("=x", "TEXT")
+    frame.to_excel(content := io.BytesIO(), engine="openpyxl", index=False)
+    with zipfile.ZipFile(content) as archive:
+        members = {name: archive.read(name).decode() for name in archive.namelist()}
+    for old, new in [("TEXT", "=x"), *changes]:
+        members = {name: text.replace(old, new) for name, text in members.items()}
+    return zipped(**members)
+
+
+STRICT = [
+    ("schemas.openxmlformats.org/spreadsheetml/2006", "purl.oclc.org/ooxml/spreadsheetml"),
+    ("schemas.openxmlformats.org/officeDocument/2006", "purl.oclc.org/ooxml/officeDocument"),
+]
+ARFF = (
+    "% A comment\n@RELATION r\n@attribute NA real\n@attribute 'Tête µ' real\n@attribute c real\n"
+    "@attribute label {007,NA,7,'a, b',=x}\n@data\n"
+) + FRAME.to_csv(index=False, header=False, na_rep="?", quotechar="'")
+TOTALS = ",".join(map(str, np.nansum(X, 0)))
+MEANS = ",".join(f"{mean:.2f}" for mean in np.nanmean(X, 0))
+
 SAME = {
     "clean": CLEAN,
     "semicolons and commas": FRAME.to_csv(index=False, sep=";", decimal=","),
@@ -65,6 +100,27 @@ SAME = {
     "windows-1252": CLEAN.encode("cp1252"),
     "decomposed": CLEAN.replace("ê", "e\u0302"),
     "gzip": gzip.compress(CLEAN.encode()),
+    "bzip2": bz2.compress(CLEAN.encode()),
+    "xz": lzma.compress(CLEAN.encode()),
+    "zip": zipped(table=CLEAN),
+    "utf-32": CLEAN.encode("utf-32"),
+    "utf-16 unmarked, little end first": CLEAN.encode("utf-16-le"),
+    "units": CLEAN.replace("\n", "\nm,m,s,\n", 1),
+    "a logger": "TOA5,Site,CR1000,1234\n"
+    + CLEAN.replace("\n", "\ndegC,degC,V,\nAvg,Avg,Smp,\n", 1),
+    "a logger's long title": "TOA5,a,b,c,1,d,e,f\n" + CLEAN.replace("\n", "\nC,F,K,-\n", 1),
+    "a title as wide as the header": "one,two,three,four\n" + CLEAN,
+    "dashes": CLEAN.replace("\n", "\n-,-,-,-\n", 1),
+    "a rule": CLEAN.replace("\n", "\n----------\n", 1),
+    "totals": f"{CLEAN}{TOTALS},Total\n",
+    "totals without a name": f"{CLEAN}{TOTALS},\n",
+    "means": f"{CLEAN}\n{MEANS},Average\n",
+    "totals named in the index": FRAME.reset_index().to_csv(index=False) + f"TOTAL,{TOTALS},\n",
+    "a name too many": CLEAN.replace("label", "label,remark"),
+    "names too many": CLEAN.replace("label", "label,remark,operator,site"),
+    "strict workbook": workbook(*STRICT),
+    "formulas with values": workbook(("<v>40</v>", "<f>4*10</f><v>40</v>")),
+    "arff": ARFF,
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
     "crcrlf": CLEAN.replace("\n", "\r\r\n"),
@@ -103,8 +159,16 @@ def test_it_reads_as_the_clean_file(tmp_path, name, rows):
     assert_array_equal(x, X)
 
 
-def test_arrays_with_labels_beside_them(tmp_path):
-    nodes, x, labels = read(tmp_path, lambda file: np.savez(file, x=X.astype(">f8"), label=LABELS))
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda file: np.savez(file, x=X.astype(">f8"), label=LABELS),
+        lambda file: savemat(file, {"X": X, "label": np.array(LABELS, object), "rate": 200}),
+        lambda file: savemat(file, {"data": {"signals": X, "label": LABELS}}, do_compression=True),
+    ],
+)
+def test_arrays_with_labels_beside_them(tmp_path, save):
+    nodes, x, labels = read(tmp_path, save)
     assert (nodes, labels) == (["0", "1", "2"], LABELS)
     assert_array_equal(x, X)
 
@@ -120,6 +184,15 @@ def test_arrays_with_labels_beside_them(tmp_path):
         ("value\n1,5\n2,25\n", ["value"], 2),
         ("1.0e+00 2.0e+00\n3.0e+00 4.0e+00\n", ["0", "1"], 2),
         ("a,b,c\n1,2,3\n", ["a", "b", "c"], 1),
+        ("773869,767541\n64.375,67.625\n62.5,68.5\n", ["773869", "767541"], 2),
+        ("101,102\n" + "60,55\n64,58\n" * 10, ["101", "102"], 20),
+        ("11,12,15\n" + "10.5,12.5,16.5\n14.5,9.5,3.5\n" * 10, ["11", "12", "15"], 20),
+        ("001,002\n3,4\n1,5\n", ["001", "002"], 2),
+        ("when,50,51\n2024-01-01,50,52\n2024-01-02,51,50\n", ["when", "50", "51"], 2),
+        ("61,57\n" + "60,55\n64,58\n" * 10, ["0", "1"], 21),
+        ("1,2,3\nNA,NA,NA\n3,2,1\n", ["0", "1", "2"], 3),
+        ("a,b,label\nNA,NA,NA\n1,2,x\n", ["a", "b", "label"], 2),
+        ("a,b,label\n1,2,Total\n3,4,x\n9,1,Total\n", ["a", "b", "label"], 3),
     ],
 )
 def test_a_header_is_told_from_data(tmp_path, text, names, rows):
@@ -147,7 +220,6 @@ def test_what_first_appears_late_is_still_seen(tmp_path):
         ),
         ("a;b;label\n1,234;5;x\n12;6;y\n", "--decimal", {"decimal": "."}, [1234, 5]),
         ("a;b;label\n1.234;5;x\n12;6;y\n", "--decimal", {"decimal": ","}, [1234, 5]),
-        ("one,two,three\na,b,label\n1,2,x\n3,4,y\n", "'label'", {"header_row": 2}, [1, 2]),
     ],
 )
 def test_an_option_settles_what_is_ambiguous(tmp_path, content, message, options, first_row):
@@ -168,7 +240,20 @@ def two_sheets(file):
     [
         (f"Title\n\n{CLEAN}".replace("6.5", "6.5x"), "column 'Tête µ'.*found '6.5x' in row 6"),
         (CLEAN.replace("6.5", "inf"), "a finite number.*in row 4"),
-        (CLEAN.replace("\n", "\nm,m,s,\n", 1), "found 'm' in row 2.*units"),
+        (CLEAN.replace("\n", "\nm,m,s,007\n", 1), "found 'm' in row 2"),
+        (workbook(("<v>40</v>", "<f>4*10</f><v/>")), "formulas in 'C3'.*no stored value"),
+        (workbook(('t="n"><v>40', 't="e"><v>#DIV/0!')), "found '#DIV/0!' in row 3"),
+        (workbook(('r="C3"', 'r="XFD1000000"')), "up to 50,000,000 cells in a sheet"),
+        (workbook(("</sheetData>", "</sheet")), "table is damaged"),
+        (workbook()[:-30], "table is cut short"),
+        (gzip.compress(LONG.encode())[:-12], "table is cut short"),
+        (gzip.compress(LONG.encode()).replace(b"\x00", b"\x01"), "table is cut short or damaged"),
+        (zipped(one=CLEAN, other=CLEAN), "one file in the archive.*'one' and 'other'"),
+        (ARFF + "1,2,3,7,5\n", "4 cells in row 14.*found 5"),
+        (ARFF + "{0 1}\n", "a sparse row"),
+        (ARFF.replace("c real", "c string"), "found '@attribute c string'"),
+        (lambda file: savemat(file, {"x": X, "c": np.array([X, "a"], object)}), "cells in 'c'"),
+        (b"MATLAB 7.3 MAT-file", "-v7"),
         (CLEAN.replace(",c,", ",NA,"), "found 'NA' more than once"),
         (f"{LONG}1;x\n", "3 cells in row 302.*found 2"),
         (f'{LONG}1;2;"x\ny"\n1;x\n1;2;x\n', "3 cells in row 303.*found 2"),
@@ -208,3 +293,38 @@ def test_a_file_large_enough_for_pandas_threads(tmp_path):
     assert_array_equal(x, np.tile(X, (60_000, 1)))
     with pytest.raises(ValueError, match=r"4 cells in row 420003.*found 3"):
         read(tmp_path, f"{content}1;2;3\n{body}")
+
+
+@pytest.mark.parametrize(
+    ("name", "note"),
+    [
+        ("windows-1252", "not UTF-8"),
+        ("semicolons and commas", "decimal commas"),
+        ("title", "the title above row 4"),
+        ("a logger", "row 3 and 4 .* units: 'degC' and 'V'"),
+        ("totals", "totals from row 8"),
+        ("empty rows", "1 row .* only empty cells"),
+        ("names too many", "7 names and its rows 4 cells"),
+    ],
+)
+def test_a_decision_leaves_a_note(tmp_path, name, note):
+    read(tmp_path, SAME[name])
+    notes = open_table(tmp_path / "table", Options()).whole().file.notes
+    assert re.search(note, " ".join(notes))
+
+
+def test_a_clean_file_leaves_none(tmp_path):
+    read(tmp_path, CLEAN)
+    assert not open_table(tmp_path / "table", Options()).whole().file.notes
+
+
+def test_the_encoding_may_be_given(tmp_path):
+    content = CLEAN.replace("Tête µ", "Łódź").encode("cp1250")
+    assert read(tmp_path, content, encoding="cp1250")[0] == ["NA", "Łódź", "c"]
+
+
+@pytest.mark.parametrize("name", ["é", "°C", "Größe", "µV", "東京", "Ñandú"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
+def test_the_shortest_files_are_decoded(tmp_path, name, encoding):
+    name = name.encode(encoding, "replace").decode(encoding)
+    assert read(tmp_path, f"{name},label\n1,a\n2,b\n".encode(encoding))[0] == [name]

@@ -98,7 +98,7 @@ def test_mistakes_are_explained_before_anything_is_written(tmp_path, overrides, 
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [(b"[data\n", "must be TOML.*line 1"), (b"# caf\xe9", "UTF-8 text; found the byte 0xe9")],
+    [(b"[data\n", "must be TOML.*line 1"), (bytes(range(256)), "must be text")],
 )
 def test_unreadable_files(tmp_path, content, message):
     (tmp_path / "r.toml").write_bytes(content)

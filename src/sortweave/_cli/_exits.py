@@ -1,11 +1,14 @@
 """Exit codes, and one message in place of a traceback."""
 
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NoReturn
 
 import typer
+
+from sortweave._cli._options import say
 
 MISTAKE = 2
 DIVERGED = 3
@@ -34,9 +37,15 @@ def reporting_training(afresh: bool = False) -> Iterator[None]:
 @contextmanager
 def reporting_mistakes() -> Iterator[None]:
     try:
-        yield
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: say(
+                str(message)
+            )  # without our file and line
+            yield
     except (ValueError, TypeError) as error:
         stop(MISTAKE, f"Error: {error}")
+    except MemoryError:
+        stop(MISTAKE, "Error: the memory ran out. Use fewer rows or columns, or a larger machine.")
     except OSError as error:
         place = f"{error.filename}: {error.strerror}" if error.filename else str(error)
         stop(MISTAKE, f"Error: {place}. Check the path, its permissions and the free space.")

@@ -1,9 +1,14 @@
 """The options that settle how a file is read."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+if TYPE_CHECKING:
+    from sortweave._fitting import CoordinatesFile, GraphFile
+    from sortweave._io import Options
 
 _AMBIGUOUS = "For a file that is ambiguous"
 
@@ -15,7 +20,7 @@ def option(*names: str, metavar: str | None = None, help: str, panel: str | None
 
 
 TableFile = Annotated[
-    Path, typer.Argument(metavar="TABLE", help="CSV, TSV, Excel, Parquet, NPY or NPZ.")
+    Path, typer.Argument(metavar="TABLE", help="CSV, TSV, Excel, Parquet, NPY, NPZ, MAT or ARFF.")
 ]
 Separator = Annotated[
     str | None, option(metavar="S", help="A character, tab or space.", panel=_AMBIGUOUS)
@@ -42,7 +47,9 @@ Directed = Annotated[
 ]
 GraphFormat = Annotated[
     str | None,
-    option(metavar="F", help="edge_list, adjacency_table or adjacency_list.", panel=_AMBIGUOUS),
+    option(
+        metavar="F", help="edge_list, adjacency_table, adjacency_list or sif.", panel=_AMBIGUOUS
+    ),
 ]
 GraphHeader = Annotated[
     bool | None,
@@ -53,3 +60,35 @@ GraphHeader = Annotated[
 GraphBase = Annotated[
     int | None, option(metavar="N", help="The first node's number: 0 or 1.", panel=_AMBIGUOUS)
 ]
+GraphPath = Annotated[
+    Path | None, option("--graph", metavar="FILE", help="The edges; by default inferred.")
+]
+Coordinates = Annotated[
+    Path | None, option(metavar="FILE", help="A row for each node, to join the nearest.")
+]
+Axes = Annotated[
+    str | None,
+    option(metavar="COLUMNS", help="The positions among the coordinates: x,y", panel=_AMBIGUOUS),
+]
+
+
+def graph_source(
+    graph: Path | None,
+    coordinates: Path | None,
+    axes: str | None,
+    reading: "Options",
+    *layout: Any,
+) -> "GraphFile | CoordinatesFile | None":
+    """`layout` is a graph file's direction, format, header and base."""
+    from sortweave._fitting import CoordinatesFile, GraphFile
+
+    if graph and coordinates:
+        raise ValueError("Give --graph or --coordinates; found both.")
+    if axes and not coordinates:
+        raise ValueError("--axes needs --coordinates; found none.")
+    if coordinates:
+        columns = [axis.strip() for axis in axes.split(",")] if axes else []
+        return CoordinatesFile(coordinates, columns, reading.for_other_files())
+    if graph is None:
+        return None
+    return replace(GraphFile(graph, *layout), reading=reading.for_other_files())

@@ -10,16 +10,20 @@ import typer
 from sortweave._cli._exits import reporting_mistakes, reporting_training
 from sortweave._cli._options import Device, Quiet, parse_setting, say, show
 from sortweave._cli._reading import (
+    Axes,
+    Coordinates,
     Decimal,
     Directed,
     Encoding,
     GraphBase,
     GraphFormat,
     GraphHeader,
+    GraphPath,
     HeaderRow,
     Separator,
     Sheet,
     TableFile,
+    graph_source,
     option,
 )
 
@@ -43,13 +47,9 @@ def fit(
     task: Annotated[
         str, typer.Option(metavar="T", help="auto, classification or regression.")
     ] = "auto",
-    graph: Annotated[
-        Path | None, option(metavar="FILE", help="The edges; by default inferred.")
-    ] = None,
+    graph: GraphPath = None,
     directed: Directed = None,
-    coordinates: Annotated[
-        Path | None, option(metavar="FILE", help="A row for each node, to join the nearest.")
-    ] = None,
+    coordinates: Coordinates = None,
     split: Annotated[
         str | None,
         option(metavar="HOW", help="Hold out rows by: random (default), time or group."),
@@ -87,12 +87,15 @@ def fit(
     graph_format: GraphFormat = None,
     graph_header: GraphHeader = None,
     graph_base: GraphBase = None,
+    axes: Axes = None,
 ) -> None:
     """Learn from a table with a column for each node, and compare with simple baselines."""
-    from sortweave._fitting import GraphFile, Request
+    from sortweave._fitting import Request
     from sortweave._fitting import fit as fit_table
     from sortweave._io import Options
 
+    reading = Options(separator, decimal, header_row, sheet, encoding)
+    layout = (directed, graph_format, graph_header, graph_base)
     with reporting_training():
         request = Request(
             table=table,
@@ -101,10 +104,7 @@ def fit(
             labels=labels,
             test=test,
             test_labels=test_labels,
-            graph=GraphFile(graph, directed, graph_format, graph_header, graph_base)
-            if graph
-            else None,
-            coordinates=coordinates,
+            graph=graph_source(graph, coordinates, axes, reading, *layout),
             task=task,
             split=split,
             group=group,
@@ -112,7 +112,7 @@ def fit(
             test_fraction=test_fraction,
             seed=seed,
             settings=dict(map(parse_setting, settings or [])),
-            reading=Options(separator, decimal, header_row, sheet, encoding),
+            reading=reading,
         )
         show(fit_table(request, out or Path("runs", table.stem), overwrite, device, say, not quiet))
 
@@ -152,7 +152,9 @@ def predict(
 
 
 def graph(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A list, a matrix or GraphML.")],
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="A list, a matrix, GraphML or the like.")
+    ],
     out: Annotated[
         Path | None,
         typer.Option(
@@ -166,10 +168,15 @@ def graph(
     graph_format: GraphFormat = None,
     graph_header: GraphHeader = None,
     graph_base: GraphBase = None,
+    separator: Separator = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
 ) -> None:
     """Say how a graph file is read, and draw it."""
     from sortweave._fitting import GraphFile, summarize
+    from sortweave._io import Options
 
     with reporting_mistakes():
-        given = GraphFile(file, directed, graph_format, graph_header, graph_base)
+        reading = Options(separator, sheet=sheet, encoding=encoding)
+        given = GraphFile(file, directed, graph_format, graph_header, graph_base, reading)
         show(summarize(given, nodes, out or Path("runs", f"{file.stem}.png")))

@@ -3,6 +3,6 @@
 from sortweave._fitting._fit import fit
 from sortweave._fitting._graph_summary import summarize
 from sortweave._fitting._predict import predict
-from sortweave._fitting._request import GraphFile, Request
+from sortweave._fitting._request import CoordinatesFile, GraphFile, Request
 
-__all__ = ["GraphFile", "Request", "fit", "predict", "summarize"]
+__all__ = ["CoordinatesFile", "GraphFile", "Request", "fit", "predict", "summarize"]

@@ -8,7 +8,7 @@ import pandas as pd
 from pydantic import BaseModel
 
 from sortweave._io import Table, TableFile
-from sortweave._names import find_columns
+from sortweave._names import Nodes, match_nodes
 from sortweave._wording import quoted
 from sortweave.graphs import Array
 
@@ -35,33 +35,32 @@ class Columns(BaseModel):
         return x if self.width_without_header else pd.DataFrame(x, columns=self.nodes, copy=False)
 
     def find_in(self, file: TableFile) -> list[str]:
-        if self.width_without_header is None and file.has_header:
-            return find_columns(self.nodes, file.names, str(file.path))
         if file.channels not in (1, self.channels):
             raise ValueError(
                 f"Expected {self.channels} channels in {file.path}; found {file.channels}."
             )
         names = [name for name in file.names if name not in file.unnamed]
-        if len(names) == len(self.nodes):
-            if file.has_header or self.width_without_header is None:
-                file.notes.append(f"With no names to match, {file.path} is taken in its own order.")
-            return names
-        if not file.has_header and (
-            len(names) == self.width_without_header or not names[-1].isdigit()
-        ):
-            return find_columns(self.nodes, names, str(file.path))
-        raise ValueError(
-            f"With no names to match, {file.path} must have the model's {len(self.nodes):,} "
-            f"columns; found {len(names):,}. If it has a header, give its row with --header-row."
+        # Without a header, a table like the one that was fitted still has its other columns.
+        like_fitted = len(names) == self.width_without_header or not names[-1].isdigit()
+        numbered = not (self.names or file.has_header) and len(names) != len(self.nodes)
+        if numbered and like_fitted:
+            return file.find(self.nodes)
+        match = match_nodes(
+            Nodes("the model's columns", self.names or None, len(self.nodes)),
+            Nodes(f"the columns of {file.path}", names if file.has_header else None, len(names)),
+            "" if file.has_header else " If it has a header, give its row with --header-row.",
         )
+        file.notes += match.notes
+        file.check_distinct(found := [names[place] for place in match.places])
+        return found
 
 
 def node_columns(table: Table, taken: Sequence[str]) -> tuple[list[str], list[str]]:
     """The columns that hold signals, and those that hold dates."""
     nodes: list[str] = []
-    dates, passed = [], {}
+    dates, passed, others = [], {}, set(taken)
     for position, name in enumerate(table.file.names):
-        if name in taken:
+        if name in others:
             continue
         if pd.isna((column := table.frame[name]).iat[0]) and column.isna().all():
             passed[name] = "empty"
@@ -79,6 +78,7 @@ def node_columns(table: Table, taken: Sequence[str]) -> tuple[list[str], list[st
         table.file.notes.append(f"Left out {quoted(names)}: {reason}.")
     if not nodes:
         raise ValueError(f"Expected columns of signals in {table.file.path}; found none left.")
+    table.file.check_distinct(nodes, "Rename them, or leave them all out with --ignore.")
     return nodes, dates
 
 

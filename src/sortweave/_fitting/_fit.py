@@ -9,7 +9,6 @@ import sortweave
 from sortweave._checks import check_choice
 from sortweave._files import write_json
 from sortweave._fitting._baselines import BASELINES
-from sortweave._fitting._node_graph import from_coordinates, from_file
 from sortweave._fitting._problem import Problem, read_problem
 from sortweave._fitting._report import report
 from sortweave._fitting._request import Request
@@ -91,9 +90,7 @@ def _estimator(request: Request, problem: Problem) -> Estimator:
     )
     estimator._check_options()
     if request.graph:
-        estimator.graph = from_file(problem, request.graph)
-    elif request.coordinates:
-        estimator.graph = from_coordinates(problem, request.coordinates, estimator.neighbors)
+        estimator.graph = problem.nodes.graph(request.graph, estimator.neighbors)
     else:
         problem.notes.append(
             "With no --graph or --coordinates, the graph comes from the training rows."

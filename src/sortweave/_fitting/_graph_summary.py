@@ -1,7 +1,5 @@
 """How a graph file was read, in words and as a picture."""
 
-import io
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +9,9 @@ from scipy import sparse
 from sortweave._checks import check_choice
 from sortweave._files import write_atomically
 from sortweave._fitting._request import GraphFile
-from sortweave._reports import TextTable
+from sortweave._reports import TextTable, drawing
 from sortweave._wording import counted, quoted
-from sortweave.graphs import Graph, edge_array, read_listing, to_graph
+from sortweave.graphs import Graph, Hints, edge_array, read_listing, to_graph
 from sortweave.plots import draw_edges, draw_names, node_places
 
 _MOST_LABELS = 80
@@ -51,7 +49,7 @@ def graph_facts(graph: Graph) -> TextTable:
 
 def summarize(file: GraphFile, nodes: int | None, out: Path) -> str:
     check_choice("The ending of --out", out.suffix.lower(), (".png", ".svg", ".pdf"))
-    listing = read_listing(file.path, nodes, file.format, file.header, file.base)
+    listing = read_listing(file.path, Hints(nodes, file.format, file.header, file.reading))
     graph = to_graph(listing, nodes, file.directed, True, file.base)
     loops = int((listing.edges[0] == listing.edges[1]).sum())
     facts = [
@@ -60,25 +58,16 @@ def summarize(file: GraphFile, nodes: int | None, out: Path) -> str:
         *graph_facts(graph).rows,
     ]
     if graph.num_nodes <= _MOST_DRAWN:
-        write_atomically(out, _drawing(graph, out.suffix[1:].lower()))
+        write_atomically(out, drawing(out.suffix[1:].lower(), (9, 7.5), _draw, graph))
         facts.append(["Picture", str(out)])
     else:
         listing.notes.append(f"Graphs of over {_MOST_DRAWN:,} nodes are not drawn.")
     return "\n".join([*(f"{name + ':':12}{value}" for name, value in facts), *listing.notes])
 
 
-def _drawing(graph: Graph, format: str) -> bytes:
-    figure, places, content = (
-        Figure((9, 7.5), layout="constrained"),
-        node_places(graph),
-        io.BytesIO(),
-    )
-    axes = figure.subplots()
+def _draw(figure: Figure, graph: Graph) -> None:
+    axes, places = figure.subplots(), node_places(graph)
     area = draw_edges(axes, graph, places)
     axes.scatter(places[0][:, 0], places[0][:, 1], area / 2, "#0072b2", linewidths=0, zorder=3)
     if graph.num_nodes <= _MOST_LABELS:
         draw_names(axes, graph.names or range(graph.num_nodes), places[0])
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(content, format=format, dpi=120)
-    return content.getvalue()

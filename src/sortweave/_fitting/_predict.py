@@ -8,7 +8,6 @@ import pandas as pd
 
 from sortweave._fitting._columns import Columns
 from sortweave._io import Options, open_table
-from sortweave._names import find_columns
 from sortweave._reports import as_text
 from sortweave._wording import counted
 from sortweave.estimators import Estimator, ReceptiveGraphClassifier, read_estimator
@@ -32,10 +31,12 @@ def predict(
     if probabilities and not isinstance(estimator, ReceptiveGraphClassifier):
         raise ValueError("--probabilities is for a classifier; found a regressor. Leave it out.")
     file = open_table(table, options, [*kept, *columns.targets, *columns.names])
-    nodes, kept = columns.find_in(file), find_columns(kept, file.names, str(table))
+    nodes, kept = columns.find_in(file), file.find(kept)
+    # Where a row has nothing but readings, one with none is still a sample.
+    file.keeps_empty_rows = set(file.names) - file.unnamed <= set(nodes)
     for note in file.notes:
         say(note)
-    missing = 0
+    missing, said = 0, len(file.notes)
     for number, part in enumerate(file.parts(kept, max(1, _PART_CELLS // len(file.names)))):
         x = part.numbers(nodes)
         missing += int(np.isnan(x).sum())
@@ -48,6 +49,8 @@ def predict(
             for i, (_, values) in enumerate(output):
                 frame[i] = frame[i].map(as_text) if values.dtype.kind in "OU" else frame[i]
         yield frame.to_csv(index=False, header=not number and header, lineterminator="\n")
+    for note in file.notes[said:]:
+        say(note)
     if missing:
         say(f"Filled {counted(missing, 'missing cell')} with the training rows' means.")
 

@@ -9,6 +9,7 @@ import pandas as pd
 import torch
 
 from sortweave._fitting._columns import Columns, node_columns
+from sortweave._fitting._node_graph import TableNodes
 from sortweave._fitting._request import Request
 from sortweave._fitting._targets import (
     check_classes,
@@ -34,8 +35,7 @@ class Problem:
 
     data: Dataset
     columns: Columns
-    # The nodes with the target and ignored columns, in the table's order. A graph may have all.
-    possible_nodes: list[str]
+    nodes: TableNodes
     held_out: str
     notes: list[str]
 
@@ -95,7 +95,10 @@ def read_problem(request: Request) -> Problem:
         train=train, test=test, labels=tuple(classes), split=request.holding_out, groups=groups
     )
     own = {*nodes, *ignored, *(targets if labels is table else ())}
-    return Problem(data, columns, [n for n in table.file.names if n in own], held_out, notes)
+    possible = [name for name in table.file.names if name in own] if channels == 1 else []
+    signals = nodes[: len(nodes) // channels]
+    known_nodes = TableNodes(signals, table.file.has_header, notes, targets, possible)
+    return Problem(data, columns, known_nodes, held_out, notes)
 
 
 def _read_table(request: Request) -> tuple[Table, list[str], list[str], list[str]]:
@@ -109,12 +112,12 @@ def _read_table(request: Request) -> tuple[Table, list[str], list[str], list[str
     remedy = "" if file.has_header else " No header was seen: count from 0, or give --header-row."
     targets, ignored, extras = (
         list(
-            dict.fromkeys(
-                find_columns(_listed(names, file.names), file.names, str(request.table), remedy)
-            )
+            dict.fromkeys(find_columns(_listed(n, file.names), file.names, str(file.path), remedy))
         )
-        for names in wanted
+        for n in wanted
     )
+    file.check_distinct([*targets, *extras])
+    ignored += [later for name in ignored for later in file.repeated.get(name, ())]
     return file.whole([*targets, *extras]), targets, ignored, extras
 
 
@@ -158,7 +161,7 @@ def _read_test(
     request: Request, path: Path, columns: Columns, task: str, notes: list[str]
 ) -> tuple[Array, Array]:
     file = open_table(path, request.reading, [*columns.names, *columns.targets])
-    targets = [] if request.test_labels else find_columns(columns.targets, file.names, str(path))
+    targets = [] if request.test_labels else file.find(columns.targets)
     labels = table = file.whole(targets)
     if request.test_labels:
         labels, targets = read_labels(request.test_labels, table, request.targets, request.reading)

@@ -16,6 +16,14 @@ class GraphFile:
     format: str | None = None
     header: bool | None = None
     base: int | None = None
+    reading: Options = field(default_factory=Options)
+
+
+@dataclass(frozen=True)
+class CoordinatesFile:
+    path: Path
+    axes: Sequence[str] = ()
+    reading: Options = field(default_factory=Options)
 
 
 @dataclass(frozen=True)
@@ -26,8 +34,7 @@ class Request:
     labels: Path | None = None
     test: Path | None = None
     test_labels: Path | None = None
-    graph: GraphFile | None = None
-    coordinates: Path | None = None
+    graph: GraphFile | CoordinatesFile | None = None
     task: str = "auto"
     split: str | None = None
     group: str | None = None
@@ -46,7 +53,6 @@ class Request:
                 not (self.targets or self.labels),
                 "Say what to predict, with --target COLUMN or --labels FILE",
             ),
-            (self.graph and self.coordinates, "Give --graph or --coordinates; found both"),
             (self.test_labels and not self.test, "--test-labels needs --test; found none"),
             (
                 self.test and self.labels and not self.test_labels,

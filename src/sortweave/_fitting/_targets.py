@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from sortweave._io import MISSING, Options, Table, kind_of, looks_numeric, open_table, parse_number
-from sortweave._names import find_columns, loose, positions_of
+from sortweave._names import loose, positions_of
 from sortweave._tasks import CLASSIFICATION, REGRESSION
 from sortweave._wording import counted, quoted
 from sortweave.graphs import Array
@@ -39,7 +39,7 @@ def read_labels(
         name for name in file.names if name not in file.unnamed and name not in keys
     ] or file.names
     if wanted and (file.has_header or len(file.names) > len(wanted)):
-        targets = find_columns(wanted, file.names, str(path))
+        targets = file.find(wanted)
     elif len(targets) > 1 and file.has_header:
         raise ValueError(f"{path} has the columns {quoted(targets)}. Choose with --target.")
     table.file.notes += file.notes

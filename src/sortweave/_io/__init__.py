@@ -1,38 +1,39 @@
-"""Users' files as they are really saved. Only `_names` and `_text` are free of pandas."""
+"""The one reader: users' files as they are really saved, as tables or as rows of cells."""
 
-from sortweave._io._numbers import parse_number
-from sortweave._io._open import kind_of, open_table
-from sortweave._io._spreadsheet import as_text_rows, sheet_rows
-from sortweave._io._table import Options, Table, TableFile, as_written, frame_table
-from sortweave._io._text import (
-    MISSING,
-    WHITESPACE,
-    encoding_of,
-    looks_numeric,
-    open_text,
-    split_lines,
-    usual_width,
-)
-from sortweave._io._typed import Parquet, load_arrays
+from sortweave._io._arrays import load_arrays
+from sortweave._io._cells import Cells, cells_of, read_cells
+from sortweave._io._limits import EDGES, GRAPH_CELLS, NETWORK_BYTES, NODES
+from sortweave._io._numbers import either_number, parse_number
+from sortweave._io._open import kind_of, open_table, opening
+from sortweave._io._options import Options
+from sortweave._io._source import Source
+from sortweave._io._spreadsheet import read_sheet, text_rows
+from sortweave._io._table import Table, TableFile, as_written, frame_table
+from sortweave._io._text import MISSING, looks_like_date, looks_numeric
 
 __all__ = [
+    "EDGES",
+    "GRAPH_CELLS",
     "MISSING",
-    "WHITESPACE",
+    "NETWORK_BYTES",
+    "NODES",
+    "Cells",
     "Options",
-    "Parquet",
+    "Source",
     "Table",
     "TableFile",
-    "as_text_rows",
     "as_written",
-    "encoding_of",
+    "cells_of",
+    "either_number",
     "frame_table",
     "kind_of",
     "load_arrays",
+    "looks_like_date",
     "looks_numeric",
     "open_table",
-    "open_text",
+    "opening",
     "parse_number",
-    "sheet_rows",
-    "split_lines",
-    "usual_width",
+    "read_cells",
+    "read_sheet",
+    "text_rows",
 ]

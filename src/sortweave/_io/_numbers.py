@@ -33,6 +33,12 @@ def parse_number(cell: str, decimal: str) -> float | None:
     return float(re.sub(rf"[{_OTHER[decimal]}\s']", "", cell).replace(",", "."))
 
 
+def either_number(cell: str) -> float:
+    """Under whichever decimal mark fits, the point first. NaN for text."""
+    numbers = (parse_number(cell, decimal) for decimal in ".,")
+    return next((number for number in numbers if number is not None), math.nan)
+
+
 def find_decimal(cells: Iterable[str], likely: str | None) -> str | None:
     """The mark that most cells need, or None if no cell has one.
 

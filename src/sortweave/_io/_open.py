@@ -1,49 +1,64 @@
-"""Choosing a table's reader, by what the file holds and not by its name."""
+"""Choosing a file's reader, by what it holds and not by its name."""
 
-import zipfile
+import re
 from collections.abc import Collection
+from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from sortweave._io._text import check_file
+from sortweave._io._arff import Arff
+from sortweave._io._delimited import Delimited
+from sortweave._io._options import Options
+from sortweave._io._source import Source, archive_members
+from sortweave._io._spreadsheet import Spreadsheet
+from sortweave._io._table import TableFile
+from sortweave._io._typed import Arrays, Parquet
 
-if TYPE_CHECKING:
-    from sortweave._io._table import Options, TableFile
+_MARKS = {b"PAR1": "parquet", b"\x93NUMPY": "arrays", b"MATLAB 5.0 MAT-file": "arrays"}
+_REFUSED = {
+    rb"\xd0\xcf\x11\xe0": "an old or locked Excel workbook. Save it as .xlsx or CSV",
+    rb"\x80[\x02-\x05]": "a pickle, and opening one could run code. Save it as CSV or NPY",
+    rb"MATLAB 7\.3 MAT": "a MAT file of version 7.3. In MATLAB, save it with the flag -v7",
+    rb"\x89HDF": "an HDF5 file. Save its table as CSV, Parquet or NPY",
+}
 
 
 def kind_of(path: Path) -> str:
     """One of "parquet", "arrays", "excel" and "text"."""
-    check_file(path)
+    if not path.is_file():
+        found = "a folder" if path.is_dir() else "a pipe or device" if path.exists() else "nothing"
+        raise ValueError(f"Expected a file at {path}; found {found}. Check the path.")
     with path.open("rb") as file:
-        start = file.read(8)
-    if start.startswith(b"\xd0\xcf\x11\xe0"):
-        raise ValueError(f"{path} is an old or locked Excel workbook. Save it as .xlsx or CSV.")
-    if start[:1] == b"\x80" and start[1:2] in b"\x02\x03\x04\x05":
-        raise ValueError(
-            f"{path} is a pickle, and opening one could run code. Save it as CSV or NPY."
-        )
+        start = file.read(32)
+    for mark, what in _REFUSED.items():
+        if re.match(mark, start):
+            raise ValueError(f"{path} is {what}.")
     if start.startswith(b"PK\x03\x04"):
-        if not zipfile.is_zipfile(path):
-            raise ValueError(f"{path} is cut short or damaged. Restore it from a copy.")
-        with zipfile.ZipFile(path) as archive:
-            return (
-                "arrays" if any(name.endswith(".npy") for name in archive.namelist()) else "excel"
-            )
-    return {b"PAR1": "parquet", b"\x93NUM": "arrays"}.get(start[:4], "text")
+        members = archive_members(path)
+        if any(name.endswith(".npy") for name in members):
+            return "arrays"
+        return "excel" if "xl/workbook.xml" in members else "text"
+    if path.suffix.lower() == ".mat" and b"\0" in start:  # version 4 has no mark
+        return "arrays"
+    return next((kind for mark, kind in _MARKS.items() if start.startswith(mark)), "text")
 
 
-def open_table(path: Path, options: "Options", expected: Collection[str] = ()) -> "TableFile":
+def opening(source: Source) -> str:
+    """The start of a text, below any comments, which is where a format says what it is."""
+    with source.text() as file:
+        lines = (line[:200].strip() for line in islice(file, 10_000))
+        return "\n".join(islice((each for each in lines if each and each[0] not in "#%"), 20))
+
+
+def open_table(path: Path, options: Options, expected: Collection[str] = ()) -> TableFile:
     """`expected` holds names that the header may have, to tell it from a row of data."""
-    from sortweave._io._delimited import Delimited
-    from sortweave._io._typed import Arrays, Parquet
-
     if options.decimal not in (None, ".", ","):
         raise ValueError(f"--decimal must be . or , found {options.decimal!r}.")
     kind = kind_of(path)
     if kind == "excel":
-        from sortweave._io._spreadsheet import Spreadsheet
-
         return Spreadsheet(path, options, expected)
-    if kind == "text":
-        return Delimited(path, options, expected)
-    return Parquet(path) if kind == "parquet" else Arrays(path)
+    if kind != "text":
+        return Parquet(path) if kind == "parquet" else Arrays(path)
+    source = Source(path, options)
+    if opening(source).lower().startswith("@relation"):
+        return Arff(source)
+    return Delimited(source, options, expected)

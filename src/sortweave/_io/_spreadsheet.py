@@ -1,80 +1,144 @@
-"""Excel workbooks."""
+"""Excel workbooks, through pandas."""
 
-import warnings
+import re
+import zipfile
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
+from functools import cache, reduce
 from itertools import islice
-from pathlib import Path
-from typing import Any
+from pathlib import Path, PurePosixPath
+from xml.etree import ElementTree
 
-import openpyxl
+import numpy as np
 import pandas as pd
 
 from sortweave._checks import check_choice
 from sortweave._io._header import find_header
-from sortweave._io._table import Options, TableFile, as_written
+from sortweave._io._limits import LINE_BYTES, SHEET_CELLS
+from sortweave._io._options import Options
+from sortweave._io._table import TableFile, as_written, in_parts
+from sortweave._wording import quoted
 
 _SAMPLE_ROWS = 200
+_CELL = re.compile(rb"<(?:\w+:)?c\s([^>]*[^>/])>(.*?)</(?:\w+:)?c>", re.S)
+_ADDRESS = re.compile(rb"""\br=["']([A-Z]{1,3})(\d+)""")
+_VALUE = re.compile(rb"<(?:\w+:)?v>([^<]+)")
+_FORMULA = re.compile(rb"<(?:\w+:)?f[\s/>]")
+
+
+def read_sheet(path: Path, sheet: str | None, notes: list[str]) -> pd.DataFrame:
+    """The named sheet, or the only one with a table, by row number. An empty cell is None."""
+    with _reporting_faults(path), zipfile.ZipFile(path) as archive:
+        parts, hidden = _sheet_parts(archive)
+    if sheet is not None:
+        check_choice("--sheet", sheet, parts)
+    shown = [sheet] if sheet else [name for name in parts if name not in hidden] or list(parts)
+    sheets = {name: _read(path, name, parts[name]) for name in shown}
+    filled = [name for name, (cells, _) in sheets.items() if (cells.count(axis=1) > 1).sum() > 1]
+    if len(filled) > 1:
+        raise ValueError(
+            f"{path} has several sheets with data: {', '.join(map(repr, filled))}. Choose one with "
+            "--sheet, or save it as a file of its own."
+        )
+    chosen = (filled or shown)[0]
+    if len(parts) > 1 and sheet is None:
+        notes.append(f"Read the sheet {chosen!r} of {path}.")
+    cells, uncomputed = sheets[chosen]
+    if uncomputed:
+        raise ValueError(
+            f"The formulas in {quoted(uncomputed)} of {path} have no stored value. Open the "
+            "workbook in a spreadsheet program and save it, or export it as CSV."
+        )
+    return cells
 
 
 @contextmanager
-def sheet_rows(
-    path: Path, sheet: str | None, notes: list[str]
-) -> Iterator[Iterator[Sequence[Any]]]:
-    """The cells of the named sheet, or of the only one that has any. Formulas give their values."""
-    with warnings.catch_warnings(), path.open("rb") as file:
-        warnings.filterwarnings("ignore", module="openpyxl")  # on styles and extensions
-        try:
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-        except Exception as error:
-            raise ValueError(
-                f"Expected an Excel workbook in {path}; found a fault: {error}. Save it as .xlsx "
-                "or CSV."
-            ) from None
-        with closing(book):
-            sheets = {each.title: each for each in book.worksheets}
-            for each in sheets.values():
-                each.reset_dimensions()  # some programs store wrong ones
-            if sheet is None:
-                shown = (name for name, each in sheets.items() if each.sheet_state == "visible")
-                filled = [name for name in shown if _has_table(sheets[name])] or list(sheets)[:1]
-                if len(filled) > 1:
-                    raise ValueError(
-                        f"{path} has several sheets with data: {', '.join(map(repr, filled))}. "
-                        "Choose one with --sheet."
-                    )
-                sheet = filled[0]
-                notes += [f"Read the sheet {sheet!r} of {path}."] * (len(sheets) > 1)
-            check_choice("--sheet", sheet, sheets)
-            yield sheets[sheet].iter_rows(values_only=True)
+def _reporting_faults(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # the archive, its XML and the engine each have their own
+        if isinstance(error, MemoryError) or str(path) in str(error):
+            raise
+        raise ValueError(
+            f"{path} is damaged, or is no Excel workbook: {error}. Restore it from a copy, or save "
+            "it as .xlsx or CSV."
+        ) from None
 
 
-def _has_table(sheet: Any) -> bool:
-    rows = islice(sheet.iter_rows(values_only=True), _SAMPLE_ROWS)
-    return sum(sum(cell is not None for cell in row) > 1 for row in rows) > 1
+def _sheet_parts(archive: zipfile.ZipFile) -> tuple[dict[str, str], set[str]]:
+    """Each worksheet's file within the archive, and the hidden sheets."""
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    targets = {link.get("Id"): link.get("Target", "") for link in links}
+    parts, hidden = {}, set()
+    for sheet in ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet"):
+        target = next(targets[value] for key, value in sheet.items() if key.endswith("}id"))
+        if "chartsheet" not in target:
+            parts[sheet.attrib["name"]] = str(PurePosixPath("/xl", target))[1:]
+        if sheet.get("state", "visible") != "visible":
+            hidden.add(sheet.attrib["name"])
+    return parts, hidden
 
 
-def as_text_rows(rows: Sequence[Sequence[Any]]) -> list[list[str]]:
-    """Of one width, without the empty columns on the right."""
-    texts = [list(map(as_written, row)) for row in rows]
-    width = max((i + 1 for row in texts for i, cell in enumerate(row) if cell), default=0)
-    return [[*row, *[""] * width][:width] for row in texts]
+def _read(path: Path, name: str, part: str) -> tuple[pd.DataFrame, list[str]]:
+    """The cells, and the addresses of formulas without a value.
+
+    pandas reads those, and errors such as #DIV/0!, as empty cells, which would pass for gaps.
+    """
+    uncomputed, errors, height, width = [], {}, 0, 0
+    with _reporting_faults(path):
+        for attributes, content in _stored_cells(path, part):
+            if not (address := _ADDRESS.search(attributes)):
+                continue
+            row, column = int(address[2]), _column_number(address[1])
+            if row > height or column > width:
+                height, width = max(height, row), max(width, column)
+                SHEET_CELLS.check(height * width, path)
+            is_text = b't="str"' in attributes  # whose value may be empty
+            if b't="e"' in attributes and (value := _VALUE.search(content)):
+                errors[row, column - 1] = value[1].decode()
+            elif _FORMULA.search(content) and not (_VALUE.search(content) or is_text):
+                uncomputed.append((address[1] + address[2]).decode())
+        with path.open("rb") as file:
+            cells = pd.read_excel(
+                file, name, header=None, dtype=object, na_filter=False, engine="calamine"
+            )
+    cells = cells.where(cells != "", None).set_axis(range(1, len(cells) + 1))
+    for place, error in errors.items():
+        cells.loc[place] = error
+    return cells, uncomputed
+
+
+def _stored_cells(path: Path, part: str) -> Iterator[tuple[bytes, bytes]]:
+    with zipfile.ZipFile(path) as archive, archive.open(part) as file:
+        rest = b""
+        while block := file.read(2**22):
+            rows, _, rest = (rest + block).rpartition(b"row>")
+            LINE_BYTES.check(len(rest), path)
+            yield from _CELL.findall(rows)
+
+
+@cache
+def _column_number(letters: bytes) -> int:
+    return reduce(lambda number, letter: 26 * number + letter - 64, letters, 0)
+
+
+def text_rows(cells: pd.DataFrame) -> Iterator[list[str]]:
+    """Without the empty columns on the right."""
+    width = 1 + max(np.flatnonzero(cells.count()), default=-1)
+    return (list(map(as_written, row)) for row in cells.iloc[:, :width].to_numpy().tolist())
 
 
 class Spreadsheet(TableFile):
     def __init__(self, path: Path, options: Options, expected: Collection[str]) -> None:
         super().__init__(path, decimal=options.decimal)
-        self._sheet = options.sheet
-        with sheet_rows(path, self._sheet, self.notes) as rows:
-            sample = as_text_rows(list(islice(rows, _SAMPLE_ROWS)))
-        names, width, self._rows_above = find_header(sample, expected, options.header_row)
-        self.name_columns(names, width)
+        cells = read_sheet(path, options.sheet, self.notes)
+        sample = list(islice(text_rows(cells), _SAMPLE_ROWS))
+        header = find_header(path, sample, expected, options.header_row)
+        self.name_columns(header.names, header.width)
+        self.notes += header.notes
+        self._cells = cells.iloc[header.rows_above :, : header.width].set_axis(self.names, axis=1)
 
     def frames(self, texts: Sequence[str], rows: int | None) -> Iterator[pd.DataFrame]:
-        width = len(self.names)
-        with sheet_rows(self.path, self._sheet, []) as cells:
-            numbered = islice(enumerate(cells, 1), self._rows_above, None)
-            filled = ((number, row) for number, row in numbered if any(map(as_written, row)))
-            while part := dict(islice(filled, rows)):
-                values = [[*row, *[None] * width][:width] for row in part.values()]
-                yield pd.DataFrame(values, list(part), self.names, dtype=object).infer_objects()
+        cells = self._cells.to_numpy().tolist()
+        kept = [any(map(as_written, row)) or self.take_empty_row() for row in cells]
+        return in_parts(self._cells[np.array(kept, bool)].infer_objects(), rows)

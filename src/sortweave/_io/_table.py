@@ -1,8 +1,7 @@
 """Some rows of a user's table, from which columns are taken as numbers or as text."""
 
 import datetime
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,26 +10,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from sortweave._io._limits import CELLS, COLUMNS, ROWS
 from sortweave._io._numbers import find_decimal, parse_number
-from sortweave._names import check_distinct, tidy
-
-MOST_COLUMNS = 1_000_000
-_DATE = re.compile(
-    r"(\d{4}[-/.]\d\d?([-/.]\d\d?)?|\d\d?[-/.]\d\d?[-/.](\d\d|\d{4})"
-    r"|\d\d?[- ][^\W\d]{3,9}\.?[- ]\d{2,4}|[^\W\d]{3,9}\.? \d\d?,? \d{4})"
-    r"([T ]+\d\d?:\d\d.*)?|\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[AP]M)?"
-)
-
-
-@dataclass(frozen=True)
-class Options:
-    """What settles a file that is ambiguous. None means to find out."""
-
-    separator: str | None = None
-    decimal: str | None = None
-    header_row: int | None = None
-    sheet: str | None = None
-    encoding: str | None = None
+from sortweave._io._text import looks_like_date
+from sortweave._io._totals import Totals
+from sortweave._names import find_columns, tidy
+from sortweave._wording import counted, quoted
 
 
 @dataclass
@@ -47,36 +32,70 @@ class TableFile:
     channels: int = 1  # above 1, the first columns hold one channel after another
     decimal: str | None = None
     notes: list[str] = field(default_factory=list)
+    most_rows: int = 0  # as far as it is known before reading
+    # A name that several columns have, and what the later ones are called here.
+    repeated: dict[str, list[str]] = field(default_factory=dict)
+    keeps_empty_rows: bool = False  # whether a row of empty cells is a sample with no reading
+    _empty_rows: int = 0
 
     def name_columns(self, header: Sequence[str] | None, width: int) -> None:
-        if not 0 < width <= MOST_COLUMNS:
+        COLUMNS.check(width, self.path)
+        if not width:
+            raise ValueError(f"Expected a table in {self.path}; found no columns.")
+        self.has_header, self.names, seen = header is not None, [], set()
+        for position, written in enumerate([*(header or ()), *[""] * width][:width]):
+            name, place = written if header else str(position), f"(column {position + 1})"
+            if not name:
+                self.unnamed.add(name := place)
+            elif name in seen:
+                self.repeated.setdefault(written, []).append(name := f"{name} {place}")
+            seen.add(name)
+            self.names.append(name)
+
+    def find(self, wanted: Sequence[str], remedy: str = "") -> list[str]:
+        """The columns of these names."""
+        found = find_columns(wanted, self.names, str(self.path), remedy)
+        self.check_distinct(found)
+        return found
+
+    def check_distinct(self, used: Iterable[str], remedy: str = "Rename them.") -> None:
+        """Columns may share a name as long as none of them is used."""
+        names = set(used)
+        if shared := [n for n, later in self.repeated.items() if names & {n, *later}]:
             raise ValueError(
-                f"{self.path} must have 1 to {MOST_COLUMNS:,} columns; found {width:,}."
+                f"The columns of {self.path} need names of their own; found {quoted(shared)} more "
+                f"than once. {remedy}"
             )
-        self.has_header = header is not None
-        written = [*(header or ()), *[""] * width][:width]
-        self.names = [
-            name or (f"(column {i + 1})" if header else str(i)) for i, name in enumerate(written)
-        ]
-        self.unnamed = {
-            name for name, text in zip(self.names, written, strict=True) if header and not text
-        }
-        check_distinct(self.names, f"The names of the columns of {self.path}")
+
+    def take_empty_row(self) -> bool:
+        """Whether the row of empty cells that a reader has met is a sample."""
+        self._empty_rows += 1
+        return self.keeps_empty_rows
 
     def frames(self, texts: Sequence[str], rows: int | None) -> Iterator[pd.DataFrame]:
         """Parts of up to so many rows, indexed by row number. Columns in `texts` are not parsed."""
         raise NotImplementedError
 
     def parts(self, texts: Sequence[str], rows: int | None) -> Iterator["Table"]:
-        found = False
-        for frame in self.frames(texts, rows):
-            if len(frame):
-                found = True
-                yield Table(self, frame)
-        if not found:
+        totals, last, self._empty_rows = Totals(), None, 0
+        for frame in filter(len, self.frames(texts, rows)):
+            if last is not None:
+                totals.add(last)
+                yield last
+            last = Table(self, frame)
+        if last is None:
             raise ValueError(f"Expected rows of data in {self.path}; found none.")
+        frame, notes = totals.without_them(last, texts)
+        if empty := self._empty_rows and f"{counted(self._empty_rows, 'row')} of {self.path}":
+            kept = self.keeps_empty_rows
+            notes.append(f"{'Kept' if kept else 'Passed over'} {empty} with only empty cells.")
+        self.notes += [note for note in notes if note not in self.notes]
+        if len(frame):
+            yield Table(self, frame)
 
     def whole(self, texts: Sequence[str] = ()) -> "Table":
+        ROWS.check(self.most_rows, self.path)
+        CELLS.check(self.most_rows * len(self.names), self.path)
         (table,) = self.parts(texts, None)
         return table
 
@@ -101,7 +120,7 @@ class Table:
         cells = set(self.texts(name)) - {""}
         if all(parse_number(cell, ".") is not None for cell in cells):
             return False
-        return all(map(_DATE.fullmatch, cells))
+        return all(map(looks_like_date, cells))
 
     def numbers(
         self,
@@ -142,11 +161,16 @@ class Table:
         row, cell = self.frame.index[where.argmax()], self.texts(name)[where.argmax()]
         others = f" {where.sum() - 1:,} more cells are like it." if where.sum() > 1 else ""
         if where[0] and where.sum() == 1 < len(self):
-            remedy += " If that row has the names, give it with --header-row; if units, delete it."
+            remedy += " If that row has the names, give it with --header-row."
         return ValueError(
             f"Expected {expected} in column {name!r} of {self.file.path}; found {cell[:60]!r} in "
             f"row {row}.{others}{remedy}"
         )
+
+
+def in_parts(frame: pd.DataFrame, rows: int | None) -> Iterator[pd.DataFrame]:
+    step = rows or max(1, len(frame))
+    return (frame.iloc[start : start + step] for start in range(0, len(frame), step))
 
 
 def frame_table(frame: pd.DataFrame) -> Table:

@@ -1,13 +1,14 @@
-"""From bytes to lines, and from lines to cells."""
+"""From lines to cells, and what a cell looks like."""
 
-import codecs
 import csv
-import gzip
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
-from typing import IO, Any
+from itertools import islice
+from typing import IO
+
+from sortweave._io._limits import COLUMNS
+from sortweave._io._source import Source
 
 WHITESPACE = " "
 # Stands for the separator of a file with one column.
@@ -31,50 +32,43 @@ MISSING = (
 
 _SEPARATORS = ("\t", ";", "|", ",", WHITESPACE)
 _NUMBER = re.compile(r"[+\-\u2212]?(\d[\d.,\s']*|[.,]\d+)([eE][+\-]?\d+)?|[+\-]?inf(inity)?", re.I)
-_BLOCK_BYTES = 2**22
+_DATE = re.compile(
+    r"(\d{4}[-/.]\d\d?([-/.]\d\d?)?|\d\d?[-/.]\d\d?[-/.](\d\d|\d{4})"
+    r"|\d\d?[- ][^\W\d]{3,9}\.?[- ]\d{2,4}|[^\W\d]{3,9}\.? \d\d?,? \d{4})"
+    r"([T ]+\d\d?:\d\d.*)?|\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[AP]M)?"
+)
+QUOTED = re.compile(r'"[^"]*"')
+_SAMPLE_LINES, _SAMPLE_CHARACTERS = 200, 2**16
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": WHITESPACE}
 
 
 def looks_numeric(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell.strip()))
 
 
-def check_file(path: Path) -> None:
-    if not path.is_file():
-        found = "a folder" if path.is_dir() else "a pipe or device" if path.exists() else "nothing"
-        raise ValueError(f"Expected a file at {path}; found {found}. Check the path.")
+def looks_like_date(cell: str) -> bool:
+    return bool(_DATE.fullmatch(cell))
 
 
-def _open(path: Path, mode: str, **options: Any) -> IO[Any]:
-    with path.open("rb") as file:
-        packed = file.read(2) == b"\x1f\x8b"
-    return gzip.open(path, mode, **options) if packed else path.open(mode, **options)  # type: ignore[return-value]
-
-
-def encoding_of(path: Path) -> str:
-    """UTF-16 by its mark or its zero bytes, UTF-8 if all of it is, and otherwise Windows-1252."""
-    decoder = codecs.getincrementaldecoder("utf-8")()
-    with _open(path, "rb") as file:
-        block = file.read(_BLOCK_BYTES)
-        if block[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-            return "utf-32" if block[2:4] == b"\0\0" else "utf-16"
-        if b"\0" in (start := block[:2000]):
-            for zeros, encoding in [(start[1::2], "utf-16-le"), (start[::2], "utf-16-be")]:
-                if zeros.count(0) > 0.9 * len(zeros):
-                    return encoding
-            raise ValueError(f"Expected text in {path}; found binary data. Save it as CSV.")
-        try:
-            while block:
-                if not block.isascii() or decoder.getstate()[0]:
-                    decoder.decode(block)
-                block = file.read(_BLOCK_BYTES)
-        except UnicodeDecodeError:
-            return "cp1252"
-    return "utf-8-sig"
-
-
-def open_text(path: Path, encoding: str) -> IO[str]:
-    """Every kind of line ending reads as one."""
-    return _open(path, "rt", encoding=encoding)
+def first_lines(
+    file: IO[str], source: Source, separator: str | None
+) -> tuple[list[str], str | None]:
+    """Enough lines to tell the layout, and the separator if it is given or the file states it."""
+    lines, size = [], 0
+    for line in islice(file, _SAMPLE_LINES):
+        if len(line) > COLUMNS.most:  # splitting it would take a hundred times its size
+            COLUMNS.check(1 + max(map(line.strip().count, _SEPARATORS[:-1])), source.path)
+            COLUMNS.check(len(line.replace(", ", ",").split(None, COLUMNS.most)), source.path)
+        lines.append(line)
+        size += len(line)
+        if size > _SAMPLE_CHARACTERS and len(lines) >= (20 if size < 2**23 else 4):
+            break
+    separator = _SEPARATOR_NAMES.get(separator or "", separator)
+    if stated := re.fullmatch(r"sep=(.)\s*", lines[0] if lines else ""):  # as Excel knows it
+        separator, lines[0] = separator or stated[1], "\n"
+    if separator is not None and len(separator) != 1:
+        raise ValueError(f"--separator must be one character, tab or space; found {separator!r}.")
+    return lines, separator
 
 
 def split_lines(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
@@ -109,9 +103,34 @@ def find_separator(lines: Sequence[str]) -> str:
         except csv.Error:
             continue
         width, count = usual_width(row for row in rows if len(row) > 1)
-        last = next((row for row in reversed(rows) if any(row) and len(row) == width), [])
-        if separator == WHITESPACE and 2 * sum(map(looks_numeric, last)) <= len(last):
+        if separator == WHITESPACE and not _parts_numbers(rows, width):
             continue
         if count > most and 3 * count >= filled - sum(not any(row) for row in rows if row):
             best, most = separator, count
     return best
+
+
+def _parts_numbers(rows: Sequence[Sequence[str]], width: int) -> bool:
+    last = [row for row in rows if any(row) and len(row) == width][-3:]
+    numbers = max((sum(map(looks_numeric, row)) for row in last), default=0)
+    return 2 * numbers > width or (numbers > 1 and 2 * numbers >= width - 1)
+
+
+def find_list_separator(lines: Sequence[str]) -> str:
+    """For rows of any length, whose cells may all be words: the one that the most lines have."""
+    bare = [QUOTED.sub("x", line).strip(" \n") for line in lines if line.strip()]
+    if all(re.fullmatch(r"([^\s,;|]+ +){2,}-?\d+(,\d+)?", line) for line in bare):
+        return WHITESPACE  # with decimal commas
+
+    def evidence(separator: str) -> tuple[int, int]:
+        between_digits = any(re.search(r"[;|]\s*-?\d+,\d", line) for line in bare)
+        # In a tie, a mark within the names makes more cells than the true separator does.
+        cells = sum(line.count(separator) for line in bare)
+        if separator == "," and between_digits:
+            cells = 2**62
+        return sum(separator in line for line in bare), -cells
+
+    if 2 * evidence("\t")[0] >= len(bare):
+        return "\t"
+    best = max(_SEPARATORS[1:-1], key=evidence)
+    return best if 2 * evidence(best)[0] >= len(bare) else WHITESPACE

@@ -1,7 +1,5 @@
-"""Files whose columns carry their types: Parquet, NPY and NPZ. Nothing is ever unpickled."""
+"""Files whose columns carry their types: Parquet, and arrays from NumPy or MATLAB."""
 
-import zipfile
-import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,7 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sortweave._io._table import MOST_COLUMNS, TableFile
+from sortweave._io._arrays import load_arrays
+from sortweave._io._limits import CELLS, COLUMNS
+from sortweave._io._source import reporting_damage
+from sortweave._io._table import TableFile
 from sortweave._names import tidy
 from sortweave._wording import quoted
 
@@ -22,8 +23,9 @@ class Parquet(TableFile):
         super().__init__(path)
         try:
             self._file = parquet.ParquetFile(path)
-        except ArrowException as error:
+        except (ArrowException, OSError) as error:
             raise ValueError(f"Expected Parquet in {path}; found a fault: {error}") from None
+        self.most_rows = self._file.metadata.num_rows
         names = self._file.schema_arrow.names
         self.name_columns(
             ["" if n.startswith("__index_level_") else tidy(n) for n in names], len(names)
@@ -31,27 +33,11 @@ class Parquet(TableFile):
 
     def frames(self, texts: Sequence[str], rows: int | None) -> Iterator[pd.DataFrame]:
         start = 1
-        for batch in self._file.iter_batches(rows) if rows else [self._file.read()]:
-            frame = batch.to_pandas(ignore_metadata=True, integer_object_nulls=True)
-            frame.index, start = range(start, start + len(frame)), start + len(frame)
-            yield frame.set_axis(self.names, axis=1)
-
-
-def load_arrays(path: Path) -> dict[str, NDArray[Any]]:
-    """An NPY file's array comes under the name "", mapped and not yet read."""
-    try:
-        loaded = np.load(path, mmap_mode="r", allow_pickle=False)
-        if isinstance(loaded, np.ndarray):
-            return {"": loaded}
-        with loaded:
-            return {name: each for name in loaded if isinstance(each := loaded[name], np.ndarray)}
-    except (ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
-        pickled = "pickle" in str(error) or "Python objects" in str(error)
-        found = "pickled objects, which could run code" if pickled else f"a fault: {error}"
-        raise ValueError(
-            f"Expected arrays of numbers or text in {path}; found {found}. Save them again, as "
-            "array.astype(float) or array.astype(str)."
-        ) from None
+        with reporting_damage(self.path):
+            for batch in self._file.iter_batches(rows) if rows else [self._file.read()]:
+                frame = batch.to_pandas(ignore_metadata=True, integer_object_nulls=True)
+                frame.index, start = range(start, start + len(frame)), start + len(frame)
+                yield frame.set_axis(self.names, axis=1)
 
 
 class Arrays(TableFile):
@@ -76,8 +62,11 @@ class Arrays(TableFile):
                 f"named x if there are several; found {found}."
             )
         signals = arrays.pop(main[0]) if main else np.zeros((len(next(iter(arrays.values()))), 0))
-        if (width := int(np.prod(signals.shape[1:]))) > MOST_COLUMNS:
-            self.name_columns(None, width)
+        COLUMNS.check(width := int(np.prod(signals.shape[1:])), path)
+        self.most_rows = signals.shape[0]
+        if hasattr(signals, "toarray"):  # one of MATLAB's sparse matrices
+            CELLS.check(self.most_rows * width, path)
+            signals = signals.toarray()
         self.channels = signals.shape[1] if signals.ndim == 3 else 1
         self._signals = signals.reshape(len(signals), width)
         self._others = {tidy(name): a for name, a in arrays.items() if a.shape == signals.shape[:1]}

@@ -1,7 +1,17 @@
 """What every report is made of: tables, pictures, a page and CSV."""
 
 from sortweave._reports._csv import as_text, to_csv
-from sortweave._reports._page import COLORS, Picture, Section, page, picture
+from sortweave._reports._page import COLORS, Picture, Section, drawing, page, picture
 from sortweave._reports._table import TextTable
 
-__all__ = ["COLORS", "Picture", "Section", "TextTable", "as_text", "page", "picture", "to_csv"]
+__all__ = [
+    "COLORS",
+    "Picture",
+    "Section",
+    "TextTable",
+    "as_text",
+    "drawing",
+    "page",
+    "picture",
+    "to_csv",
+]

@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
 from sortweave._reports._table import TextTable
+from sortweave.plots import font_families
 
 # Okabe and Ito's colours, which stay distinct under colour blindness.
 COLORS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999")
@@ -49,15 +50,21 @@ def picture(
     caption: str, size: tuple[float, float], draw: Callable[..., None], *arguments: Any
 ) -> Picture:
     """What `draw(figure, *arguments)` draws, in the report's style."""
-    svg = io.BytesIO()
-    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
+    svg = base64.b64encode(drawing("svg", size, draw, *arguments)).decode()
+    return Picture(caption, f"data:image/svg+xml;base64,{svg}")
+
+
+def drawing(
+    format: str, size: tuple[float, float], draw: Callable[..., None], *arguments: Any
+) -> bytes:
+    content, style = io.BytesIO(), _STYLE | {"font.family": font_families()}
+    metadata = {"Date": None, "Creator": None} if format == "svg" else None
+    with matplotlib.style.context(["default", style]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore" if format == "svg" else "once", "Glyph .* missing")
         figure = Figure(size, layout="constrained")
         draw(figure, *arguments)
-        figure.savefig(svg, format="svg", dpi=160, metadata={"Date": None, "Creator": None})
-    return Picture(
-        caption, f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
-    )
+        figure.savefig(content, format=format, dpi=160, metadata=metadata)
+    return content.getvalue()
 
 
 def page(title: str, answer: str, cautions: Sequence[str], sections: Sequence[Section]) -> bytes:

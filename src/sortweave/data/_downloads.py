@@ -1,13 +1,22 @@
 """Where data sets are kept, and checked downloads into that place."""
 
 import os
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from rich.console import Console
+from rich.progress import (
+    BarColumn,
+    DownloadColumn,
+    Progress,
+    TimeRemainingColumn,
+    TransferSpeedColumn,
+)
 
 _TIMEOUT_SECONDS = 30
+_PAUSES_SECONDS = (0.5, 2.0)
 
 
 class MissingFilesError(ValueError):
@@ -42,16 +51,12 @@ def _download(source: Source, name: str, folder: Path) -> list[str]:
     import pooch
     import requests
 
-    console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
-    failures = []
+    failures, logger = [], pooch.get_logger()
     for address in source.addresses:
-        console.print(f"Downloading {address}{name}")
-        logger = pooch.get_logger()
         logger.disabled, was_disabled = True, logger.disabled
         try:
             # pooch moves a file into place only after its hash has matched.
-            downloader = pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS, chunk_size=2**16)
-            pooch.retrieve(address + name, source.sha256[name], name, folder, downloader=downloader)
+            pooch.retrieve(address + name, source.sha256[name], name, folder, downloader=_transfer)
             break
         except requests.HTTPError as error:
             failures.append(f"{address} answered {getattr(error.response, 'status_code', error)}")
@@ -62,3 +67,35 @@ def _download(source: Source, name: str, folder: Path) -> list[str]:
         finally:
             logger.disabled = was_disabled
     return failures
+
+
+def _transfer(url: str, target: str, _: object) -> None:
+    """With another try after a fault that may pass."""
+    import requests
+
+    console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+    console.print(f"Downloading {url}")
+    for pause in (*_PAUSES_SECONDS, None):
+        try:
+            _stream(url, Path(target), console)
+            return
+        except requests.RequestException as error:
+            status = getattr(error.response, "status_code", None)
+            if pause is None or status not in (None, 408, 429, 500, 502, 503, 504):
+                raise
+            console.print(f"That failed ({status or type(error).__name__}). Trying again.")
+            time.sleep(pause)
+
+
+def _stream(url: str, target: Path, console: Console) -> None:
+    import requests
+
+    columns = (BarColumn(), DownloadColumn(), TransferSpeedColumn(), TimeRemainingColumn())
+    target.unlink(missing_ok=True)  # pooch made it for its owner alone; a new one obeys the umask
+    with requests.get(url, stream=True, timeout=_TIMEOUT_SECONDS) as response:
+        response.raise_for_status()
+        size = int(response.headers.get("Content-Length", 0)) or None
+        with target.open("xb") as file, Progress(*columns, console=console) as progress:
+            task = progress.add_task("", total=size)
+            for block in response.iter_content(2**16):
+                progress.advance(task, file.write(block))

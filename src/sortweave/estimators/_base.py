@@ -15,7 +15,7 @@ from torch import Tensor
 from sortweave._checks import check_choice, check_int, check_number, check_positive
 from sortweave._tasks import Task
 from sortweave.data import Scaling, Split, hold_out
-from sortweave.estimators._graphs import graph_for
+from sortweave.estimators._graphs import graph_for, with_text_names
 from sortweave.estimators._network import DeepSignalNet, SignalNet
 from sortweave.graphs import Array, Graph
 from sortweave.training import (
@@ -133,7 +133,9 @@ class GraphEstimator(BaseEstimator):
         """X in two dimensions, its number of channels, and y."""
         self._check_options()
         channels = shape[1] if (shape := _three_axes(X)) else self.channels
-        x, y = validate_data(self, _flat(X), y, ensure_min_samples=2, **_NUMBERS, **options)
+        x, y = validate_data(
+            self, with_text_names(_flat(X)), y, ensure_min_samples=2, **_NUMBERS, **options
+        )
         return x, channels, y
 
     def _fit(self, x: Array, channels: int, y: Array, groups: Any) -> None:
@@ -232,6 +234,7 @@ class GraphEstimator(BaseEstimator):
         check_is_fitted(self, "network_")
         if (shape := _three_axes(X)) and shape[1:] != self._shape:
             raise ValueError(f"X must have {self._shape} channels and nodes; found {shape[1:]}.")
+        X = with_text_names(X) if hasattr(self, "feature_names_in_") else X
         x = self._scaling.apply(validate_data(self, _flat(X), reset=False, **_NUMBERS), np.float64)
         parts = torch.from_numpy(x).unflatten(1, self._shape).split(self._evaluation_rows)
         weight = next(self.network_.eval().parameters())

@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from sortweave import graphs
-from sortweave._names import positions_of, unmatched
+from sortweave._names import Nodes, match_nodes, positions_of
 from sortweave._wording import quoted
 from sortweave.graphs import Array, Graph, check_square, subgraph
+
+Names = Sequence[str] | None
 
 
 def graph_for(
@@ -27,13 +29,25 @@ def graph_for(
         return subgraph(graph, np.arange(nodes), names)
     graph = _as_graph(given)
     check_square(graph, "An estimator")
-    if names is not None and graph.names is not None:
-        return _matched(graph, graph.names, names).power(1)
-    if graph.num_nodes != nodes:
-        raise ValueError(
-            f"The graph must have a node for each of X's {nodes}; found {graph.num_nodes}."
-        )
-    return subgraph(graph, np.arange(nodes), names or graph.names).power(1)
+    own, wanted = _names_to_match(given, graph, names, nodes)
+    match = match_nodes(
+        Nodes("X's columns", wanted, nodes), Nodes("the graph's nodes", own, graph.num_nodes)
+    )
+    if match.spare:
+        match.notes.append(f"X has no column for {quoted(match.spare)}: left out of the graph.")
+    for note in match.notes:
+        warnings.warn(note, stacklevel=4)
+    return subgraph(graph, np.array(match.places), names or graph.names).power(1)
+
+
+def _names_to_match(given: Any, graph: Graph, names: Names, size: int) -> tuple[Names, Names]:
+    """The graph's and the columns'. Numbers that only count them are names if both have them."""
+    numbered = hasattr(given, "is_directed") or hasattr(given, "columns")
+    own = graph.names or (list(map(str, range(graph.num_nodes))) if numbered else None)
+    counted = names or (list(map(str, range(size))) if size == graph.num_nodes else None)
+    if own and counted and None not in positions_of(counted, own):
+        return own, counted
+    return graph.names, None if names and _counts_up(names) else names
 
 
 def _as_graph(given: Any) -> Graph:
@@ -48,20 +62,21 @@ def _as_graph(given: Any) -> Graph:
     if hasattr(given, "is_directed"):
         return Graph.from_networkx(given)
     columns = list(getattr(given, "columns", ()))
-    if columns and all(isinstance(column, str) for column in columns):
-        given = given.loc[columns] if set(columns) == set(given.index) else given
-        return Graph.from_adjacency(given.fillna(0), names=columns)
-    return Graph.from_adjacency(given)
+    if not columns:
+        return Graph.from_adjacency(given)
+    names, rows = list(map(str, columns)), positions_of(map(str, columns), [*map(str, given.index)])
+    given = given if None in rows else given.iloc[rows]
+    unnamed = columns == list(range(len(columns)))
+    return Graph.from_adjacency(given.fillna(0), names=None if unnamed else names)
 
 
-def _matched(graph: Graph, own: Sequence[str], names: Sequence[str]) -> Graph:
-    places = positions_of(names, own)
-    absent, spare = unmatched(names, own, places)
-    if absent:
-        theirs = f" It has {quoted(spare)}, which X lacks." if spare else ""
-        raise ValueError(
-            f"The graph must have a node for each column; found none for {quoted(absent)}.{theirs}"
-        )
-    if spare:
-        warnings.warn(f"X has no column for {quoted(spare)}: left out of the graph.", stacklevel=4)
-    return subgraph(graph, np.array(places), names)
+def _counts_up(names: Sequence[str]) -> bool:
+    return any(list(names) == list(map(str, range(n, n + len(names)))) for n in (0, 1))
+
+
+def with_text_names(X: Any) -> Any:
+    """scikit-learn takes only text for a frame's names. Those that pandas makes up are none."""
+    columns = list(getattr(X, "columns", ()))
+    if not hasattr(X, "set_axis") or columns == list(range(len(columns))):
+        return X
+    return X.set_axis(list(map(str, columns)), axis=1)

@@ -25,7 +25,7 @@ from sortweave.graphs._packing import pack_graph, pack_graphs, unpack_graph, unp
 from sortweave.graphs._read import read
 
 if TYPE_CHECKING:
-    from sortweave.graphs._files import names_in_common, read_listing, to_graph
+    from sortweave.graphs._files import Hints, names_in_common, read_listing, read_places, to_graph
     from sortweave.graphs._geometry import geometry
     from sortweave.graphs._geometry._box import boxed
     from sortweave.graphs._geometry._directions import aligned_scheme, distinct_steps
@@ -35,7 +35,7 @@ __all__ = ["Graph", "Level", "coarsen", "covariance", "grid", "infer", "knn", "r
 __getattr__ = lazy_getattr(
     __name__,
     {
-        "_files": ["names_in_common", "read_listing", "to_graph"],
+        "_files": ["Hints", "names_in_common", "read_listing", "read_places", "to_graph"],
         "_geometry": ["geometry"],
         "_geometry._box": ["boxed"],
         "_geometry._directions": ["aligned_scheme", "distinct_steps"],

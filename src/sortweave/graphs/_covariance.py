@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from sortweave._checks import check_int, check_positive
 from sortweave.graphs._arrays import Array, Values, as_signals, varying_nodes
+from sortweave.graphs._cost import announce_cost
 from sortweave.graphs._graph import Graph
 
 _BLOCK_VALUES = 2**22
@@ -40,6 +42,7 @@ def covariance(
     else:
         density = check_positive("density", density, maximum=1)
     values = as_signals(signals)
+    announce_cost(values, partial(covariance, k=k, density=density, absolute=absolute))
     size = values.shape[-1]
     varying = varying_nodes(values)
     blocks = _covariance_blocks(values, varying, absolute)

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from sortweave.graphs._arrays import Array, Values, as_signals, varying_nodes
+from sortweave.graphs._cost import announce_cost
 from sortweave.graphs._dependence import correlations, find_pairs
 from sortweave.graphs._graph import Graph
 
@@ -29,6 +30,7 @@ def infer(signals: Values) -> Graph:
 
     values = as_signals(signals)
     samples, _, size = values.shape
+    announce_cost(values, lambda some: correlations(some, varying_nodes(some)), pair_bytes=16)
     loops, varying = np.tile(np.arange(size), (2, 1)), varying_nodes(values)
     if len(varying) < 2:
         return Graph(loops, size)

@@ -20,11 +20,12 @@ def read(
     format: str | None = None,
     header: bool | None = None,
     base: int | None = None,
+    encoding: str | None = None,
 ) -> Graph:
-    """Read an edge list, an adjacency table or list, Matrix Market, GraphML, NPY or NPZ.
+    """Read a list of edges or neighbours, a matrix, or a format of NetworkX such as GraphML.
 
     Weights are not kept: any but 0 makes an edge. What a reader should know, such as rows that
-    were merged, comes as a warning. The last three arguments are for a file that is ambiguous.
+    were merged, comes as a warning. The last four arguments are for a file that is ambiguous.
 
     Args:
         path: The file. Its content tells its format.
@@ -33,16 +34,20 @@ def read(
         directed: By default lists are undirected, and matrices and GraphML are as they say. If
             true, edges run from the first column or the row to the other.
         self_loops: Give every node one. Otherwise there are only the file's own.
-        format: "edge_list", "adjacency_table" or "adjacency_list".
+        format: "edge_list", "adjacency_table", "adjacency_list" or "sif".
         header: Whether a list's first row names its columns.
         base: Whether numbered nodes start at 0 or at 1.
+        encoding: Of the text, such as "cp1250".
     """
-    from sortweave.graphs._files import read_listing, to_graph
+    from sortweave._io import Options
+    from sortweave.graphs._files import Hints, read_listing, to_graph
 
     check_flag("self_loops", self_loops)
     check_choice("directed", directed, (None, True, False))
     wanted = _checked_nodes(nodes)
-    listing = read_listing(Path(path).expanduser(), wanted, format, header, base)
+    listing = read_listing(
+        Path(path).expanduser(), Hints(wanted, format, header, Options(encoding=encoding))
+    )
     graph = to_graph(listing, wanted, directed, self_loops, base)
     for note in listing.notes:
         warnings.warn(note, stacklevel=2)
@@ -50,12 +55,12 @@ def read(
 
 
 def _checked_nodes(nodes: Iterable[str] | int | None) -> list[str] | int | None:
-    from sortweave.graphs._files import MOST_NODES
+    from sortweave._io import NODES
 
     if nodes is None:
         return None
     if isinstance(nodes, Integral | str) or not isinstance(nodes, Iterable):
-        return check_int("nodes, unless it is a list of names,", nodes, 1, MOST_NODES)
+        return check_int("nodes, unless it is a list of names,", nodes, 1, NODES.most)
     names = list(map(str, nodes))
     check_distinct(names, "The names in nodes")
     return names

@@ -1,5 +1,6 @@
 """Pictures of what a model's layers have learned."""
 
+from sortweave.plots._fonts import font_families
 from sortweave.plots._layout import node_places
 from sortweave.plots._models import operators, schemes
 from sortweave.plots._operators import draw_operators, operators_size

@@ -11,6 +11,7 @@ from matplotlib.figure import FigureBase
 from matplotlib.ticker import MaxNLocator
 
 from sortweave.graphs import Array, Graph, edge_array
+from sortweave.plots._fonts import font_families
 from sortweave.plots._layout import node_places
 from sortweave.plots._scheme_view import SchemeView, typical_targets
 
@@ -40,7 +41,9 @@ def draw_edges(axes: Axes, graph: Graph, places: tuple[Array, Array]) -> float:
 def draw_names(axes: Axes, names: Sequence[object], places: Array) -> None:
     style: dict[str, Any] = {"textcoords": "offset points", "ha": "center", "parse_math": False}
     for name, place in zip(names, places, strict=True):
-        axes.annotate(str(name)[:24], place, (0, 6), size=7, zorder=5, **style)
+        axes.annotate(
+            str(name)[:24], place, (0, 6), size=7, zorder=5, family=font_families(), **style
+        )
 
 
 def _dots(axes: Axes, places: Array, **style: Any) -> PathCollection:

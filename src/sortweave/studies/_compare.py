@@ -14,7 +14,7 @@ import pandas as pd
 
 from sortweave._checks import check_flag, suggestion
 from sortweave._io import Options, Table, as_written, frame_table, open_table
-from sortweave._names import find_columns, loose, positions_of
+from sortweave._names import loose, positions_of
 from sortweave._output import OutputFolder
 from sortweave._tasks import Metric
 from sortweave._wording import counted, listed, quoted
@@ -141,8 +141,7 @@ def _read(runs: Any, reading: Options, *options: Columns | None) -> tuple[Any, .
         )
     remedies = ("", " Name the column of the variants with --by.", "")
     score, by, paired_by = (
-        find_columns(names, file.names, str(file.path), remedy)
-        for names, remedy in zip(wanted, remedies, strict=True)
+        file.find(names, remedy) for names, remedy in zip(wanted, remedies, strict=True)
     )
     if len(score) != 1 or not by or len({*score, *by, *paired_by}) < len([*score, *by, *paired_by]):
         raise ValueError("Give one score column, and other columns for the variants and the pairs.")

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from sortweave._checks import suggestion
+from sortweave._files import encoding_of
 
 
 class Catalog:
@@ -47,15 +48,10 @@ class Catalog:
 
     def _read_file(self, path: Path) -> dict[str, Any]:
         content = path.read_bytes()
-        # `sortweave recipes NAME > file` writes UTF-16 under Windows PowerShell.
-        encoding = "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
         try:
-            return tomllib.loads(content.decode(encoding))
-        except UnicodeDecodeError as error:
-            raise ValueError(
-                f"{path} must be UTF-8 text; found the byte {content[error.start]:#x} at position "
-                f"{error.start}. Save it as UTF-8."
-            ) from None
+            return tomllib.loads(content.decode(encoding_of(content) or "utf_8"))
+        except UnicodeDecodeError:
+            raise ValueError(f"{path} must be text; found other bytes. Save it as UTF-8.") from None
         except tomllib.TOMLDecodeError as error:
             raise ValueError(
                 f"{path} must be TOML; found a fault: {error}. `{self._example}` prints an example."

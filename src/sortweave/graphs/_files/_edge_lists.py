@@ -2,111 +2,133 @@
 
 import re
 from collections.abc import Collection
-from pathlib import Path
+from dataclasses import replace
 
-from sortweave._io import looks_numeric, parse_number
-from sortweave._names import loose
+import numpy as np
+
+from sortweave._io import Cells, either_number, looks_numeric
+from sortweave._names import loose, words_of
+from sortweave._wording import quoted
+from sortweave.graphs._arrays import Array
 from sortweave.graphs._files._listing import Listing, of_pairs, whole_number
+from sortweave.graphs._knn import closeness
 
 _SOURCES = {"source", "src", "from", "origin", "start", "parent", "tail"}
 _TARGETS = {"target", "dst", "to", "dest", "destination", "end", "child", "head"}
-_NOT_WEIGHTS = re.compile(r"id|index|dist|cost|length|time|delay|year")
+_WEIGHTS = (
+    {"weight", "weights", "w", "wt"},
+    {"confidence", "score", "strength", "similarity", "correlation", "affinity", "count", "value"},
+)
+_DISTANCES = re.compile(r"dist\w*|cost|length|km|miles?|meters?|metres?")
+_NOT_WEIGHTS = re.compile(
+    r"ids?|idx|index|\w*time\w*|delay|year|date|type|label|class|group|key|layer|lag|[pq]|[pq]val\w*|fdr"
+)
+_TELLING_ROWS = 2_000
 
 
 def _ends(header: list[str]) -> tuple[int, int] | None:
-    words = [
-        set(re.split(r"[\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cell).lower()))
-        for cell in header
-    ]
-    found = [
-        next((i for i, each in enumerate(words) if each & kind), None)
+    words = list(map(words_of, header))
+    source, target = (
+        next((i for i, each in enumerate(words) if kind.intersection(each)), None)
         for kind in (_SOURCES, _TARGETS)
-    ]
-    return (
-        None
-        if found[0] is None or found[1] is None or found[0] == found[1]
-        else (found[0], found[1])
     )
+    return None if source is None or target is None or source == target else (source, target)
 
 
 def has_edge_header(row: list[str]) -> bool:
     return _ends(row) is not None
 
 
-def edge_list(
-    path: Path, rows: dict[int, list[str]], header: bool | None, names: Collection[str]
-) -> Listing:
-    rows = _without_index(rows)
-    top = next(iter(rows.values()))
+def edge_list(cells: Cells, header: bool | None, names: Collection[str]) -> Listing:
+    cells, known = _without_index(cells), set(map(loose, names))
+    top = cells.row(0)
     if header is None:
-        header = _starts_with_header(path, list(rows.values()), {loose(name) for name in names})
-    source, target = (header and _ends(top)) or (0, 1)
-    rows = dict(list(rows.items())[header:])
-    for number, row in rows.items():
-        if len(row) <= max(source, target) or not (row[source] and row[target]):
-            raise ValueError(
-                f"Expected two nodes in row {number} of {path}; found "
-                f"{[cell for cell in row if cell]}. If it is no edge list, give its format "
-                "(--graph-format)."
-            )
-    known = set(map(loose, names))
-    if not all(loose(row[i]) in known for row in rows.values() for i in (source, target)):
-        _check_numbering(path, rows, source, target)
-    # A zero says that there is no edge, unless it is a distance or the like.
-    weighted = {source, target} == {0, 1} and not (header and _NOT_WEIGHTS.search(loose(top[2:3])))
-    zeros = {n for n, row in rows.items() if weighted and len(row) == 3 and _is_zero(row[2])}
-    pairs = [(row[source], row[target]) for number, row in rows.items() if number not in zeros]
-    listing = of_pairs(
-        path, "edge list", pairs, (r[i] for r in rows.values() for i in (source, target))
-    )
-    listing.format += (
-        f" with the header {top[source]}, {top[target]}" if header else " without a header"
-    )
-    if zeros:
-        listing.notes.append(
-            f"Left out {len(zeros):,} of the rows of {path}, which have a weight of 0."
+        header = _starts_with_header(cells, known)
+    ends = (header and (_ends(top) or _around_relation(top))) or (0, 1)
+    cells = cells[int(header) :]
+    pairs = np.stack([cells.column(i) for i in ends], axis=1)
+    if not (whole := pairs.all(1)).all():
+        raise ValueError(
+            f"Expected two nodes in row {cells.numbers[whole.argmin()]} of {cells.path}; found "
+            f"{list(filter(None, cells.row(int(whole.argmin()))))}. If it is no edge list, give its "
+            "format (--graph-format)."
         )
+    if not cells.each(lambda cell: loose(cell) in known, pairs).all():
+        _check_numbering(cells, pairs)
+    said = f"with the header {top[ends[0]]}, {top[ends[1]]}" if header else "without a header"
+    listing = of_pairs(cells, f"edge list {said}", pairs)
+    _weigh(listing, cells, top if header else None, ends)
     return listing
 
 
-def _is_zero(cell: str) -> bool:
-    return 0 in (parse_number(cell, "."), parse_number(cell, ","))
+def _around_relation(header: list[str]) -> tuple[int, int] | None:
+    middle = words_of(header[1]) if len(header) > 2 else ()
+    kinds = {"relation", "relationship", "interaction", "predicate", "type"}
+    return (0, 2) if middle and kinds.issuperset(middle) else None
 
 
-def _without_index(rows: dict[int, list[str]]) -> dict[int, list[str]]:
+def _weigh(listing: Listing, cells: Cells, header: list[str] | None, ends: tuple[int, int]) -> None:
+    """By the column that the header calls a weight, or else by the only other one."""
+
+    def numbers(position: int) -> Array:
+        return cells.each(either_number, cells.column(position), float)
+
+    if header is None:
+        if len(cells) and cells.widths.max() == 3:
+            listing.drop_zeros(numbers(2))
+        return
+    others = {i: words_of(name) for i, name in enumerate(header) if i not in ends and name}
+    distances = [i for i, words in others.items() if any(map(_DISTANCES.fullmatch, words))]
+    possible = [
+        i
+        for i, words in others.items()
+        if i not in distances and not any(map(_NOT_WEIGHTS.fullmatch, words))
+    ]
+    named = ([i for i in possible if kind.intersection(others[i])] for kind in _WEIGHTS)
+    found = next(filter(None, named), possible if len(others) == 1 else [])
+    if len(found) == 1:
+        listing.drop_zeros(numbers(found[0]))
+    elif zeros := [header[i] for i in found or possible if (numbers(i) == 0).any()]:
+        listing.notes.append(
+            f"Kept the rows of {cells.path} with a 0 in {quoted(zeros)}. To leave them out, name "
+            "that column 'weight'."
+        )
+    if not found and len(distances) == 1 and ((lengths := numbers(distances[0])) >= 0).all():
+        listing.weights = closeness(lengths)
+
+
+def _without_index(cells: Cells) -> Cells:
     """pandas and R save row numbers first, under a blank name or none."""
-    (first, top), *others = rows.items()
-    body = [row for _, row in others]
-    if (
-        len(top) < 2
-        or not body
-        or len(body[0]) < 3
-        or not all(whole_number(r[0]) is not None for r in body)
-    ):
-        return rows
-    if all(len(row) == len(top) + 1 for row in body) and not any(map(looks_numeric, top)):
-        return {first: top} | {number: row[1:] for number, row in others}
-    if top[0] in ("", "Unnamed: 0") or loose(top[0]) in ("index", "id"):
-        return {number: row[1:] for number, row in rows.items()}
-    return rows
+    top, body = cells.row(0), cells[1:]
+    if len(top) < 2 or not len(body) or body.widths[0] < 3:
+        return cells
+    unnamed = (body.widths == len(top) + 1).all() and not any(map(looks_numeric, top))
+    if not (unnamed or top[0] in ("", "Unnamed: 0") or loose(top[0]) in ("index", "id")):
+        return cells
+    if not body.each(lambda cell: whole_number(cell) is not None, body.column(0)).all():
+        return cells
+    cut = np.ones(len(cells), np.int32)
+    cut[0] = not unnamed
+    return replace(cells, starts=cells.starts + cut, widths=cells.widths - cut)
 
 
-def _starts_with_header(path: Path, rows: list[list[str]], names: set[str]) -> bool:
-    top, *body = rows
+def _starts_with_header(cells: Cells, names: set[str]) -> bool:
+    top, *body = cells[:_TELLING_ROWS].rows()
     ends = [loose(cell) for cell in top[:2]]
-    others = {loose(cell) for row in body for cell in row[:2]}
+    below = np.union1d(cells[1:].column(0), cells[1:].column(1))
+    others = set(map(loose, cells.text_of(below[below > 0])))
     if has_edge_header(top) and not set(ends) <= others | names:
         return True
     if not body or any(map(looks_numeric, ends)):
         return False
-    columns = zip(top, *(row for row in body if len(row) == len(top)), strict=True)
-    if any(
-        below and cell and not looks_numeric(cell) and all(map(looks_numeric, below))
-        for cell, *below in columns
-    ):
-        return not set(ends) & (others | names)
     if set(ends) & (others | names):
         return False
+    columns = zip(top, *(row for row in body if len(row) == len(top)), strict=True)
+    if _around_relation(top) or any(
+        rest and cell and not looks_numeric(cell) and all(map(looks_numeric, rest))
+        for cell, *rest in columns
+    ):
+        return True
     stems = {re.sub(r"[\W_]*(\d+|(?<=[\W_])[a-z]|[ab])$", "", cell) for cell in ends}
     if len(stems) == 1 and "" not in stems:  # such as gene1 and gene2
         stem = stems.pop()
@@ -118,23 +140,20 @@ def _starts_with_header(path: Path, rows: list[list[str]], names: set[str]) -> b
     if len({len(cell) for cell in [*ends, *others]}) == 1 or any(map(looks_numeric, top[2:3])):
         return False
     raise ValueError(
-        f"The first row of {path}, {top[:2]}, could be a header or an edge. Say which, with "
+        f"The first row of {cells.path}, {top[:2]}, could be a header or an edge. Say which, with "
         "header=True or False (--graph-header or --no-graph-header)."
     )
 
 
-def _check_numbering(path: Path, rows: dict[int, list[str]], *columns: int) -> None:
+def _check_numbering(cells: Cells, pairs: Array) -> None:
     """One stray cell would turn every number into a name."""
-    cells = [(number, row[i]) for number, row in rows.items() for i in columns]
-    odd = [
-        (number, cell)
-        for number, cell in cells
-        if whole_number(cell) is None and not cell.isdigit()
-    ]
-    fractions = [(number, cell) for number, cell in odd if looks_numeric(cell)]
-    if odd := fractions or odd * (20 * len(odd) < len(cells)):
+    odd = cells.each(lambda cell: whole_number(cell) is None and not cell.isdigit(), pairs)
+    fractions = odd & cells.each(looks_numeric, pairs)
+    if fractions.any() or 0 < 20 * odd.sum() < odd.size:
+        place = int((fractions if fractions.any() else odd).argmax())
+        row, (cell,) = cells.numbers[place // 2], cells.text_of(pairs.ravel()[[place]])
         raise ValueError(
-            f"Expected a node's name or a whole number from 0 in row {odd[0][0]} of {path}, like "
-            f"the others; found {odd[0][1]!r}. If it is no edge list, give its format "
+            f"Expected a node's name or a whole number from 0 in row {row} of {cells.path}, like "
+            f"the others; found {cell!r}. If it is no edge list, give its format "
             "(--graph-format)."
         )

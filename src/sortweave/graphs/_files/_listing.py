@@ -1,17 +1,37 @@
 """A graph as a file lists it, before its nodes are matched to anything."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from sortweave._io import EDGES, NODES, Cells, Options
 from sortweave._names import tidy
 from sortweave.graphs._arrays import Array
 
-MOST_NODES = 10_000_000
 _WHOLE = re.compile(r"(0|[1-9]\d{0,30})([.,]0+)?|\d\.\d+e\+\d\d")
+
+
+class Hints(NamedTuple):
+    """What is known about a graph file before it is read."""
+
+    nodes: Sequence[str] | int | None = None
+    format: str | None = None
+    header: bool | None = None
+    reading: Options = Options()
+
+    @property
+    def names(self) -> Sequence[str]:
+        return () if self.nodes is None or isinstance(self.nodes, int) else self.nodes
+
+    @property
+    def size(self) -> int | None:
+        return self.nodes if self.nodes is None or isinstance(self.nodes, int) else len(self.nodes)
 
 
 @dataclass
@@ -24,15 +44,29 @@ class Listing:
     directed: bool = False  # as it is read, unless the caller says otherwise
     other_ids: list[str] | None = None  # a second set of names, such as GraphML's labels
     positions: Array | None = None
+    weights: Array | None = None  # of each row: the larger, the closer
     notes: list[str] = field(default_factory=list)
 
-    @property
+    def __post_init__(self) -> None:
+        EDGES.check(self.edges.shape[1], self.path)
+
+    @cached_property
     def numbers(self) -> list[int] | None:
-        """The ids as numbers, if they all are."""
-        if self.ids is None or self.size is not None:
+        """The ids as numbers, if they all are. Of fixed nodes, only if they count them."""
+        numbers = [number for id in self.ids or () if (number := whole_number(id)) is not None]
+        if self.ids is None or len(numbers) < len(self.ids):
             return None
-        numbers = list(map(whole_number, self.ids))
-        return None if None in numbers else [n for n in numbers if n is not None]
+        counts = (list(range(first, first + len(numbers))) for first in (0, 1))
+        return numbers if self.size is None or sorted(numbers) in counts else None
+
+    def drop_zeros(self, weights: Array) -> None:
+        """A weight of 0 says that there is no edge."""
+        if zeros := int((weights == 0).sum()):
+            self.notes.append(
+                f"Left out {zeros:,} of the rows of {self.path}, which have a weight of 0."
+            )
+            self.edges, weights = self.edges[:, weights != 0], weights[weights != 0]
+        self.weights = weights if np.isfinite(weights).all() else None
 
 
 def whole_number(cell: str) -> int | None:
@@ -42,20 +76,19 @@ def whole_number(cell: str) -> int | None:
     return int(found[1]) if found[1] else int(float(cell)) if float(cell).is_integer() else None
 
 
-def of_pairs(
-    path: Path, format: str, pairs: Iterable[Sequence[str]], alone: Iterable[str] = ()
-) -> Listing:
-    """Nodes are kept in the order in which they first appear."""
+def of_pairs(cells: Cells, format: str, pairs: Array, first: Array | None = None) -> Listing:
+    """From the codes of (rows, 2) cells. Nodes are ordered as in `first`, then as in these."""
+    codes = pd.unique(pairs.ravel())
+    codes = codes if first is None else pd.unique(np.concatenate([first, codes]))
+    NODES.check(len(codes), cells.path)
     numbers: dict[str, int] = {}
-    for name in alone:
-        numbers.setdefault(tidy(name), len(numbers))
-    ends = [numbers.setdefault(tidy(name), len(numbers)) for pair in pairs for name in pair]
-    return Listing(path, format, np.array(ends, dtype=np.int64).reshape(-1, 2).T, list(numbers))
+    nodes = np.zeros(len(cells.texts), np.int32)
+    nodes[codes] = [numbers.setdefault(tidy(name), len(numbers)) for name in cells.text_of(codes)]
+    return Listing(cells.path, format, nodes[pairs].T, list(numbers))
 
 
-def check_size(path: Path, nodes: int) -> None:
-    if nodes > MOST_NODES:
-        raise ValueError(
-            f"A graph file may have up to {MOST_NODES:,} nodes; found that {path} needs {nodes:,}. "
-            "If its numbers are identifiers, give the nodes' names to match them with."
-        )
+def ambiguous(path: Path, one: str, other: str) -> ValueError:
+    return ValueError(
+        f"{path} could be in the format {one!r} or {other!r}. Say which, with format= "
+        "(--graph-format)."
+    )

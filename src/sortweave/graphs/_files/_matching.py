@@ -4,36 +4,40 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sortweave._checks import suggestion
-from sortweave._names import loose, positions_of, unmatched
+from sortweave._checks import check_choice
+from sortweave._io import NODES
+from sortweave._names import Nodes, loose, match_nodes, positions_of
 from sortweave._wording import counted, quoted
 from sortweave.graphs._arrays import Array
-from sortweave.graphs._files._listing import Listing, check_size
+from sortweave.graphs._files._listing import Listing
 from sortweave.graphs._graph import Graph
 
-Nodes = Sequence[str] | int | None
+Wanted = Sequence[str] | int | None
 
 
 def names_in_common(listing: Listing, names: Sequence[str]) -> list[str] | None:
     """The listing's ids, if they are to be matched with these names and not by position."""
-    known = set(map(loose, names))
-    candidates = [ids for ids in (listing.ids, listing.other_ids) if ids]
-    for ids in candidates:
-        if known.issuperset(map(loose, ids)):
+    for ids in (listing.ids, listing.other_ids):
+        if ids and None not in positions_of(ids, names, several=True):
             return ids
-    return None if listing.numbers is not None else listing.ids
+    if listing.numbers is None:
+        return listing.ids
+    # Numbers too large to be positions are names, and the one that matches nothing is the fault.
+    some = any(place is not None for place in positions_of(listing.ids or (), names))
+    return listing.ids if some and max(listing.numbers) > len(names) else None
 
 
 def to_graph(
-    listing: Listing, nodes: Nodes, directed: bool | None, self_loops: bool, base: int | None
+    listing: Listing, nodes: Wanted, directed: bool | None, self_loops: bool, base: int | None
 ) -> Graph:
     """What a reader should know is added to the listing's notes."""
+    check_choice("base", base, (None, 0, 1))
     places, size, names = _places(listing, nodes, base)
     edges = places[listing.edges]
     if directed is not None:
         listing.directed = directed
-    rows = edges if listing.directed else np.sort(edges, axis=0)
-    _note_repeats(listing, edges[0] * size + edges[1], rows[0] * size + rows[1])
+    if listing.format.startswith(("edge", "GraphML")):
+        _note_repeats(listing, edges, size)
     edges = edges if listing.directed else np.concatenate([edges, edges[::-1]], axis=1)
     if self_loops:
         edges = np.concatenate([edges, np.tile(np.arange(size), (2, 1))], axis=1)
@@ -43,11 +47,12 @@ def to_graph(
     return Graph(edges, size, names=names, positions=positions)
 
 
-def _note_repeats(listing: Listing, as_written: Array, as_read: Array) -> None:
-    if (merged := len(as_read) - len(np.unique(as_read))) and listing.format.startswith(
-        ("edge", "GraphML")
-    ):
-        exact = len(as_written) - len(np.unique(as_written))
+def _note_repeats(listing: Listing, edges: Array, size: int) -> None:
+    def repeats(sources: Array, targets: Array) -> int:
+        return int((np.diff(np.sort(sources * size + targets)) == 0).sum())
+
+    exact = repeats(*edges)
+    if merged := exact if listing.directed else repeats(edges.min(0), edges.max(0)):
         listing.notes.append(
             f"Merged {counted(merged, 'row')} of {listing.path} with others for the same edge: "
             f"{exact:,} repeated and {merged - exact:,} reversed."
@@ -55,15 +60,18 @@ def _note_repeats(listing: Listing, as_written: Array, as_read: Array) -> None:
 
 
 def _places(
-    listing: Listing, nodes: Nodes, base: int | None
+    listing: Listing, nodes: Wanted, base: int | None
 ) -> tuple[Array, int, Sequence[str] | None]:
     """The node that each of the listing's is, the number of nodes, and their names."""
     names, count = (None, nodes) if nodes is None or isinstance(nodes, int) else (nodes, len(nodes))
     if names is not None and base is None and (ids := names_in_common(listing, names)):
         return _by_name(listing, ids, names), len(names), names
-    if (numbers := listing.numbers) is not None:
+    if (numbers := listing.numbers) is not None and (listing.size is None or count == listing.size):
         first = _first_number(listing, numbers, count, base)
         size = count or max(numbers, default=0) + 1 - first
+        if names:
+            own = Nodes(f"the numbered nodes of {listing.path}", None, size)
+            listing.notes += match_nodes(Nodes.named("the columns", names), own).notes
         return np.array(numbers, dtype=np.int64) - first, size, names
     places, ids = np.arange(listing.size or 0), listing.ids
     if ids is not None and listing.size is None:
@@ -71,12 +79,9 @@ def _places(
     elif ids is not None:
         places = np.arange(len(ids))
     size = len(ids) if ids is not None else len(places)
-    if count not in (None, size):
-        raise ValueError(
-            f"Expected {counted(count or 0, 'node')} in {listing.path}; found {size:,}."
-        )
-    if count is not None and ids is not None:
-        listing.notes.append(f"With no names to match, the nodes of {listing.path} keep its order.")
+    if count is not None:
+        own = Nodes(f"the nodes of {listing.path}", None if names else ids, size)
+        listing.notes += match_nodes(Nodes("the columns", names, count), own).notes
     return places, size, names or ids
 
 
@@ -92,20 +97,13 @@ def _one_spelling(listing: Listing, ids: list[str]) -> tuple[Array, list[str]]:
 
 
 def _by_name(listing: Listing, ids: list[str], names: Sequence[str]) -> Array:
-    places = positions_of(ids, names, several=True)
-    strangers, unused = unmatched(ids, names, places)
-    if strangers:
-        theirs = f" No edge names {quoted(unused)}." if unused else ""
-        raise ValueError(
-            f"Each node of {listing.path} must be among the columns; found {quoted(strangers)}, "
-            f"which {'are' if strangers[1:] else 'is'} "
-            f"not.{theirs}{suggestion(strangers[0], unused)}"
-        )
-    if unused:
+    own = Nodes.named(f"the nodes of {listing.path}", ids)
+    match = match_nodes(own, Nodes.named("the columns", names), several=True)
+    if match.spare:
         listing.notes.append(
-            f"{listing.path} does not name {quoted(unused)}: kept without neighbours."
+            f"{listing.path} does not name {quoted(match.spare)}: kept without neighbours."
         )
-    return np.array(places, dtype=np.int64)
+    return np.array(match.places, dtype=np.int64)
 
 
 def _first_number(listing: Listing, numbers: list[int], count: int | None, base: int | None) -> int:
@@ -118,7 +116,7 @@ def _first_number(listing: Listing, numbers: list[int], count: int | None, base:
     if base is None:
         base = min(low, 1)
         listing.notes += [f"The nodes of {listing.path} are numbered from 1."] * base
-    check_size(listing.path, high + 1 - base)
+    NODES.check(high + 1 - base, listing.path)
     if low < base or high - base >= (count or high + 1):
         last = "up" if count is None else f"to {count - 1 + base}"
         raise ValueError(
