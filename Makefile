@@ -31,6 +31,7 @@ bench: $(VENV)/.installed-dev
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/first_call.py
 	$(BIN)/python benchmarks/tables.py
+	$(BIN)/python benchmarks/files.py
 	$(BIN)/python benchmarks/inference.py
 
 # Runs a study from the built wheel alone, which shows that it holds every file the command needs.

@@ -292,9 +292,9 @@ def test_scores_are_scikit_learns_and_the_answer_names_the_winner():
         (
             TABLE,
             "--target label --graph edges.csv",
-            "found 'e', which is not. No edge names 'c' and 'd'",
+            "none for 'e'. Unmatched there: 'c' and 'd'",
         ),
-        (TABLE, "--target label --coordinates edges.csv", "Expected a number in column"),
+        (TABLE, "--target label --coordinates edges.csv", "which of the columns .* are positions"),
         (TABLE, "--target label --test edges.csv", "column 'label' in edges.csv"),
         (TABLE, "--target label --graph absent.csv", "found nothing"),
         (
@@ -314,7 +314,10 @@ def test_a_mistake_gets_one_message_and_writes_nothing(table, arguments, message
 
 def test_predict_names_a_missing_column():
     TABLE.drop(columns="b").to_csv("less.csv", index=False)
-    assert "Expected the column 'b' in less.csv" in command(f"predict {TRAINED} less.csv", 2).stderr
+    assert (
+        "among the columns of less.csv; found none for 'b'"
+        in command(f"predict {TRAINED} less.csv", 2).stderr
+    )
 
 
 def test_the_graph_command_says_how_a_file_was_read():

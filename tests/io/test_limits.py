@@ -45,6 +45,9 @@ def test_a_wide_table(tmp_path):
     header = ",".join(f"g{number}" for number in range(5_000))
     np.savetxt(tmp_path / "wide.csv", values, "%d", ",", header=header, comments="")
     wide = table(tmp_path / "wide.csv")
+    (tmp_path / "na.csv").write_text(f"{header}\n" + f"NA{',1' * 4_999}\n007{',2' * 4_999}\n")
+    labels = open_table(tmp_path / "na.csv", Options()).whole(["g0"]).texts("g0")
+    assert list(labels) == ["NA", "007"]
     assert np.array_equal(wide.numbers(node_columns(wide, [])[0]), values)
 
 

@@ -59,10 +59,11 @@ def node_columns(table: Table, taken: Sequence[str]) -> tuple[list[str], list[st
     """The columns that hold signals, and those that hold dates."""
     nodes: list[str] = []
     dates, passed, others = [], {}, set(taken)
+    starts_blank = table.frame[:1].isna().to_numpy()[0]
     for position, name in enumerate(table.file.names):
         if name in others:
             continue
-        if pd.isna((column := table.frame[name]).iat[0]) and column.isna().all():
+        if starts_blank[position] and table.frame[name].isna().all():
             passed[name] = "empty"
         elif table.is_dates(name) or _tells_time(table, name):
             dates.append(name)
@@ -84,16 +85,20 @@ def node_columns(table: Table, taken: Sequence[str]) -> tuple[list[str], list[st
 
 def _tells_time(table: Table, name: str) -> bool:
     """A clock in seconds, or a spreadsheet's count of days."""
-    column = table.frame[name]
-    if not _CLOCK_NAME.fullmatch(name) or not pd.api.types.is_any_real_numeric_dtype(column):
+    if not _CLOCK_NAME.fullmatch(name) or name not in table.typed:
         return False
+    column = table.frame[name]
     return column.is_monotonic_increasing or column.is_monotonic_decreasing
 
 
 def _counts_rows(table: Table, name: str, position: int) -> bool:
-    column = table.frame[name]
-    if len(column) < 5 or not pd.api.types.is_any_real_numeric_dtype(column):
+    if (
+        len(table) < 5
+        or name not in table.typed
+        or (position and not _COUNTER_NAME.fullmatch(name))
+    ):
         return False
+    column = table.frame[name]
     if not position and bool((np.diff(column) == 1).all()):
         return True
     whole = _COUNTER_NAME.fullmatch(name) and (column % 1 == 0).all()

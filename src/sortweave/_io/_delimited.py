@@ -27,6 +27,8 @@ from sortweave._io._text import (
     split_lines,
 )
 
+_WIDE = 2_000
+
 
 class Delimited(TableFile):
     def __init__(self, source: Source, options: Options, expected: Collection[str]) -> None:
@@ -95,6 +97,7 @@ class Delimited(TableFile):
             for frame in self._parse(file, self._pandas_options(written), rows):
                 if not isinstance(frame.index, pd.RangeIndex):  # pandas took extra cells for one
                     self._check_every_row()
+                frame = frame.copy() if width >= _WIDE else frame  # which joins its columns
                 frame.index += self._rows_above + 1
                 # pandas fills short rows and empty lines with blanks, so these are looked at again.
                 suspect = _blank(frame[self._cells - 1])
@@ -106,18 +109,19 @@ class Delimited(TableFile):
 
     def _pandas_options(self, written: set[int]) -> dict[str, Any]:
         columns = range(len(self.names) + 1)  # the last one catches a cell too many
+        missing = {i: [""] if i in written else MISSING for i in columns}
         return {
             "sep": r"\s+" if self._separator == WHITESPACE else self._separator,
             "decimal": self.decimal if self.decimal not in (None, self._separator) else ".",
             "header": None,
             "names": list(columns),
-            "dtype": dict.fromkeys(written, object),
-            "na_values": {i: [""] if i in written else MISSING for i in columns},
+            "dtype": dict.fromkeys(written, object) or None,
+            "na_values": missing if written else MISSING,
             "keep_default_na": False,
             "skip_blank_lines": False,
             "skipinitialspace": self._spaced,  # which slows pandas by a third
             # Otherwise a wide table is read a few rows at a time, each at the cost of all columns.
-            "low_memory": len(columns) < 2_000,
+            "low_memory": len(columns) < _WIDE,
         }
 
     def _parse(

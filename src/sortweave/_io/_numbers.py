@@ -35,6 +35,8 @@ def parse_number(cell: str, decimal: str) -> float | None:
 
 def either_number(cell: str) -> float:
     """Under whichever decimal mark fits, the point first. NaN for text."""
+    if cell.replace(".", "", 1).isdecimal():  # the usual case, several times as fast
+        return float(cell)
     numbers = (parse_number(cell, decimal) for decimal in ".,")
     return next((number for number in numbers if number is not None), math.nan)
 

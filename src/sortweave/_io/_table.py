@@ -3,6 +3,7 @@
 import datetime
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -108,14 +109,18 @@ class Table:
     def __len__(self) -> int:
         return len(self.frame)
 
+    @cached_property
+    def typed(self) -> set[str]:
+        """The columns that came as real numbers or truth values, and need no parsing."""
+        return {name for name, dtype in self.frame.dtypes.items() if dtype.kind in "biuf"}
+
     def texts(self, name: str) -> NDArray[Any]:
         """As written, without the spaces around them. A missing cell is empty."""
         codes, values = pd.factorize(self.frame[name])
         return np.array([*map(as_written, values), ""], dtype=object)[codes]
 
     def is_dates(self, name: str) -> bool:
-        column = self.frame[name]
-        if pd.api.types.is_numeric_dtype(column):
+        if name in self.typed:
             return False
         cells = set(self.texts(name)) - {""}
         if all(parse_number(cell, ".") is not None for cell in cells):
@@ -131,11 +136,14 @@ class Table:
     ) -> NDArray[np.float64]:
         """(rows, columns), with NaN where a cell is missing. `rows` picks some, in its order."""
         picked = slice(None) if rows is None else rows
+        if len(names) > len(self) and self.typed.issuperset(names):  # too many to take in turn
+            block = self.frame[list(names)].to_numpy(float, copy=True)
+            if not np.isinf(block).any():
+                return block[picked]
         columns = np.empty((len(names), len(self) if rows is None else len(rows)))
         for name, into in zip(names, columns, strict=True):
-            column = self.frame[name]
-            plain = pd.api.types.is_any_real_numeric_dtype(column) or column.dtype == bool
-            values = column.to_numpy(float) if plain else self._parsed(name, remedy)
+            plain = name in self.typed
+            values = self.frame[name].to_numpy(float) if plain else self._parsed(name, remedy)
             if finite and np.isinf(values).any():
                 raise self.fault(name, np.isinf(values), "a finite number", " Empty the cell.")
             into[:] = values[picked]

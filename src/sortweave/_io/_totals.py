@@ -35,6 +35,7 @@ class Totals:
         if self._columns is None:  # from all over the table, since the first ones often hold labels
             names = table.file.names
             self._columns = names[:: -(-len(names) // _COLUMNS_COMPARED)]
+        table = replace(table, frame=table.frame[self._columns])
         values = np.full((len(table), len(self._columns)), np.nan, order="F")
         for name, column in zip(self._columns, values.T, strict=True):
             with suppress(ValueError):

@@ -48,10 +48,11 @@ def edge_list(cells: Cells, header: bool | None, names: Collection[str]) -> List
     cells = cells[int(header) :]
     pairs = np.stack([cells.column(i) for i in ends], axis=1)
     if not (whole := pairs.all(1)).all():
+        index = int(whole.argmin())
         raise ValueError(
-            f"Expected two nodes in row {cells.numbers[whole.argmin()]} of {cells.path}; found "
-            f"{list(filter(None, cells.row(int(whole.argmin()))))}. If it is no edge list, give its "
-            "format (--graph-format)."
+            f"Expected two nodes in row {cells.numbers[index]} of {cells.path}; found "
+            f"{list(filter(None, cells.row(index)))}. If it is no edge list, give its format "
+            "(--graph-format)."
         )
     if not cells.each(lambda cell: loose(cell) in known, pairs).all():
         _check_numbering(cells, pairs)

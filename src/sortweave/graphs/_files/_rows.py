@@ -56,6 +56,8 @@ def _is_value(cell: str) -> bool:
 
 def _trimmed(cells: Cells) -> Cells:
     """Without empty rows, and without columns on either side that are empty in every row."""
+    if len(cells) and cells.widths.all() and cells.codes[1:].all():
+        return cells
     rows, positions, codes = cells.filled()
     if not len(codes):
         raise ValueError(f"Expected a graph in {cells.path}; found an empty file.")
