@@ -59,7 +59,10 @@ def encoding_of(data: bytes) -> str | None:
     """None if the bytes are no text."""
     from charset_normalizer import from_bytes
 
+    # Text has zero bytes only in UTF-16 and UTF-32, which have many of them or start with a mark.
+    zeros = data.count(0)
+    possible = _NARROW if not zeros else _WIDE if 5 * zeros > len(data) else ["utf_16"]
     # A table is mostly digits and marks, which the library's default threshold takes for noise.
-    matches = from_bytes(data, cp_isolation=_WIDE if b"\0" in data else _NARROW, threshold=100)
+    matches = from_bytes(data, cp_isolation=possible, threshold=100)
     best = min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
     return None if best is None else best.encoding.replace("utf_8", "utf_8_sig")

@@ -19,6 +19,7 @@ from sortweave._fitting import _predict
 from sortweave._fitting._problem import read_problem
 from sortweave._fitting._request import CoordinatesFile, GraphFile, Request
 from sortweave._fitting._scores import OURS, Scores
+from sortweave.plots import font_families
 from tests.helpers import FIXTURES, shared_file
 from tests.pages import Page
 
@@ -370,6 +371,13 @@ def test_a_sample_with_no_reading_keeps_its_row(gap):
     command(f"fit table.csv --target label {QUICK}")
     Path("new.csv").write_text(f"a,b,c,d\n1,2,3,4\n{gap}\n\n4,3,2,1\n")
     assert len(predictions("model new.csv")) == 3
+
+
+def test_names_in_chinese_are_drawn_if_a_font_has_them():
+    if not font_families()[1:]:
+        pytest.skip("needs a font for Chinese, such as Noto Sans CJK")
+    Path("edges.csv").write_text("from,to\n北京,東京\n", encoding="utf-8")
+    assert "Glyph" not in command("graph edges.csv").stderr
 
 
 def test_one_name_on_several_ignored_columns():

@@ -45,7 +45,14 @@ def edge_list(cells: Cells, header: bool | None, names: Collection[str]) -> List
     if header is None:
         header = _starts_with_header(cells, known)
     ends = (header and (_ends(top) or _around_relation(top))) or (0, 1)
-    cells = cells[int(header) :]
+    cells, notes = cells[int(header) :], []
+    if (
+        header
+        and len(cells)
+        and not any(cells.row(0)[i].strip("-") for i in ends if i < cells.widths[0])
+    ):
+        notes.append(f"Passed over row {cells.numbers[0]} of {cells.path}, as units.")
+        cells = cells[1:]
     pairs = np.stack([cells.column(i) for i in ends], axis=1)
     if not (whole := pairs.all(1)).all():
         index = int(whole.argmin())
@@ -58,6 +65,7 @@ def edge_list(cells: Cells, header: bool | None, names: Collection[str]) -> List
         _check_numbering(cells, pairs)
     said = f"with the header {top[ends[0]]}, {top[ends[1]]}" if header else "without a header"
     listing = of_pairs(cells, f"edge list {said}", pairs)
+    listing.notes += notes
     _weigh(listing, cells, top if header else None, ends)
     return listing
 
