@@ -10,6 +10,7 @@ from sortweave._io._source import Source
 from sortweave._io._spreadsheet import read_sheet, text_rows
 from sortweave._io._table import Table, TableFile, as_written, frame_table
 from sortweave._io._text import MISSING, looks_like_date, looks_numeric
+from sortweave._io._times import time_readings
 
 __all__ = [
     "EDGES",
@@ -36,4 +37,5 @@ __all__ = [
     "read_cells",
     "read_sheet",
     "text_rows",
+    "time_readings",
 ]

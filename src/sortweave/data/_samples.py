@@ -3,7 +3,7 @@
 import math
 import zlib
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import torch
@@ -39,6 +39,15 @@ class Split(NamedTuple):
     def content(self) -> Tensor:
         """What stands for the inputs in a run's identity."""
         return self.x
+
+
+class Batches(Protocol):
+    """All that a trainer needs of a split."""
+
+    @property
+    def size(self) -> int: ...
+
+    def batch(self, indices: Tensor) -> Split: ...
 
 
 @dataclass(frozen=True, eq=False)

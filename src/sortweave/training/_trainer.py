@@ -10,7 +10,7 @@ from torch import Tensor
 
 from sortweave._tasks import Task
 from sortweave.checkpoints import tensor_state
-from sortweave.data import Split
+from sortweave.data import Batches
 from sortweave.nn import constrain_, freeze_schemes
 from sortweave.training._augment import augment, center_crop
 from sortweave.training._average import WeightAverage
@@ -30,7 +30,7 @@ class Trainer:
         self,
         model: torch.nn.Module,
         task: Task,
-        splits: Mapping[str, Split],
+        splits: Mapping[str, Batches],
         recipe: Recipe,
         seed: int,
         device: torch.device,

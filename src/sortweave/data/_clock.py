@@ -1,0 +1,199 @@
+"""The regular grid that a series' times lie on. A tick is a time's number on that grid."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import timedelta, timezone
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from sortweave._wording import counted
+from sortweave.graphs import Array
+
+# What a step is counted in. Local seconds are those of the clock on the wall.
+NUMBERS, SECONDS, LOCAL_SECONDS, WEEKDAYS, MONTHS = (
+    "numbers",
+    "seconds",
+    "local seconds",
+    "weekdays",
+    "months",
+)
+DAY, WEEK, YEAR = 86_400.0, 604_800.0, 31_556_952.0
+_MOST_JITTER = 0.2  # of a step: a logger's clock is seldom exact
+_FEWEST_WEEKDAYS = 15
+_EPOCH = pd.Timestamp("1970-01-01")
+
+
+@dataclass(frozen=True)
+class Clock:
+    """Its fields are part of the stored format."""
+
+    unit: str
+    step: float
+    origin: float  # tick 0, in the unit
+    zone: str | int | None = None  # a name, or seconds ahead of UTC
+    day: int = 1  # of the month, for a monthly series; 31 stands for the last
+    second: float = 0.0  # of the day, for weekdays and months
+
+    @classmethod
+    def of(cls, times: pd.Index) -> Self:
+        """From distinct times in rising order."""
+        fault = None
+        for clock in cls._candidates(times):
+            if not (off := clock.misses(times)).any():
+                return clock
+            fault = fault or (clock, off)
+        assert fault is not None
+        raise fault[0].irregular(times, fault[1])
+
+    @classmethod
+    def _candidates(cls, times: pd.Index) -> list[Self]:
+        """The likeliest first."""
+        if not isinstance(times, pd.DatetimeIndex):
+            return [cls(NUMBERS, 1, 0)._fitted(times)]
+        local, zone = times.tz_localize(None), _stored_zone(times)
+        by_seconds = [cls(unit, 1, 0, zone)._fitted(times) for unit in (SECONDS, LOCAL_SECONDS)]
+        step, second = by_seconds[1].step, (local[0] - local[0].normalize()).total_seconds()
+        if step >= 28 * DAY and not (step % WEEK == 0 and local.dayofweek.nunique() == 1):
+            day = 31 if local.is_month_end.mean() > 0.5 else int(np.median(local.day))
+            return [cls(MONTHS, 1, 0, zone, day, second)._fitted(times), by_seconds[1]]
+        if step == DAY and len(times) >= _FEWEST_WEEKDAYS and local.dayofweek.max() < 5:
+            return [cls(WEEKDAYS, 1, 0, zone, second=second)._fitted(times)]
+        # Summer time shifts a step of some hours by less than it may jitter.
+        return sorted(by_seconds, key=lambda clock: clock._strays(times).round(3).mean())
+
+    def _fitted(self, times: pd.Index) -> Self:
+        counts = self._counts(times)
+        steps = np.diff(counts)
+        if not len(steps := steps[steps > 0]):
+            return replace(self, origin=float(counts[0]))
+        values, tallies = np.unique(_rounded(steps, 6), return_counts=True)
+        step = values[tallies.argmax()]
+        near = steps[np.abs(steps / step - 1) < 2 * _MOST_JITTER]
+        if 2 * tallies.max() < len(near) or self.unit == NUMBERS:  # jitter, or rounded fractions
+            step = (counts[-1] - counts[0]) / np.rint(steps / near.mean()).sum()
+            drifts = {
+                each: abs(each / step - 1) * (counts[-1] - counts[0]) / step
+                for each in (round(step / 60) * 60, round(step), float(_rounded(step, 6)))
+                if each
+            }
+            step = next((each for each, drift in drifts.items() if drift < _MOST_JITTER), step)
+        late = (counts - counts[0] + step / 2) % step - step / 2
+        return replace(self, step=float(step), origin=float(counts[0] + np.median(late)))
+
+    def _counts(self, times: pd.Index) -> Array:
+        if self.unit == NUMBERS:
+            return times.to_numpy(float)
+        if self.unit == SECONDS and times.tz is not None:
+            return _seconds(times.tz_convert(None))
+        local = self._local(times)
+        if self.unit == MONTHS:
+            return (12 * local.year + local.month - 1).to_numpy(float)
+        if self.unit == WEEKDAYS:
+            days = local.to_numpy().astype("datetime64[D]")
+            return np.busday_count("1970-01-01", days) - (local.dayofweek.to_numpy() > 4) / 2
+        return _seconds(local)
+
+    def _local(self, times: pd.Index) -> pd.DatetimeIndex:
+        return (times if times.tz is None else times.tz_convert(self._zone)).tz_localize(None)
+
+    @property
+    def _zone(self) -> Any:
+        return timezone(timedelta(seconds=self.zone)) if isinstance(self.zone, int) else self.zone
+
+    def _strays(self, times: pd.Index) -> Array:
+        places = (self._counts(times) - self.origin) / self.step
+        return np.abs(places - np.rint(places))
+
+    def ticks(self, times: pd.Index) -> Array:
+        return np.rint((self._counts(times) - self.origin) / self.step).astype(np.int64)
+
+    def misses(self, times: pd.Index) -> Array:
+        """Which of these rising times lie between two ticks, or share one."""
+        shared = np.diff(self.ticks(times), prepend=np.iinfo(np.int32).min) == 0
+        exact = self.unit in (MONTHS, WEEKDAYS) or (self.unit == NUMBERS and self.step % 1 == 0)
+        whole = exact and times.dtype.kind != "f" and self.step < 30
+        return shared | (self._strays(times) > (1e-9 if whole else _MOST_JITTER))
+
+    def irregular(self, times: pd.Index, off: Array) -> ValueError:
+        others = f", and {counted(int(off.sum()) - 1, 'other')}" if off.sum() > 1 else ""
+        return ValueError(
+            f"The times must be regular, {self} apart; found {times[off.argmax()]} between two "
+            f"steps{others}. Correct or delete such rows, or resample the series, as with pandas' "
+            "resample()."
+        )
+
+    def times(self, ticks: Array) -> pd.Index:
+        counts = self.origin + self.step * ticks
+        if self.unit == NUMBERS:
+            whole = self.origin % 1 == 0 and self.step % 1 == 0
+            return pd.Index(counts.astype(np.int64) if whole else _rounded(counts, 12))
+        if self.unit in (MONTHS, WEEKDAYS):
+            counts = _seconds(self._days(np.rint(counts).astype(np.int64))) + self.second
+        times = pd.DatetimeIndex(np.rint(counts * 1e6).astype("datetime64[us]"))
+        if self.zone is None:
+            return times
+        if self.unit == SECONDS:
+            return times.tz_localize("UTC").tz_convert(self._zone)
+        return times.tz_localize(self._zone, np.ones(len(times), bool), "shift_forward")
+
+    def _days(self, counts: Array) -> pd.DatetimeIndex:
+        if self.unit == WEEKDAYS:
+            return pd.DatetimeIndex(np.busday_offset("1970-01-01", counts))
+        firsts = pd.DatetimeIndex((counts - 12 * 1970).astype("datetime64[M]").astype("M8[s]"))
+        return firsts + pd.to_timedelta(np.minimum(firsts.days_in_month, self.day) - 1, "D")
+
+    @property
+    def dated(self) -> bool:
+        return self.unit != NUMBERS
+
+    @property
+    def cycles(self) -> list[float]:
+        """The rows in a day, a week and a year, where they are several."""
+        if self.unit == WEEKDAYS:
+            return [5.0, YEAR / WEEK * 5]
+        lengths = {NUMBERS: [], MONTHS: [12.0]}.get(self.unit, [DAY, WEEK, YEAR])
+        return [length / self.step for length in lengths if length > 1.9 * self.step]
+
+    def local_ticks(self, ticks: Array) -> Array:
+        """With the shift of summer time, since people's days follow the clock on the wall."""
+        if self.unit != SECONDS or self.zone is None:
+            return ticks.astype(float)
+        return (_seconds(self._local(self.times(ticks))) - self.origin) / self.step
+
+    def span(self, rows: int) -> str:
+        """So many steps, in words."""
+        length = self.step * rows
+        if self.unit == NUMBERS:
+            return f"{length:g}"
+        if self.unit in (MONTHS, WEEKDAYS):
+            return counted(round(length), self.unit[:-1])
+        for name, size in [("week", WEEK), ("day", DAY), ("hour", 3_600), ("minute", 60)]:
+            if length % size == 0:
+                return counted(round(length / size), name)
+        return f"{length:g} second{'s' * (length != 1)}"
+
+    def __str__(self) -> str:
+        return self.span(1)
+
+
+def _seconds(times: pd.DatetimeIndex) -> Array:
+    return ((times - _EPOCH) / pd.Timedelta(seconds=1)).to_numpy()
+
+
+def _rounded(values: Any, digits: int) -> Array:
+    """To so many significant digits, but never coarser than whole numbers."""
+    size = np.floor(np.log10(np.maximum(np.abs(values), 1e-300)))
+    scale = 10.0 ** np.clip(digits - 1 - size, 0, 15)
+    return np.rint(values * scale) / scale
+
+
+def _stored_zone(times: pd.DatetimeIndex) -> str | int | None:
+    if times.tz is None:
+        return None
+    name = str(getattr(times.tz, "_filename", times.tz)).rpartition("zoneinfo/")[2]
+    with suppress(LookupError, ValueError, OSError):
+        if name[:3] != "UTC" and pd.Timestamp(0, tz=name).tz is not None:
+            return name
+    return int(times[-1].utcoffset().total_seconds())

@@ -1,0 +1,66 @@
+"""Finding the season of a series, from its clock and from how it repeats."""
+
+import numpy as np
+from scipy import fft, signal
+
+from sortweave.data._clock import Clock
+from sortweave.graphs import Array
+
+_MOST_COLUMNS = 128
+# Of the autocorrelation. Among all lags, slow weather alone reaches the lower by chance.
+_LEAST_PEAK, _LEAST_DAILY_PEAK = 0.25, 0.1
+# The rows in a day, at steps from an hour down to a minute.
+_DAILY = (24, 48, 96, 144, 288, 720, 1_440)
+_FAMILIAR = (7, 12, 52, 168, 365, *_DAILY)
+
+
+def find_season(values: Array, clock: Clock) -> int | None:
+    """In rows, for (times, columns) with NaN for gaps. It must fit into them twice."""
+    cycles = [round(cycle) for cycle in clock.cycles if 2 * round(cycle) <= len(values)]
+    if len(values) < 8:
+        return next(iter(cycles), None)
+    correlation = _autocorrelation(values[:, :: 1 + values.shape[1] // _MOST_COLUMNS])
+    lags, found = signal.find_peaks(correlation, prominence=0.05)
+    rises = correlation[lags] - correlation[found["left_bases"]]
+    inside = 2 * lags <= len(values) + 2
+    for cycle in cycles:
+        if (np.abs(lags - cycle) <= 0.04 * cycle).any():
+            return cycle
+    daily = (np.abs(lags[:, None] / _DAILY - 1) <= 0.02).any(1)
+    least = np.where(daily, _LEAST_DAILY_PEAK, _LEAST_PEAK).clip(2 / np.sqrt(len(values)))
+    clear = inside & (found["prominences"] >= least) & (correlation[lags] >= least)
+    if not clear.any():
+        return next(iter(cycles), None)
+    # Multiples of the season repeat as well as it does, and its fractions less well.
+    return _refined(correlation, int(lags[clear & (rises >= 0.7 * rises[clear].max())][0]))
+
+
+def periods_of(season: int | None, clock: Clock, rows: int) -> list[float]:
+    """The cycles whose phase a model is told: the season, and others that the rows hold thrice."""
+    cycles = clock.cycles or ([7.0 * season] if season in _DAILY and season else [])
+    periods = [cycle for cycle in cycles if round(cycle) == season or 3 * cycle <= rows]
+    return periods if not season or season in map(round, periods) else [float(season), *periods]
+
+
+def _autocorrelation(values: Array) -> Array:
+    """The columns' mean, for lags of up to two thirds of their length."""
+    seen, size = ~np.isnan(values), len(values)
+    centered = np.where(seen, values - np.nansum(values, 0) / seen.sum(0).clip(1), 0)
+    centered = signal.detrend(centered, axis=0) * seen
+    centered /= np.sqrt((centered**2).sum(0) / seen.sum(0).clip(1)).clip(1e-30)
+
+    def products(columns: Array) -> Array:
+        power = (np.abs(fft.rfft(columns, 2 * size, axis=0)) ** 2).sum(1)
+        return fft.irfft(power)[: 2 * size // 3]
+
+    correlation = products(centered) / products(seen.astype(np.float32)).clip(1)
+    return correlation / max(correlation[0], 1e-30)
+
+
+def _refined(correlation: Array, lag: int) -> int:
+    """A peak is broad, so the lag is judged by its multiples too. Familiar ones win a near tie."""
+    near = np.arange(round(0.96 * lag), round(1.04 * lag) + 1)
+    near = near[near < len(correlation)]
+    multiples = np.arange(1, min(8, (len(correlation) - 1) // near[-1]) + 1)
+    scores = correlation[near[:, None] * multiples].mean(1) + 0.02 * np.isin(near, _FAMILIAR)
+    return int(near[scores.argmax()])
