@@ -51,18 +51,18 @@ class Timeline:
         return self.clock.times(self.first + np.arange(start, self.size if stop is None else stop))
 
     @property
-    def notes(self) -> list[str]:
-        notes = ["Sorted the rows by time."] if (np.diff(self.steps) < 0).any() else []
-        if absent := self.size - len(self.steps):
-            steps = np.sort(self.steps)
-            gaps = np.diff(steps) - 1
-            after = int(steps[gaps.argmax()])
-            notes.append(
-                f"No row stands for {counted(absent, 'step')} of {self.clock}, in "
-                f"{counted(int((gaps > 0).sum()), 'break')}; the longest has {gaps.max():,}, after "
-                f"{self.times(after, after + 1).astype(str)[0]}. They count as missing readings."
-            )
-        return notes
+    def breaks(self) -> str:
+        """A note on the steps that have no row, if there are any."""
+        if not (absent := self.size - len(self.steps)):
+            return ""
+        steps = np.sort(self.steps)
+        gaps = np.diff(steps) - 1
+        after = int(steps[gaps.argmax()])
+        return (
+            f"No row stands for {counted(absent, 'step')} of {self.clock}, in "
+            f"{counted(int((gaps > 0).sum()), 'break')}; the longest has {gaps.max():,}, after "
+            f"{self.times(after, after + 1).astype(str)[0]}. They count as missing readings."
+        )
 
 
 def as_times(index: pd.Index) -> pd.Index:

@@ -18,21 +18,11 @@ from sortweave.data import Scaling, Split, hold_out
 from sortweave.estimators._graphs import graph_for, with_text_names
 from sortweave.estimators._network import DeepSignalNet, SignalNet
 from sortweave.graphs import Array, Graph
-from sortweave.training import (
-    Checkpoint,
-    DivergedError,
-    EarlyStopping,
-    Recipe,
-    Reporter,
-    Trainer,
-    TrainingTable,
-    global_stream,
-    resolve_device,
-)
+from sortweave.estimators._training import seed_of, train
+from sortweave.training import Checkpoint, EarlyStopping, Reporter, TrainingTable, global_stream
 
 _EVALUATION_VALUES = 2**18
 _PATIENT_STEPS = 300
-_HISTORY_KEYS = ("epoch", "loss", "validation_loss")
 
 ARGUMENTS = """
     Args:
@@ -145,7 +135,7 @@ class GraphEstimator(BaseEstimator):
                 f"X must have the same columns for each of {channels} channels; found {x.shape[1]} "
                 "in all."
             )
-        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        seed = seed_of(self.random_state)
         rows = self._split(y, groups, seed)
         task, targets = self._task(y, rows["train"])
         self._scaling, self._shape = (
@@ -160,10 +150,7 @@ class GraphEstimator(BaseEstimator):
         )
         with global_stream(seed, "initialization", 0, torch.device("cpu")):
             network = self._network(task.outputs).float()
-        history = self._train(network, replace(task, metrics=()), splits, seed)
-        self.history_ = [
-            {key: each[key] for key in _HISTORY_KEYS if key in each} for each in history
-        ]
+        self.history_ = self._train(network, replace(task, metrics=()), splits, seed)
         # In float64, a row's prediction does not depend on the rows beside it.
         self.network_: Any = network.to("cpu", torch.float64).eval()
 
@@ -211,19 +198,10 @@ class GraphEstimator(BaseEstimator):
         # Patience is counted in steps, so that it means the same for any number of rows.
         epochs = math.ceil(_PATIENT_STEPS / math.ceil(rows / table.batch_size))
         stopping = EarlyStopping(int(np.clip(epochs, 3, 30)), min_gain=1e-3)
-        trainer = Trainer(
-            *(network, task, splits, Recipe(training=table), seed, resolve_device(self.device)),
-            stopping=stopping if "validation" in splits else None,
-            evaluation_batch_size=self._evaluation_rows,
+        return train(
+            *(network, task, splits, table, stopping, seed, self.device),
+            *(Reporter(self.verbose), self._checkpoint, self._evaluation_rows),
         )
-        try:
-            with torch.enable_grad():
-                trainer.fit(Reporter(self.verbose), self._checkpoint)
-        except DivergedError:
-            raise DivergedError(
-                f"Training diverged in epoch {len(trainer.history) + 1}. Lower the learning_rate."
-            ) from None
-        return trainer.history
 
     @property
     def _evaluation_rows(self) -> int:
@@ -239,15 +217,6 @@ class GraphEstimator(BaseEstimator):
         parts = torch.from_numpy(x).unflatten(1, self._shape).split(self._evaluation_rows)
         weight = next(self.network_.eval().parameters())
         return torch.cat([self.network_(part.to(weight)).cpu() for part in parts])
-
-
-def fit_resumably(estimator: Any, checkpoint: Path, *arguments: Any) -> Any:
-    """`estimator.fit`, from the state in that file if there is one."""
-    estimator._checkpoint = Checkpoint(checkpoint, most_overhead=0.02)
-    try:
-        return estimator.fit(*arguments)
-    finally:
-        del estimator._checkpoint
 
 
 _NUMBERS: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite": "allow-nan"}

@@ -27,6 +27,11 @@ def graph_for(
     if given is None:
         graph = graphs.covariance(signals, k=neighbors, absolute=True)
         return subgraph(graph, np.arange(nodes), names)
+    return given_graph(given, nodes, names)
+
+
+def given_graph(given: Any, nodes: int, names: Names) -> Graph:
+    """In the order of the columns, with self-loops."""
     graph = _as_graph(given)
     check_square(graph, "An estimator")
     own, wanted = _names_to_match(given, graph, names, nodes)
@@ -36,7 +41,7 @@ def graph_for(
     if match.spare:
         match.notes.append(f"X has no column for {quoted(match.spare)}: left out of the graph.")
     for note in match.notes:
-        warnings.warn(note, stacklevel=4)
+        warnings.warn(note, stacklevel=5)
     return subgraph(graph, np.array(match.places), names or graph.names).power(1)
 
 

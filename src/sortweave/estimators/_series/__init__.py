@@ -1,0 +1,1 @@
+"""Forecasting a series on a graph, and filling its gaps."""

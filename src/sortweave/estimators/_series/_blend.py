@@ -1,0 +1,58 @@
+"""Weighing several forecasts, and the quantiles around the result."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+# A few independent errors cannot tell which forecast is best, so their weights stay more alike.
+_EVENNESS = 0.05
+
+
+def blended(parts: Tensor, weights: Tensor) -> Tensor:
+    """`parts` are (parts, origins, horizon, channels, sensors), and `weights` are (parts, horizon,
+    channels). Where a part is NaN, the others share its weight."""
+    shares = weights[:, None, :, :, None] * ~parts.isnan()
+    return (shares * parts.nan_to_num()).sum(0) / shares.sum(0)
+
+
+def fit_weights(parts: Tensor, truth: Tensor, independent: float) -> Tensor:
+    """For the least absolute and squared error. They glide from the first step to the last."""
+    horizon, channels = truth.shape[1:3]
+    way = torch.arange(1, horizon + 1).log()[:, None] / np.log(max(horizon, 2))
+    logits = torch.zeros(2, len(parts), 1, channels, requires_grad=True)
+    counted = ~truth.isnan()
+    counts, truth = counted.sum((0, 3)).clamp(1), truth.nan_to_num()
+
+    def weights() -> Tensor:
+        return logits[0].lerp(logits[1], way).softmax(0)
+
+    def errors() -> Tensor:
+        error = (blended(parts, weights()) - truth) * counted
+        absolute, squared = (each.sum((0, 3)) / counts for each in (error.abs(), error.square()))
+        return ((absolute + 1e-6).log() + (squared + 1e-12).log() / 2).mean(0).sum() / 2
+
+    def objective() -> Tensor:
+        logits.grad = None
+        loss = errors() + _EVENNESS * logits.square().sum() / independent
+        loss.backward()
+        return loss
+
+    with torch.enable_grad():
+        torch.optim.LBFGS([logits], max_iter=25, line_search_fn="strong_wolfe").step(objective)
+    return weights().detach().clamp(1e-12)
+
+
+def fit_offsets(errors: Tensor, levels: Sequence[float]) -> Tensor:
+    """(levels, horizon, channels): the quantiles of errors that were divided by their predicted
+    spread. They rise with the level, and the median's is 0, so that no quantiles cross."""
+    offsets = torch.zeros(len(levels), *errors.shape[1:3])
+    for step, channel in np.ndindex(offsets.shape[1:]):
+        for sample in (errors[:, step, channel], errors[:, :, channel]):
+            if len(seen := sample[~sample.isnan()]):
+                found = np.quantile(seen.numpy(), levels, method="weibull")
+                offsets[:, step, channel] = torch.from_numpy(found)
+                break
+    side = torch.tensor(levels).sub(0.5).sign()[:, None, None]
+    return side * (side * offsets).clamp(0)

@@ -1,0 +1,162 @@
+"""The imputer."""
+
+import math
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+import torch
+from sklearn.base import TransformerMixin
+from torch import Tensor
+
+from sortweave._checks import check_fraction
+from sortweave.data import Split, WindowSplit, interpolated
+from sortweave.estimators._series._base import (
+    GRAPH_ARGUMENT,
+    NETWORK_ARGUMENTS,
+    SeriesEstimator,
+    absolute_error,
+)
+from sortweave.estimators._series._context import Context
+from sortweave.estimators._series._encoding import Readings
+from sortweave.estimators._series._layout import Given, Layout, scattered
+from sortweave.estimators._training import seed_of
+from sortweave.graphs import Array
+from sortweave.training import EarlyStopping
+
+_FEWEST_ROWS = 10
+_USUAL_WINDOW = 13
+# Of all batches together. More sensors teach as much in fewer steps.
+_TRAINING_CELLS, _FEWEST_STEPS = 7_000_000, 1_500
+_VALIDATION_STRETCHES = 8
+
+
+class ReceptiveGraphImputer(TransformerMixin, SeriesEstimator, auto_wrap_output_keys=None):
+    __doc__ = f"""Fill the gaps of a series on a graph, from both sides in time and from the neighbours.
+
+    A network of receptive graph layers corrects a linear interpolation. It learns from readings
+    that it hides from itself, in the pattern of the series' own gaps.
+
+    Args:
+        {GRAPH_ARGUMENT}
+        window: The rows that the network reads, with the one to fill in their middle. By default
+            13. It also sees the ends of a gap that lie up to 24 rows further out.
+        season: The rows after which the series repeats; 0 for none. By default it is found.
+        max_epochs: The most that it trains. A large series takes fewer.
+        validation_fraction: The rows that choose the epoch to keep. With 0 it is the last.
+        {NETWORK_ARGUMENTS}
+
+    Attributes:
+        graph_, window_, season_: As given, or as found.
+        networks_: A list of the one torch module. The names of its parts may change.
+        history_: For each epoch, a dict of `member`, `epoch`, `loss` and `validation_loss`.
+
+    Shapes:
+        As for `ReceptiveGraphForecaster`.
+    """
+
+    def __init__(
+        self,
+        graph: Any = None,
+        *,
+        window: int | None = None,
+        season: int | None = None,
+        max_epochs: int = 60,
+        validation_fraction: float = 0.05,
+        neighbors: int = 9,
+        layer: str = "learned",
+        maps: int = 48,
+        blocks: int = 3,
+        kernel_size: int = 3,
+        owa_features: int = 0,
+        dropout: float = 0.0,
+        learning_rate: float = 3e-3,
+        weight_decay: float = 0.01,
+        batch_size: int = 32,
+        device: str = "cpu",
+        verbose: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        self.graph = graph
+        self.window = window
+        self.season = season
+        self.max_epochs = max_epochs
+        self.validation_fraction = validation_fraction
+        self.neighbors = neighbors
+        self.layer = layer
+        self.maps = maps
+        self.blocks = blocks
+        self.kernel_size = kernel_size
+        self.owa_features = owa_features
+        self.dropout = dropout
+        self.learning_rate = learning_rate
+        self.weight_decay = weight_decay
+        self.batch_size = batch_size
+        self.device = device
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def _check_options(self) -> None:
+        super()._check_options()
+        check_fraction("validation_fraction", self.validation_fraction)
+
+    def fit(self, series: Any, y: None = None) -> Self:
+        """Learn from the readings of a series. `y` is not used."""
+        self._check_options()
+        given = Given.of(series, "The series")
+        if (rows := int((~np.isnan(given.matrix)).any(1).sum())) < _FEWEST_ROWS:
+            raise ValueError(
+                f"Filling needs at least {_FEWEST_ROWS} rows with readings to learn from; found "
+                f"{rows}. Give more rows."
+            )
+        self.__dict__.pop("networks_", None)  # a fit that fails must not leave half of each
+        readings = Readings.of(given, layout := Layout.of(given))
+        self.window_, self.history_ = int(self.window or _USUAL_WINDOW), []
+        context = Context(self._encode(readings, layout).signals(readings), self.window_)
+        splits = self._splits(context)
+        steps = max(_FEWEST_STEPS, _TRAINING_CELLS / len(layout.sensors) / self.batch_size)
+        epochs = min(math.ceil(steps * self.batch_size / splits["train"].size), self.max_epochs)
+        schedule = {"epochs": int(epochs), "schedule": "one_cycle"}
+        stopping, seed = EarlyStopping(epochs), seed_of(self.random_state)
+        self.networks_ = [self._trained(splits, absolute_error, False, schedule, stopping, seed, 0)]
+        return self
+
+    def _splits(self, context: Context) -> dict[str, WindowSplit]:
+        def samples(steps: Tensor, training: bool) -> Split:
+            x = context.around(steps)
+            with torch.random.fork_rng([], enabled=not training):
+                if not training:  # every epoch is judged on the same gaps
+                    torch.default_generator.manual_seed(int(steps[0]))
+                hidden = context.gaps_like_real(len(steps))
+            inputs, base = context.network_inputs(x.masked_fill(hidden, torch.nan), steps, training)
+            middle = x.shape[1] // 2
+            return Split(inputs, (x[:, middle] - base).masked_fill(~hidden[:, middle], torch.nan))
+
+        live = context.live
+        place = (torch.arange(len(live)) * _VALIDATION_STRETCHES % len(live)) / len(live)
+        held = place > 1 - self.validation_fraction
+        splits = {"train": WindowSplit(live[~held], partial(samples, training=True))}
+        if held.sum() >= _FEWEST_ROWS:
+            splits["validation"] = WindowSplit(live[held], partial(samples, training=False))
+        return splits
+
+    def transform(self, series: Any) -> Any:
+        """The same table with its gaps filled, and with every reading as it was."""
+        readings = self._read(series, "The series")
+        matrix, _ = scattered(self._filled(readings)[readings.timeline.steps], readings.places)
+        return readings.given.with_gaps_from(matrix)
+
+    @torch.no_grad()
+    def _filled(self, readings: Readings) -> Array:
+        """Estimates for each row of the table that has a gap."""
+        signals, scale = self._encoding.signals(readings), self._encoding.scale
+        context, steps = Context(signals, self.window_), torch.from_numpy(readings.timeline.steps)
+        estimates = torch.zeros_like(signals.values)
+        gaps = signals.values.isnan().flatten(1).any(1)
+        for some in steps[gaps[steps]].split(max(1, self._batch_steps // 8)) if gaps[steps].any() else ():
+            x, base = context.network_inputs(context.around(some), some)
+            estimates[some] = scale.unwarp(base + self.networks_[0].eval()(x))
+        if (plain := ~scale.varies).any():
+            estimates[:, plain] = interpolated(signals.values[None, :, plain]).values[0]
+        estimates = torch.where(signals.values.isnan(), estimates, signals.values)
+        return self._encoding.in_units(estimates, readings.values).numpy()

@@ -1,0 +1,98 @@
+"""Each sensor's neighbours, and how closely it follows them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor
+
+from sortweave.graphs import Array, Graph, edge_array
+
+_BLOCK_SENSORS = 256
+_FEW_PAIRS = 10  # a correlation of hardly more pairs of readings is shrunk towards 0
+
+
+@dataclass(frozen=True)
+class Neighbors:
+    graph: Graph
+    correlations: Tensor  # for each edge, between readings of the same time
+
+    @classmethod
+    def of(cls, scaled: Tensor, given: Graph | None, most: int | None) -> Self:
+        """Among a given graph's edges, or among all pairs, each sensor's `most` telling sources.
+
+        A source tells if it correlates at the same time or one step ahead, since a signal that
+        travels may do only the second.
+        """
+        size, seen = scaled.shape[2], (~scaled.isnan()).float()
+        squares = scaled.nan_to_num().square().sum(0) / seen.sum(0).clamp(1)
+        standard = scaled.nan_to_num() / squares.sqrt().clamp(1e-6)
+        parts = []
+        for targets in torch.arange(size).split(_BLOCK_SENSORS):
+            sources, allowed = _candidates(given, targets, size)
+            now, ahead = (_correlations(standard, seen, targets, sources, lag) for lag in (0, 1))
+            loops = sources == targets[:, None]
+            if most is not None:
+                strength = torch.maximum(now.abs(), ahead.abs()).masked_fill(~allowed, -1)
+                order = strength.masked_fill(loops, 2).argsort(dim=1, descending=True, stable=True)
+                kept = torch.zeros_like(allowed).scatter(1, order[:, :most], True)
+                allowed = allowed & kept & ((strength > 0) | (given is not None))
+            rows, columns = (allowed | loops).nonzero().T
+            parts.append((torch.stack([sources[columns], targets[rows]]), now[rows, columns]))
+        edges = torch.cat([part[0] for part in parts], 1)
+        graph = Graph(edges, size, positions=given and given.positions)
+        return cls(graph, torch.cat([part[1] for part in parts]))
+
+    def mean(self, x: Tensor, weighted: bool = True) -> Tensor:
+        """Of the neighbours that have a reading, along the last axis; NaN where none has."""
+        sums, totals = self.sums(x, weighted)
+        return sums / totals
+
+    def sums(self, x: Tensor, weighted: bool = True) -> tuple[Tensor, Tensor]:
+        """Of the weighted readings, and of their weights, which is 1 if no reading is missing."""
+        matrix, columns = self._matrices[weighted], x.reshape(-1, x.shape[-1]).T
+        sums, totals = (
+            torch.from_numpy(weights @ values.contiguous().numpy()).T.reshape(x.shape)
+            for weights, values in [(matrix, columns.nan_to_num()), (abs(matrix), ~columns.isnan())]
+        )
+        return sums, totals
+
+    @cached_property
+    def _matrices(self) -> tuple[sparse.csr_array, sparse.csr_array]:
+        """Equal weights; and ones that grow fast as less of a sensor is left unexplained."""
+        correlations = self.correlations.numpy().clip(-1, 1)
+        closeness = np.where(correlations < 0, -1, 1) / (1.001 - correlations**2) ** 2
+        return self._matrix(np.ones_like(correlations)), self._matrix(closeness)
+
+    def _matrix(self, weights: Array) -> sparse.csr_array:
+        size, edges = self.graph.num_nodes, edge_array(self.graph)
+        (sources, targets), weights = edges[:, edges[0] != edges[1]], weights[edges[0] != edges[1]]
+        weights = weights / np.bincount(targets, np.abs(weights), size)[targets]
+        return sparse.csr_array((weights.astype(np.float32), (targets, sources)), (size, size))
+
+
+def _candidates(given: Graph | None, targets: Tensor, size: int) -> tuple[Tensor, Tensor]:
+    """Some sources in rising order, and which of them each target may have."""
+    if given is None:
+        return torch.arange(size), torch.ones(len(targets), size, dtype=torch.bool)
+    edges, first = edge_array(given), int(targets[0])
+    edges = edges[:, slice(*edges[1].searchsorted([first, first + len(targets)]))]
+    sources, columns = np.unique(edges[0], return_inverse=True)
+    allowed = np.zeros((len(targets), len(sources)), bool)
+    allowed[edges[1] - first, columns] = True
+    return torch.from_numpy(sources), torch.from_numpy(allowed)
+
+
+def _correlations(x: Tensor, seen: Tensor, targets: Tensor, sources: Tensor, lag: int) -> Tensor:
+    """Over the rows where both have a reading, pooled over the channels."""
+
+    def products(of_targets: Tensor, of_sources: Tensor) -> Tensor:
+        later, earlier = of_targets[lag:].flatten(0, 1), of_sources[: len(x) - lag].flatten(0, 1)
+        return later.T @ earlier
+
+    (a, has_a), (b, has_b) = ((x[..., each], seen[..., each]) for each in (targets, sources))
+    pairs, norms = products(has_a, has_b), products(a * a, has_b) * products(has_a, b * b)
+    return products(a, b) / norms.sqrt().clamp(1e-6) * pairs / (pairs + _FEW_PAIRS)

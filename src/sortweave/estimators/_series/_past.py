@@ -1,0 +1,134 @@
+"""What a forecast may see from its origin, which is the first step that it predicts.
+
+Nothing here reads a row from the origin on, but for the covariates that are known in advance.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from sortweave.data import interpolated, windows
+from sortweave.estimators._series._base import sometimes
+from sortweave.estimators._series._encoding import Signals
+
+_MOST_SEASONS = 8
+_RECENT_ROWS = 3
+# In training, so that the network learns to do without a sensor, or without the phase.
+_DEAD_RATE, _NO_PHASE_RATE = 0.01, 0.1
+
+
+@dataclass(frozen=True)
+class Past:
+    """Forecasts and the truth are (origins, horizon, target channels, sensors), scaled."""
+
+    signals: Signals
+    window: int
+    horizon: int
+
+    def truth(self, origins: Tensor) -> Tensor:
+        return windows(self.signals.targets, origins, self.horizon)
+
+    def usable(self, origins: Tensor) -> Tensor:
+        """Those with a reading in their window, and one to predict."""
+        live = (~self.signals.targets.isnan()).flatten(1).any(1)
+        totals = torch.cat([torch.zeros(1), live.cumsum(0)])
+        before, now, after = (
+            totals[(origins + shift).clamp(0, len(live))]
+            for shift in (-self.window, 0, self.horizon)
+        )
+        return origins[(before < now) & (now < after)]
+
+    @cached_property
+    def _held(self) -> Tensor:
+        """At each step, each target's latest reading; before the first, its mean."""
+        held = self.signals.values[:, : self.channels].clone()
+        rows = torch.arange(len(held), dtype=torch.int32)[:, None, None]
+        return held.gather(0, (rows * ~held.isnan()).cummax(0).values.long()).nan_to_num()
+
+    @property
+    def channels(self) -> int:
+        return len(self.signals.encoding.layout.targets)
+
+    def last_value(self, origins: Tensor) -> Tensor:
+        return self._held[origins - 1, None].expand(-1, self.horizon, -1, -1)
+
+    def season_earlier(self, origins: Tensor) -> Tensor:
+        """The latest reading at the same place in an earlier season, or NaN."""
+        latest, *earlier = self._seasons(origins, 0, self.horizon)
+        for each in earlier:
+            latest = torch.where(latest.isnan(), each, latest)
+        return latest
+
+    def seasonal_mean(self, origins: Tensor, first: int = 0, steps: int | None = None) -> Tensor:
+        return torch.stack(self._seasons(origins, first, steps or self.horizon)).nanmean(0)
+
+    def _seasons(self, origins: Tensor, first: int, steps: int) -> list[Tensor]:
+        values, season = self.signals.values[:, : self.channels], self.signals.encoding.season
+        assert season is not None
+        ahead = torch.arange(first, first + steps)
+        # A step that lies more than a season ahead must look back further.
+        rows = origins[:, None] + ahead - season * (1 + ahead.clamp(0) // season)
+        count = min(_MOST_SEASONS, 1 + int(rows.max().clamp(0)) // season)
+        found = (windows(values, rows.flatten() - k * season, 1) for k in range(count))
+        return [each.view(*rows.shape, *values.shape[1:]) for each in found]
+
+    def _known(self, values: Tensor) -> Tensor:
+        """The channels that are known in advance, among all those of some windows."""
+        return values[:, :, values.shape[2] - len(self.signals.encoding.layout.known) :]
+
+    def _known_ahead(self, origins: Tensor) -> Tensor:
+        if not self.signals.encoding.layout.known:
+            return torch.empty(len(origins), self.horizon, 0, self.signals.values.shape[2])
+        return self._known(windows(self.signals.values, origins, self.horizon)).nan_to_num()
+
+    def network_inputs(self, origins: Tensor, training: bool = False) -> tuple[Tensor, Tensor]:
+        """(origins, features, sensors), and the warped values that the outputs are added to."""
+        x = windows(self.signals.values, origins - self.window, self.window)
+        x, phases = self.signals.encoding.scale.warp(x), self.signals.phase_features(origins)
+        if training:
+            x = x.masked_fill(sometimes(_DEAD_RATE, len(x), 1, 1, x.shape[3]), torch.nan)
+            phases = phases * ~sometimes(_NO_PHASE_RATE, len(x), 1, 1)
+        missing, x = x.isnan().float(), _without_gaps(x)
+        last = x[:, -1:]
+        features = [x[:, :-1] - last, last, missing.mean(1, keepdim=True), missing[:, -1:]]
+        features.append(self._known_ahead(origins))
+        inputs = torch.cat([*(each.flatten(1, 2) for each in features), phases], 1)
+        return inputs, last[:, :, : self.channels]
+
+    def table(self, origins: Tensor) -> tuple[Tensor, Tensor]:
+        """For models of one sensor at a time: what all steps share, as (origins, channels,
+        sensors, features), and what each has of its own, with the horizon as a second axis."""
+        encoding, channels = self.signals.encoding, self.channels
+        raw = windows(self.signals.values, origins - self.window, self.window)
+        x, last = _without_gaps(raw), self.last_value(origins)
+        own = torch.where(raw[:, :, :channels].isnan().all(1, True), last[:, :1], x[:, :, :channels])
+        recent = own[:, -_RECENT_ROWS:]
+        near = encoding.neighbors.mean(recent)
+        shared = [own, torch.where(near.isnan(), recent, near)]
+        common = [self.signals.phase_features(origins)]
+        if x.shape[2] > 1:
+            common.append(x[:, -_RECENT_ROWS:].flatten(1, 2))
+        shared += [each[:, :, None].expand(-1, -1, channels, -1) for each in common]
+        by_step = [each[:, :, None].expand_as(last) for each in self._known_ahead(origins).unbind(2)]
+        if encoding.season:
+            usual = self.seasonal_mean(origins, -1, self.horizon + 1)
+            usual = torch.where(usual.isnan(), last[:, :1], usual)
+            earlier = self.season_earlier(origins)
+            shared.append(usual[:, :1])
+            by_step += [usual[:, 1:], torch.where(earlier.isnan(), last, earlier)]
+        steps = torch.stack(by_step, -1) if by_step else torch.empty(*last.shape, 0)
+        return torch.cat(shared, 1).movedim(1, -1), steps
+
+
+def _without_gaps(x: Tensor) -> Tensor:
+    return interpolated(x).values if x.isnan().any() else x
+
+
+def spread_evenly(origins: Tensor, most: int) -> Tensor:
+    """At most so many. The golden ratio keeps them from falling into step with a season."""
+    if len(origins) <= most:
+        return origins
+    turns = torch.arange(max(1, most), dtype=torch.float64) * 0.6180339887498949 % 1
+    return origins[(turns * len(origins)).long().unique()]

@@ -1,0 +1,56 @@
+"""Ridge regression for each step ahead and each channel, shared by all sensors."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+import torch
+from sklearn.linear_model import Ridge
+from torch import Tensor
+
+from sortweave.estimators._series._past import Past, spread_evenly
+
+_MOST_SAMPLES, _MOST_CELLS = 2**17, 2**21
+_PENALTY = 1e-2  # for each sample; the features have a spread of about 1
+
+
+class LinearForecast(NamedTuple):
+    weights: Tensor  # (horizon, channels, features), with the intercept last
+
+    @classmethod
+    def fit(cls, past: Past, origins: Tensor, held_out: range = range(0)) -> Self:
+        """The rows that are held out are no targets."""
+        origins = sample_origins(past, origins)
+        (shared, by_step), truth = past.table(origins), past.truth(origins)
+        weights = torch.zeros(past.horizon, past.channels, shared.shape[-1] + by_step.shape[-1] + 1)
+        weights[..., past.window - 1] = 1  # the last value, which the penalty draws it towards
+        truth = without_rows(truth, origins, held_out) - shared[:, None, ..., past.window - 1]
+        for step, channel in np.ndindex(weights.shape[:2]):
+            y = truth[:, step, channel]
+            if (seen := ~y.isnan()).any():
+                x = torch.cat([shared[:, channel], by_step[:, step, channel]], -1)[seen]
+                model = Ridge(_PENALTY * len(x), copy_X=False).fit(x.numpy(), y[seen].numpy())
+                weights[step, channel] += torch.tensor([*model.coef_, model.intercept_])
+        return cls(weights)
+
+    def predict(self, past: Past, origins: Tensor) -> Tensor:
+        shared, by_step = past.table(origins)
+        first, second, intercept = self.weights.split([shared.shape[-1], by_step.shape[-1], 1], -1)
+        return (
+            torch.einsum("bcnf,hcf->bhcn", shared, first)
+            + torch.einsum("bhcnf,hcf->bhcn", by_step, second)
+            + intercept
+        )
+
+
+def sample_origins(past: Past, origins: Tensor) -> Tensor:
+    """Enough for a model that all sensors share; with a season behind them, if most have one."""
+    later = origins[origins > (past.signals.encoding.season or 0)]
+    samples = min(_MOST_SAMPLES, _MOST_CELLS // past.horizon) // past.signals.targets[0].numel()
+    return spread_evenly(later if 2 * len(later) >= len(origins) else origins, max(samples, 128))
+
+
+def without_rows(truth: Tensor, origins: Tensor, rows: range, inside: bool = True) -> Tensor:
+    """NaN for the targets inside these rows, or else for those outside them."""
+    steps = origins[:, None] + torch.arange(truth.shape[1])
+    hidden = ((steps >= rows.start) & (steps < rows.stop)) == inside
+    return truth.masked_fill(hidden[:, :, None, None], torch.nan)
