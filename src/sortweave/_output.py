@@ -16,6 +16,7 @@ from filelock import FileLock, Timeout
 from sortweave._files import remove_leftovers, write_atomically
 
 _OBSOLETE = ".obsolete"  # an empty file with this ending stands for the removal of an old one
+_TABLES = {"forecast": ["forecast.csv"], "impute": ["filled.csv", "filled_cells.csv"]}
 
 
 class OutputFolder:
@@ -97,7 +98,7 @@ class OutputFolder:
             if "result.json" in self._files:
                 result = json.loads((self.path / "result.json").read_bytes())
                 if "answer" in result and "sortweave" in result:
-                    return ["report.html"]
+                    return ["report.html", *_TABLES.get(result.get("task"), ())]
         return []
 
     def _move_in(self) -> None:

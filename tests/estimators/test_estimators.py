@@ -74,7 +74,7 @@ def test_every_kind_of_graph_is_matched_to_the_columns():
         ).graph_ == graphs.grid((7,))
     with pytest.raises(ValueError, match=r"found none for 'z'\. Unmatched there: 'A'"):
         ReceptiveGraphClassifier(named).fit(FRAME.rename(columns={"a": "z"}), Y)
-    with pytest.raises(ValueError, match="each of X's 8; found 3"):
+    with pytest.raises(ValueError, match="as many as X's columns: 8; found 3"):
         ReceptiveGraphClassifier(graphs.grid((3,))).fit(X, Y)
 
 

@@ -6,6 +6,7 @@ import typer
 
 import sortweave
 from sortweave._cli._catalogs import recipes, studies
+from sortweave._cli._series import forecast, impute
 from sortweave._cli._study import compare, report, study
 from sortweave._cli._tables import fit, graph, predict
 from sortweave._cli._train import train
@@ -13,7 +14,19 @@ from sortweave._cli._train import train
 __all__ = ["main"]
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (train, recipes, study, studies, report, compare, fit, predict, graph):
+for command in (
+    train,
+    recipes,
+    study,
+    studies,
+    report,
+    compare,
+    fit,
+    forecast,
+    impute,
+    predict,
+    graph,
+):
     app.command()(command)
 
 

@@ -22,6 +22,13 @@ def option(*names: str, metavar: str | None = None, help: str, panel: str | None
 TableFile = Annotated[
     Path, typer.Argument(metavar="TABLE", help="CSV, TSV, Excel, Parquet, NPY, NPZ, MAT or ARFF.")
 ]
+ModelFolder = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="The model's folder.", show_default="runs/TABLE")
+]
+Overwrite = Annotated[bool, option("--overwrite", help="Replace the model in the folder.")]
+Ignored = Annotated[
+    list[str] | None, option(metavar="COLUMN", help="Not a signal. May be repeated.")
+]
 Separator = Annotated[
     str | None, option(metavar="S", help="A character, tab or space.", panel=_AMBIGUOUS)
 ]

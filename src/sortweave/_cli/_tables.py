@@ -20,6 +20,9 @@ from sortweave._cli._reading import (
     GraphHeader,
     GraphPath,
     HeaderRow,
+    Ignored,
+    ModelFolder,
+    Overwrite,
     Separator,
     Sheet,
     TableFile,
@@ -34,13 +37,8 @@ def fit(
         list[str] | None,
         option(metavar="COLUMN", help="What to predict. May be repeated, for numbers."),
     ] = None,
-    out: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="The model's folder.", show_default="runs/TABLE"),
-    ] = None,
-    ignore: Annotated[
-        list[str] | None, option(metavar="COLUMN", help="Not a signal. May be repeated.")
-    ] = None,
+    out: ModelFolder = None,
+    ignore: Ignored = None,
     labels: Annotated[
         Path | None, option(metavar="FILE", help="The targets, if the table lacks them.")
     ] = None,
@@ -75,9 +73,7 @@ def fit(
     ] = None,
     seed: Annotated[int, typer.Option(metavar="N", help="Fixes the split and the training.")] = 0,
     device: Device = "auto",
-    overwrite: Annotated[
-        bool, option("--overwrite", help="Replace the model in the folder.")
-    ] = False,
+    overwrite: Overwrite = False,
     quiet: Quiet = False,
     separator: Separator = None,
     decimal: Decimal = None,
@@ -118,7 +114,9 @@ def fit(
 
 
 def predict(
-    model: Annotated[Path, typer.Argument(metavar="DIR", help="The folder from `sortweave fit`.")],
+    model: Annotated[
+        Path, typer.Argument(metavar="DIR", help="The folder from `fit`, `forecast` or `impute`.")
+    ],
     table: TableFile,
     probabilities: Annotated[
         bool, option("--probabilities", help="Add a column for each class.")
@@ -129,13 +127,20 @@ def predict(
     no_escape: Annotated[
         bool, option("--no-escape", help="Write a label such as =A1 as it is, with no apostrophe.")
     ] = False,
+    start: Annotated[
+        int | None,
+        option(
+            metavar="ROW",
+            help="For a series without times: this table's first row, counted on from the fitted table's row 0.",
+        ),
+    ] = None,
     separator: Separator = None,
     decimal: Decimal = None,
     header_row: HeaderRow = None,
     sheet: Sheet = None,
     encoding: Encoding = None,
 ) -> None:
-    """Write a prediction for each row of a table, as CSV on standard output."""
+    """Write what a model makes of a table, as CSV: predictions, the next rows, or the filled table."""
     from sortweave._fitting import predict as predict_table
     from sortweave._io import Options
 
@@ -143,9 +148,9 @@ def predict(
     with reporting_mistakes():
         try:
             for text in predict_table(
-                model, table, options, keep or (), probabilities, not no_escape, say
+                model, table, options, keep or (), probabilities, not no_escape, start, say
             ):
-                sys.stdout.buffer.write(text.encode())
+                sys.stdout.buffer.write(text)
             sys.stdout.buffer.flush()
         except BrokenPipeError:  # the reader has seen enough, as `head` does
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

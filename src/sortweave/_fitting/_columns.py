@@ -8,7 +8,7 @@ import pandas as pd
 from pydantic import BaseModel
 
 from sortweave._io import Table, TableFile
-from sortweave._names import Nodes, match_nodes
+from sortweave._names import Nodes, find_columns, match_nodes
 from sortweave._wording import quoted
 from sortweave.graphs import Array
 
@@ -55,7 +55,16 @@ class Columns(BaseModel):
         return found
 
 
-def node_columns(table: Table, taken: Sequence[str]) -> tuple[list[str], list[str]]:
+def listed_columns(file: TableFile, names: Sequence[str]) -> list[str]:
+    """An option may list several names with commas, unless a column is called just that."""
+    parts = [part for name in names for part in ([name] if name in file.names else name.split(","))]
+    remedy = "" if file.has_header else " No header was seen: count from 0, or give --header-row."
+    return list(dict.fromkeys(find_columns(parts, file.names, str(file.path), remedy)))
+
+
+def node_columns(
+    table: Table, taken: Sequence[str], keep_empty: bool = False
+) -> tuple[list[str], list[str]]:
     """The columns that hold signals, and those that hold dates."""
     nodes: list[str] = []
     dates, passed, others = [], {}, set(taken)
@@ -63,14 +72,17 @@ def node_columns(table: Table, taken: Sequence[str]) -> tuple[list[str], list[st
     for position, name in enumerate(table.file.names):
         if name in others:
             continue
-        if starts_blank[position] and table.frame[name].isna().all():
+        empty = starts_blank[position] and table.frame[name].isna().all()
+        if empty and keep_empty and name not in table.file.unnamed:
+            nodes.append(name)
+        elif empty:
             passed[name] = "empty"
         elif table.is_dates(name) or _tells_time(table, name):
             dates.append(name)
             passed[name] = "dates or times"
         elif name in table.file.unnamed:
             passed[name] = "no name, like a saved index"
-        elif _counts_rows(table, name, position):
+        elif counts_rows(table, name, position):
             passed[name] = "a row index"
         else:
             nodes.append(name)
@@ -91,7 +103,7 @@ def _tells_time(table: Table, name: str) -> bool:
     return column.is_monotonic_increasing or column.is_monotonic_decreasing
 
 
-def _counts_rows(table: Table, name: str, position: int) -> bool:
+def counts_rows(table: Table, name: str, position: int) -> bool:
     if (
         len(table) < 5
         or name not in table.typed

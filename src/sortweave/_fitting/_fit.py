@@ -28,7 +28,7 @@ from sortweave.training import FunctionCode
 
 MODEL = "model.safetensors"
 # The last two are those of `sortweave train`, which must not mix with these.
-_FILES = (MODEL, "result.json", "report.html", "run.json", "checkpoint.safetensors")
+FILES = (MODEL, "result.json", "report.html", "run.json", "checkpoint.safetensors")
 _VERSION = 1
 _SET_BY_OPTIONS = ("graph", "channels", "random_state", "validation_split", "verbose", "device")
 
@@ -42,7 +42,7 @@ def fit(
     progress: bool,
 ) -> str:
     """Returns what to print. Notes on the files go to `say`, with or without progress."""
-    folder = OutputFolder(out, _FILES)
+    folder = OutputFolder(out, FILES)
     folder.check_free(overwrite)  # before the slow part, and again under the lock
     problem = read_problem(request)
     estimator = _estimator(request, problem).set_params(device=device, verbose=progress)

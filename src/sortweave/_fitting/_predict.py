@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from sortweave._fitting._columns import Columns
+from sortweave._fitting._series._predict import predict_series
 from sortweave._io import Options, open_table
-from sortweave._reports import as_text
+from sortweave._reports import to_csv
 from sortweave._wording import counted
-from sortweave.estimators import Estimator, ReceptiveGraphClassifier, read_estimator
+from sortweave.estimators import Estimator, ReceptiveGraphClassifier, SeriesModel, read_estimator
 from sortweave.graphs import Array
 
 _PART_CELLS = 2**21
@@ -23,10 +24,20 @@ def predict(
     kept: Sequence[str],
     probabilities: bool,
     escape: bool,
+    start: int | None,
     say: Callable[[str], None],
-) -> Iterator[str]:
+) -> Iterator[bytes]:
     """Pieces of one CSV text."""
     estimator, stored = read_estimator(model / "model.safetensors" if model.is_dir() else model)
+    if isinstance(estimator, SeriesModel):
+        if kept or probabilities:
+            raise ValueError(
+                "--keep and --probabilities are for a model of `sortweave fit`; found one of a series. Leave them out."
+            )
+        yield predict_series(estimator, stored, table, options, start, escape, say)
+        return
+    if start is not None:
+        raise ValueError("--start is for a forecaster or an imputer; found neither. Leave it out.")
     columns = Columns.model_validate(stored) if stored else _columns_of(estimator)
     if probabilities and not isinstance(estimator, ReceptiveGraphClassifier):
         raise ValueError("--probabilities is for a classifier; found a regressor. Leave it out.")
@@ -43,12 +54,7 @@ def predict(
         output = [(name, part.texts(name)) for name in kept]
         output += _predictions(estimator, columns, x, probabilities)
         frame = pd.DataFrame({i: values for i, (_, values) in enumerate(output)})
-        header = [name for name, _ in output]
-        if escape:
-            header = list(map(as_text, header))
-            for i, (_, values) in enumerate(output):
-                frame[i] = frame[i].map(as_text) if values.dtype.kind in "OU" else frame[i]
-        yield frame.to_csv(index=False, header=not number and header, lineterminator="\n")
+        yield to_csv(frame.set_axis([name for name, _ in output], axis=1), not number, escape)
     for note in file.notes[said:]:
         say(note)
     if missing:

@@ -1,6 +1,5 @@
 """From the user's files to training and test rows."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from sortweave._fitting._columns import Columns, node_columns
+from sortweave._fitting._columns import Columns, listed_columns, node_columns
 from sortweave._fitting._node_graph import TableNodes
 from sortweave._fitting._request import Request
 from sortweave._fitting._targets import (
@@ -19,7 +18,6 @@ from sortweave._fitting._targets import (
 )
 from sortweave._fitting._times import time_order
 from sortweave._io import Table, open_table
-from sortweave._names import find_columns
 from sortweave._tasks import CLASSIFICATION
 from sortweave._wording import counted, quoted
 from sortweave.data import Dataset, Split, hold_out
@@ -109,21 +107,10 @@ def _read_table(request: Request) -> tuple[Table, list[str], list[str], list[str
         list(filter(None, [request.group, request.time])),
     ]
     file = open_table(request.table, request.reading, [name for names in wanted for name in names])
-    remedy = "" if file.has_header else " No header was seen: count from 0, or give --header-row."
-    targets, ignored, extras = (
-        list(
-            dict.fromkeys(find_columns(_listed(n, file.names), file.names, str(file.path), remedy))
-        )
-        for n in wanted
-    )
+    targets, ignored, extras = (listed_columns(file, names) for names in wanted)
     file.check_distinct([*targets, *extras])
     ignored += [later for name in ignored for later in file.repeated.get(name, ())]
     return file.whole([*targets, *extras]), targets, ignored, extras
-
-
-def _listed(names: Sequence[str], known: list[str]) -> list[str]:
-    """An option may list several names with commas, unless a column is called just that."""
-    return [part for name in names for part in ([name] if name in known else name.split(","))]
 
 
 def _groups(table: Table, name: str) -> Array:

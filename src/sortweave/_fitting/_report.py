@@ -39,10 +39,6 @@ def report(
         "layer. Each was fitted once, and the intervals take the test rows to be independent, "
         "which rows close in time or of one group are not."
     )
-    settings = estimator.get_params() | {
-        "graph": "given" if estimator.graph is not None else "inferred"
-    }
-    del settings["verbose"]
     curve = picture(
         "The network kept its weights from the epoch with the lowest validation loss.",
         _SIZE,
@@ -59,21 +55,21 @@ def report(
             [graph_facts(graph_layers(estimator.network_)[0].graph)],
             _layer_pictures(estimator),
         ),
-        Section(
-            "How the files were read",
-            tables=[TextTable("How the files were read", ["Note"], [[n] for n in problem.notes])],
-        ),
-        Section(
-            "Settings",
-            tables=[
-                TextTable(
-                    "Settings", ["Key", "Value"], [[k, setting(v)] for k, v in settings.items()]
-                )
-            ],
-        ),
+        *closing_sections(problem.notes, estimator),
     ]
     title = f"Predicting {listed(problem.columns.targets)} from {name}"
     return page(title, scores.answer(), scores.cautions(), sections)
+
+
+def closing_sections(notes: list[str], estimator: Any) -> list[Section]:
+    graph = "given" if estimator.graph is not None else "inferred"
+    settings = estimator.get_params() | {"graph": graph}
+    del settings["verbose"]
+    tables = [
+        TextTable("How the files were read", ["Note"], [[note] for note in notes]),
+        TextTable("Settings", ["Key", "Value"], [[k, setting(v)] for k, v in settings.items()]),
+    ]
+    return [Section(table.title, tables=[table]) for table in tables]
 
 
 def _layer_pictures(estimator: Estimator) -> list[Picture]:

@@ -72,16 +72,13 @@ class Scores:
             f"{s.mean():.1%}" if classifying else f"{s.mean():.3f}" for s in (ours, theirs)
         )
         title = "accuracy" if classifying else "R²"
-        if abs(gap) < 1e-12:
-            return f"The {OURS} ties with a baseline, the {rival}: {title} {one}."
-        clear = len(ours) > 1 and abs(gap) > stats.t.ppf(0.975, len(ours) - 1) * stats.sem(
-            ours - theirs
+        margin = (
+            stats.t.ppf(0.975, len(ours) - 1) * stats.sem(ours - theirs)
+            if len(ours) > 1
+            else np.inf
         )
-        doubt = "" if clear else f", a gap that {len(ours):,} test rows cannot tell from chance"
-        if gap < 0:
-            return f"A baseline wins: the {rival} has {title} {other} against {one}{doubt}."
-        lead = f"The {OURS} is ahead of the best baseline, the {rival}"
-        return f"{lead}: {title} {one} against {other}{doubt}."
+        doubt = "" if abs(gap) > margin else f"{len(ours):,} test rows"
+        return verdict(rival, title, one, other, 0 if abs(gap) < 1e-12 else gap, doubt)
 
     def cautions(self) -> list[str]:
         if self.task != CLASSIFICATION:
@@ -93,3 +90,14 @@ class Scores:
         if by["accuracy"] == OURS != by["balanced_accuracy"]:
             return [f"In balanced accuracy a baseline wins: the {by['balanced_accuracy']}."]
         return []
+
+
+def verdict(rival: str, title: str, ours: str, theirs: str, lead: float, too_few: str) -> str:
+    """`too_few` names the rows that were scored, if they cannot tell the two apart."""
+    if not lead:
+        return f"The {OURS} ties with a baseline, the {rival}: {title} {ours}."
+    doubt = f", a gap that {too_few} cannot tell from chance" if too_few else ""
+    if lead < 0:
+        has = "have" if rival.endswith("trees") else "has"
+        return f"A baseline wins: the {rival} {has} {title} {theirs} against {ours}{doubt}."
+    return f"The {OURS} is ahead of the best baseline, the {rival}: {title} {ours} against {theirs}{doubt}."

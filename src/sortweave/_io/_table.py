@@ -37,7 +37,7 @@ class TableFile:
     # A name that several columns have, and what the later ones are called here.
     repeated: dict[str, list[str]] = field(default_factory=dict)
     keeps_empty_rows: bool = False  # whether a row of empty cells is a sample with no reading
-    _empty_rows: int = 0
+    empty_rows: int = 0
 
     def name_columns(self, header: Sequence[str] | None, width: int) -> None:
         COLUMNS.check(width, self.path)
@@ -70,7 +70,7 @@ class TableFile:
 
     def take_empty_row(self) -> bool:
         """Whether the row of empty cells that a reader has met is a sample."""
-        self._empty_rows += 1
+        self.empty_rows += 1
         return self.keeps_empty_rows
 
     def frames(self, texts: Sequence[str], rows: int | None) -> Iterator[pd.DataFrame]:
@@ -78,7 +78,7 @@ class TableFile:
         raise NotImplementedError
 
     def parts(self, texts: Sequence[str], rows: int | None) -> Iterator["Table"]:
-        totals, last, self._empty_rows = Totals(), None, 0
+        totals, last, self.empty_rows = Totals(), None, 0
         for frame in filter(len, self.frames(texts, rows)):
             if last is not None:
                 totals.add(last)
@@ -87,7 +87,7 @@ class TableFile:
         if last is None:
             raise ValueError(f"Expected rows of data in {self.path}; found none.")
         frame, notes = totals.without_them(last, texts)
-        if empty := self._empty_rows and f"{counted(self._empty_rows, 'row')} of {self.path}":
+        if empty := self.empty_rows and f"{counted(self.empty_rows, 'row')} of {self.path}":
             kept = self.keeps_empty_rows
             notes.append(f"{'Kept' if kept else 'Passed over'} {empty} with only empty cells.")
         self.notes += [note for note in notes if note not in self.notes]

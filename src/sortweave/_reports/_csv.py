@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
-_SIGNED_NUMBER = re.compile(r"[+-]\d+([.,]\d+)?")
+_SIGNED_NUMBER = re.compile(r"[+-](\d+([.,]\d*)?|\.\d+)([eE][+-]?\d+)?")
 
 
 def as_text(value: Any) -> Any:
@@ -15,10 +15,12 @@ def as_text(value: Any) -> Any:
     return f"'{value}" if risky and not _SIGNED_NUMBER.fullmatch(value) else value
 
 
-def to_csv(frame: pd.DataFrame) -> bytes:
-    texts = frame.select_dtypes(exclude=["number", "bool"])
-    safe = frame.copy()
-    for name, column in texts.items():
-        safe[name] = column.map(as_text)
-    header = list(map(as_text, frame.columns))
-    return safe.to_csv(index=False, header=header, lineterminator="\n").encode(errors="replace")
+def to_csv(frame: pd.DataFrame, header: bool = True, escape: bool = True) -> bytes:
+    safe, names = frame.set_axis(range(frame.shape[1]), axis=1), list(frame.columns)
+    if escape:
+        names = list(map(as_text, names))
+        for position, column in safe.select_dtypes(exclude=["number", "bool"]).items():
+            safe[position] = column.map(as_text)
+    return safe.to_csv(index=False, header=header and names, lineterminator="\n").encode(
+        errors="replace"
+    )

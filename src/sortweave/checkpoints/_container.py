@@ -13,7 +13,13 @@ from torch import Tensor
 
 from sortweave._files import write_atomically
 
-_VERSIONS = {"model": 1, "training state": 1, "layer record": 1, "estimator": 1}
+_VERSIONS = {
+    "model": 1,
+    "training state": 1,
+    "layer record": 1,
+    "estimator": 1,
+    "series estimator": 1,
+}
 
 
 def digest(tensors: Mapping[str, Tensor], text: str = "") -> str:
@@ -40,7 +46,9 @@ def write_tensors(
     write_atomically(path, safetensors.torch.save(copies, metadata))
 
 
-def read_tensors(path: Path, kind: str, remedy: str) -> tuple[dict[str, Tensor], dict[str, Any]]:
+def read_tensors(
+    path: Path, kind: str, remedy: str, *other_kinds: str
+) -> tuple[dict[str, Tensor], dict[str, Any]]:
     def refusal(found: str, remedy: str = remedy) -> ValueError:
         return ValueError(f"Expected a sortweave {kind} in {path}; found {found}. {remedy}")
 
@@ -60,10 +68,10 @@ def read_tensors(path: Path, kind: str, remedy: str) -> tuple[dict[str, Tensor],
         found_kind, version = content["kind"], int(content["version"])
     except (ValueError, KeyError, TypeError):
         raise refusal("a damaged description") from None
-    if found_kind != kind:
+    if found_kind not in (kind, *other_kinds):
         raise refusal(f"a {found_kind}", "Check the path.")
-    if version > _VERSIONS[kind]:
-        raise refusal(f"format version {version}, above {_VERSIONS[kind]}", "Upgrade sortweave.")
+    if version > (newest := _VERSIONS[found_kind]):
+        raise refusal(f"format version {version}, above {newest}", "Upgrade sortweave.")
     if digest(tensors, metadata["sortweave"]) != metadata.get("sha256"):
         raise refusal("a damaged file, whose content does not match its checksum")
     return tensors, content

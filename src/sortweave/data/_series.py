@@ -17,7 +17,7 @@ def windows(series: Tensor, starts: Tensor, length: int) -> Tensor:
     """
     rows = starts[:, None] + torch.arange(length)
     inside = rows.clamp(0, len(series) - 1)
-    found = series[inside]
+    found = series.index_select(0, inside.flatten()).unflatten(0, inside.shape)
     if (outside := rows != inside).any():
         found[outside] = torch.nan
     return found

@@ -121,7 +121,9 @@ def _check_distinct(times: pd.Index) -> None:
 
 def _check_keeps(rising: pd.Index, clock: Clock) -> None:
     def kind(dated: bool, zone: object) -> str:
-        return "row numbers" if not dated else f"dates {'without' if zone is None else 'with'} a zone"
+        return (
+            "row numbers" if not dated else f"dates {'without' if zone is None else 'with'} a zone"
+        )
 
     found = kind(isinstance(rising, pd.DatetimeIndex), getattr(rising, "tz", None))
     if found != (fitted := kind(clock.dated, clock.zone)):

@@ -2,13 +2,11 @@
 
 import math
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from sklearn.base import BaseEstimator, is_classifier
-from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 from torch import Tensor
 
@@ -17,8 +15,8 @@ from sortweave._tasks import Task
 from sortweave.data import Scaling, Split, hold_out
 from sortweave.estimators._graphs import graph_for, with_text_names
 from sortweave.estimators._network import DeepSignalNet, SignalNet
-from sortweave.graphs import Array, Graph
 from sortweave.estimators._training import seed_of, train
+from sortweave.graphs import Array, Graph
 from sortweave.training import Checkpoint, EarlyStopping, Reporter, TrainingTable, global_stream
 
 _EVALUATION_VALUES = 2**18

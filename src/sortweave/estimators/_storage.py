@@ -5,51 +5,67 @@ from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
+import pandas as pd
 import torch
 from sklearn.utils.validation import check_is_fitted
+from torch import Tensor
 
 from sortweave.checkpoints import read_tensors, write_tensors
 from sortweave.data import Scaling
 from sortweave.estimators._classifier import ReceptiveGraphClassifier
 from sortweave.estimators._network import DeepSignalNet
 from sortweave.estimators._regressor import ReceptiveGraphRegressor
+from sortweave.estimators._series._storage import SeriesModel, pack_series, unpack_series
 from sortweave.graphs import Graph, pack_graph, pack_graphs, unpack_graph, unpack_graphs
 
 Estimator = ReceptiveGraphClassifier | ReceptiveGraphRegressor
 
-_KIND = "estimator"
+_KIND, _SERIES_KIND = "estimator", "series estimator"
 
 
-def save(estimator: Estimator, path: str | os.PathLike[str]) -> None:
+def save(estimator: Estimator | SeriesModel, path: str | os.PathLike[str]) -> None:
     """Write a fitted estimator to a file that, unlike a pickle, later releases can open safely."""
     write_estimator(estimator, Path(path).expanduser(), None)
 
 
-def load(path: str | os.PathLike[str]) -> Estimator:
-    """Read an estimator from `save`, or the `model.safetensors` of `sortweave fit`."""
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read an estimator from `save`, or the `model.safetensors` of `sortweave fit`, `forecast` or
+    `impute`."""
     return read_estimator(Path(path).expanduser())[0]
 
 
-def write_estimator(estimator: Estimator, path: Path, columns: dict[str, Any] | None) -> None:
+def write_estimator(
+    estimator: Estimator | SeriesModel, path: Path, columns: dict[str, Any] | None
+) -> None:
     """`columns` is what the command remembers about the table."""
-    if not isinstance(estimator, Estimator):
+    if not isinstance(estimator, Estimator | SeriesModel):
         raise TypeError(
-            "estimator must be a ReceptiveGraphClassifier or a ReceptiveGraphRegressor; "
+            "estimator must be a ReceptiveGraphClassifier, Regressor, Forecaster or Imputer; "
             f"found {type(estimator).__name__}."
         )
-    check_is_fitted(estimator, "network_")
-    state = estimator.network_.state_dict().items()  # trained in float32, so nothing is lost
-    tensors = {f"network.{key}": t.float() if t.is_floating_point() else t for key, t in state}
-    tensors["scaling"] = torch.from_numpy(np.stack(estimator._scaling))
-    options = {key: _plain(value) for key, value in estimator.get_params(deep=False).items()}
-    names = getattr(estimator, "feature_names_in_", None)
-    content: dict[str, Any] = {
+    check_is_fitted(estimator, "networks_" if isinstance(estimator, SeriesModel) else "network_")
+    tensors: dict[str, Tensor] = {}
+    options = {k: _plain(v) for k, v in estimator.get_params(deep=False).items() if k != "graph"}
+    content = {
         "options": options | {"graph": estimator.graph is not None},
         "graph": pack_graph(cast(Graph, estimator.graph_), "graph.", tensors),
-        "shape": estimator._shape,
-        "feature_names": None if names is None else list(names),
         "history": estimator.history_,
         "columns": columns,
+    }
+    if isinstance(estimator, SeriesModel):
+        write_tensors(path, _SERIES_KIND, tensors, content | pack_series(estimator, tensors))
+    else:
+        write_tensors(path, _KIND, tensors, content | _pack(estimator, tensors))
+
+
+def _pack(estimator: Estimator, tensors: dict[str, Tensor]) -> dict[str, Any]:
+    state = estimator.network_.state_dict().items()  # trained in float32, so nothing is lost
+    tensors |= {f"network.{key}": t.float() if t.is_floating_point() else t for key, t in state}
+    tensors["scaling"] = torch.from_numpy(np.stack(estimator._scaling))
+    names = getattr(estimator, "feature_names_in_", None)
+    content: dict[str, Any] = {
+        "shape": estimator._shape,
+        "feature_names": None if names is None else list(names),
     }
     if isinstance(estimator.network_, DeepSignalNet):
         arguments = estimator.network_._arguments
@@ -63,26 +79,30 @@ def write_estimator(estimator: Estimator, path: Path, columns: dict[str, Any] | 
     else:
         tensors["target_scaling"] = torch.from_numpy(np.stack(estimator._target_scaling))
         content["target_shape"] = estimator._target_shape
-    write_tensors(path, _KIND, tensors, content)
+    return content
 
 
 def _plain(value: Any) -> Any:
     """As JSON can hold it. A dict becomes pairs, and a random generator is left out."""
     if isinstance(value, dict):
         return [[_plain(key), _plain(weight)] for key, weight in value.items()]
-    if isinstance(value, np.generic):
-        return value.item()
-    return (
-        value
-        if isinstance(value, str | int | float)
-        else str(value)
-        if isinstance(value, torch.device)
-        else None
-    )
+    if isinstance(value, list | tuple | range | pd.Index):
+        return list(map(_plain, value))
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    if isinstance(value, torch.device):
+        return str(value)
+    return value if isinstance(value, str | int | float) else None
 
 
-def read_estimator(path: Path) -> tuple[Estimator, dict[str, Any] | None]:
-    tensors, content = read_tensors(path, _KIND, "Restore it from a copy, or fit it again.")
+def read_estimator(path: Path) -> tuple[Estimator | SeriesModel, dict[str, Any] | None]:
+    remedy = "Restore it from a copy, or fit it again."
+    tensors, content = read_tensors(path, _KIND, remedy, _SERIES_KIND)
+    unpack = unpack_series if content["kind"] == _SERIES_KIND else _unpack
+    return unpack(content, tensors), content["columns"]
+
+
+def _unpack(content: dict[str, Any], tensors: dict[str, Tensor]) -> Estimator:
     graph, options = unpack_graph(content["graph"], "graph.", tensors), content["options"]
     options["graph"] = graph if options["graph"] else None
     estimator: Estimator
@@ -111,4 +131,4 @@ def read_estimator(path: Path) -> tuple[Estimator, dict[str, Any] | None]:
     with torch.random.fork_rng(devices=[]):
         estimator.network_ = estimator._network(len(state["output.bias"]), **stages).double().eval()
     estimator.network_.load_state_dict(state)
-    return estimator, content["columns"]
+    return estimator

@@ -6,8 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-# A few independent errors cannot tell which forecast is best, so their weights stay more alike.
-_EVENNESS = 0.05
+_STRETCHES = 12
+# The squared standard error of a gap between two parts, relative to their errors, at which even
+# weights count as much as a good fit.
+_FULL_DOUBT = 0.02
 
 
 def blended(parts: Tensor, weights: Tensor) -> Tensor:
@@ -17,12 +19,12 @@ def blended(parts: Tensor, weights: Tensor) -> Tensor:
     return (shares * parts.nan_to_num()).sum(0) / shares.sum(0)
 
 
-def fit_weights(parts: Tensor, truth: Tensor, independent: float) -> Tensor:
+def fit_weights(parts: Tensor, truth: Tensor) -> Tensor:
     """For the least absolute and squared error. They glide from the first step to the last."""
     horizon, channels = truth.shape[1:3]
     way = torch.arange(1, horizon + 1).log()[:, None] / np.log(max(horizon, 2))
     logits = torch.zeros(2, len(parts), 1, channels, requires_grad=True)
-    counted = ~truth.isnan()
+    counted, evenness = ~truth.isnan(), 1e-4 + (_doubt(parts, truth) / _FULL_DOUBT) ** 2
     counts, truth = counted.sum((0, 3)).clamp(1), truth.nan_to_num()
 
     def weights() -> Tensor:
@@ -35,13 +37,22 @@ def fit_weights(parts: Tensor, truth: Tensor, independent: float) -> Tensor:
 
     def objective() -> Tensor:
         logits.grad = None
-        loss = errors() + _EVENNESS * logits.square().sum() / independent
+        loss = errors() - evenness * weights().log().mean()
         loss.backward()
         return loss
 
     with torch.enable_grad():
         torch.optim.LBFGS([logits], max_iter=25, line_search_fn="strong_wolfe").step(objective)
     return weights().detach().clamp(1e-12)
+
+
+def _doubt(parts: Tensor, truth: Tensor) -> float:
+    """How much it differs between stretches which part is best, as it does over a few epidemics."""
+    squares = (parts - truth).square().flatten(2).nanmean(2)
+    errors = torch.stack([each.nanmean(1) for each in squares.tensor_split(_STRETCHES, 1)], 1)
+    relative = errors / errors.nanmean(1, keepdim=True)
+    gaps = (relative[1:] - relative[0]) / 2  # halved, as for the root of an error
+    return float(gaps.square().nanmean().nan_to_num()) / (_STRETCHES - 1)
 
 
 def fit_offsets(errors: Tensor, levels: Sequence[float]) -> Tensor:

@@ -166,4 +166,6 @@ def _check_signals(layout: Layout, scale: Scale) -> None:
     if empty := layout.names(scale.empty.numpy()):
         notify(f"No reading of {quoted(empty)}, so the neighbours' mean stands in for it.")
     if constant := layout.names((~scale.varies & ~scale.empty).numpy()):
-        notify(f"The readings of {quoted(constant)} never vary, so they are carried on as they are.")
+        notify(
+            f"The readings of {quoted(constant)} never vary, so they are carried on as they are."
+        )

@@ -159,7 +159,7 @@ class ReceptiveGraphForecaster(SeriesEstimator):
         readings = Readings.of(given, layout)
         signals = self._encode(readings, layout).signals(readings)
         self.window_ = int(self.window or self._default_window(rows))
-        past = Past(signals, self.window_, int(self.horizon))
+        past = Past(signals, self.window_, int(self.horizon), hindsight=True)
         origins = past.usable(torch.arange(self.window_, len(signals.values)))
         self._levels, self.history_, seed = _levels(self.quantiles), [], seed_of(self.random_state)
         networks, held_out = [], []
@@ -212,7 +212,9 @@ class ReceptiveGraphForecaster(SeriesEstimator):
         }
         patience = math.ceil(_PATIENT_STEPS / math.ceil(len(training) / self.batch_size))
         stopping = EarlyStopping(int(np.clip(patience, 2, 15)), min_gain=3e-4)
-        return self._trained(splits, _loss, True, {"epochs": int(self.max_epochs)}, stopping, seed, member)
+        return self._trained(
+            splits, _loss, True, {"epochs": int(self.max_epochs)}, stopping, seed, member
+        )
 
     @torch.no_grad()
     def _parts(
@@ -227,16 +229,17 @@ class ReceptiveGraphForecaster(SeriesEstimator):
             parts = [self._encoding.target_scale.unwarp(base + change)]
             if self.blend:
                 parts += [linear.predict(past, some), past.last_value(some)]
-                parts += [past.season_earlier(some), past.seasonal_mean(some)] if self.season_ else []
+                parts += (
+                    [past.season_earlier(some), past.seasonal_mean(some)] if self.season_ else []
+                )
             found.append((torch.stack(parts), log_spread.clamp(-8, 4).exp()))
         return torch.cat([parts for parts, _ in found], 1), torch.cat([each for _, each in found])
 
     def _calibrate(self, parts: Tensor, spreads: Tensor, truth: Tensor) -> None:
         parts, warp = parts.transpose(0, 1), self._encoding.target_scale.warp
-        independent = len(truth) / math.sqrt(truth.shape[1])
         cells = _MOST_VALIDATION_CELLS // truth[0].numel()
         some = spread_evenly(torch.arange(len(truth)), max(cells, 32))
-        self._weights = fit_weights(parts[:, some], truth[some], independent)
+        self._weights = fit_weights(parts[:, some], truth[some])
         errors = (warp(truth) - warp(blended(parts, self._weights))) / spreads
         self._offsets = fit_offsets(errors, self._levels)
 
@@ -317,7 +320,9 @@ class ReceptiveGraphForecaster(SeriesEstimator):
             given = Given.of(future, "future")
             steps = np.arange(len(given.matrix))
             counted_from_zero = given.index.equals(pd.RangeIndex(len(steps)))
-            if not counted_from_zero or (not timeline.clock.dated and len(steps) >= timeline.size + horizon):
+            if not counted_from_zero or (
+                not timeline.clock.dated and len(steps) >= timeline.size + horizon
+            ):
                 own = Timeline.of(given.index, timeline.clock)
                 steps = own.first + own.steps - timeline.first - timeline.size
             wanted = (steps >= 0) & (steps < horizon)

@@ -153,7 +153,9 @@ class ReceptiveGraphImputer(TransformerMixin, SeriesEstimator, auto_wrap_output_
         context, steps = Context(signals, self.window_), torch.from_numpy(readings.timeline.steps)
         estimates = torch.zeros_like(signals.values)
         gaps = signals.values.isnan().flatten(1).any(1)
-        for some in steps[gaps[steps]].split(max(1, self._batch_steps // 8)) if gaps[steps].any() else ():
+        for some in (
+            steps[gaps[steps]].split(max(1, self._batch_steps // 8)) if gaps[steps].any() else ()
+        ):
             x, base = context.network_inputs(context.around(some), some)
             estimates[some] = scale.unwarp(base + self.networks_[0].eval()(x))
         if (plain := ~scale.varies).any():

@@ -82,7 +82,9 @@ class Given:
             return filled.reshape(copy.shape).astype(copy.dtype) if gaps.any() else copy
         for column, dtype in enumerate(copy.dtypes):
             if gaps[:, column].any():
-                copy.isetitem(column, pd.array(filled[:, column], dtype if dtype.kind == "f" else float))
+                copy.isetitem(
+                    column, pd.array(filled[:, column], dtype if dtype.kind == "f" else float)
+                )
         return copy
 
 
@@ -165,8 +167,8 @@ class Layout:
     def places(self, given: Given) -> Array:
         """For each channel and sensor, its column in a given series, or -1."""
         match = match_nodes(
-            self._nodes("the fitted columns", self.keys, self.named),
-            self._nodes("these columns", given.keys, given.named),
+            nodes_of("the fitted columns", self.keys, self.named),
+            nodes_of("these columns", given.keys, given.named),
             " For a sensor without readings, add a column of NaN.",
         )
         if match.spare:
@@ -184,19 +186,21 @@ class Layout:
             columns[own] = own
         else:
             columns[own] = match_nodes(
-                self._nodes("the future covariates", [self.keys[i] for i in own], self.named),
-                self._nodes("the columns of future", future.keys, future.named),
+                nodes_of("the future covariates", [self.keys[i] for i in own], self.named),
+                nodes_of("the columns of future", future.keys, future.named),
             ).places
         return gathered(future.matrix, columns[self.cells[-len(self.known) :]])
 
-    @staticmethod
-    def _nodes(what: str, keys: Sequence[Key], named: bool) -> Nodes:
-        return Nodes(what, list(map(column_name, keys)) if named else None, len(keys))
+
+def nodes_of(what: str, keys: Sequence[Key], named: bool) -> Nodes:
+    return Nodes(what, list(map(column_name, keys)) if named else None, len(keys))
 
 
 def _found(option: str, names: Any, offered: list[str]) -> list[str]:
     wanted = [] if names is None else [str(each) for each in np.atleast_1d(names)]
-    match = match_nodes(Nodes.named(option, wanted), Nodes.named("the columns or channels", offered))
+    match = match_nodes(
+        Nodes.named(option, wanted), Nodes.named("the columns or channels", offered)
+    )
     return [offered[place] for place in match.places]
 
 

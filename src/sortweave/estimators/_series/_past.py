@@ -15,8 +15,8 @@ from sortweave.estimators._series._encoding import Signals
 
 _MOST_SEASONS = 8
 _RECENT_ROWS = 3
-# In training, so that the network learns to do without a sensor, or without the phase.
-_DEAD_RATE, _NO_PHASE_RATE = 0.01, 0.1
+# In training, so that the network learns to do without a sensor, the phase or earlier seasons.
+_DEAD_RATE, _NO_PHASE_RATE, _NO_SEASON_RATE = 0.01, 0.1, 0.2
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,9 @@ class Past:
     signals: Signals
     window: int
     horizon: int
+    # Only in training. Early rows have few seasons behind them, and would undersell the seasonal
+    # forecasts, so they borrow later ones; never a row that is being predicted.
+    hindsight: bool = False
 
     def truth(self, origins: Tensor) -> Tensor:
         return windows(self.signals.targets, origins, self.horizon)
@@ -56,23 +59,34 @@ class Past:
 
     def season_earlier(self, origins: Tensor) -> Tensor:
         """The latest reading at the same place in an earlier season, or NaN."""
-        latest, *earlier = self._seasons(origins, 0, self.horizon)
-        for each in earlier:
-            latest = torch.where(latest.isnan(), each, latest)
-        return latest
+        return self._seasonal_windows(self._seasonal[0], origins)[:, 1:]
 
-    def seasonal_mean(self, origins: Tensor, first: int = 0, steps: int | None = None) -> Tensor:
-        return torch.stack(self._seasons(origins, first, steps or self.horizon)).nanmean(0)
+    def seasonal_mean(self, origins: Tensor) -> Tensor:
+        return self._seasonal_windows(self._seasonal[1], origins)[:, 1:]
 
-    def _seasons(self, origins: Tensor, first: int, steps: int) -> list[Tensor]:
-        values, season = self.signals.values[:, : self.channels], self.signals.encoding.season
-        assert season is not None
-        ahead = torch.arange(first, first + steps)
-        # A step that lies more than a season ahead must look back further.
-        rows = origins[:, None] + ahead - season * (1 + ahead.clamp(0) // season)
-        count = min(_MOST_SEASONS, 1 + int(rows.max().clamp(0)) // season)
-        found = (windows(values, rows.flatten() - k * season, 1) for k in range(count))
-        return [each.view(*rows.shape, *values.shape[1:]) for each in found]
+    @cached_property
+    def _seasonal(self) -> tuple[Tensor, Tensor]:
+        """At each step, the nearest reading of other seasons, and the mean of the nearest few."""
+        values, season = self.signals.values[:, : self.channels], self.signals.encoding.season or 0
+        steps, count = torch.arange(len(values)), min(_MOST_SEASONS, len(values) // season)
+        lags = [season * (1 + k) for k in range(count)]
+        if self.hindsight:
+            lags += [-lag - self.horizon // season * season for lag in lags]
+        nearest, total, found = torch.full_like(values, torch.nan), *torch.zeros(2, *values.shape)
+        for lag in lags:
+            other = windows(values, steps - lag, 1)[:, 0]
+            taken = ~other.isnan() & (found < _MOST_SEASONS)
+            nearest = torch.where(nearest.isnan(), other, nearest)
+            total, found = total + other.nan_to_num() * taken, found + taken
+        return nearest, total / found
+
+    def _seasonal_windows(self, table: Tensor, origins: Tensor) -> Tensor:
+        """From the step before the origin. A step over a season ahead must look back further."""
+        season = self.signals.encoding.season or 0
+        found = windows(table, origins - 1, 1 + min(season, self.horizon))
+        if self.horizon <= season:
+            return found
+        return torch.cat([found[:, :1], found[:, 1 + torch.arange(self.horizon) % season]], 1)
 
     def _known(self, values: Tensor) -> Tensor:
         """The channels that are known in advance, among all those of some windows."""
@@ -87,15 +101,29 @@ class Past:
         """(origins, features, sensors), and the warped values that the outputs are added to."""
         x = windows(self.signals.values, origins - self.window, self.window)
         x, phases = self.signals.encoding.scale.warp(x), self.signals.phase_features(origins)
-        if training:
-            x = x.masked_fill(sometimes(_DEAD_RATE, len(x), 1, 1, x.shape[3]), torch.nan)
-            phases = phases * ~sometimes(_NO_PHASE_RATE, len(x), 1, 1)
         missing, x = x.isnan().float(), _without_gaps(x)
+        if training:
+            dead = sometimes(_DEAD_RATE, len(x), 1, 1, x.shape[3])
+            x, missing = x * ~dead, missing.maximum(dead)
+            phases = phases * ~sometimes(_NO_PHASE_RATE, len(x), 1, 1)
         last = x[:, -1:]
         features = [x[:, :-1] - last, last, missing.mean(1, keepdim=True), missing[:, -1:]]
         features.append(self._known_ahead(origins))
+        import os
+
+        if os.environ.get("SI", "1") == "1" and self.signals.encoding.season:
+            usual = self._seasonal_windows(self._seasonal[1], origins)
+            usual = self.signals.encoding.target_scale.warp(usual) - last[:, :, : self.channels]
+            if training:
+                usual.masked_fill_(sometimes(_NO_SEASON_RATE, len(x), 1, 1, 1), torch.nan)
+            features += [usual.nan_to_num(), usual[:, :1].isnan().float()]
         inputs = torch.cat([*(each.flatten(1, 2) for each in features), phases], 1)
         return inputs, last[:, :, : self.channels]
+
+    @property
+    def reading_features(self) -> int:
+        """The first of `table`'s shared ones: a sensor's window, and its neighbours' last rows."""
+        return self.window + min(self.window, _RECENT_ROWS)
 
     def table(self, origins: Tensor) -> tuple[Tensor, Tensor]:
         """For models of one sensor at a time: what all steps share, as (origins, channels,
@@ -103,7 +131,9 @@ class Past:
         encoding, channels = self.signals.encoding, self.channels
         raw = windows(self.signals.values, origins - self.window, self.window)
         x, last = _without_gaps(raw), self.last_value(origins)
-        own = torch.where(raw[:, :, :channels].isnan().all(1, True), last[:, :1], x[:, :, :channels])
+        own = torch.where(
+            raw[:, :, :channels].isnan().all(1, True), last[:, :1], x[:, :, :channels]
+        )
         recent = own[:, -_RECENT_ROWS:]
         near = encoding.neighbors.mean(recent)
         shared = [own, torch.where(near.isnan(), recent, near)]
@@ -111,9 +141,11 @@ class Past:
         if x.shape[2] > 1:
             common.append(x[:, -_RECENT_ROWS:].flatten(1, 2))
         shared += [each[:, :, None].expand(-1, -1, channels, -1) for each in common]
-        by_step = [each[:, :, None].expand_as(last) for each in self._known_ahead(origins).unbind(2)]
+        by_step = [
+            each[:, :, None].expand_as(last) for each in self._known_ahead(origins).unbind(2)
+        ]
         if encoding.season:
-            usual = self.seasonal_mean(origins, -1, self.horizon + 1)
+            usual = self._seasonal_windows(self._seasonal[1], origins)
             usual = torch.where(usual.isnan(), last[:, :1], usual)
             earlier = self.season_earlier(origins)
             shared.append(usual[:, :1])
@@ -123,7 +155,7 @@ class Past:
 
 
 def _without_gaps(x: Tensor) -> Tensor:
-    return interpolated(x).values if x.isnan().any() else x
+    return interpolated(x).values if x.sum().isnan() else x
 
 
 def spread_evenly(origins: Tensor, most: int) -> Tensor:

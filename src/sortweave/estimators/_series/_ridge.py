@@ -43,10 +43,9 @@ class LinearForecast(NamedTuple):
 
 
 def sample_origins(past: Past, origins: Tensor) -> Tensor:
-    """Enough for a model that all sensors share; with a season behind them, if most have one."""
-    later = origins[origins > (past.signals.encoding.season or 0)]
+    """Enough for a model that all sensors share."""
     samples = min(_MOST_SAMPLES, _MOST_CELLS // past.horizon) // past.signals.targets[0].numel()
-    return spread_evenly(later if 2 * len(later) >= len(origins) else origins, max(samples, 128))
+    return spread_evenly(origins, max(samples, 128))
 
 
 def without_rows(truth: Tensor, origins: Tensor, rows: range, inside: bool = True) -> Tensor:

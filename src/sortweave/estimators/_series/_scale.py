@@ -32,7 +32,9 @@ class Scale(NamedTuple):
         varies, counts = np.isfinite(std), (~np.isnan(values)).sum(0)
         skews = (scaling.apply(values, np.float32) ** 3).sum(0) / counts.clip(1)
         shared = _medians(std, varies, 1)
-        unit = np.where(varies, shared.clip(std / _MOST_SPREAD_RATIO, std * _MOST_SPREAD_RATIO), shared)
+        unit = np.where(
+            varies, shared.clip(std / _MOST_SPREAD_RATIO, std * _MOST_SPREAD_RATIO), shared
+        )
         center = np.where(counts > 0, mean, _medians(mean, counts > 0, 0))
         positive = np.broadcast_to(~(values < 0).any((0, 2))[:, None], mean.shape)
         # Far from 0, the root would only flatten the signal.
@@ -70,4 +72,6 @@ class Scale(NamedTuple):
 def _medians(values: Array, counted: Array, default: float) -> Array:
     """Over each channel's sensors, as a column."""
     rows = zip(values, counted, strict=True)
-    return np.array([[np.median(row[kept]) if kept.any() else default] for row, kept in rows], float)
+    return np.array(
+        [[np.median(row[kept]) if kept.any() else default] for row, kept in rows], float
+    )

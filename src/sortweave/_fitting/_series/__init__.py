@@ -1,0 +1,1 @@
+"""What `sortweave forecast` and `impute` do."""
