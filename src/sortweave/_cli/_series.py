@@ -167,11 +167,12 @@ def _request(flags: dict[str, Any]) -> "SeriesRequest":
         "past": "past",
         "known": "known",
     }
+    listed: dict[str, Any] = {key: list(flags.get(flag) or ()) for key, flag in lists.items()}
     columns = SeriesColumns(
         timezone=flags["timezone"],
         sensor=flags["sensor"],
         channels=[name.strip() for name in (flags["channels"] or "").split(",") if name.strip()],
-        **{key: list(flags.get(flag) or ()) for key, flag in lists.items()},
+        **listed,
     )
     settings = {key: flags[key] for key in ("season", "window") if flags[key] is not None}
     if levels := flags.get("quantiles"):

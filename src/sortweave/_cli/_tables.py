@@ -131,7 +131,7 @@ def predict(
         int | None,
         option(
             metavar="ROW",
-            help="For a series without times: this table's first row, counted on from the fitted table's row 0.",
+            help="In a series without times, the first row's number. Fitting began at 0.",
         ),
     ] = None,
     separator: Separator = None,
@@ -140,7 +140,7 @@ def predict(
     sheet: Sheet = None,
     encoding: Encoding = None,
 ) -> None:
-    """Write what a model makes of a table, as CSV: predictions, the next rows, or the filled table."""
+    """Write what a model makes of a table, as CSV: predictions, next rows or the filled table."""
     from sortweave._fitting import predict as predict_table
     from sortweave._io import Options
 

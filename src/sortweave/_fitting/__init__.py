@@ -1,4 +1,4 @@
-"""What `fit`, `forecast`, `impute`, `predict` and `graph` do, from users' files to the estimators and back."""
+"""What the commands on tables do, from users' files to the estimators and back."""
 
 from sortweave._fitting._fit import fit
 from sortweave._fitting._graph_summary import summarize
@@ -9,14 +9,14 @@ from sortweave._fitting._series._impute import impute
 from sortweave._fitting._series._request import SeriesColumns, SeriesRequest
 
 __all__ = [
-    "SeriesColumns",
-    "SeriesRequest",
-    "forecast",
-    "impute",
     "CoordinatesFile",
     "GraphFile",
     "Request",
+    "SeriesColumns",
+    "SeriesRequest",
     "fit",
+    "forecast",
+    "impute",
     "predict",
     "summarize",
 ]

@@ -32,7 +32,8 @@ def predict(
     if isinstance(estimator, SeriesModel):
         if kept or probabilities:
             raise ValueError(
-                "--keep and --probabilities are for a model of `sortweave fit`; found one of a series. Leave them out."
+                "--keep and --probabilities are for a model of `sortweave fit`; found one of a "
+                "series. Leave them out."
             )
         yield predict_series(estimator, stored, table, options, start, escape, say)
         return

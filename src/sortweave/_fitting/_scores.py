@@ -100,4 +100,5 @@ def verdict(rival: str, title: str, ours: str, theirs: str, lead: float, too_few
     if lead < 0:
         has = "have" if rival.endswith("trees") else "has"
         return f"A baseline wins: the {rival} {has} {title} {theirs} against {ours}{doubt}."
-    return f"The {OURS} is ahead of the best baseline, the {rival}: {title} {ours} against {theirs}{doubt}."
+    ahead = f"The {OURS} is ahead of the best baseline, the {rival}"
+    return f"{ahead}: {title} {ours} against {theirs}{doubt}."

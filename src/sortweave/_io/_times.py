@@ -23,7 +23,7 @@ def time_readings(texts: NDArray[Any]) -> dict[bool, pd.DatetimeIndex]:
     if any(found) and not all(found):
         return {}
     offsets = [each[1] for each in found if each]
-    readings = {}
+    readings: dict[bool, pd.DatetimeIndex] = {}
     for day_first in (False,) if distinct[0][:4].isdigit() else (False, True):
         times = _parsed(distinct, day_first)
         if not times.hasnans and not any(times.equals(each) for each in readings.values()):

@@ -140,7 +140,7 @@ class Clock:
 
     def _days(self, counts: Array) -> pd.DatetimeIndex:
         if self.unit == WEEKDAYS:
-            return pd.DatetimeIndex(np.busday_offset("1970-01-01", counts))
+            return pd.DatetimeIndex(np.busday_offset(np.datetime64("1970-01-01"), counts))
         firsts = pd.DatetimeIndex((counts - 12 * 1970).astype("datetime64[M]").astype("M8[s]"))
         return firsts + pd.to_timedelta(np.minimum(firsts.days_in_month, self.day) - 1, "D")
 

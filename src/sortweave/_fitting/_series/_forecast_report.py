@@ -155,7 +155,7 @@ def _blend_table(model: ReceptiveGraphForecaster) -> TextTable:
         [part, *(f"{weights[s].mean():.0%}" for s in steps)]
         for part, weights in model.blend_.items()
     ]
-    note = f"The {OURS}'s forecast is this weighted mean. The weights come from rows that each part was not fitted on."
+    note = f"The {OURS}'s forecast is this weighted mean, chosen on rows that were held out."
     return TextTable("The blend", ["Part", *(f">At step {s + 1}" for s in steps)], rows, [note])
 
 
@@ -168,8 +168,8 @@ def _draw_forecast(
     band: str | None,
 ) -> None:
     layout, (point, quantiles) = model._encoding.layout, forecast
-    column = np.sort(layout.cells[: len(layout.targets)].ravel())
-    column = int((column[column >= 0] < layout.cells[at]).sum())
+    cells = layout.cells[: len(layout.targets)]
+    column = int((cells[cells >= 0] < cells[at]).sum())  # among those that are forecast
     shown = slice(
         -int(np.clip(model.season_ or 0, max(4 * model.horizon, 24), 8 * max(model.horizon, 8))),
         None,

@@ -73,12 +73,12 @@ def report(
         _lengths(gaps | hidden),
     )
     about = (
-        f"{counted(int(hidden.sum()), 'reading')} were hidden before the model was fitted, and then "
+        f"{counted(int(hidden.sum()), 'reading')} were hidden before the fit, and then "
         "estimated. Where the table has gaps, copies of them were moved in time to choose these. "
         "The neighbours' mean allows for each sensor's own mean. If readings go missing because "
         "they are extreme, the real gaps are harder than these."
     )
-    done = f"Filled {counted(int(gaps.sum()), 'cell')}, which `filled_cells.csv` lists. Every reading is as it was."
+    done = f"Filled {counted(int(gaps.sum()), 'cell')}, listed in `filled_cells.csv`."
     sections = [
         Section("The filled table", [summary, done], (), [*overview, *filled_pictures]),
         Section(

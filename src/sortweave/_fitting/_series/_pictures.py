@@ -1,5 +1,7 @@
 """What the reports on a series share."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -61,7 +63,8 @@ def sensor_section(model: SeriesModel, scores: SeriesScores) -> Section:
         ["Sensor", f">{OURS.capitalize()}", f">{rival.capitalize()}"],
         rows,
     )
-    text = f"The {OURS} is ahead of the {rival} at {(ours < theirs).sum():,} of {counted(scored, 'sensor')}."
+    ahead = f"{(ours < theirs).sum():,} of {counted(scored, 'sensor')}"
+    text = f"The {OURS} is ahead of the {rival} at {ahead}."
     pictures = [
         picture(
             f"Each sensor's {scores.title}, on the graph.",
@@ -135,15 +138,9 @@ def _draw_on_graph(figure: Figure, graph: Graph, errors: Array, title: str) -> N
     axes, places = figure.subplots(), node_places(graph)
     area = draw_edges(axes, graph, places)
     order = np.nan_to_num(errors).argsort()  # the worst on top
-    dots = axes.scatter(
-        *places[0][order].T,
-        area * 0.6,
-        errors[order],
-        cmap="YlOrRd",
-        linewidths=0.3,
-        edgecolors="0.3",
-        zorder=3,
-    )
+    x, y = places[0][order].T
+    style: dict[str, Any] = {"cmap": "YlOrRd", "linewidths": 0.3, "edgecolors": "0.3", "zorder": 3}
+    dots = axes.scatter(x, y, area * 0.6, errors[order], **style)
     if graph.names and graph.num_nodes <= _MOST_NAMES:
         draw_names(axes, graph.names, places[0])
     figure.colorbar(dots, label=title, shrink=0.8)

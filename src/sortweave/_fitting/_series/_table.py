@@ -30,7 +30,7 @@ _SENSOR_WORDS = {
     "device",
     "region",
 }
-_IGNORE = " If that column is no sensor, leave it out with --ignore; if that text means missing, say so with --missing."
+_IGNORE = " If that column is no sensor, --ignore it. If that text means missing, give --missing."
 _USUAL_FLAGS = (0, -1, -99, -999, -9999, 999, 9999, 99999)
 _MOST_PAIRS_A_ROW = 50
 
@@ -172,9 +172,9 @@ def _sensor_column(table: Table, times: pd.Index, taken: set[str]) -> str | None
             return name
     raise ValueError(
         f"Each time may have one row in {table.file.path}; found {len(times):,} rows for "
-        f"{times.nunique():,} times, with {times[times.duplicated().argmax()]} repeated. If it is a "
-        "long table, name the sensors' column with --sensor. Otherwise name the --time column, or "
-        "delete the repeated rows."
+        f"{times.nunique():,} times, with {times[times.duplicated().argmax()]} repeated. If it is "
+        "a long table, name the sensors' column with --sensor. Otherwise name the --time column, "
+        "or delete the repeated rows."
     )
 
 
@@ -197,7 +197,7 @@ def _readings(table: Table, names: list[str], columns: SeriesColumns) -> Array:
         if len(others := seen[seen != flag]):
             low, high = np.quantile(others, [0.1, 0.9])
             far = flag < 2 * low - high or flag > 4 * high - 3 * low
-            if far and 0 < high - low:
+            if far and high > low:
                 table.file.notes.append(
                     f"{flag:g} stands in {counted(len(seen) - len(others), 'cell')}, far from the "
                     f"other readings. If it means missing, say so with --missing={flag:g}."
@@ -224,8 +224,8 @@ def _keys(table: Table, names: list[str], columns: SeriesColumns) -> list[Key]:
             keys.append((spelled[loose(match["channel"])], match["sensor"]))
         else:
             raise ValueError(
-                f"With --channels, each column needs a sensor and one of {quoted(columns.channels)} "
-                f"in its name, as in 'a_{columns.channels[0]}'; found {name!r}. Rename it, or --ignore it."
+                f"With --channels, each column needs a sensor and a channel in its name, as in "
+                f"'a_{columns.channels[0]}'; found {name!r}. Rename it, or --ignore it."
             )
     return keys
 

@@ -74,9 +74,9 @@ def read_times(
         ), None
     if _TIME_OF_DAY.fullmatch(columns[0][0]):
         raise ValueError(
-            f"Expected dates in column {names[0]!r} of {table.file.path}; found times of day alone. "
-            "Name the date's column first, as in --time DATE,TIME, or --ignore this one to count "
-            "the rows instead."
+            f"Expected dates in column {names[0]!r} of {table.file.path}; found times of day "
+            "alone. Name the date's column first, as in --time DATE,TIME, or --ignore this one to "
+            "count the rows instead."
         )
     texts = np.array(list(map(" ".join, zip(*columns, strict=True))), dtype=object)
     readings = time_readings(texts)
@@ -148,6 +148,6 @@ def in_zone(times: pd.Index, zone: str, sensors: Array) -> pd.DatetimeIndex:
     if local.hasnans:
         raise ValueError(
             f"Expected times of {zone}; found {times[local.isna().argmax()]}, which the start of "
-            "summer time skipped there. If the logger keeps one time all year, leave --timezone out."
+            "summer time skipped there. If the logger has no summer time, leave --timezone out."
         )
     return local

@@ -21,11 +21,11 @@ from sortweave.training import Checkpoint, EarlyStopping, Reporter, TrainingTabl
 
 _BATCH_NODES = 2**14  # of all samples together, when nothing is trained
 
-GRAPH_ARGUMENT = """graph: A `Graph`, an adjacency matrix, or a graph from NetworkX or PyTorch Geometric.
-            Named nodes are matched to a data frame's columns, and self-loops are added. None
-            infers it from the series."""
-NETWORK_ARGUMENTS = """neighbors: Each sensor's sources, itself included, in an inferred graph, and in a given
-            one with more than 32 edges a sensor: those that correlate best.
+GRAPH_ARGUMENT = """graph: A `Graph`, an adjacency matrix, or a graph from NetworkX or PyTorch
+            Geometric. Named nodes are matched to a data frame's columns, and self-loops are added.
+            None infers it from the series."""
+NETWORK_ARGUMENTS = """neighbors: Each sensor's sources, itself included, in an inferred graph,
+            and in a given one with more than 32 edges a sensor: those that correlate best.
         layer: "learned" is the receptive graph layer. To see what it adds, "frozen" keeps its
             random scheme, "diffusion" is a diffusion convolution, and "none" sees no neighbour.
         maps, blocks, kernel_size: The network's width, its residual blocks, and the weights in
@@ -39,6 +39,7 @@ NETWORK_ARGUMENTS = """neighbors: Each sensor's sources, itself included, in an 
 
 class SeriesEstimator(BaseEstimator):
     _checkpoint: Checkpoint | None = None
+    history_: list[dict[str, Any]]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -30,7 +30,7 @@ from sortweave.estimators._training import seed_of
 from sortweave.graphs import Array
 from sortweave.training import EarlyStopping, Reporter
 
-PARTS = ("network", "ridge regression", "last value", "season earlier", "seasonal mean")
+PARTS = ("network", "ridge regression", "season earlier", "seasonal mean")
 _DEFAULT_QUANTILES = (0.1, 0.5, 0.9)
 _USUAL_WINDOW, _LONGEST_DEFAULT_WINDOW, _SHORT_SEASON = 12, 48, 24
 _PATIENT_STEPS = 100
@@ -99,7 +99,7 @@ class ReceptiveGraphForecaster(SeriesEstimator):
         kernel_size: int = 4,
         owa_features: int = 0,
         dropout: float = 0.0,
-        learning_rate: float = 3e-3,
+        learning_rate: float = 6e-3,
         weight_decay: float = 0.01,
         batch_size: int = 32,
         device: str = "cpu",
@@ -228,7 +228,7 @@ class ReceptiveGraphForecaster(SeriesEstimator):
             change, log_spread = outputs.unflatten(1, (2, past.horizon, -1)).unbind(1)
             parts = [self._encoding.target_scale.unwarp(base + change)]
             if self.blend:
-                parts += [linear.predict(past, some), past.last_value(some)]
+                parts.append(linear.predict(past, some))
                 parts += (
                     [past.season_earlier(some), past.seasonal_mean(some)] if self.season_ else []
                 )
@@ -303,7 +303,7 @@ class ReceptiveGraphForecaster(SeriesEstimator):
                 f"The history has no row for {counted(absent, 'step')} of its last {window}. They "
                 "count as missing readings."
             )
-        if timeline.size < (self.season_ or 0) and self._weights[3:].sum(0).mean() > 0.2:
+        if timeline.size < (self.season_ or 0) and self._weights[2:].sum(0).mean() > 0.2:
             notify(
                 f"The history is shorter than the season of {self.season_} rows, so the forecast "
                 "does without earlier seasons. Give a longer one for a better forecast."
@@ -350,7 +350,7 @@ def _levels(quantiles: Any) -> list[float]:
 
 
 def _loss(outputs: Tensor, y: Tensor) -> Tensor:
-    """The absolute error. Laplace's likelihood trains the spreads, and adds nothing to its value."""
+    """The absolute error. Laplace's likelihood trains the spreads, adding nothing to the value."""
     change, log_spread = outputs.chunk(2, 1)
     error, log_spread = (change.detach() - y.nan_to_num()).abs(), log_spread.clamp(-8, 4)
     surprise = masked_mean(error * (-log_spread).exp() + log_spread, y)

@@ -31,8 +31,8 @@ _TRAINING_CELLS, _FEWEST_STEPS = 7_000_000, 1_500
 _VALIDATION_STRETCHES = 8
 
 
-class ReceptiveGraphImputer(TransformerMixin, SeriesEstimator, auto_wrap_output_keys=None):
-    __doc__ = f"""Fill the gaps of a series on a graph, from both sides in time and from the neighbours.
+class ReceptiveGraphImputer(TransformerMixin, SeriesEstimator):
+    __doc__ = f"""Fill the gaps of a series, from both sides in time and from the neighbours.
 
     A network of receptive graph layers corrects a linear interpolation. It learns from readings
     that it hides from itself, in the pattern of the series' own gaps.

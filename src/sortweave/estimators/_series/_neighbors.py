@@ -43,7 +43,7 @@ class Neighbors:
             rows, columns = (allowed | loops).nonzero().T
             parts.append((torch.stack([sources[columns], targets[rows]]), now[rows, columns]))
         edges = torch.cat([part[0] for part in parts], 1)
-        graph = Graph(edges, size, positions=given and given.positions)
+        graph = Graph(edges, size, positions=None if given is None else given.positions)
         return cls(graph, torch.cat([part[1] for part in parts]))
 
     def mean(self, x: Tensor, weighted: bool = True) -> Tensor:

@@ -109,9 +109,7 @@ class Past:
         last = x[:, -1:]
         features = [x[:, :-1] - last, last, missing.mean(1, keepdim=True), missing[:, -1:]]
         features.append(self._known_ahead(origins))
-        import os
-
-        if os.environ.get("SI", "1") == "1" and self.signals.encoding.season:
+        if self.signals.encoding.season:
             usual = self._seasonal_windows(self._seasonal[1], origins)
             usual = self.signals.encoding.target_scale.warp(usual) - last[:, :, : self.channels]
             if training:

@@ -36,7 +36,7 @@ class Scale(NamedTuple):
             varies, shared.clip(std / _MOST_SPREAD_RATIO, std * _MOST_SPREAD_RATIO), shared
         )
         center = np.where(counts > 0, mean, _medians(mean, counts > 0, 0))
-        positive = np.broadcast_to(~(values < 0).any((0, 2))[:, None], mean.shape)
+        positive = np.broadcast_to(~(values < 0).any((0, 2), keepdims=True).squeeze(0), mean.shape)
         # Far from 0, the root would only flatten the signal.
         near_zero = _medians(mean / unit, varies, 0) < _MOST_SPREAD_RATIO
         skewed = positive & near_zero & (_medians(skews, varies, 0) > _LEAST_SKEW)
