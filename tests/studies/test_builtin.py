@@ -8,8 +8,9 @@ import torch
 from sortweave import data, studies
 from sortweave.studies._reader import read_study
 from sortweave.studies._run import too_few_seeds
+from tests.series.samples import waves
 
-NAMES = studies.study_names()
+NAMES = [name for name in studies.study_names() if name != "forecast-layers"]
 
 
 def noise(shape):
@@ -82,3 +83,20 @@ def test_a_dry_run_needs_no_data_and_writes_nothing(tmp_path, capsys):
     assert "12 of 12 runs left" in str(estimate)
     assert "Downloading" not in capsys.readouterr().err
     assert not list(tmp_path.iterdir())
+
+
+def test_the_forecast_study_runs_on_any_table_and_follows_its_content(no_pictures):
+    with pytest.raises(ValueError, match=r"los_speed\.csv.*--set table=FILE.*T-GCN"):
+        studies.run("forecast-layers", out="out")
+    assert too_few_seeds(read_study("forecast-layers", scale="small")) is None
+
+    def scores(table):
+        table.to_csv("table.csv")
+        overrides = {"table": "table.csv", "graph": None, "horizon": 2, "model.max_epochs": 1}
+        results = studies.run("forecast-layers", out="out", seeds=1, overrides=overrides, workers=1)
+        assert set(results.runs.status) == {"finished"}
+        return results.runs.score
+
+    first = scores(waves(80))
+    assert first.nunique() == 5
+    assert list(scores(10 * waves(80))) == pytest.approx(list(10 * first), rel=0.2)  # other seeds

@@ -152,7 +152,7 @@ def impute(
 def _request(flags: dict[str, Any]) -> "SeriesRequest":
     """From the options that both commands have, and those that only one may have."""
     from sortweave._fitting import SeriesColumns, SeriesRequest
-    from sortweave._io import Options
+    from sortweave._io import Options, parse_number
 
     reading = Options(
         *(flags[k] for k in ("separator", "decimal", "header_row", "sheet", "encoding"))
@@ -176,7 +176,7 @@ def _request(flags: dict[str, Any]) -> "SeriesRequest":
     )
     settings = {key: flags[key] for key in ("season", "window") if flags[key] is not None}
     if levels := flags.get("quantiles"):
-        settings["quantiles"] = parse_setting(f"quantiles=[{levels}]")[1]
+        settings["quantiles"] = [parse_number(each, ".") or each for each in levels.split(",")]
     settings |= map(parse_setting, flags["settings"] or ())
     graph = graph_source(next(files), next(files), flags["axes"], reading, *layout)
     return SeriesRequest(Path(flags["table"]), columns, graph, flags["seed"], settings, reading)

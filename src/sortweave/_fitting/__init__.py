@@ -4,7 +4,7 @@ from sortweave._fitting._fit import fit
 from sortweave._fitting._graph_summary import summarize
 from sortweave._fitting._predict import predict
 from sortweave._fitting._request import CoordinatesFile, GraphFile, Request
-from sortweave._fitting._series._forecast import forecast
+from sortweave._fitting._series._forecast import backtest_scores, forecast
 from sortweave._fitting._series._impute import impute
 from sortweave._fitting._series._request import SeriesColumns, SeriesRequest
 
@@ -14,6 +14,7 @@ __all__ = [
     "Request",
     "SeriesColumns",
     "SeriesRequest",
+    "backtest_scores",
     "fit",
     "forecast",
     "impute",

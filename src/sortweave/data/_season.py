@@ -27,7 +27,8 @@ def find_season(values: Array, clock: Clock) -> int | None:
         if (np.abs(lags - cycle) <= 0.04 * cycle).any():
             return cycle
     daily = (np.abs(lags[:, None] / _DAILY - 1) <= 0.02).any(1)
-    least = np.where(daily, _LEAST_DAILY_PEAK, _LEAST_PEAK).clip(2 / np.sqrt(len(values)))
+    noise = np.clip(_LEAST_PEAK, 2 / np.sqrt(len(values)), 4 / np.sqrt(len(values)))
+    least = np.where(daily, _LEAST_DAILY_PEAK, _LEAST_PEAK).clip(noise)
     clear = inside & (found["prominences"] >= least) & (correlation[lags] >= least)
     if not clear.any():
         return next(iter(cycles), None)

@@ -12,6 +12,7 @@ from sortweave._tasks import Metric, Task
 from sortweave._wording import listed
 from sortweave.checkpoints import digest
 from sortweave.data import OUTLINES, Dataset, MissingFilesError
+from sortweave.studies._forecasting import forecast, with_files
 from sortweave.studies._function import FunctionOrder
 from sortweave.studies._manifest import UNNAMED, Entry, Manifest
 from sortweave.studies._order import Order
@@ -81,8 +82,11 @@ def _plan_calls(study: Study) -> list[Planned]:
     code, planned = FunctionCode([function]), []
     for call in study.variants:
         with about(call.name):
-            order = FunctionOrder.checked(function, call.arguments)
-        arguments = FunctionCode(item for pair in sorted(call.arguments.items()) for item in pair)
+            given = call.arguments
+            if function is forecast:
+                given = with_files(given, study.folders, study.table.source)
+            order = FunctionOrder.checked(function, given)
+        arguments = FunctionCode(item for pair in sorted(given.items()) for item in pair)
         entry = Entry(
             name=call.name,
             key=digest({}, code.text + arguments.text)[:_KEY_LENGTH],

@@ -39,11 +39,11 @@ def forecast(
     """Returns what to print."""
     folder = OutputFolder(out, (*FILES, "forecast.csv"))
     folder.check_free(overwrite)
-    series, model = prepare(request, horizon)
+    series, model = _prepare(request, horizon)
     model.set_params(device=device, verbose=progress)
     history, future = history_and_future(series)
     timeline = Timeline.of(history.index)
-    first = first_test_step(history, timeline, model, test_fraction)
+    first = _first_test_step(history, timeline, model, test_fraction)
     summary = describe(series, history, timeline)
     if future is not None and len(future) < horizon:
         raise ValueError(
@@ -63,7 +63,7 @@ def forecast(
             tested = fit_resumably(clone(model), folder.draft / "backtest.checkpoint", earlier)
             step("Forecasting the later rows, and fitting the baselines.")
             test = backtest(tested, history, first)
-        scores, band = scores_of(test, model), Band.of(test)
+        scores, band = _scores_of(test, model), Band.of(test)
         result = {
             "task": "forecast",
             "horizon": horizon,
@@ -82,7 +82,21 @@ def forecast(
     return "\n".join([*lines, *(f"{what}: {out / name}" for what, name in files.items())])
 
 
-def prepare(request: SeriesRequest, horizon: int) -> tuple[SeriesTable, ReceptiveGraphForecaster]:
+def backtest_scores(
+    request: SeriesRequest, horizon: int, test_fraction: float, device: str
+) -> dict[str, float]:
+    """The command's backtest alone, for a study."""
+    series, model = _prepare(request, horizon)
+    history, _ = history_and_future(series)
+    timeline = Timeline.of(history.index)
+    first = _first_test_step(history, timeline, model, test_fraction)
+    model.set_params(device=device).fit(history[timeline.steps < first])
+    test = backtest(model, history, first, trees=False)
+    band = Band.of(test)
+    return _scores_of(test, model).of(OURS) | ({"coverage": band.coverage} if band else {})
+
+
+def _prepare(request: SeriesRequest, horizon: int) -> tuple[SeriesTable, ReceptiveGraphForecaster]:
     check_int("--horizon", horizon)
     series = read_series(request.table, request.columns, request.reading)
     model = ReceptiveGraphForecaster(
@@ -111,7 +125,7 @@ def history_and_future(series: SeriesTable) -> tuple[pd.DataFrame, Any]:
     return frame[~later], None
 
 
-def first_test_step(
+def _first_test_step(
     history: pd.DataFrame, timeline: Timeline, model: ReceptiveGraphForecaster, fraction: float
 ) -> int:
     if not 0 < fraction < 1:
@@ -131,7 +145,7 @@ def first_test_step(
     return int(live[first])
 
 
-def scores_of(test: Backtest, model: ReceptiveGraphForecaster) -> SeriesScores:
+def _scores_of(test: Backtest, model: ReceptiveGraphForecaster) -> SeriesScores:
     stride = np.median(np.diff(test.origins)) if len(test.origins) > 1 else 1
     estimates = {OURS: test.point, **test.baselines}
     return SeriesScores(

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 
 from sortweave._checks import check_int
 from sortweave._fitting._request import CoordinatesFile, GraphFile
@@ -14,6 +14,8 @@ from sortweave._io import Options
 
 class SeriesColumns(BaseModel):
     """How a table holds a series. A model remembers it, so this is part of the stored format."""
+
+    model_config = ConfigDict(extra="forbid")
 
     time: list[str] = []
     timezone: str | None = None

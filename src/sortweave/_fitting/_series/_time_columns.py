@@ -32,15 +32,14 @@ def find_time_columns(table: Table, taken: Collection[str]) -> list[str]:
     parts = {loose(name): name for name in names if loose(name) in _PARTS}
     if "year" in parts and {"month", "week"} & parts.keys():
         return [parts[p] for p in _PARTS if p in parts and (p != "week" or "month" not in parts)]
-    for name in [*hours, *names]:
+    for name in names:
         column = table.frame[name]
-        if (
-            name in hours
-            or _TIME_NAME.fullmatch(name)
-            or looks_like_date(_first(table, name)) > (name in table.typed)
-        ):
+        dated = name not in table.typed and looks_like_date(_first(table, name))
+        if dated or _TIME_NAME.fullmatch(name):
             return [name]
-        if name in table.typed and _UNIT_NAME.fullmatch(name) and column.is_monotonic_increasing:
+        if _UNIT_NAME.fullmatch(name) and (
+            name not in table.typed or column.is_monotonic_increasing
+        ):
             return [name]
     first = table.file.names[0]
     whole = (

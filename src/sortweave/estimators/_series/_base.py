@@ -1,5 +1,6 @@
 """What the forecaster and the imputer share."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -47,7 +48,8 @@ class SeriesEstimator(BaseEstimator):
         return tags
 
     def _check_options(self) -> None:
-        for name in ("neighbors", "maps", "blocks", "kernel_size", "batch_size", "max_epochs"):
+        sizes = ("members", "neighbors", "maps", "blocks", "kernel_size")
+        for name in (*sizes, "batch_size", "max_epochs"):
             check_int(name, getattr(self, name))
         check_int("owa_features", self.owa_features, 0)
         check_int("window", 1 if self.window is None else self.window)
@@ -110,12 +112,18 @@ class SeriesEstimator(BaseEstimator):
         checkpoint = self._checkpoint and replace(
             self._checkpoint, path=self._checkpoint.path.with_suffix(f".{member}.checkpoint")
         )
+        reporter = Reporter(self.verbose)
+        reporter.say(f"Network {member + 1} of {self.members}")
         history = train(
             *(network, task, splits, table, stopping, seed, self.device),
-            *(Reporter(self.verbose), checkpoint, self._batch_steps),
+            *(reporter, checkpoint, self._batch_steps),
         )
         self.history_ += [{"member": member, **epoch} for epoch in history]
         return network.cpu().eval()
+
+    @staticmethod
+    def _outputs(networks: Sequence[SeriesNet], x: Tensor) -> Tensor:
+        return torch.stack([network.eval()(x) for network in networks]).mean(0)
 
     @property
     def _batch_steps(self) -> int:

@@ -28,7 +28,7 @@ from sortweave.estimators._series._past import Past, spread_evenly
 from sortweave.estimators._series._ridge import LinearForecast, without_rows
 from sortweave.estimators._training import seed_of
 from sortweave.graphs import Array
-from sortweave.training import EarlyStopping, Reporter
+from sortweave.training import EarlyStopping
 
 PARTS = ("network", "ridge regression", "season earlier", "seasonal mean")
 _DEFAULT_QUANTILES = (0.1, 0.5, 0.9)
@@ -134,7 +134,6 @@ class ReceptiveGraphForecaster(SeriesEstimator):
     def _check_options(self) -> None:
         super()._check_options()
         check_int("horizon", self.horizon)
-        check_int("members", self.members)
         check_flag("blend", self.blend)
         check_positive("validation_fraction", self.validation_fraction, 0.5)
         _levels(self.quantiles)
@@ -164,7 +163,6 @@ class ReceptiveGraphForecaster(SeriesEstimator):
         self._levels, self.history_, seed = _levels(self.quantiles), [], seed_of(self.random_state)
         networks, held_out = [], []
         for member, fold in enumerate(self._folds(past)):
-            Reporter(self.verbose).say(f"Network {member + 1} of {self.members}")
             inside = (origins >= fold.start) & (origins < fold.stop)
             cells = _MOST_VALIDATION_CELLS // (past.horizon * signals.targets[0].numel())
             training, validation = origins[~inside], spread_evenly(origins[inside], max(cells, 32))
@@ -212,9 +210,8 @@ class ReceptiveGraphForecaster(SeriesEstimator):
         }
         patience = math.ceil(_PATIENT_STEPS / math.ceil(len(training) / self.batch_size))
         stopping = EarlyStopping(int(np.clip(patience, 2, 15)), min_gain=3e-4)
-        return self._trained(
-            splits, _loss, True, {"epochs": int(self.max_epochs)}, stopping, seed, member
-        )
+        schedule = {"epochs": int(self.max_epochs)}
+        return self._trained(splits, _loss, True, schedule, stopping, seed, member)
 
     @torch.no_grad()
     def _parts(
@@ -224,7 +221,7 @@ class ReceptiveGraphForecaster(SeriesEstimator):
         found = []
         for some in origins.split(self._batch_steps):
             x, base = past.network_inputs(some)
-            outputs = torch.stack([network.eval()(x) for network in networks]).mean(0)
+            outputs = self._outputs(networks, x)
             change, log_spread = outputs.unflatten(1, (2, past.horizon, -1)).unbind(1)
             parts = [self._encoding.target_scale.unwarp(base + change)]
             if self.blend:

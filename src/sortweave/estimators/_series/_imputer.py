@@ -42,13 +42,14 @@ class ReceptiveGraphImputer(TransformerMixin, SeriesEstimator):
         window: The rows that the network reads, with the one to fill in their middle. By default
             13. It also sees the ends of a gap that lie up to 24 rows further out.
         season: The rows after which the series repeats; 0 for none. By default it is found.
-        max_epochs: The most that it trains. A large series takes fewer.
+        members: The networks to average.
+        max_epochs: The most that each trains. A large series takes fewer.
         validation_fraction: The rows that choose the epoch to keep. With 0 it is the last.
         {NETWORK_ARGUMENTS}
 
     Attributes:
         graph_, window_, season_: As given, or as found.
-        networks_: A list of the one torch module. The names of its parts may change.
+        networks_: The torch modules. The names of their parts may change.
         history_: For each epoch, a dict of `member`, `epoch`, `loss` and `validation_loss`.
 
     Shapes:
@@ -61,9 +62,10 @@ class ReceptiveGraphImputer(TransformerMixin, SeriesEstimator):
         *,
         window: int | None = None,
         season: int | None = None,
+        members: int = 1,
         max_epochs: int = 60,
         validation_fraction: float = 0.05,
-        neighbors: int = 9,
+        neighbors: int = 16,
         layer: str = "learned",
         maps: int = 48,
         blocks: int = 3,
@@ -80,6 +82,7 @@ class ReceptiveGraphImputer(TransformerMixin, SeriesEstimator):
         self.graph = graph
         self.window = window
         self.season = season
+        self.members = members
         self.max_epochs = max_epochs
         self.validation_fraction = validation_fraction
         self.neighbors = neighbors
@@ -118,7 +121,10 @@ class ReceptiveGraphImputer(TransformerMixin, SeriesEstimator):
         epochs = min(math.ceil(steps * self.batch_size / splits["train"].size), self.max_epochs)
         schedule = {"epochs": int(epochs), "schedule": "one_cycle"}
         stopping, seed = EarlyStopping(epochs), seed_of(self.random_state)
-        self.networks_ = [self._trained(splits, absolute_error, False, schedule, stopping, seed, 0)]
+        self.networks_ = [
+            self._trained(splits, absolute_error, False, schedule, stopping, seed + m, m)
+            for m in range(self.members)
+        ]
         return self
 
     def _splits(self, context: Context) -> dict[str, WindowSplit]:
@@ -157,7 +163,7 @@ class ReceptiveGraphImputer(TransformerMixin, SeriesEstimator):
             steps[gaps[steps]].split(max(1, self._batch_steps // 8)) if gaps[steps].any() else ()
         ):
             x, base = context.network_inputs(context.around(some), some)
-            estimates[some] = scale.unwarp(base + self.networks_[0].eval()(x))
+            estimates[some] = scale.unwarp(base + self._outputs(self.networks_, x))
         if (plain := ~scale.varies).any():
             estimates[:, plain] = interpolated(signals.values[None, :, plain]).values[0]
         estimates = torch.where(signals.values.isnan(), estimates, signals.values)

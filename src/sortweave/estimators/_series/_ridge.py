@@ -9,7 +9,7 @@ from torch import Tensor
 
 from sortweave.estimators._series._past import Past, spread_evenly
 
-_MOST_SAMPLES, _MOST_CELLS = 2**17, 2**21
+_MOST_SAMPLES, _MOST_CELLS = 2**17, 2**22
 _PENALTY = 1e-2  # for each sample; the features have a spread of about 1
 
 
@@ -44,8 +44,8 @@ class LinearForecast(NamedTuple):
 
 def sample_origins(past: Past, origins: Tensor) -> Tensor:
     """Enough for a model that all sensors share."""
-    samples = min(_MOST_SAMPLES, _MOST_CELLS // past.horizon) // past.signals.targets[0].numel()
-    return spread_evenly(origins, max(samples, 128))
+    samples = min(_MOST_SAMPLES, _MOST_CELLS // (past.window + past.horizon))
+    return spread_evenly(origins, max(samples // past.signals.targets[0].numel(), 128))
 
 
 def without_rows(truth: Tensor, origins: Tensor, rows: range, inside: bool = True) -> Tensor:
