@@ -237,8 +237,13 @@ class ReceptiveGraphForecaster(SeriesEstimator):
         cells = _MOST_VALIDATION_CELLS // truth[0].numel()
         some = spread_evenly(torch.arange(len(truth)), max(cells, 32))
         self._weights = fit_weights(parts[:, some], truth[some])
-        errors = (warp(truth) - warp(blended(parts, self._weights))) / spreads
-        self._offsets = fit_offsets(errors, self._levels)
+        point, spreads = self._blended(parts, spreads)
+        self._offsets = fit_offsets((warp(truth) - warp(point)) / spreads, self._levels)
+
+    def _blended(self, parts: Tensor, spreads: Tensor) -> tuple[Tensor, Tensor]:
+        """The spreads are the networks', so they grow where the blend departs from those."""
+        point, warp = blended(parts, self._weights), self._encoding.target_scale.warp
+        return point, spreads.hypot(warp(point) - warp(parts[0]))
 
     @property
     def blend_(self) -> dict[str, Array]:
@@ -273,8 +278,7 @@ class ReceptiveGraphForecaster(SeriesEstimator):
     def _forecast(self, past: Past, origins: Tensor, history: Array) -> Forecast:
         """`history` has the rows before the first origin."""
         scale = self._encoding.target_scale
-        parts, spreads = self._parts(past, origins, self.networks_, self._linear)
-        point = blended(parts, self._weights)
+        point, spreads = self._blended(*self._parts(past, origins, self.networks_, self._linear))
         shifts = spreads * self._offsets[:, None, :, :, None]
         # Adding a difference keeps the median exact, and rounding from crossing it.
         moves = scale.unwarp(scale.warp(point) + shifts) - scale.unwarp(scale.warp(point))
