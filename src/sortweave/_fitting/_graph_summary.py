@@ -40,8 +40,8 @@ def graph_facts(graph: Graph) -> TextTable:
         [
             "Components",
             f"{len(sizes):,}"
-            + f"; the largest has {counted(sizes.max(), 'node')}, and {(sizes == 1).sum():,} are "
-            "alone" * (len(sizes) > 1),
+            + f"; the largest has {counted(sizes.max(), 'node')}, and {(sizes == 1).sum():,} "
+            f"{'is' if (sizes == 1).sum() == 1 else 'are'} alone" * (len(sizes) > 1),
         ],
     ]
     return TextTable("Graph and scheme", ["Of the graph", ""], rows)

@@ -98,6 +98,7 @@ def report(
     if band:
         steps.append(picture(f"How often the {name} held the reading.", SIZE, _draw_coverage, band))
     start = test.times[test.origins[:1]].astype(str)[0]
+    start = start if model._encoding.clock.dated else f"step {start}"
     about = (
         f"A second model was fitted on the rows before {start}. From each of {len(test.origins):,} "
         f"origins after that, it forecast {horizon} from the readings so far, and was not fitted "

@@ -5,7 +5,6 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from sortweave._fitting._report import closing_sections
-from sortweave._fitting._scores import OURS
 from sortweave._fitting._series._pictures import (
     STRIP,
     column_title,
@@ -62,9 +61,7 @@ def report(
     overview = [
         picture("Where the gaps are. Darker is more missing.", STRIP, _draw_gaps, timeline, gaps)
     ]
-    filled_pictures = stretches(gaps, {"Filled": fills}, "A gap of {}, as it was filled.")
-    rival = scores.rival()
-    lines = {OURS.capitalize(): scores.estimates[OURS], rival.capitalize(): scores.estimates[rival]}
+    filled_pictures = stretches(gaps, {"Filled": fills}, "A gap of {}, shaded, as it was filled.")
     by_length = picture(
         "The error by the length of the gap.",
         STRIP,
@@ -85,7 +82,7 @@ def report(
             "The test",
             [about],
             [scores.table()],
-            [by_length, *stretches(hidden, lines, "{} that were hidden.")],
+            [by_length, *stretches(hidden, scores.estimates, "A hidden stretch of {}, shaded.")],
         ),
         sensor_section(model, scores),
         model_section(model),
@@ -148,6 +145,8 @@ def _draw_stretch(
         return on_steps
 
     axes, marked = time_axes(figure, times, column_title(model, *at)), line(where) == 1
+    half, gap = (times[1] - times[0]) / 2, times[timeline.steps[[start, stop - 1]] - first]
+    axes.axvspan(gap[0] - half, gap[1] + half, color="0.93")
     axes.plot(times, line(readings), ".-", color="k", lw=0.8, ms=2.5, label="Readings")
     for label, values in lines.items():
         axes.plot(times, np.where(marked, line(values), np.nan), ".-", lw=1.2, ms=3.5, label=label)

@@ -33,6 +33,8 @@ def time_axes(figure: Figure, times: Array, title: str) -> Axes:
     if times.dtype.kind == "M":
         axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=7))
         axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+    else:
+        axes.set_xlabel("Step")
     return axes
 
 

@@ -78,7 +78,7 @@ class SeriesScores:
             [
                 model,
                 *(metric.number(self.of(model, at)[metric.name]) for metric, at in columns),
-                "" if model == OURS else MAE.span(*self.gap(model)),
+                "" if model == OURS else self._span(model),
             ]
             for model in self.estimates
         ]
@@ -89,6 +89,13 @@ class SeriesScores:
         if several:
             note += " The scaled MAE counts each channel in its standard deviations."
         return TextTable("Scores", ["Model", *headings, ">Behind by"], rows, [note])
+
+    def _span(self, model: str) -> str:
+        """To the decimals of the score itself."""
+        decimals, (low, high) = MAE.number(self.of(OURS)["mae"]).partition(".")[2], self.gap(model)
+        if "e" in decimals or np.isnan(low):
+            return MAE.span(low, high)
+        return f"{low:+,.{len(decimals)}f} to {high:+,.{len(decimals)}f}"
 
     def record(self) -> dict[str, Any]:
         def plain(scores: dict[str, float]) -> dict[str, float | None]:
