@@ -208,6 +208,7 @@ def test_the_fewest_rows_suffice(rows):
         ({}, WAVES.assign(b=np.inf), "row 0 of 'b'"),
         ({"quantiles": [10, 90]}, WAVES, "between 0 and 1"),
         ({"past_covariates": ["e"]}, WAVES, "none for 'e'"),
+        ({"season": 160}, WAVES, "season of 160 rows needs more"),
         ({"horizon": 0}, WAVES, "horizon must be at least 1"),
     ],
 )

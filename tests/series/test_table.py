@@ -98,3 +98,9 @@ def test_a_value_that_may_mean_missing_is_named(read):
 def test_unclear_times_are_refused(read, times, message):
     with pytest.raises(ValueError, match=message):
         read(pd.DataFrame({"when": times, "a": [1.5, 2, 3, 1]}))
+
+
+def test_typed_times_keep_their_zone_at_midnight(tmp_path):
+    (table := waves(30, tz="Asia/Tokyo")).to_parquet(tmp_path / "table.parquet")
+    frame = read_series(tmp_path / "table.parquet", SeriesColumns(), Options()).frame
+    assert list(frame.index) == list(table.index)

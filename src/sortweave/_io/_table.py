@@ -117,7 +117,12 @@ class Table:
     def texts(self, name: str) -> NDArray[Any]:
         """As written, without the spaces around them. A missing cell is empty."""
         codes, values = pd.factorize(self.frame[name])
-        return np.array([*map(as_written, values), ""], dtype=object)[codes]
+        texts = list(map(as_written, values))
+        moments = [i for i, each in enumerate(values) if isinstance(each, datetime.datetime)]
+        if any(":" in texts[i] for i in moments):  # then midnight is a time like the others
+            for i in moments:
+                texts[i] = str(values[i])
+        return np.array([*texts, ""], dtype=object)[codes]
 
     def is_dates(self, name: str) -> bool:
         if name in self.typed:

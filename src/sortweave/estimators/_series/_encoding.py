@@ -69,6 +69,11 @@ class Encoding:
                 f"The graph has {graph.num_edges // graph.num_nodes} edges a sensor. Kept the "
                 f"{neighbors} of each that correlate best; `neighbors` sets how many."
             )
+        if season and season >= timeline.size:
+            raise ValueError(
+                f"A season of {season} rows needs more rows than that to fit on; found "
+                f"{timeline.size}. Give more rows, or a season of 0 for none."
+            )
         if season is None:
             season = find_season(signals.flatten(1).numpy(), timeline.clock)
         periods = [] if season == 0 else periods_of(season, timeline.clock, timeline.size)
