@@ -47,12 +47,16 @@ def test_the_reference_has_every_public_name_as_it_is_today():
     assert written == make_reference.page(), "Run python docs/make_reference.py"
 
 
-def test_the_walk_from_a_table_to_predictions_works_as_written(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("name", "quicker", "rows"), [("signals.md", "", 100), ("series.md", "--set max_epochs=2", 6)]
+)
+def test_the_walk_from_a_table_to_predictions_works(name, quicker, rows, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    page = ROOT / "docs" / "signals.md"
+    page = ROOT / "docs" / name
     exec(blocks(page)[0], {})
     lines = re.search(r"```sh\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)[1]
     for line in lines.splitlines():
-        run = CliRunner().invoke(app, shlex.split(line.partition(">")[0])[1:])
+        line = f"{line} {quicker}" if "--out" in line else line.partition(">")[0]
+        run = CliRunner().invoke(app, shlex.split(line)[1:])
         assert run.exit_code == 0, run.stderr
-    assert len(run.stdout.splitlines()) == 1 + 100
+    assert len(run.stdout.splitlines()) == 1 + rows
