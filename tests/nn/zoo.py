@@ -12,6 +12,11 @@ def largest_square(x):
     return x.square().flatten(2).amax(2)
 
 
+class Padded(torch.nn.Sequential):
+    def forward(self, x):
+        return self[0](x, mask=x[:, 0] > -0.5)
+
+
 class Zoo(torch.nn.Module):
     def __init__(self, backend):
         super().__init__()
@@ -24,6 +29,8 @@ class Zoo(torch.nn.Module):
             [[*range(30), 0, 1, 2, 3, 4, 5], [0] * 30 + [2, 3, 3, 4, 4, 4]], 30, num_targets=5
         )
         clusters = graphs.coarsen(grid)[0].clusters  # of 2 and of 4
+        row = graphs.grid(SHAPE[2:])
+        pairs = graphs.coarsen(row)[0].clusters
         self.on_images = torch.nn.ModuleDict(
             {
                 **{order: nn.OWA(3, 2, order=order, **own) for order in ORDERS},
@@ -34,6 +41,12 @@ class Zoo(torch.nn.Module):
                 "wide_pool": nn.OWAPool2d(4, padding=1, init="random", **pool),
                 "global_pool": nn.GlobalOWAPool(32, channels=3, init="random"),
                 "operated": _operated(backend),
+                "over_rows": nn.ReceptiveGraphConv(row, 3, 6, groups=3, **own),
+                "pooled_rows": torch.nn.Sequential(
+                    nn.GraphPool(pairs, "owa", channels=3, init="random"), nn.GraphUnpool(pairs)
+                ),
+                "tokens": nn.OWA(6, 2, dim=-1, per_position=True, **own),
+                "padded": Padded(nn.OWA(3, 2, order="median", **own)),
             }
         )
         self.on_nodes = torch.nn.ModuleDict(
@@ -50,7 +63,7 @@ class Zoo(torch.nn.Module):
 
     def narrowed(self):
         """One of each layer. A tracer takes seconds for each, and sees no backend in the others."""
-        for name in {*self.on_images} - {"sum", "pool", "operated"}:
+        for name in {*self.on_images} - {"sum", "pool", "operated", "over_rows", "tokens"}:
             del self.on_images[name]
         for name in {*self.on_nodes} - {"frozen", "uneven"}:
             del self.on_nodes[name]

@@ -14,9 +14,9 @@ def conv():
     return Conv2d(2, 2, 1)
 
 
-class Doubled(Conv2d):
+class Residual(Conv2d):
     def forward(self, x):
-        return 2 * super().forward(x)
+        return x + super().forward(x)
 
 
 class Centred(Conv2d):
@@ -39,13 +39,12 @@ def with_own_forward():
 @pytest.mark.parametrize(
     ("make", "words"),
     [
-        (lambda: Conv2d(2, 2, 1, groups=2), r"'1': it is grouped \(groups=2\)"),
-        (lambda: Doubled(2, 2, 1), "'1': this Doubled has its own forward"),
+        (lambda: Residual(2, 2, 1), "'1': this Residual has its own forward"),
         (lambda: Centred(2, 2, 1), "'1': this Centred has its own _conv_forward"),
         (with_own_forward, "'1': this Conv2d has its own forward"),
         (lambda: tied(lambda weight: weight), "'1.0': its weight is tied to 1.1.weight"),
         (lambda: tied(torch.nn.Parameter), "'1.1': its weight is tied to 1.0.weight"),
-        (lambda: parametrizations.weight_norm(conv()), "'1': its weight is computed"),
+        (lambda: parametrizations.weight_norm(conv(), dim=1), "'1': its weight is computed"),
         (lambda: prune.l1_unstructured(conv(), "weight", 1), "'1': its weight is computed"),
         (lambda: torch.nn.LazyConv2d(2, 1), "'1': it is lazy"),
     ],
@@ -96,6 +95,7 @@ STRIDED = nn.ReceptiveGraphConv(graphs.window((6,), 2, stride=2), 2, 2)
         (lambda: surgery.insert_owa(MODEL, "layer1", 1), "a Sequential at .*are 'layer1.0'.$"),
         (lambda: surgery.convert_convs(MODEL, X, only="layer1.1"), "a ReLU at .*are 'layer1.0'"),
         (lambda: surgery.insert_owa(MODEL, MODEL.layer2, 1), "qualified name"),
+        (lambda: surgery.insert_owa(Conv2d(2, 2, 1, groups=2), "", 1), r"grouped \(groups=2\)"),
         (lambda: surgery.insert_owa(MODEL, [], 1), "at least one"),
         (lambda: surgery.insert_owa(MODEL, "layer2", 0), "features must be at least 1"),
         (lambda: surgery.insert_owa(MODEL, "layer2", 1, order="summ"), "Did you mean 'sum'"),

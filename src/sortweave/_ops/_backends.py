@@ -8,6 +8,7 @@ from importlib import import_module
 import torch
 from torch import Tensor
 from torch.autograd import forward_ad
+from torch.utils._python_dispatch import _get_current_dispatch_mode_stack
 
 from sortweave._ops._precision import at_least_float32
 
@@ -72,7 +73,13 @@ def reads_memory(*tensors: Tensor) -> bool:
         or any(map(torch._C._functorch.is_legacy_batchedtensor, tensors))
         or any(tensor.is_meta or tensor._is_zerotensor() for tensor in tensors)
         or torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.PROXY) is not None
+        or _counts_flops()
     )
+
+
+def _counts_flops() -> bool:
+    modes = _get_current_dispatch_mode_stack()
+    return any(type(mode).__name__.endswith("FlopCounterMode") for mode in modes)
 
 
 @cache

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from sortweave.checkpoints._container import read_tensors, write_tensors
+from sortweave.checkpoints._fit import check_fit, layer_settings, tensor_state
 from sortweave.graphs import Graph, pack_graph, pack_graphs, unpack_graph, unpack_graphs
 from sortweave.models import (
     MEAN,
@@ -21,8 +22,8 @@ from sortweave.models import (
     rescale_outputs,
     standardize_inputs,
 )
-from sortweave.nn import GraphModule, graph_with_edges
-from sortweave.surgery import copy_of, record_of, repeat, still_to_do
+from sortweave.nn import copy_of, uncompiled
+from sortweave.surgery import record_of, repeat, still_to_do
 
 # No `state_dict` key starts with a dot.
 _GRAPH_PREFIX = ".graph."
@@ -35,6 +36,11 @@ def save(model: torch.nn.Module, path: str | os.PathLike[str]) -> None:
             f"model must be a torch.nn.Module; found {type(model).__name__}. "
             "The call is save(model, path)."
         )
+    with uncompiled(model) as plain:
+        _save(plain, Path(path))
+
+
+def _save(model: torch.nn.Module, path: Path) -> None:
     tensors = tensor_state(model)
     content = {
         "class": type(model).__qualname__,
@@ -43,8 +49,9 @@ def save(model: torch.nn.Module, path: str | os.PathLike[str]) -> None:
         "standardized": is_standardized(model),
         "rescaled": is_rescaled(model),
         "surgery": record_of(model),
+        "layers": layer_settings(model),
     }
-    write_tensors(Path(path), "model", tensors, content)
+    write_tensors(path, "model", tensors, content)
 
 
 def load(path: str | os.PathLike[str], model: torch.nn.Module | None = None) -> torch.nn.Module:
@@ -54,20 +61,37 @@ def load(path: str | os.PathLike[str], model: torch.nn.Module | None = None) -> 
         path: A file from `save` or from training.
         model: A model of the same architecture to fill. Without it, a built-in network is
             rebuilt on the CPU. Surgery that the saved model had is done to it first. If the file
-            does not fit, the model is left as it was.
+            does not fit, as under another `order`, the model is left as it was.
     """
     path = Path(path)
     tensors, content = read_tensors(path, "model", "Restore it from a copy, or train again.")
-    state = {name: t for name, t in tensors.items() if not name.startswith(_GRAPH_PREFIX)}
+    state = {_plain(name): t for name, t in tensors.items() if not name.startswith(_GRAPH_PREFIX)}
     rebuilt = model is None
     if model is None:
         model = _rebuild(path, content, tensors)
+    with uncompiled(model) as plain:
+        _fill(path, plain, state, content, rebuilt)
+    return model.eval()
+
+
+def _plain(name: str) -> str:
+    """The first release saved a compiled model under its wrapper's names."""
+    return name.replace("_orig_mod.", "")
+
+
+def _fill(
+    path: Path,
+    model: torch.nn.Module,
+    state: dict[str, Tensor],
+    content: dict[str, Any],
+    rebuilt: bool,
+) -> None:
     added: tuple[str, ...] = (MEAN, STD) if content["standardized"] else ()
     added += (TARGET_MEAN, TARGET_STD) if content.get("rescaled") else ()
     surgery = still_to_do(model, content.get("surgery", {}))
     with torch.random.fork_rng(devices=[]):
         trial = repeat(copy_of(model), surgery) if any(surgery.values()) else model
-        _check_fit(path, trial, state, added)
+        check_fit(path, trial, state, content.get("layers", {}), added)
         repeat(model, surgery)
     if content["standardized"]:
         standardize_inputs(model, state[MEAN], state[STD])
@@ -77,26 +101,15 @@ def load(path: str | os.PathLike[str], model: torch.nn.Module | None = None) -> 
         for name, tensor in model.state_dict(keep_vars=True).items():
             tensor.data = tensor.data.to(state[name].dtype)
     model.load_state_dict(state)
+    frozen = set(map(_plain, content["frozen"]))
     for name, parameter in model.named_parameters():
-        parameter.requires_grad_(name not in content["frozen"])
-    return model.eval()
-
-
-def tensor_state(model: torch.nn.Module) -> dict[str, Tensor]:
-    state = dict(model.state_dict())
-    for name, value in state.items():
-        if not isinstance(value, Tensor):
-            raise TypeError(
-                f"A saved model holds only tensors; found {type(value).__name__} under {name!r}. "
-                "Keep that state in a buffer."
-            )
-    return state
+        parameter.requires_grad_(name not in frozen)
 
 
 def _describe(model: Any, tensors: dict[str, Tensor]) -> dict[str, Any] | None:
     """The name and arguments of a built-in network, if JSON and tensors can hold them."""
     name = next((name for name, network in NETWORKS.items() if type(model) is network), None)
-    if name is None or any(map(callable, model._arguments.values())):
+    if name is None or any(callable(v) or isinstance(v, Tensor) for v in model._arguments.values()):
         return None
     arguments: dict[str, Any] = {}
     graphs: dict[str, Any] = {}
@@ -136,24 +149,3 @@ def _unpacked(description: Any, prefix: str, tensors: dict[str, Tensor]) -> Grap
     if isinstance(description, list):
         return unpack_graphs(description, prefix, tensors)
     return unpack_graph(description, prefix, tensors)
-
-
-def _check_fit(
-    path: Path, model: torch.nn.Module, state: dict[str, Tensor], added: tuple[str, ...]
-) -> None:
-    own = tensor_state(model)
-    for name in dict.fromkeys([*own, *state]):
-        expected, found = (
-            f"shape {tuple(side[name].shape)}" if name in side else "nothing"
-            for side in (own, state)
-        )
-        if expected != found and name not in added:
-            raise ValueError(
-                f"{path} does not fit this {type(model).__name__}: for {name!r}, expected "
-                f"{expected}; found {found}. Build the model as it was when saved, then call "
-                "sortweave.load(path, model)."
-            )
-    for name, layer in model.named_modules():
-        if isinstance(layer, GraphModule) and layer._graph is not None:
-            key = f"{name}.edge_index".lstrip(".")
-            graph_with_edges(layer._graph, state[key], key)

@@ -1,4 +1,4 @@
-"""Graphs for receptive graph layers: from edges, files, lattices, positions or signals."""
+"""Graphs for receptive graph layers: from edges, files, lattices, meshes, positions or signals."""
 
 from typing import TYPE_CHECKING
 
@@ -16,10 +16,12 @@ from sortweave.graphs._graph import (
     kernel_offsets,
     position_array,
     subgraph,
+    with_edges,
 )
 from sortweave.graphs._infer import infer
 from sortweave.graphs._knn import knn
 from sortweave.graphs._lattice import grid, window
+from sortweave.graphs._mesh import mesh
 from sortweave.graphs._offsets import Offsets
 from sortweave.graphs._packing import pack_graph, pack_graphs, unpack_graph, unpack_graphs
 from sortweave.graphs._read import read
@@ -30,7 +32,18 @@ if TYPE_CHECKING:
     from sortweave.graphs._geometry._box import boxed
     from sortweave.graphs._geometry._directions import aligned_scheme, distinct_steps
 
-__all__ = ["Graph", "Level", "coarsen", "covariance", "grid", "infer", "knn", "read", "window"]
+__all__ = [
+    "Graph",
+    "Level",
+    "coarsen",
+    "covariance",
+    "grid",
+    "infer",
+    "knn",
+    "mesh",
+    "read",
+    "window",
+]
 # The layers import this package, and should not wait for SciPy or pandas.
 __getattr__ = lazy_getattr(
     __name__,

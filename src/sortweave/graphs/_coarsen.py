@@ -19,6 +19,7 @@ class Level(NamedTuple):
     Attributes:
         graph: The coarser graph. Two clusters are joined if any of their members are, and each
             has its self-loop. If the finer graph has positions, a cluster lies at their mean.
+            Weights add up over the edges that merge.
         clusters: An edge from each finer node to its cluster, for `nn.GraphPool`.
         strided: An edge to each cluster from its members, and from the sources of one of them.
             A `nn.ReceptiveGraphConv` on it has a stride of 2.
@@ -33,9 +34,9 @@ def coarsen(graph: Graph, levels: int = 1) -> list[Level]:
     """Merge the nodes of a square graph into small clusters, `levels` times over.
 
     Nodes that have positions, or whose edges let them lie flat, merge by cells two nodes wide:
-    pairs on a chain, 2 x 2 blocks on a grid however it is numbered, 2 x 2 x 2 in a volume. Other
-    nodes merge in pairs along their edges, twice. Nodes without edges merge with each other. The
-    method may change in a later release.
+    pairs on a chain, 2 x 2 blocks on a grid however it is numbered, 2 x 2 x 2 in a volume. A
+    cell that is not connected is split. Other nodes merge in pairs along their edges, twice. Nodes
+    without edges merge with each other. The method may change in a later release.
     """
     check_graph(graph)
     check_square(graph, "coarsen")
@@ -52,6 +53,8 @@ def _level(graph: Graph) -> Level:
     shape, size, edges = geometry(graph), graph.num_nodes, graph._edge_index
     if shape.places is not None:
         cells, labels = np.unique(_cells(shape.places), axis=0, return_inverse=True)
+        pieces = _connected_pieces(edges, labels)
+        cells, labels = cells[labels[np.unique(pieces, return_index=True)[1]]], pieces
         if len(cells) <= max(1, _MOST_CELLS * size):
             level = _joined(graph, shape, labels, shape.places.sum(1))
             # By steps, not by places, so that a ring stays closed.
@@ -59,6 +62,21 @@ def _level(graph: Graph) -> Level:
             with_steps(level.graph, labels[edges], steps, cells, lattice=True)
             return level
     return _joined(graph, shape, matched_twice(edges, size), -np.bincount(edges[1], minlength=size))
+
+
+def _connected_pieces(edges: Array, labels: Array) -> Array:
+    """A cell may hold both sides of a surface, or of a fold. Nodes without edges stay together."""
+    from scipy.sparse import csgraph
+
+    from sortweave.graphs._adjacency import undirected
+
+    inside = undirected(edges[:, labels[edges[0]] == labels[edges[1]]], len(labels))
+    pieces = csgraph.connected_components(inside, directed=False)[1]
+    alone = np.diff(undirected(edges, len(labels)).indptr) == 0
+    first = np.full(labels.max() + 1, len(labels))
+    np.minimum.at(first, labels, np.where(alone, len(labels), pieces))
+    pieces = np.where(alone, first[labels], pieces)
+    return np.unique(labels * (len(labels) + 1) + pieces, return_inverse=True)[1]
 
 
 def _cells(places: Array) -> Array:
@@ -76,6 +94,11 @@ def _joined(graph: Graph, shape: Shape, labels: Array, priority: Array) -> Level
         np.concatenate([labels[graph._edge_index], loops], 1), count, positions=positions
     )
 
+    if graph._weights is not None:
+        merged = coarse._ids(labels[graph._edge_index])
+        totals, counts = (np.bincount(merged, w, coarse.num_edges) for w in (graph._weights, None))
+        coarse._weights = np.where(counts > 0, totals, 1)
+
     def onto_clusters(edges: Array) -> Graph:
         return Graph(edges, size, num_targets=count, names=graph.names, positions=graph._positions)
 
@@ -87,4 +110,7 @@ def _joined(graph: Graph, shape: Shape, labels: Array, priority: Array) -> Level
     places = np.zeros((size, shape.steps.shape[1])) if shape.places is None else shape.places
     steps = np.concatenate([shape.steps[led], places - places[leaders[labels]]])
     strided = with_steps(onto_clusters(edges), edges, steps, None, shape.lattice)
+    if graph._weights is not None:
+        strided._weights = np.ones(strided.num_edges)
+        strided._weights[strided._ids(edges[:, : led.sum()])] = graph._weights[led]
     return Level(coarse, onto_clusters(members), strided)

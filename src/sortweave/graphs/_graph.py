@@ -31,7 +31,10 @@ class Graph:
         num_targets: The number of targets, where it differs (as under a stride).
         names: A distinct name for each source.
         positions: Shape (num_nodes, dimensions).
+        weights: A number for each edge, in the order given. Those of repeats add up.
     """
+
+    _weights: Array | None = None  # which a graph from an older pickle lacks
 
     def __init__(
         self,
@@ -41,6 +44,7 @@ class Graph:
         num_targets: int | None = None,
         names: Iterable[str] | None = None,
         positions: Values | None = None,
+        weights: Values | None = None,
     ) -> None:
         self._num_nodes = check_int("num_nodes", num_nodes, 1, _MAX_NODES)
         self._num_targets = check_int(
@@ -48,7 +52,11 @@ class Graph:
         )
         sources, targets = _checked_edges(edge_index, self._num_nodes, self._num_targets)
         keys = np.sort(targets * self._num_nodes + sources)
-        targets, sources = np.divmod(keys[np.diff(keys, prepend=-1) > 0], self._num_nodes)
+        keys = keys[np.diff(keys, prepend=-1) > 0]
+        if weights is not None:
+            ids = keys.searchsorted(targets * self._num_nodes + sources)
+            self._weights = np.bincount(ids, _checked_weights(weights, len(ids)), len(keys))
+        targets, sources = np.divmod(keys, self._num_nodes)
         self._edge_index = np.stack([sources, targets])
         self._names = None if names is None else _checked_names(names, self._num_nodes)
         self._positions = None if positions is None else as_positions(positions)
@@ -72,7 +80,8 @@ class Graph:
         """The graph with an edge from i to j wherever `adjacency[i, j]` is not zero.
 
         Rows are sources and columns are targets, as in SciPy, NetworkX and PyTorch Geometric.
-        The matrix may be an array, a tensor or a SciPy sparse matrix. Its values are not kept.
+        The matrix may be an array, a tensor or a SciPy sparse matrix. Its values are the
+        weights, unless they are all 1.
         """
         from scipy import sparse
 
@@ -93,40 +102,65 @@ class Graph:
             check_finite("adjacency", adjacency)
         sources, targets = adjacency.shape
         edge_index = np.stack(adjacency.nonzero())
-        return cls(edge_index, sources, num_targets=targets, names=names, positions=positions)
+        values = (
+            adjacency.data[adjacency.data != 0]
+            if sparse.issparse(adjacency)
+            else adjacency[adjacency != 0]
+        )
+        weights = unless_all_one(values)
+        return cls(
+            edge_index,
+            sources,
+            num_targets=targets,
+            names=names,
+            positions=positions,
+            weights=weights,
+        )
 
     @classmethod
     def from_networkx(cls, network: Any) -> "Graph":
         """A NetworkX graph, with its nodes in their order there.
 
         Nodes give their names, unless they are the numbers from 0, which then give the order. An
-        undirected edge becomes two, a `pos` on every node gives the positions, and weights are not
-        kept.
+        undirected edge becomes two, a `pos` on every node gives the positions, and `weight` gives
+        the weights, with 1 for an edge that has none.
         """
         if not hasattr(network, "is_directed") or not hasattr(network, "nodes"):
             raise TypeError(f"network must be a NetworkX graph; found {type(network).__name__}.")
         numbered = set(network) == set(range(len(network)))
         nodes = sorted(network) if numbered else list(network)
         numbers = {node: number for number, node in enumerate(nodes)}
-        pairs = [(numbers[source], numbers[target]) for source, target in network.edges()]
-        pairs += [] if network.is_directed() else [pair[::-1] for pair in pairs]
+        rows = [(numbers[a], numbers[b], w) for a, b, w in network.edges(data="weight", default=1)]
+        rows += [] if network.is_directed() else [(b, a, w) for a, b, w in rows if a != b]
+        weights = np.array([row[2] for row in rows])
         places = [network.nodes[node].get("pos") for node in nodes]
         return cls(
-            np.array(pairs).T,
+            np.array([row[:2] for row in rows]).T,
             len(nodes),
             names=None if numbered else map(str, nodes),
             positions=None if any(place is None for place in places) else np.array(places),
+            weights=unless_all_one(weights)
+            if weights.ndim == 1 and weights.dtype.kind in "iuf"
+            else None,
         )
 
     @classmethod
     def from_pyg(cls, data: Any) -> "Graph":
-        """A PyTorch Geometric `Data`: its `edge_index` as it is, `num_nodes`, and `pos` if any."""
+        """A PyTorch Geometric `Data`: its `edge_index` as it is, `num_nodes`, and any `pos`.
+
+        The weights are its `edge_weight`, or else an `edge_attr` of one number for each edge.
+        """
         if getattr(data, "edge_index", None) is None or not hasattr(data, "num_nodes"):
             raise TypeError(
                 "data must be a PyTorch Geometric Data with an edge_index; "
                 f"found a {type(data).__name__} without one."
             )
-        return cls(data.edge_index, data.num_nodes, positions=getattr(data, "pos", None))
+        offered = (getattr(data, name, None) for name in ("edge_weight", "edge_attr"))
+        single = (each.flatten() for each in offered if isinstance(each, Tensor))
+        weights = next((each for each in single if len(each) == data.edge_index.shape[1]), None)
+        return cls(
+            data.edge_index, data.num_nodes, positions=getattr(data, "pos", None), weights=weights
+        )
 
     @property
     def edge_index(self) -> Tensor:
@@ -154,8 +188,58 @@ class Graph:
         """A float64 copy of the sources' positions, shape (num_nodes, dimensions)."""
         return None if self._positions is None else torch.from_numpy(self._positions.copy())
 
+    @property
+    def weights(self) -> Tensor | None:
+        """A float64 copy of the weights, one for each column of `edge_index`."""
+        return None if self._weights is None else torch.from_numpy(self._weights.copy())
+
+    def edge_ids(self, edge_index: Values) -> Tensor:
+        """Where each of these edges, of shape (2, edges), stands in the graph's `edge_index`."""
+        return torch.from_numpy(
+            self._ids(_checked_edges(edge_index, self.num_nodes, self.num_targets))
+        )
+
+    def _ids(self, edges: Array) -> Array:
+        own, keys = (each[1] * self.num_nodes + each[0] for each in (self._edge_index, edges))
+        ids = own.searchsorted(keys)
+        if (absent := np.append(own, -1)[ids] != keys).any():
+            source, target = edges[:, absent.argmax()]
+            raise ValueError(
+                f"Each edge must be one of the graph's; found none from {source} to {target}. "
+                "Row 0 holds the sources, and row 1 the targets."
+            )
+        return ids
+
+    def reverse(self) -> "Graph":
+        """The graph with every edge turned round, for up-sampling by what a strided one reads.
+
+        Weights and offsets stay with their edges. Names and positions stay if it is square.
+        """
+        square, edges = self.num_targets == self.num_nodes, self._edge_index[::-1]
+        graph = Graph(
+            edges,
+            self.num_targets,
+            num_targets=self.num_nodes,
+            names=self._names if square else None,
+            positions=self._positions if square else None,
+            weights=self._weights,
+        )
+        ids = graph._ids(edges)
+        if offsets := self._offsets:
+            graph._offsets = Offsets(
+                np.stack([ids[offsets.pairs[0]], offsets.pairs[1]]), offsets.size, None
+            )
+        if shape := self._shape:
+            graph._shape = Shape(
+                -shape.steps[ids.argsort()], shape.places if square else None, shape.lattice
+            )
+        return graph
+
     def power(self, r: int) -> "Graph":
-        """The graph that joins each node to all that reach it in at most `r` hops, itself too."""
+        """The graph that joins each node to all that reach it in at most `r` hops, itself too.
+
+        Only the first power keeps the weights, with 1 for each self-loop that it adds.
+        """
         from scipy import sparse
 
         r = check_int("r", r, 0)
@@ -169,13 +253,16 @@ class Graph:
             if reach.nnz == before:
                 break
         graph = Graph.from_adjacency(reach, names=self._names, positions=self._positions)
+        if r == 1 and self._weights is not None:
+            graph._weights = np.ones(graph.num_edges)
+            graph._weights[graph._ids(self._edge_index)] = self._weights
         if self._offsets and self._offsets.steps is not None and self._positions is not None:
             steps = steps_within(self._offsets.steps, r)
             graph._offsets = offsets_between(graph._edge_index, self._positions, steps)
         return graph
 
     def __eq__(self, other: object) -> bool:
-        """Graphs are equal when their sizes and edges are; names and positions play no part."""
+        """Graphs are equal when their sizes and edges are, whatever else they hold."""
         if not isinstance(other, Graph):
             return NotImplemented
         same_size = (self.num_nodes, self.num_targets) == (other.num_nodes, other.num_targets)
@@ -184,10 +271,34 @@ class Graph:
     def __hash__(self) -> int:
         return hash((self.num_nodes, self.num_targets, self.num_edges))
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Plain values and bytes, which `torch.load(weights_only=True)` accepts."""
+        from safetensors.torch import save
+
+        from sortweave.graphs._packing import pack_graph
+
+        tensors: dict[str, Tensor] = {}
+        return {"description": pack_graph(self, "", tensors), "tensors": save(tensors)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        from safetensors.torch import load
+
+        from sortweave.graphs._packing import unpack_graph
+
+        if "tensors" in state:  # an older pickle holds the attributes themselves
+            with torch.device("cpu"):
+                state = vars(unpack_graph(state["description"], "", load(state["tensors"])))
+        vars(self).update(state)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Graph":
+        return self  # it never changes
+
     def __repr__(self) -> str:
         targets = "" if self.num_targets == self.num_nodes else f", num_targets={self.num_targets}"
         return f"Graph(num_nodes={self.num_nodes}{targets}, num_edges={self.num_edges})"
 
+
+torch.serialization.add_safe_globals([Graph])
 
 # Other packages use these functions, which keeps them out of the class's public methods.
 
@@ -215,7 +326,23 @@ def subgraph(graph: Graph, nodes: Array, names: Iterable[str] | None = None) -> 
     numbers[nodes] = np.arange(len(nodes))
     edges = numbers[graph._edge_index]
     positions = None if graph._positions is None else graph._positions[nodes]
-    return Graph(edges[:, (edges >= 0).all(0)], len(nodes), names=names, positions=positions)
+    kept = (edges >= 0).all(0)
+    weights = None if graph._weights is None else graph._weights[kept]
+    return Graph(edges[:, kept], len(nodes), names=names, positions=positions, weights=weights)
+
+
+def with_edges(graph: Graph, edge_index: Values, weights: Values | None = None) -> Graph:
+    """Other edges between the same nodes."""
+    options: dict[str, Any] = {
+        "names": graph._names,
+        "positions": graph._positions,
+        "weights": weights,
+    }
+    return Graph(edge_index, graph.num_nodes, num_targets=graph.num_targets, **options)
+
+
+def unless_all_one(weights: Array) -> Array | None:
+    return None if (weights == 1).all() else weights
 
 
 def check_square(graph: Graph, purpose: str) -> None:
@@ -267,6 +394,16 @@ def _checked_edges(edge_index: Values, num_sources: int, num_targets: int) -> Ar
                 f"edge {edge}. Number the nodes from 0, and count every one of them."
             )
     return edges.astype(np.int64)
+
+
+def _checked_weights(weights: Values, count: int) -> Array:
+    array = as_numbers("weights", weights).astype(np.float64)
+    if array.shape != (count,):
+        raise ValueError(
+            f"weights must have one number for each edge, shape ({count},); found {array.shape}."
+        )
+    check_finite("weights", array)
+    return array
 
 
 def _checked_names(names: Iterable[str], num_nodes: int) -> tuple[str, ...]:

@@ -46,9 +46,3 @@ def _candidates(tree: Any, nodes: Array, depth: int) -> tuple[Array, Array]:
     distances, found = tree.query(tree.data[nodes], np.arange(1, depth + 1))
     order = np.lexsort((found, distances, found != nodes[:, None]))
     return distances, np.take_along_axis(found, order, axis=1)
-
-
-def closeness(distances: Array) -> Array:
-    """Weights that are 1 at no distance, and a half at the usual one."""
-    usual = np.median(distances[distances > 0]) if distances.any() else 1
-    return 1 / (1 + (distances / usual) ** 2)

@@ -82,8 +82,7 @@ def _slide(
     graph = Graph(
         np.stack([sources, targets]), size, num_targets=len(centers), positions=_points(shape)
     )
-    keys = graph._edge_index[1] * size + graph._edge_index[0]
-    pairs = np.stack([np.searchsorted(keys, targets * size + sources), numbers])
+    pairs = np.stack([graph._ids(np.stack([sources, targets])), numbers])
     graph._offsets = Offsets(pairs, len(steps), steps if plain_steps else None)
     return graph
 

@@ -8,6 +8,8 @@ from scipy import sparse
 from sortweave.graphs._adjacency import undirected
 from sortweave.graphs._arrays import Array
 
+_MOST_SINGLE = 0.25
+
 
 def matched_twice(edges: Array, size: int) -> Array:
     """Each node's cluster, of at most four."""
@@ -27,8 +29,10 @@ def _matched(weights: Any) -> Array:
         if partners[one] == one and partners[other] == other:
             partners[one], partners[other] = other, one
     # Those left pair up if they share a neighbour, as a star's leaves do, or if they have none.
+    # A few may stay single, which keeps a mesh's clusters connected.
+    left = np.flatnonzero(partners == np.arange(size))
     waiting: dict[int, int] = {}
-    for node in np.flatnonzero(partners == np.arange(size)).tolist():
+    for node in (left if len(left) > _MOST_SINGLE * size else left[degrees[left] == 0]).tolist():
         neighbors = weights.indices[weights.indptr[node] : weights.indptr[node + 1]]
         shared = min(neighbors[neighbors != node], default=-1)
         if shared in waiting:

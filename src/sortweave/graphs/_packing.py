@@ -1,4 +1,4 @@
-"""A graph as tensors and JSON, with its names, positions, offsets and directions."""
+"""A graph as tensors and JSON, with its names, positions, weights, offsets and directions."""
 
 from typing import Any
 
@@ -16,12 +16,15 @@ def pack_graph(graph: Graph, prefix: str, tensors: dict[str, Tensor]) -> dict[st
     arrays = {
         "edge_index": graph._edge_index,
         "positions": graph._positions,
+        "weights": graph._weights,
         "offset_pairs": offsets and offsets.pairs,
         "offset_steps": offsets and offsets.steps,
         "steps": shape and shape.steps,
         "places": shape and shape.places,
     }
-    tensors |= {prefix + name: torch.tensor(a) for name, a in arrays.items() if a is not None}
+    tensors |= {
+        prefix + name: torch.from_numpy(a.copy()) for name, a in arrays.items() if a is not None
+    }
     return {
         "num_nodes": graph.num_nodes,
         "num_targets": graph.num_targets,
@@ -38,6 +41,7 @@ def unpack_graph(description: dict[str, Any], prefix: str, tensors: dict[str, Te
         num_targets=description["num_targets"],
         names=description["names"],
         positions=tensors.get(prefix + "positions"),
+        weights=tensors.get(prefix + "weights"),
     )
     if description["num_offsets"] is not None:
         steps = tensors.get(prefix + "offset_steps")

@@ -22,10 +22,11 @@ def read(
     base: int | None = None,
     encoding: str | None = None,
 ) -> Graph:
-    """Read a list of edges or neighbours, a matrix, or a format of NetworkX such as GraphML.
+    """Read a list of edges or neighbours, a matrix, a mesh, or a format such as GraphML.
 
-    Weights are not kept: any but 0 makes an edge. What a reader should know, such as rows that
-    were merged, comes as a warning. The last four arguments are for a file that is ambiguous.
+    A weight of 0 is no edge, and others are kept. Mesh files need `sortweave[mesh]`. What a reader
+    should know, such as rows that were merged, comes as a warning. The last four arguments are for
+    a file that is ambiguous.
 
     Args:
         path: The file. Its content tells its format.

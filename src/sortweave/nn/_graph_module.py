@@ -1,13 +1,13 @@
 """Keeping a layer's graph in its `state_dict`."""
 
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import torch
 from torch import Tensor
 from torch.utils._python_dispatch import _disable_current_modes
 
-from sortweave.graphs import Graph, edge_list
+from sortweave.graphs import Array, Graph, edge_list, with_edges
 
 
 class GraphModule(torch.nn.Module):
@@ -30,6 +30,15 @@ class GraphModule(torch.nn.Module):
     def _reset_edge_index(self) -> None:
         if self._graph is not None and self.edge_index is not None:
             self.edge_index.copy_(self._graph.edge_index)
+            self._make_tables()
+
+    def _make_tables(self) -> None:
+        """Whatever a layer derives from its edges."""
+
+    def _table(self, indices: Array) -> Tensor:
+        """Never a buffer, which torch may average, empty or copy from another model."""
+        with torch.inference_mode(False):
+            return torch.from_numpy(indices).to(cast(Tensor, self.edge_index).device)
 
     def _check_edge_index(self) -> None:
         """Refuse a buffer that was changed behind the graph's back. Each change is checked once."""
@@ -44,13 +53,24 @@ class GraphModule(torch.nn.Module):
             return
         with _disable_current_modes(), torch._C._DisableFuncTorch():
             found, expected = buffer.cpu().numpy(), edge_list(self._graph).array
-        if found.shape[-2:] != expected.shape or (found != expected).any():
+        if not _same_but_for_averaging(found, expected):
             raise ValueError(
                 f"The edge_index buffer must hold the edges of the layer's {self._graph}; found "
                 "others. Under DistributedDataParallel, build the same graph in every process. To "
                 "change a layer's graph, use load_state_dict."
             )
         self._checked_buffer = state
+
+    def _save_to_state_dict(
+        self, destination: dict[str, Any], prefix: str, keep_vars: bool
+    ) -> None:
+        super()._save_to_state_dict(destination, prefix, keep_vars)
+        buffer = self.edge_index
+        if self._graph is not None and type(buffer) is Tensor and not buffer.is_meta:
+            with _disable_current_modes():
+                edges = self._graph.edge_index.to(buffer.device)
+                if not torch.equal(buffer, edges):  # what is saved is what the layer computes with
+                    destination[prefix + "edge_index"] = edges
 
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
         before = self.edge_index
@@ -66,6 +86,16 @@ class GraphModule(torch.nn.Module):
         if self._graph is not None and key in state_dict:
             self._graph = graph_with_edges(self._graph, state_dict[key], key)
         super()._load_from_state_dict(state_dict, prefix, *args, **kwargs)
+        self._make_tables()
+
+
+def _same_but_for_averaging(found: Array, expected: Array) -> bool:
+    """An average of a model's buffers passes through floats and is cut to whole numbers, which
+    lets each index sink a little."""
+    if found.shape[-2:] != expected.shape:
+        return False
+    sunk = expected - found
+    return bool(((sunk >= -1e-6 * expected) & (sunk <= 1 + 0.02 * expected)).all())
 
 
 def graph_with_edges(graph: Graph, edge_index: Tensor, key: str) -> Graph:
@@ -78,13 +108,7 @@ def graph_with_edges(graph: Graph, edge_index: Tensor, key: str) -> Graph:
     if edge_index.is_meta:
         return graph
     try:
-        loaded = Graph(
-            edge_index,
-            graph.num_nodes,
-            num_targets=graph.num_targets,
-            names=graph.names,
-            positions=graph.positions,
-        )
+        loaded = with_edges(graph, edge_index)
     except (ValueError, TypeError) as error:
         raise ValueError(f"The saved {key} does not fit the layer's {graph}. {error}") from None
     if not torch.equal(loaded.edge_index, edge_index.cpu()):

@@ -31,11 +31,9 @@ class GraphPool(GraphModule, OperatorModule):
         init, init_scale, learn_operators: As for `OWA`.
 
     Shapes:
-        (B, C, sources) to (B, C, targets). With "owa", `weight` is (1 or C, largest cluster).
+        (B, C, *extra, sources) to (B, C, *extra, targets). With "owa", `weight` is (1 or C, largest
+        cluster).
     """
-
-    _members: Tensor
-    _order: Tensor
 
     def __init__(
         self,
@@ -70,10 +68,6 @@ class GraphPool(GraphModule, OperatorModule):
             super().reset_parameters()
         self._reset_edge_index()
 
-    def _reset_edge_index(self) -> None:
-        super()._reset_edge_index()
-        self._make_tables()
-
     def _make_tables(self) -> None:
         sizes = _cluster_sizes(self.graph)
         if self.mode == "owa" and sizes.max() > self.weight.shape[1]:
@@ -82,25 +76,11 @@ class GraphPool(GraphModule, OperatorModule):
                 f"of {sizes.max()}. Build the layer on the graph that it was trained on."
             )
         members, order, self._groups = ops.grouped(edge_array(self.graph)[0], sizes)
-        for name, table in [("_members", members), ("_order", order)]:
-            tensor = torch.from_numpy(table).to(cast(Tensor, self.edge_index).device)
-            self.register_buffer(name, tensor, persistent=False)
-
-    def _load_from_state_dict(self, *args: Any, **kwargs: Any) -> None:
-        super()._load_from_state_dict(*args, **kwargs)
-        self._make_tables()
+        self._members, self._order = self._table(members), self._table(order)
 
     def forward(self, x: Tensor) -> Tensor:
         self._check_edge_index()
-        check_input(x, self._members)
-        wrong_channels = (
-            self.mode == "owa" and x.ndim == 3 and self.channels not in (None, x.shape[1])
-        )
-        if x.ndim != 3 or x.shape[2] != self.graph.num_nodes or wrong_channels:
-            raise ValueError(
-                f"GraphPool expects input of shape (batch, {self.channels or 'channels'}, "
-                f"{self.graph.num_nodes}); found {tuple(x.shape)}."
-            )
+        _check_input(self, x, self.channels if self.mode == "owa" else None, self.graph.num_nodes)
         return ops.pool(x, self._members, self._order, self._groups, self.mode, self.weight)
 
     def extra_repr(self) -> str:
@@ -109,6 +89,53 @@ class GraphPool(GraphModule, OperatorModule):
             return text
         channels = "" if self.channels is None else f", channels={self.channels}"
         return text + channels + self._operator_repr("mean")
+
+
+class GraphUnpool(GraphModule):
+    """Give each finer node its cluster's value, as up-sampling by the nearest pixel does.
+
+    Args:
+        clusters: The graph that `GraphPool` took, in which each source has exactly one edge.
+
+    Shapes:
+        (B, C, *extra, targets) to (B, C, *extra, sources).
+    """
+
+    def __init__(self, clusters: Graph, *, device: torch.device | str | None = None) -> None:
+        check_graph(clusters)
+        super().__init__(clusters, device)
+        self._reset_edge_index()
+
+    @property
+    def graph(self) -> Graph:
+        return cast(Graph, self._graph)
+
+    def _make_tables(self) -> None:
+        sources, targets = edge_array(self.graph)
+        if (wrong := (counts := np.bincount(sources, minlength=self.graph.num_nodes)) != 1).any():
+            raise ValueError(
+                f"GraphUnpool needs each node in exactly one cluster; found node {wrong.argmax()} "
+                f"in {counts[wrong.argmax()]}. Use the clusters of graphs.coarsen(graph), or a "
+                "ReceptiveGraphConv on graph.reverse()."
+            )
+        self._clusters = self._table(targets[sources.argsort()])
+
+    def forward(self, x: Tensor) -> Tensor:
+        self._check_edge_index()
+        _check_input(self, x, None, self.graph.num_targets)
+        return ops.unpool(x, self._clusters)
+
+    def extra_repr(self) -> str:
+        return str(self.graph)
+
+
+def _check_input(layer: GraphModule, x: Tensor, channels: int | None, nodes: int) -> None:
+    check_input(x, cast(Tensor, layer.edge_index))
+    if x.ndim < 3 or x.shape[-1] != nodes or channels not in (None, x.shape[1]):
+        raise ValueError(
+            f"{type(layer).__name__} expects input of shape (batch, {channels or 'channels'}, "
+            f"{nodes}); found {tuple(x.shape)}. Any other axes come before the nodes."
+        )
 
 
 def _cluster_sizes(graph: Graph) -> Any:

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from sortweave._checks import check_choice, check_flag, check_int
-from sortweave._ops import BACKENDS
+from sortweave._ops import BACKENDS, in_layout, is_channels_last
 from sortweave._ops import owa as ops
 from sortweave.graphs import Graph, check_graph, check_square, edge_list
 from sortweave.nn._graph_module import GraphModule
@@ -37,12 +37,19 @@ class OWA(GraphModule, OperatorModule):
             are normalised, so under Adam a smaller scale learns faster.
         learn_operators: If false, the operators are frozen.
         graph: For signals on a square graph. Total variation then follows its edges.
+        dim: The axis of the channels, such as -1 for tokens or channels-last images.
+        per_position: Rank the channels by their values at each position by itself. Otherwise each
+            output depends on all positions, which in a causal model lets the future in.
         backend: "auto", "numba" (CPU), "torch", "triton" (CUDA, experimental) or "reference".
 
     Shapes:
         (B, C, *spatial) to (B, C + F, *spatial), with zero to three spatial axes. `weight` is
-        (F, C), and `operators()` gives it normalised.
+        (F, C), and `operators()` gives it normalised. `forward(x, mask)` takes a mask of the shape
+        of `x` without its channels, true where it is real. Padding then counts in no score, and
+        its averages are 0.
     """
+
+    dim, per_position = 1, False  # for a layer from an older pickle
 
     def __init__(
         self,
@@ -55,17 +62,20 @@ class OWA(GraphModule, OperatorModule):
         init_scale: float = 1.0,
         learn_operators: bool = True,
         graph: Graph | None = None,
+        dim: int = 1,
+        per_position: bool = False,
         backend: str = "auto",
         device: torch.device | str | None = None,
         dtype: torch.dtype | None = None,
     ) -> None:
         features = check_int("features", features, 0)
-        _check_options(features, order, concat, graph, backend)
+        _check_options(features, order, concat, graph, dim, per_position, backend)
         super().__init__(graph, device)
         self.in_channels = check_int("in_channels", in_channels)
         self.features = features
         self.order = order
         self.concat = concat
+        self.dim, self.per_position = int(dim), bool(per_position)
         self.backend = backend
         shape = (features, self.in_channels)
         self._make_operators(shape, init, init_scale, learn_operators, device, dtype)
@@ -82,7 +92,7 @@ class OWA(GraphModule, OperatorModule):
         super().reset_parameters()
         self._reset_edge_index()
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, x: Tensor, mask: Tensor | None = None) -> Tensor:
         self._check_edge_index()
         return owa(
             x,
@@ -90,13 +100,29 @@ class OWA(GraphModule, OperatorModule):
             order=self.order,
             concat=self.concat,
             graph=self._graph,
+            dim=self.dim,
+            per_position=self.per_position,
+            mask=mask,
             backend=self.backend,
         )
+
+    def _ranking(self, x: Tensor, mask: Tensor | None = None) -> Tensor:
+        """The channel at each rank, with a row for each sample or position that is real."""
+        x, real = _channels_first(x, self.weight, self.order, self._graph, self.dim, mask)
+        ranking = ops.rank_channels(*_to_rank(x, real, self.order, self._graph, self.per_position))
+        if real is None:
+            return ranking
+        return ranking[real.flatten() if self.per_position else real.flatten(1).any(1)]
 
     def extra_repr(self) -> str:
         order = getattr(self.order, "__name__", None) or repr(self.order)
         text = f"{self.in_channels}, {self.features}, order={order}"
-        for name, default in [("concat", True), ("graph", None)]:
+        for name, default in [
+            ("concat", True),
+            ("graph", None),
+            ("dim", 1),
+            ("per_position", False),
+        ]:
             if getattr(self, name) != default:
                 text += f", {name}={getattr(self, name)!r}"
         text += self._operator_repr("random")
@@ -110,6 +136,9 @@ def owa(
     order: ops.Order = "sum",
     concat: bool = True,
     graph: Graph | None = None,
+    dim: int = 1,
+    per_position: bool = False,
+    mask: Tensor | None = None,
     backend: str = "auto",
 ) -> Tensor:
     """What `OWA` computes, for raw weights of shape (features, channels)."""
@@ -117,21 +146,74 @@ def owa(
         raise ValueError(
             f"weight must have shape (features, channels); found {tuple(weight.shape)}."
         )
-    features, channels = weight.shape
-    _check_options(features, order, concat, graph, backend)
-    check_input(x, weight)
-    _check_shape(x, channels, order, graph)
-    if not features:
+    _check_options(weight.shape[0], order, concat, graph, dim, per_position, backend)
+    first, real = _channels_first(x, weight, order, graph, dim, mask)
+    if not weight.shape[0]:
         return x
+    samples, order, edge_index = _to_rank(first, real, order, graph, per_position)
+    y = ops.owa(samples, weight, order, edge_index, concat and real is None, backend)
+    if per_position:
+        y = y.reshape(first.shape[0], *first.shape[2:], y.shape[1]).movedim(-1, 1)
+    if concat and real is not None:  # the input passes as it came, padding and all
+        y = torch.cat([first, y], 1)
+    if per_position or real is not None or dim != 1:
+        y = in_layout(y, is_channels_last(first))
+    return y if dim == 1 else y.movedim(1, dim)
+
+
+def _channels_first(
+    x: Tensor, weight: Tensor, order: ops.Order, graph: Graph | None, dim: int, mask: Tensor | None
+) -> tuple[Tensor, Tensor | None]:
+    """The checked input, and its mask with an axis for the channels."""
+    check_input(x, weight)
+    channels = weight.shape[1]
+    if dim != 1:
+        if not -x.ndim < dim < x.ndim or x.shape[dim] != channels:
+            raise ValueError(
+                f"OWA expects a batch with {channels} channels along dim={dim}; found input of "
+                f"shape {tuple(x.shape)}."
+            )
+        x = x.movedim(dim, 1)
+    _check_shape(x, channels, order, graph)
+    if mask is None:
+        return x, None
+    if not isinstance(mask, Tensor) or mask.is_floating_point():
+        found = mask.dtype if isinstance(mask, Tensor) else type(mask).__name__
+        raise TypeError(
+            f"mask must be a tensor that is True where the input is real; found {found}."
+        )
+    if mask.shape != (expected := (x.shape[0], *x.shape[2:])):
+        raise ValueError(
+            f"mask must have the input's shape without its channels, {expected}; found "
+            f"{tuple(mask.shape)}."
+        )
+    return x, mask.to(x.device, torch.bool).unsqueeze(1)
+
+
+def _to_rank(
+    x: Tensor, real: Tensor | None, order: ops.Order, graph: Graph | None, per_position: bool
+) -> tuple[Tensor, ops.Order, Tensor | None]:
+    """The samples whose channels are ranked, their order, and the edges that it follows."""
     edge_index = None
     if graph is not None and order == "total_variation":
         edges = edge_list(graph).on(x.device)
         edge_index = torch.stack([edges.sources, edges.targets])
-    return ops.owa(x, weight, order, edge_index, concat, backend)
+    if real is not None:
+        x = torch.where(real, x, 0)
+    if per_position:  # the sum, the maximum and the median of one value are the same
+        order = "sum" if order in ("max", "median") else order
+        return x.movedim(1, -1).reshape(-1, x.shape[1], 1), order, None
+    return x, order if real is None else ops.over_real(order, real, edge_index), edge_index
 
 
 def _check_options(
-    features: int, order: ops.Order, concat: bool, graph: Graph | None, backend: str
+    features: int,
+    order: ops.Order,
+    concat: bool,
+    graph: Graph | None,
+    dim: int,
+    per_position: bool,
+    backend: str,
 ) -> None:
     if not callable(order):
         check_choice("order", order, ops.ORDERS)
@@ -139,6 +221,14 @@ def _check_options(
     check_flag("concat", concat)
     if not features and not concat:
         raise ValueError("features must be at least 1 when concat=False; found 0.")
+    if not check_int("dim", dim, -4, 4):
+        raise ValueError("dim must be the axis of the channels; found 0, which is the batch's.")
+    check_flag("per_position", per_position)
+    if per_position and order in ("entropy", "total_variation"):
+        raise ValueError(
+            f"order={order!r} needs several positions, or every score ties; found "
+            "per_position=True. Use order='sum', or per_position=False."
+        )
     if graph is not None:
         check_graph(graph)
         check_square(graph, "OWA")
@@ -154,6 +244,11 @@ def _check_shape(x: Tensor, channels: int, order: ops.Order, graph: Graph | None
         raise ValueError(
             f"OWA expects input of shape (batch, {channels}, *spatial), with at most three spatial "
             f"axes and none empty; found {tuple(x.shape)}."
+            + (
+                " If the channels come last, pass dim=-1."
+                if x.shape[-1:] == (channels,) and x.ndim > 2
+                else ""
+            )
         )
     if x.ndim == 2 and order in ("entropy", "total_variation"):
         raise ValueError(

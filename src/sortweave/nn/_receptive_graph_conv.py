@@ -2,19 +2,30 @@
 
 import math
 import warnings
-from typing import cast
+from collections.abc import Callable
+from typing import Self, cast
 
+import numpy as np
 import torch
 from torch import Tensor
+from torch.utils.weak import WeakIdKeyDictionary
 
 from sortweave._checks import check_choice, check_flag, check_int
 from sortweave._ops import BACKENDS, autocast_dtype, reads_memory
 from sortweave._ops.graph_conv import graph_conv
-from sortweave.graphs import Graph, check_graph, edge_list
+from sortweave.graphs import Array, Graph, check_graph, edge_list
 from sortweave.nn._constraints import CONSTRAINTS, project, violates
 from sortweave.nn._graph_module import GraphModule
 from sortweave.nn._inputs import check_input
-from sortweave.nn._scheme_init import INITS, initial_scheme, mean_in_degree, resolve_kernel_size
+from sortweave.nn._scheme_init import (
+    INITS,
+    given_start,
+    initial_scheme,
+    mean_in_degree,
+    resolve_kernel_size,
+)
+
+_SUCCESSORS = WeakIdKeyDictionary()
 
 
 class ReceptiveGraphConv(GraphModule):
@@ -34,7 +45,9 @@ class ReceptiveGraphConv(GraphModule):
         init: The scheme's start. "one_hot" gives each edge one weight at random, evenly within a
             target; "uniform" draws within Glorot's limits; "circulant" gives equal offsets the
             same weight, as a convolution does; "aligned" makes each weight mean one direction at
-            every node, by the graph's positions, or without any by its edges alone.
+            every node, by the graph's positions, or without any by its edges alone;
+            "weights" is "one_hot" times the graph's weights. Or a tensor of shape (edges, K).
+        groups: As for `Conv2d`. All groups share the scheme.
         learn_scheme: If false, the scheme is frozen from the start.
         constraint: None, "positive", "normalized" (l1 norm of 1) or "simplex" (both), for each
             edge's vector. Call `constrain_(model)` after each optimiser step to keep it.
@@ -42,9 +55,15 @@ class ReceptiveGraphConv(GraphModule):
         backend: "auto", "numba" (CPU), "torch", "triton" (CUDA, experimental) or "reference".
 
     Shapes:
-        (B, P, sources) to (B, Q, targets). `weight` is (Q, P, K). `scheme` is (edges, K), and its
-        row e belongs to column e of `graph.edge_index`.
+        (B, P, *extra, sources) to (B, Q, *extra, targets), with any extra axes, such as time.
+        `weight` is (Q, P / groups, K). `scheme` is (edges, K), and its row e belongs to column e
+        of `graph.edge_index`.
     """
+
+    # For a layer from an older pickle.
+    groups = 1
+    _start: Array | None = None
+    _pruned = False
 
     def __init__(
         self,
@@ -53,7 +72,8 @@ class ReceptiveGraphConv(GraphModule):
         out_channels: int,
         kernel_size: int | None = None,
         *,
-        init: str = "one_hot",
+        init: str | Tensor = "one_hot",
+        groups: int = 1,
         learn_scheme: bool = True,
         constraint: str | None = None,
         bias: bool = True,
@@ -62,7 +82,11 @@ class ReceptiveGraphConv(GraphModule):
         dtype: torch.dtype | None = None,
     ) -> None:
         check_graph(graph)
-        check_choice("init", init, INITS)
+        start = (
+            given_start(graph, init, kernel_size) if isinstance(init, Tensor | np.ndarray) else None
+        )
+        if start is None:
+            check_choice("init", init, INITS)
         check_choice("constraint", constraint, CONSTRAINTS)
         check_choice("backend", backend, BACKENDS)
         check_flag("learn_scheme", learn_scheme)
@@ -70,8 +94,11 @@ class ReceptiveGraphConv(GraphModule):
         super().__init__(graph, device)
         self.in_channels = check_int("in_channels", in_channels)
         self.out_channels = check_int("out_channels", out_channels)
-        self.kernel_size = resolve_kernel_size(graph, init, kernel_size)
-        self.init = init
+        self.groups = _checked_groups(groups, self.in_channels, self.out_channels)
+        self.init, self._start = init if isinstance(init, str) else "tensor", start
+        self.kernel_size = (
+            resolve_kernel_size(graph, self.init, kernel_size) if start is None else start.shape[1]
+        )
         self.constraint = constraint
         self.backend = backend
         self._warned = False
@@ -79,7 +106,9 @@ class ReceptiveGraphConv(GraphModule):
         def parameter(*shape: int) -> torch.nn.Parameter:
             return torch.nn.Parameter(torch.empty(shape, device=device, dtype=dtype))
 
-        self.weight = parameter(self.out_channels, self.in_channels, self.kernel_size)
+        self.weight = parameter(
+            self.out_channels, self.in_channels // self.groups, self.kernel_size
+        )
         self.scheme = parameter(graph.num_edges, self.kernel_size)
         self.scheme.requires_grad_(bool(learn_scheme))
         self.bias: torch.nn.Parameter | None
@@ -92,12 +121,15 @@ class ReceptiveGraphConv(GraphModule):
 
     @torch.no_grad()
     def reset_parameters(self) -> None:
-        fan_in = self.in_channels * (mean_in_degree(self.graph) or 1)
+        fan_in = self.weight.shape[1] * (mean_in_degree(self.graph) or 1)
         limit = 1 / math.sqrt(fan_in)
         self.weight.uniform_(-limit, limit)
         if self.bias is not None:
             self.bias.uniform_(-limit, limit)
-        scheme = initial_scheme(self.graph, self.init, self.kernel_size)
+        if self._start is None:
+            scheme = initial_scheme(self.graph, self.init, self.kernel_size)
+        else:
+            scheme = torch.from_numpy(self._start)
         self.scheme.copy_(project(scheme.to(self.scheme.dtype), self.constraint))
         self._reset_edge_index()
 
@@ -106,8 +138,25 @@ class ReceptiveGraphConv(GraphModule):
         if self.constraint is not None and not self._warned:
             self._warn_if_unprojected()
         return receptive_graph_conv(
-            x, self.graph, self.scheme, self.weight, self.bias, backend=self.backend
+            x,
+            self.graph,
+            self.scheme,
+            self.weight,
+            self.bias,
+            groups=self.groups,
+            backend=self.backend,
         )
+
+    def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
+        before = self._parameters.get("scheme")
+        super()._apply(fn, recurse)
+        if before is not None and (after := self.scheme) is not before:
+            # `to_empty` gives each layer a new parameter, which would untie a shared scheme.
+            first = _SUCCESSORS.setdefault(before, after)
+            self.scheme = (
+                first if (first.device, first.dtype) == (after.device, after.dtype) else after
+            )
+        return self
 
     def _warn_if_unprojected(self) -> None:
         # Judged by value, because fused optimisers do not advance a tensor's version counter.
@@ -128,6 +177,8 @@ class ReceptiveGraphConv(GraphModule):
             f"{self.graph}, {self.in_channels}, {self.out_channels}, "
             f"kernel_size={self.kernel_size}, init={self.init!r}"
         )
+        if self.groups != 1:
+            text += f", groups={self.groups}"
         if not self.scheme.requires_grad:
             text += ", learn_scheme=False"
         if self.constraint is not None:
@@ -144,18 +195,21 @@ def receptive_graph_conv(
     weight: Tensor,
     bias: Tensor | None = None,
     *,
+    groups: int = 1,
     backend: str = "auto",
 ) -> Tensor:
-    """What `ReceptiveGraphConv` computes, for a scheme (edges, K) and weights (Q, P, K)."""
+    """What `ReceptiveGraphConv` computes, from its scheme, its weight and its bias."""
     check_graph(graph)
     check_choice("backend", backend, BACKENDS)
     _check_parameters(graph, scheme, weight, bias)
     check_input(x, weight)
-    if x.shape[1:] != (weight.shape[1], graph.num_nodes):
+    channels = weight.shape[1] * check_int("groups", groups)
+    _checked_groups(groups, channels, weight.shape[0])
+    if x.ndim < 3 or (x.shape[1], x.shape[-1]) != (channels, graph.num_nodes):
         raise ValueError(
             "ReceptiveGraphConv expects input of shape (batch, channels, nodes) = "
-            f"(batch, {weight.shape[1]}, {graph.num_nodes}); found {tuple(x.shape)}."
-            + _shape_remedy(x, weight.shape[1], graph.num_nodes)
+            f"(batch, {channels}, {graph.num_nodes}); found {tuple(x.shape)}."
+            + _shape_remedy(x, channels, graph.num_nodes)
         )
     if autocast_dtype(x) is None and not x.dtype == scheme.dtype == weight.dtype:
         raise TypeError(
@@ -163,6 +217,16 @@ def receptive_graph_conv(
             f"and {weight.dtype}. Convert the input or the layer with .to(dtype)."
         )
     return graph_conv(x, edge_list(graph), scheme, weight, bias, backend)
+
+
+def _checked_groups(groups: int, in_channels: int, out_channels: int) -> int:
+    if in_channels % check_int("groups", groups) or out_channels % groups:
+        raise ValueError(
+            f"groups must divide both in_channels and out_channels; found {groups} for "
+            f"{in_channels} and {out_channels}. The most that does is "
+            f"{math.gcd(in_channels, out_channels)}."
+        )
+    return int(groups)
 
 
 def _check_parameters(graph: Graph, scheme: Tensor, weight: Tensor, bias: Tensor | None) -> None:
@@ -183,6 +247,8 @@ def _check_parameters(graph: Graph, scheme: Tensor, weight: Tensor, bias: Tensor
 def _shape_remedy(x: Tensor, channels: int, nodes: int) -> str:
     if x.ndim > 3 and (x.shape[1], math.prod(x.shape[2:])) == (channels, nodes):
         return " Flatten the spatial axes with x.flatten(2)."
+    if x.ndim > 3 and x.shape[1] == channels and nodes in x.shape[2:]:
+        return f" Other axes come before the nodes: use x.movedim({x.shape.index(nodes, 2)}, -1)."
     if x.shape[1:] == (nodes, channels):
         return " Swap the last two axes with x.transpose(1, 2)."
     if channels == 1 and x.shape[1:] == (nodes,):

@@ -4,12 +4,12 @@ import torch
 from torch.utils.hooks import RemovableHandle
 
 from sortweave.nn._constraints import project, violates
+from sortweave.nn._models import check_model
 from sortweave.nn._receptive_graph_conv import ReceptiveGraphConv
 
 
 def graph_layers(model: torch.nn.Module) -> list[ReceptiveGraphConv]:
-    if not isinstance(model, torch.nn.Module):
-        raise TypeError(f"model must be a torch.nn.Module; found {type(model).__name__}.")
+    check_model(model)
     return [layer for layer in model.modules() if isinstance(layer, ReceptiveGraphConv)]
 
 
@@ -28,6 +28,7 @@ def constrain_(model: torch.nn.Module) -> None:
     for layer in graph_layers(model):
         if layer.constraint is None:
             continue
+        check_plain_scheme(layer, "A constraint")
         # Dividing a frozen scheme again and again would let rounding move it.
         if layer.scheme.requires_grad or violates(layer.scheme, layer.constraint):
             layer.scheme.copy_(project(layer.scheme, layer.constraint))
@@ -35,13 +36,32 @@ def constrain_(model: torch.nn.Module) -> None:
 
 def attach_constraints(model: torch.nn.Module, optimizer: torch.optim.Optimizer) -> RemovableHandle:
     """Run `constrain_(model)` after each step of `optimizer`, until the handle is removed."""
-    graph_layers(model)  # refuse a wrong argument now, not at the first step
+    for layer in graph_layers(model):  # refuse now, not at the first step
+        if layer.constraint is not None:
+            check_plain_scheme(layer, "A constraint")
+    while hasattr(optimizer, "optimizer"):  # the wrappers of Accelerate and Lightning call no hooks
+        optimizer = optimizer.optimizer
     return optimizer.register_step_post_hook(lambda *_: constrain_(model))
 
 
 def scheme_parameters(model: torch.nn.Module) -> list[torch.nn.Parameter]:
     """Every scheme once, frozen or not: for example, to keep them out of weight decay."""
-    return list(dict.fromkeys(layer.scheme for layer in graph_layers(model)))
+    return list(dict.fromkeys(p for layer in graph_layers(model) for p in _behind_scheme(layer)))
+
+
+def _behind_scheme(layer: ReceptiveGraphConv) -> list[torch.nn.Parameter]:
+    """The scheme itself, or what pruning or a parametrization computes it from."""
+    starts = ("scheme", "parametrizations.scheme.")
+    return [p for name, p in layer.named_parameters() if name.startswith(starts)]
+
+
+def check_plain_scheme(layer: ReceptiveGraphConv, purpose: str) -> None:
+    if "scheme" not in layer._parameters:
+        raise ValueError(
+            f"{purpose} needs a scheme that is a parameter; found one that is computed, by "
+            "torch.nn.utils.prune or parametrize. Make that permanent first, with prune.remove or "
+            "remove_parametrizations."
+        )
 
 
 def freeze_schemes(model: torch.nn.Module) -> None:
@@ -59,6 +79,7 @@ def share_schemes(model: torch.nn.Module) -> None:
     """
     schemes: dict[object, torch.nn.Parameter] = {}
     for layer in graph_layers(model):
+        check_plain_scheme(layer, "Sharing")
         own = layer.scheme
         kind = layer.graph, own.shape, own.dtype, own.device, own.requires_grad, layer.constraint
         layer.scheme = schemes.setdefault(kind, own)

@@ -2,13 +2,14 @@
 
 import math
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from sortweave._checks import check_int
-from sortweave.graphs import Graph, Offsets, kernel_offsets
+from sortweave.graphs import Array, Graph, Offsets, as_numbers, check_finite, kernel_offsets
 
-INITS = ("one_hot", "uniform", "circulant", "aligned")
+INITS = ("one_hot", "uniform", "circulant", "aligned", "weights")
 _LARGEST_DEFAULT_KERNEL = 25
 
 
@@ -16,9 +17,31 @@ def mean_in_degree(graph: Graph) -> float:
     return graph.num_edges / graph.num_targets
 
 
+def given_start(graph: Graph, init: Tensor, kernel_size: int | None) -> Array:
+    start = as_numbers("init", init).astype(np.float64)
+    if (
+        start.ndim != 2
+        or len(start) != graph.num_edges
+        or not start.shape[1]
+        or kernel_size not in (None, start.shape[1])
+    ):
+        raise ValueError(
+            f"A tensor for init must have shape (edges, kernel_size) = ({graph.num_edges}, "
+            f"{kernel_size or 'K'}); found {start.shape}. Row e belongs to column e of "
+            "graph.edge_index, and graph.edge_ids gives the rows of your own edges."
+        )
+    check_finite("init", start)
+    return start
+
+
 def resolve_kernel_size(graph: Graph, init: str, kernel_size: int | None) -> int:
     if kernel_size is not None:
         kernel_size = check_int("kernel_size", kernel_size)
+    if init == "weights" and graph.weights is None:
+        raise ValueError(
+            f"init='weights' needs a graph with weights; found {graph}, which has none or all 1. "
+            "Pass weights= to Graph, or use init='one_hot'."
+        )
     if init == "circulant":
         offsets = _offsets(graph).size
         if kernel_size not in (None, offsets):
@@ -53,7 +76,8 @@ def initial_scheme(graph: Graph, init: str, kernel_size: int) -> Tensor:
         else:
             edges, weights = _balanced_picks(graph, kernel_size)
         scheme[edges, weights] = 1
-        return scheme
+        scale = graph.weights if init == "weights" else None
+        return scheme if scale is None else scheme * scale[:, None]
 
 
 def _balanced_picks(graph: Graph, kernel_size: int) -> tuple[Tensor, Tensor]:

@@ -2,9 +2,9 @@
 
 from sortweave.plots._fonts import font_families
 from sortweave.plots._layout import node_places
-from sortweave.plots._models import operators, schemes
+from sortweave.plots._models import operators, ranks, schemes
 from sortweave.plots._operators import draw_operators, operators_size
-from sortweave.plots._scheme_view import SchemeView, dominant_weights
+from sortweave.plots._scheme_view import SchemeView
 from sortweave.plots._schemes import (
     GRAPH_SIZE,
     SCHEME_SIZE,
@@ -14,4 +14,4 @@ from sortweave.plots._schemes import (
     draw_scheme,
 )
 
-__all__ = ["operators", "schemes"]
+__all__ = ["operators", "ranks", "schemes"]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import torch
 
 from sortweave._checks import check_choice
-from sortweave.nn import OperatorModule, ReceptiveGraphConv
+from sortweave.nn import OperatorModule, ReceptiveGraphConv, check_model, rank_table, scheme_table
 from sortweave.plots._scheme_view import SchemeView
 
 if TYPE_CHECKING:
@@ -45,17 +45,36 @@ def schemes(model: torch.nn.Module, *, only: str | Iterable[str] | None = None) 
     layers = _layers(model, ReceptiveGraphConv, "a receptive graph layer", only)
     figure, panels = _panels(list(layers), (GRAPH_SIZE[0] + SCHEME_SIZE[0], GRAPH_SIZE[1]))
     for panel, layer in zip(panels, layers.values(), strict=True):
-        view, (left, right) = SchemeView.of(layer.graph, layer.scheme), panel.subfigures(1, 2)
+        scheme = torch.tensor(scheme_table(layer).filter(like="weight_").to_numpy())
+        view, (left, right) = SchemeView.of(layer.graph, scheme), panel.subfigures(1, 2)
         draw_graph(left, view)
         draw_scheme(right, view)
+    return figure
+
+
+def ranks(model: torch.nn.Module, batches: Iterable[Any]) -> "Figure":
+    """A heat map for each OWA layer, of how often each channel takes each rank.
+
+    The arguments are those of `nn.rank_table`. Channels are sorted by their mean rank, so a sharp
+    diagonal means an order that hardly depends on the sample.
+    """
+    tables = dict(list(rank_table(model, batches).groupby("layer", sort=False)))
+    figure, panels = _panels(list(tables), (4.4, 3.6))
+    for panel, table in zip(panels, tables.values(), strict=True):
+        fractions = table.pivot(index="channel", columns="rank", values="fraction")
+        fractions = fractions.loc[(fractions @ fractions.columns).sort_values().index]
+        axes, ticks = panel.subplots(), range(0, len(fractions), 1 + (len(fractions) - 1) // 12)
+        image = axes.imshow(fractions, "Blues", vmin=0, aspect="auto", interpolation="none")
+        axes.set_yticks(ticks, fractions.index[ticks])
+        axes.set(xticks=ticks, xlabel="Rank, from the top", ylabel="Channel")
+        panel.colorbar(image, label="Fraction of the samples")
     return figure
 
 
 def _layers(
     model: torch.nn.Module, kind: Any, description: str, only: str | Iterable[str] | None
 ) -> dict[str, Any]:
-    if not isinstance(model, torch.nn.Module):
-        raise TypeError(f"model must be a torch.nn.Module; found {type(model).__name__}.")
+    check_model(model)
     layers = {name: m for name, m in model.named_modules() if isinstance(m, kind) and _has_rows(m)}
     names = list(layers if only is None else [only] if isinstance(only, str) else only)
     if not layers or not names:

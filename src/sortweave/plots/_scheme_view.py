@@ -7,11 +7,8 @@ import torch
 from torch import Tensor
 
 from sortweave.graphs import Array, Graph, edge_array, position_array
+from sortweave.nn import dominant_weights
 from sortweave.plots._layout import node_places
-
-
-def dominant_weights(scheme: Tensor) -> Tensor:
-    return scheme.detach().abs().argmax(1).cpu()
 
 
 class SchemeView(NamedTuple):

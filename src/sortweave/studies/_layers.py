@@ -12,8 +12,8 @@ from torch import Tensor
 from sortweave.checkpoints import read_tensors, write_tensors
 from sortweave.data import fixed_permutation
 from sortweave.graphs import Graph, edge_array, pack_graph, position_array, unpack_graph
-from sortweave.nn import OperatorModule, scheme_owners
-from sortweave.plots import SchemeView, dominant_weights
+from sortweave.nn import OperatorModule, dominant_weights, scheme_owners
+from sortweave.plots import SchemeView
 
 _KIND = "layer record"
 

@@ -1,20 +1,25 @@
 """Receptive graph layers in the place of convolutions."""
 
+import warnings
 from typing import Any, cast
 
-from torch.nn import Conv2d, Module
+from torch.nn import Conv2d, ConvTranspose2d, Module
 
+from sortweave.nn import Model, copy_of
 from sortweave.surgery._image_conv import ReceptiveGraphConv2d
 from sortweave.surgery._insert import append_averages, attach, inserted
 from sortweave.surgery._probe import Probe
-from sortweave.surgery._targets import Model, Names, Targets, copy_of, refuse
+from sortweave.surgery._targets import Names, Targets, refuse
+
+CONVERTIBLE = (Conv2d, ConvTranspose2d)
 
 
 def convert_convs(model: Model, example_input: Any, *, only: Names | None = None) -> Model:
-    """A copy of the model whose `Conv2d` layers are receptive graph layers with the same outputs.
+    """A copy of the model whose convolutions are receptive graph layers with the same outputs.
 
-    Each gets its window as a graph, and a circulant scheme that learns. It is a subclass of
-    `nn.ReceptiveGraphConv` that takes and gives images, of the example's size only.
+    Each `Conv2d` and `ConvTranspose2d`, grouped or not, gets its window as a graph, and a circulant
+    scheme that learns. It is a subclass of `nn.ReceptiveGraphConv` that takes and gives images, of
+    the example's size only.
 
     Args:
         model: Any model. It is left as it is.
@@ -23,16 +28,22 @@ def convert_convs(model: Model, example_input: Any, *, only: Names | None = None
             lists those that can be.
 
     Shapes:
-        `NAME.weight` goes from (Q, P, height, width) to (Q, P, K), where K = height * width.
+        `NAME.weight` becomes (Q, P / groups, K), where K = height * width.
         `NAME.scheme`, of (edges, K), and `NAME.edge_index` are new.
     """
-    targets = Targets(model, (Conv2d,), "Conv2d")
+    targets = Targets(model, CONVERTIBLE, "Conv2d or ConvTranspose2d")
     layers = targets.all if only is None else targets.named(only, "only")
     if not layers:
         raise ValueError(
             f"Expected a Conv2d to convert; found none in this {type(model).__name__}."
         )
     probe = Probe(model, layers, example_input)
+    for name in [name for name in layers if only is None and layers[name].transposed]:
+        if reason := _obstacle(targets, probe, name):
+            warnings.warn(
+                f"Left the transposed convolution {name!r} as it is: {reason}.", stacklevel=2
+            )
+            layers = {other: layer for other, layer in layers.items() if other != name}
     remedy = "To convert the rest, pass only=surgery.convertible_convs(model, example_input)."
     refuse(layers, lambda name: _obstacle(targets, probe, name), remedy)
     sides = {name: probe.shapes[name][0][-2:] for name in layers}
@@ -44,7 +55,7 @@ def convertible_convs(model: Module, example_input: Any) -> dict[str, tuple[int,
 
     The arguments are those of `convert_convs`.
     """
-    targets = Targets(model, (Conv2d,), "Conv2d")
+    targets = Targets(model, CONVERTIBLE, "Conv2d or ConvTranspose2d")
     probe = Probe(model, targets.all, example_input)
     return {
         name: probe.shapes[name][0] for name in targets.all if not _obstacle(targets, probe, name)
@@ -53,8 +64,12 @@ def convertible_convs(model: Module, example_input: Any) -> dict[str, tuple[int,
 
 def _obstacle(targets: Targets, probe: Probe, name: str) -> str | None:
     conv: Any = targets.all[name]
-    if reason := targets.obstacle(conv) or probe.obstacle(name):
+    if reason := targets.own_method(conv) or targets.obstacle(conv) or probe.obstacle(name):
         return reason
+    if name in probe.with_options:
+        return "it is called with an output_size"
+    if any(map(int.__ge__, conv.output_padding, conv.stride)):
+        return "its output_padding is not below its stride"
     if len(sizes := list(dict.fromkeys(shape[-2:] for shape in probe.shapes[name]))) > 1:
         return f"it is called at two sizes, {sizes[0]} and {sizes[1]}, and a graph has one"
     hooks = {*conv._forward_pre_hooks.values(), *conv._forward_hooks.values()} - {append_averages}

@@ -1,4 +1,4 @@
-"""A receptive graph layer in the place of a `Conv2d`."""
+"""A receptive graph layer in the place of a `Conv2d` or a `ConvTranspose2d`."""
 
 from typing import Any
 
@@ -16,17 +16,27 @@ class ReceptiveGraphConv2d(ReceptiveGraphConv):
         geometry = {
             key: getattr(conv, key) for key in ("stride", "padding", "dilation", "padding_mode")
         }
-        with torch.random.fork_rng([]), torch.device("cpu"):
+        out_sides, weight = _out_sides(conv, sides), conv.weight.detach()
+        if conv.transposed:  # the reverse of the convolution that reads its output
+            graph = graphs.window(out_sides, conv.kernel_size, **geometry).reverse()
+            weight = weight.unflatten(0, (conv.groups, -1)).transpose(1, 2).flatten(0, 1)
+        else:
             graph = graphs.window(sides, conv.kernel_size, **geometry)
+        with torch.random.fork_rng([]), torch.device("cpu"):
             super().__init__(
-                graph, conv.in_channels, conv.out_channels, init="circulant", bias=False
+                graph,
+                conv.in_channels,
+                conv.out_channels,
+                init="circulant",
+                groups=conv.groups,
+                bias=False,
             )
         self.to(conv.weight.device, conv.weight.dtype)
-        weight = conv.weight.detach().flatten(2).clone(memory_format=torch.contiguous_format)
+        weight = weight.flatten(2).clone(memory_format=torch.contiguous_format)
         self.weight = torch.nn.Parameter(weight, conv.weight.requires_grad)
         self.bias = conv.bias
         self.training = conv.training
-        self.in_sides, self.out_sides = sides, _out_sides(conv, sides)
+        self.in_sides, self.out_sides = sides, out_sides
 
     def forward(self, input: Tensor) -> Tensor:
         if input.ndim not in (3, 4) or input.shape[-3:] != (self.in_channels, *self.in_sides):
@@ -48,4 +58,7 @@ def _out_sides(conv: Any, sides: tuple[int, int]) -> tuple[int, ...]:
         return sides
     padding = (0, 0) if conv.padding == "valid" else conv.padding
     axes = zip(sides, conv.kernel_size, conv.stride, padding, conv.dilation, strict=True)
+    if conv.transposed:
+        spans = ((side - 1) * s - 2 * p + d * (k - 1) + 1 for side, k, s, p, d in axes)
+        return tuple(map(sum, zip(spans, conv.output_padding, strict=True)))
     return tuple((side + 2 * p - d * (k - 1) - 1) // s + 1 for side, k, s, p, d in axes)

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-from sortweave.surgery._targets import copy_of
+from sortweave.nn import copy_of
 
 # These take only a tensor's type and device.
 _HARMLESS = ("type_as", "to", "new_")
@@ -21,11 +21,13 @@ class Probe(TorchFunctionMode):
 
     Attributes:
         shapes: For each layer, the distinct shapes of its inputs.
+        with_options: The layers that were given more than an input.
     """
 
     def __init__(self, model: torch.nn.Module, names: Iterable[str], example_input: Any) -> None:
         super().__init__()
         self.shapes: dict[str, list[tuple[int, ...]]] = defaultdict(list)
+        self.with_options: set[str] = set()
         self._borrowed: set[str] = set()
         self._running: str | None = None
         self._weights: dict[int, str] = {}
@@ -55,6 +57,8 @@ class Probe(TorchFunctionMode):
     def _enter(self, name: str, layer: torch.nn.Module, arguments: Any, keywords: Any) -> None:
         self._running = name
         x = next(iter([*arguments, *keywords.values()]))
+        if len(arguments) + len(keywords) > 1:
+            self.with_options.add(name)
         if isinstance(x, Tensor) and tuple(x.shape) not in self.shapes[name]:
             self.shapes[name].append(tuple(x.shape))
 

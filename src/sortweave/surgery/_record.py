@@ -2,9 +2,11 @@
 
 from typing import Any
 
-from torch.nn import Conv2d, Module
+import torch
+from torch.nn import Module
 
-from sortweave.surgery._convert import replace_convs
+from sortweave.nn import ReceptiveGraphConv, keep_edges, scheme_owners
+from sortweave.surgery._convert import CONVERTIBLE, replace_convs
 from sortweave.surgery._image_conv import ReceptiveGraphConv2d
 from sortweave.surgery._insert import KINDS, inserted, widen
 
@@ -13,13 +15,20 @@ Record = dict[str, dict[str, Any]]
 
 def record_of(model: Module) -> Record:
     """An order that is a function is recorded as None."""
-    record: Record = {"converted": {}, "inserted": {}}
+    record: Record = {"converted": {}, "inserted": {}, "pruned": {}}
     for name, layer in model.named_modules():
         if isinstance(layer, ReceptiveGraphConv2d):
             record["converted"][name] = list(layer.in_sides)
         if owa := inserted(layer):
             order = None if callable(owa.order) else owa.order
-            record["inserted"][name] = {"features": owa.features, "order": order}
+            record["inserted"][name] = {
+                "features": owa.features,
+                "order": order,
+                "per_position": owa.per_position,
+            }
+    for name, owner in scheme_owners(model).items():
+        if owner._pruned:
+            record["pruned"][name] = owner.graph.num_edges
     return record
 
 
@@ -30,18 +39,27 @@ def still_to_do(model: Module, record: Record) -> Record:
         "converted": {
             name: sides
             for name, sides in record.get("converted", {}).items()
-            if name and isinstance(layers.get(name), Conv2d)
+            if name and isinstance(layers.get(name), CONVERTIBLE)
         },
         "inserted": {
             name: step
             for name, step in record.get("inserted", {}).items()
             if step["order"] and isinstance(layers.get(name), KINDS) and not inserted(layers[name])
         },
+        "pruned": record.get("pruned", {}),
     }
 
 
 def repeat(model: Module, record: Record) -> Module:
     """In place."""
     for name, step in record["inserted"].items():
-        widen(model.get_submodule(name), step["features"], step["order"])
-    return replace_convs(model, record["converted"])
+        widen(model.get_submodule(name), step["features"], step["order"], step.get("per_position"))
+    model = replace_convs(model, record["converted"])
+    # Which edges are kept does not matter, since the saved ones replace them.
+    kept = {
+        name: torch.arange(count)
+        for name, count in record["pruned"].items()
+        if isinstance(layer := dict(model.named_modules()).get(name), ReceptiveGraphConv)
+        and layer.graph.num_edges > count
+    }
+    return keep_edges(model, kept)

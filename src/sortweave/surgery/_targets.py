@@ -1,35 +1,19 @@
 """Finding the layers to operate on, and the reasons why one cannot be kept exact."""
 
-import copy
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from difflib import get_close_matches
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import Module
 
-Model = TypeVar("Model", bound=Module)
+from sortweave.nn import check_model
+
 Names = str | Iterable[str]
 
 _MOST_LISTED = 8
-
-
-def check_model(model: object) -> None:
-    if not isinstance(model, Module):
-        raise TypeError(f"model must be a torch.nn.Module; found {type(model).__name__}.")
-
-
-def copy_of(model: Model) -> Model:
-    # Pruning and the older weight norm keep a computed tensor, which deepcopy refuses.
-    computed = {
-        id(value): value.detach().clone()
-        for module in model.modules()
-        for value in vars(module).values()
-        if isinstance(value, Tensor) and not value.is_leaf
-    }
-    return copy.deepcopy(model, computed)
 
 
 class Targets:
@@ -76,23 +60,23 @@ class Targets:
             f"{argument} must name a {self._description}; found {found} at {name!r}. {remedy}"
         )
 
-    def obstacle(self, layer: Any) -> str | None:
-        """What neither operation can keep exact."""
+    def own_method(self, layer: Any) -> str | None:
         kind = next(kind for kind in self._kinds if isinstance(layer, kind))
         for method in ("forward", "_conv_forward"):
-            if method in vars(layer) or getattr(type(layer), method, None) is not getattr(
-                kind, method, None
-            ):
+            inherited = getattr(type(layer), method, None) is getattr(kind, method, None)
+            if method in vars(layer) or not inherited:
                 return f"this {type(layer).__name__} has its own {method}"
-        if getattr(layer, "groups", 1) != 1:
-            return f"it is grouped (groups={layer.groups})"
+        return None
+
+    def obstacle(self, layer: Any, weight: Tensor | None = None) -> str | None:
+        """What neither operation can keep exact. `weight` may be what its own is computed from."""
         if any(map(torch.nn.parameter.is_lazy, layer.parameters())):
             return "it is lazy and has no weights yet; run the model once first"
-        for name in ("weight", "bias"):
+        for name in ("weight", "bias") if weight is None else ("bias",):
             if name not in layer._parameters:
                 return f"its {name} is computed, as by a parametrization or pruning"
-        owners = self._owners[_memory(layer.weight)]
-        if others := [key for module, key in owners if module is not layer]:
+        owners = self._owners[_memory(layer.weight if weight is None else weight)]
+        if others := [key for module, key in owners if module not in layer.modules()]:
             return f"its weight is tied to {others[0]}"
         return None
 

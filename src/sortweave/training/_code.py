@@ -154,6 +154,8 @@ class FunctionCode(UserCode):
 
             rows = pd.util.hash_pandas_object(value).to_numpy()
             return map(self._describe, [list(getattr(value, "columns", ())), rows])
+        if isinstance(value, Graph):
+            return [*super()._parts(value), self._describe(value.weights)]
         if isinstance(value, np.ndarray) and value.dtype == object:
             return map(self._describe, value.flat)
         if isinstance(value, torch.utils.data.DataLoader):

@@ -8,6 +8,7 @@ import torch
 from sortweave.checkpoints import digest, tensor_state
 from sortweave.data import Dataset
 from sortweave.models import NETWORKS
+from sortweave.nn import scheme_owners
 from sortweave.training._code import FunctionCode, UserCode
 from sortweave.training._factories import Factory, with_defaults
 from sortweave.training._objective import Functions
@@ -108,7 +109,19 @@ def _model_digest(
     recipe: Recipe, origin: Factory | torch.nn.Module, model: torch.nn.Module
 ) -> str | None:
     """A user's model by its code and structure; one that came ready-made, by its weights too."""
+    starts = _scheme_starts(model)
     if recipe.model is not None and recipe.model.name in NETWORKS:
-        return None
+        return digest(starts) if starts else None
     text = UserCode([repr(model)]).text + user_code(origin, model).text
-    return digest(tensor_state(model) if origin is model else {}, text)
+    return digest(tensor_state(model) if origin is model else starts, text)
+
+
+def _scheme_starts(model: torch.nn.Module) -> dict[str, torch.Tensor]:
+    """A graph's weights count only where a scheme starts from them."""
+    found = {}
+    for name, layer in scheme_owners(model).items():
+        if layer._start is not None:
+            found[name] = torch.from_numpy(layer._start)
+        elif layer.init == "weights" and (weights := layer.graph.weights) is not None:
+            found[name] = weights
+    return found

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from sortweave._ops._backends import is_transformed, reads_memory, working_dtype
-from sortweave._ops._layout import in_layout, is_channels_last
+from sortweave._ops._layout import fold_extra, in_layout, is_channels_last, unfold_extra
 from sortweave._ops._precision import autocast_dtype, without_autocast
 from sortweave._ops.graph_conv import _compiled, _reference, _traced
 from sortweave._ops.graph_conv._edge_list import EdgeList
@@ -12,8 +12,34 @@ from sortweave._ops.graph_conv._kernels import Convolution, choose_for
 
 __all__ = ["EdgeList", "graph_conv"]
 
+_BLOCK_CHANNELS = 32
+
 
 def graph_conv(
+    x: Tensor, edges: EdgeList, scheme: Tensor, weight: Tensor, bias: Tensor | None, backend: str
+) -> Tensor:
+    """(B, P, *extra, sources) to (B, Q, *extra, targets). `weight` is (Q, P / groups, K)."""
+    if (groups := x.shape[1] // weight.shape[1]) == 1:
+        return _ungrouped(x, edges, scheme, weight, bias, backend)
+    # A few groups at a time make one layer with zeros between them. Its products are wide enough
+    # to run at full speed, and the work still grows only as the channels do.
+    inputs, outputs = weight.shape[1], weight.shape[0] // groups
+    count = max(1, _BLOCK_CHANNELS // max(inputs, outputs))
+    weights = [_block_diagonal(each, outputs) for each in weight.split(count * outputs)]
+    biases = [None] * len(weights) if bias is None else bias.split(count * outputs)
+    blocks = zip(x.split(count * inputs, 1), weights, biases, strict=True)
+    parts = [_ungrouped(part, edges, scheme, w, b, backend) for part, w, b in blocks]
+    return parts[0] if len(parts) == 1 else in_layout(torch.cat(parts, 1), is_channels_last(x))
+
+
+def _block_diagonal(weight: Tensor, outputs: int) -> Tensor:
+    groups = weight.shape[0] // outputs
+    own = torch.arange(weight.shape[0], device=weight.device)[:, None] // outputs
+    inside = own == torch.arange(groups, device=weight.device)
+    return (weight[:, None] * inside[:, :, None, None]).flatten(1, 2)
+
+
+def _ungrouped(
     x: Tensor, edges: EdgeList, scheme: Tensor, weight: Tensor, bias: Tensor | None, backend: str
 ) -> Tensor:
     if (dtype := autocast_dtype(x)) is not None:
@@ -21,6 +47,9 @@ def graph_conv(
     bias = x.new_zeros(weight.shape[0]) if bias is None else bias.to(x.dtype)
     with without_autocast(x):
         route = _route(backend, x, scheme, weight, bias)
+        if x.ndim > 3 and route != "numba":  # whose kernels read the extra axes where they lie
+            y = _ungrouped(fold_extra(x), edges, scheme, weight, bias, backend)
+            return in_layout(unfold_extra(y, x), is_channels_last(x))
         if route == "compiled":
             index, targets = edges.index, edges.num_targets
             return _compiled.convolve(x, scheme, weight, bias, index, targets, backend)

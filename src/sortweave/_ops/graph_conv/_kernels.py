@@ -4,6 +4,7 @@ Each is a module with a `forward` and a `backward` function. Only the inputs are
 two: a backend gathers the neighbours again.
 """
 
+import math
 from importlib import import_module
 from typing import Any
 
@@ -11,6 +12,7 @@ import torch
 from torch import Tensor
 
 from sortweave._ops._backends import choose, reads_memory
+from sortweave._ops._layout import fold_extra, unfold_extra
 from sortweave._ops._precision import without_autocast
 from sortweave._ops.graph_conv import _traced
 from sortweave._ops.graph_conv._edge_list import EdgeList
@@ -18,9 +20,13 @@ from sortweave._ops.graph_conv._gradients import Needs
 
 
 def choose_for(backend: str, x: Tensor, scheme: Tensor, weight: Tensor, *others: Tensor) -> str:
-    work = x.shape[0] * scheme.shape[0] * weight.shape[1] * (weight.shape[0] + weight.shape[2])
+    work = samples_in(x) * scheme.shape[0] * weight.shape[1] * (weight.shape[0] + weight.shape[2])
     chosen = choose(backend, x, scheme, weight, *others, work=work)
     return chosen if work else "reference"
+
+
+def samples_in(x: Tensor) -> int:
+    return math.prod((x.shape[0], *x.shape[2:-1]))
 
 
 def kernels_of(backend: str) -> Any:
@@ -49,11 +55,15 @@ class Convolution(torch.autograd.Function):
         with without_autocast(x):
             # A gradient that is batched, or differentiated in its turn, needs plain operations.
             if torch.is_grad_enabled() or not reads_memory(grad):
-                _, pull_back, *_ = torch.func.vjp(
-                    lambda x, s, w: _traced.convolve(x, ctx.edges, s, w, bias), x, scheme, weight
-                )
+
+                def plainly(x: Tensor, scheme: Tensor, weight: Tensor) -> Tensor:
+                    y = _traced.convolve(fold_extra(x), ctx.edges, scheme, weight, bias)
+                    return unfold_extra(y, x)
+
+                _, pull_back, *_ = torch.func.vjp(plainly, x, scheme, weight)
                 gradients = pull_back(grad)
             else:
                 edges = ctx.edges.on(x.device)
                 gradients = ctx.kernels.backward(x, edges, scheme, weight, grad, needs)
-        return *gradients, grad.sum((0, 2)) if ctx.needs_input_grad[3] else None, None, None
+        grad_bias = grad.sum((0, *range(2, grad.ndim))) if ctx.needs_input_grad[3] else None
+        return *gradients, grad_bias, None, None

@@ -4,6 +4,8 @@ Threads share nothing that they write. Each sums its own gradients for the schem
 and those are added in a fixed order, so results repeat.
 """
 
+import math
+
 from torch import Tensor
 
 from sortweave._ops._cpu._jit import flat
@@ -13,6 +15,7 @@ from sortweave._ops._layout import in_layout, is_channels_last
 from sortweave._ops.graph_conv import _numba_kernels as kernels
 from sortweave._ops.graph_conv._edges import Edges
 from sortweave._ops.graph_conv._gradients import Gradients, Needs
+from sortweave._ops.graph_conv._kernels import samples_in
 from sortweave._ops.graph_conv._numba_kernels import Layer, Workspace
 from sortweave._ops.graph_conv._numba_rows import Signals, row_stride
 
@@ -28,7 +31,9 @@ _TILE_ROWS = 48
 
 def _signals(x: Tensor) -> Signals:
     last = is_channels_last(x)
-    return Signals(flat(in_layout(x, last)), x.shape[1], x.shape[2], last)
+    return Signals(
+        flat(in_layout(x, last)), x.shape[1], math.prod(x.shape[2:-1]), x.shape[-1], last
+    )
 
 
 def _layer(edges: Edges, scheme: Tensor, weight: Tensor, parts: list[tuple[int, int]]) -> Layer:
@@ -60,9 +65,9 @@ def _workspace(layer: Layer, edges: Edges, weight: Tensor, for_grad_x: bool) -> 
 
 
 def forward(x: Tensor, edges: Edges, scheme: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-    parts = split_batch(len(x))
+    parts = split_batch(samples_in(x))
     layer = _layer(edges, scheme, weight, parts)
-    y = empty(x, (len(x), len(weight), edges.num_targets), is_channels_last(x))
+    y = empty(x, (len(x), len(weight), *x.shape[2:-1], edges.num_targets), is_channels_last(x))
     matrix = flat(weight.permute(2, 1, 0).contiguous())
     shared = layer, _signals(x), matrix, flat(bias.contiguous()), _signals(y)
     run_each(
@@ -74,7 +79,7 @@ def forward(x: Tensor, edges: Edges, scheme: Tensor, weight: Tensor, bias: Tenso
 def backward(
     x: Tensor, edges: Edges, scheme: Tensor, weight: Tensor, grad: Tensor, needs: Needs
 ) -> Gradients:
-    parts = split_batch(len(x))
+    parts = split_batch(samples_in(x))
     layer = _layer(edges, scheme, weight, parts)
     # A gradient that is not needed is an empty array, which the kernel passes over.
     grad_x = empty(x, (len(x) * needs.x, *x.shape[1:]), is_channels_last(x))

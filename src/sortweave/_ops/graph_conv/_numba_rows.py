@@ -10,10 +10,11 @@ _LINE = 16
 
 
 class Signals(NamedTuple):
-    """A tensor (B, C, nodes) without gaps."""
+    """A tensor (B, C, extra, nodes) without gaps. It has B * extra samples."""
 
     values: Array
     channels: int
+    extra: int
     nodes: int
     channels_last: bool
 
@@ -25,9 +26,19 @@ def row_stride(length: int) -> int:
 
 
 @helper
+def _start(x: Signals, sample: int) -> int:
+    return (sample // x.extra * x.channels * x.extra + sample % x.extra) * x.nodes
+
+
+@helper
 def load_rows(rows: Array, stride: int, x: Signals, first: int, samples: int) -> None:
     """`rows[n * stride + b * C + c] = x[first + b, c, n]`"""
     values = x.values[first * x.channels * x.nodes :]
+    if not x.channels_last and x.extra > 1:
+        for b in range(samples):
+            own = x.values[_start(x, first + b) :]
+            transpose(rows[b * x.channels :], stride, own, x.extra * x.nodes, x.channels, x.nodes)
+        return
     if not x.channels_last:
         transpose(rows, stride, values, x.nodes, samples * x.channels, x.nodes)
         return
@@ -44,6 +55,11 @@ def load_rows(rows: Array, stride: int, x: Signals, first: int, samples: int) ->
 def store_rows(rows: Array, stride: int, x: Signals, first: int, samples: int) -> None:
     """The reverse of `load_rows`."""
     values = x.values[first * x.channels * x.nodes :]
+    if not x.channels_last and x.extra > 1:
+        for b in range(samples):
+            own = x.values[_start(x, first + b) :]
+            transpose(own, x.extra * x.nodes, rows[b * x.channels :], stride, x.nodes, x.channels)
+        return
     if not x.channels_last:
         transpose(values, x.nodes, rows, stride, x.nodes, samples * x.channels)
         return

@@ -10,7 +10,7 @@ from sortweave._ops.graph_conv._edge_list import Indices
 from sortweave._ops.owa import normalize_operators
 from sortweave._ops.owa_pool._windows import shrunk
 
-__all__ = ["MODES", "grouped", "pool"]
+__all__ = ["MODES", "grouped", "pool", "unpool"]
 
 MODES = ("max", "mean", "owa")
 
@@ -28,27 +28,32 @@ def grouped(sources: Indices, sizes: Indices) -> tuple[Indices, Indices, Groups]
 def pool(
     x: Tensor, members: Tensor, order: Tensor, groups: Groups, mode: str, raw: Tensor | None
 ) -> Tensor:
-    """(B, C, sources) to (B, C, clusters). `raw` is (1 or C, largest size), for "owa"."""
+    """(B, C, *extra, sources) to clusters. `raw` is (1 or C, largest size), for "owa"."""
     with without_autocast(x):
         values = _taken(x, members).to(at_least_float32(x.dtype))
-        parts = values.split([count * size for count, size in groups], dim=2)
+        parts = values.split([count * size for count, size in groups], dim=-1)
         pooled = [
-            _pooled(part.unflatten(2, group), mode, raw)
+            _pooled(part.unflatten(-1, group), mode, raw)
             for part, group in zip(parts, groups, strict=True)
         ]
-        y = pooled[0] if len(pooled) == 1 else _taken(torch.cat(pooled, dim=2), order)
+        y = pooled[0] if len(pooled) == 1 else _taken(torch.cat(pooled, dim=-1), order)
     return in_layout(y.to(x.dtype), is_channels_last(x))
 
 
+def unpool(x: Tensor, clusters: Tensor) -> Tensor:
+    return in_layout(_taken(x, clusters), is_channels_last(x))
+
+
 def _taken(x: Tensor, nodes: Tensor) -> Tensor:
-    return x.gather(2, nodes.expand(x.shape[0], x.shape[1], -1))
+    return x.gather(-1, nodes.to(x.device).expand(*x.shape[:-1], -1))
 
 
 def _pooled(values: Tensor, mode: str, raw: Tensor | None) -> Tensor:
-    """Over the last axis of (B, C, clusters, size)."""
+    """Over the last axis of (B, C, *extra, clusters, size)."""
     if raw is None:
-        return values.mean(3) if mode == "mean" else values.max(3).values
-    operators, size = normalize_operators(raw).to(values.dtype), values.shape[3]
+        return values.mean(-1) if mode == "mean" else values.max(-1).values
+    operators, size = normalize_operators(raw).to(values.dtype), values.shape[-1]
     if size < operators.shape[1]:
         operators = shrunk(operators, torch.full((), size, device=values.device))[:, :size]
-    return (values.sort(-1, descending=True).values * operators[:, None]).sum(3)
+    operators = operators.reshape(-1, *[1] * (values.ndim - 3), size)
+    return (values.sort(-1, descending=True).values * operators).sum(-1)

@@ -13,9 +13,10 @@ from torch import Tensor
 from sortweave._ops._backends import choose, reads_memory, working_dtype
 from sortweave._ops._precision import at_least_float32, without_autocast
 from sortweave._ops.owa import _reference, _torch
+from sortweave._ops.owa._masked import over_real
 from sortweave._ops.owa._scores import ORDERS, Order, rank_channels
 
-__all__ = ["ORDERS", "Order", "normalize_operators", "owa"]
+__all__ = ["ORDERS", "Order", "normalize_operators", "over_real", "owa", "rank_channels"]
 
 
 def normalize_operators(raw: Tensor) -> Tensor:

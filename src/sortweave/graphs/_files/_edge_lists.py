@@ -11,7 +11,6 @@ from sortweave._names import loose, words_of
 from sortweave._wording import quoted
 from sortweave.graphs._arrays import Array
 from sortweave.graphs._files._listing import Listing, of_pairs, whole_number
-from sortweave.graphs._knn import closeness
 
 _SOURCES = {"source", "src", "from", "origin", "start", "parent", "tail"}
 _TARGETS = {"target", "dst", "to", "dest", "destination", "end", "child", "head"}
@@ -103,7 +102,7 @@ def _weigh(listing: Listing, cells: Cells, header: list[str] | None, ends: tuple
             "that column 'weight'."
         )
     if not found and len(distances) == 1 and ((lengths := numbers(distances[0])) >= 0).all():
-        listing.weights = closeness(lengths)
+        listing.weights = lengths if np.isfinite(lengths).all() else None
 
 
 def _without_index(cells: Cells) -> Cells:

@@ -44,7 +44,7 @@ class Listing:
     directed: bool = False  # as it is read, unless the caller says otherwise
     other_ids: list[str] | None = None  # a second set of names, such as GraphML's labels
     positions: Array | None = None
-    weights: Array | None = None  # of each row: the larger, the closer
+    weights: Array | None = None  # of each row
     notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -66,7 +66,13 @@ class Listing:
                 f"Left out {zeros:,} of the rows of {self.path}, which have a weight of 0."
             )
             self.edges, weights = self.edges[:, weights != 0], weights[weights != 0]
-        self.weights = weights if np.isfinite(weights).all() else None
+        finite = np.isfinite(weights)
+        self.weights = weights if finite.all() else None
+        if finite.any() and not finite.all():
+            self.notes.append(
+                f"Kept no weights of {self.path}, since {(~finite).sum():,} of them are not finite "
+                "numbers. Correct those to keep them."
+            )
 
 
 def whole_number(cell: str) -> int | None:

@@ -10,7 +10,7 @@ from sortweave._names import Nodes, loose, match_nodes, positions_of
 from sortweave._wording import counted, quoted
 from sortweave.graphs._arrays import Array
 from sortweave.graphs._files._listing import Listing
-from sortweave.graphs._graph import Graph
+from sortweave.graphs._graph import Graph, unless_all_one
 
 Wanted = Sequence[str] | int | None
 
@@ -44,7 +44,14 @@ def to_graph(
     positions = None
     if listing.positions is not None and len(places) == size:
         positions = listing.positions[places.argsort()]
-    return Graph(edges, size, names=names, positions=positions)
+    graph = Graph(edges, size, names=names, positions=positions)
+    if listing.weights is not None and (weights := unless_all_one(listing.weights)) is not None:
+        weights = weights if listing.directed else np.tile(weights, 2)
+        # A file that lists an edge twice, or both ways, does not mean twice its weight.
+        rising = np.abs(weights).argsort(kind="stable")
+        graph._weights = np.ones(graph.num_edges)
+        graph._weights[graph._ids(edges[:, rising])] = weights[rising]
+    return graph
 
 
 def _note_repeats(listing: Listing, edges: Array, size: int) -> None:

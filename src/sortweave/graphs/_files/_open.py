@@ -10,6 +10,7 @@ from sortweave._checks import check_choice
 from sortweave.graphs._files import _sparse
 from sortweave.graphs._files._listing import Hints, Listing
 from sortweave.graphs._files._matrices import of_matrix
+from sortweave.graphs._files._meshes import MESH_SUFFIXES, mesh_listing
 from sortweave.graphs._files._networks import network_listing
 from sortweave.graphs._files._rows import FORMATS, listing_of
 
@@ -19,7 +20,8 @@ def read_listing(path: Path, hints: Hints) -> Listing:
     check_choice("header", hints.header, (None, True, False))
     readers = {"arrays": _of_arrays, "excel": _of_sheet, "parquet": _of_table, "text": _of_text}
     notes: list[str] = []
-    listing = readers[_io.kind_of(path)](path, hints, notes)
+    is_mesh = path.suffix.lower() in MESH_SUFFIXES and hints.format is None and path.is_file()
+    listing = mesh_listing(path) if is_mesh else readers[_io.kind_of(path)](path, hints, notes)
     if not (listing.ids or listing.size):
         raise ValueError(f"Expected a graph in {path}; found no nodes.")
     listing.notes[:0] = notes
