@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from functools import partial
 
 import torch
 from _table import Row, main
@@ -76,6 +77,35 @@ def irregular_row(batch: int = 32, channels: int = 64, nodes: int = 1024) -> Row
     return Row(work, "`ChebConv`, K = 3", chebyshev, ours, 1)
 
 
+def time_axis_row(batch: int, channels: int, frames: int, nodes: int) -> Row:
+    def step(shape: tuple[int, ...], backend: str = "auto") -> Step:
+        graph = graphs.knn(torch.rand(nodes, 2), 5)
+        layer = nn.ReceptiveGraphConv(graph, channels, channels, init="uniform", backend=backend)
+        return forward_backward(layer, torch.randn(shape, requires_grad=True))
+
+    work = f"Graph, 5-NN of {nodes} nodes, {channels} to {channels}, {frames} frames, batch {batch}"
+    folded, shape = (batch * frames, channels, nodes), (batch, channels, frames, nodes)
+    return Row(work, "Frames in the batch", lambda: [step(folded)], partial(step, shape), 1.05)
+
+
+def depthwise_row(batch: int, channels: int, side: int) -> Row:
+    def convolution() -> list[Step]:
+        layer = torch.nn.Conv2d(channels, channels, 3, padding=1, groups=channels)
+        return [
+            forward_backward(layer, torch.randn(batch, channels, side, side, requires_grad=True))
+        ]
+
+    def ours(backend: str) -> Step:
+        graph = graphs.window((side, side), 3, padding=1)
+        layer = nn.ReceptiveGraphConv(
+            graph, channels, channels, init="uniform", groups=channels, backend=backend
+        )
+        return forward_backward(layer, torch.randn(batch, channels, side**2, requires_grad=True))
+
+    work = f"Graph, learned 3x3, depthwise, {channels} channels, {side}x{side}, batch {batch}"
+    return Row(work, "`Conv2d`", convolution, ours, None)
+
+
 def rows() -> Iterator[Row]:
     for learn, target in [(True, 2.2), (False, 1.4)]:
         yield window_row(128, 64, 64, 12, learn, target)
@@ -84,6 +114,9 @@ def rows() -> Iterator[Row]:
     yield window_row(128, 1, 50, 28, True, 1.5, first=True)
     yield window_row(128, 1, 50, 28, True, 1.5)
     yield irregular_row()
+    yield time_axis_row(16, 64, 50, 25)
+    yield time_axis_row(8, 32, 12, 207)
+    yield depthwise_row(32, 128, 16)
 
 
 if __name__ == "__main__":

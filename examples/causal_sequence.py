@@ -62,5 +62,5 @@ if __name__ == "__main__":
         "No OWA": plain,
     }
     for name, model in models.items():
-        trained(model, 600)
-        print(f"{name}: error {error(model, test):.3f}; the future moves an output by {leak(model):.3f}")
+        score, moved = error(trained(model, 600), test), leak(model)
+        print(f"{name}: error {score:.3f}; the future moves an output by {moved:.3f}")

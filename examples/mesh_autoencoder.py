@@ -32,10 +32,14 @@ def on_mesh(mesh: graphs.Graph, maps: int = 8) -> torch.nn.Module:
 
 def dense(size: int, width: int) -> torch.nn.Module:
     encoder = Linear(size, width), ELU(), Linear(width, LATENT)
-    return Sequential(*encoder, Linear(LATENT, width), ELU(), Linear(width, width), ELU(), Linear(width, size))
+    return Sequential(
+        *encoder, Linear(LATENT, width), ELU(), Linear(width, width), ELU(), Linear(width, size)
+    )
 
 
-def reconstruction(model: torch.nn.Module, train: np.ndarray, test: np.ndarray, steps: int) -> np.ndarray:
+def reconstruction(
+    model: torch.nn.Module, train: np.ndarray, test: np.ndarray, steps: int
+) -> np.ndarray:
     mean, scale = train.mean(0), (train - train.mean(0)).std()
     x, x_test = (torch.tensor((each - mean) / scale).float() for each in (train, test))
     optimizer = torch.optim.Adam(model.parameters())

@@ -76,7 +76,9 @@ def insert_owa(
     return model
 
 
-def owa_places(model: Module, example_input: Any, *, linear: bool | None = None) -> dict[str, tuple[int, ...]]:
+def owa_places(
+    model: Module, example_input: Any, *, linear: bool | None = None
+) -> dict[str, tuple[int, ...]]:
     """The names that `insert_owa` can take, each with the shape of its input.
 
     Args:
