@@ -22,13 +22,15 @@ from sortweave import data, estimators, graphs, models, nn
 from sortweave._tasks import Loss, classification
 from sortweave.training import Recipe, Reporter, Trainer, TrainingTable
 
-RUNS, START, KEPT, PENALTY = Path("runs/pruning"), 50, (25, 10, 5), 0.1
+RUNS, START, KEPT = Path("runs/pruning"), 50, (25, 10, 5)
+# Each is the best of three, tenfold apart, on validation rows.
+PENALTIES = {"mnist": 10, "los_loop": 3}
 Scores = dict[str, float]
 
 
-def penalized(loss: Loss, model: Callable[[], torch.nn.Module]) -> Loss:
+def penalized(loss: Loss, model: Callable[[], torch.nn.Module], factor: float) -> Loss:
     return lambda outputs, y: (
-        loss(outputs, y) + PENALTY * model().training * nn.edge_penalty(model())
+        loss(outputs, y) + factor * model().training * nn.edge_penalty(model())
     )
 
 
@@ -39,7 +41,11 @@ def mnist(_: Path, seed: int) -> Scores:
 
     def trained(model: torch.nn.Module, epochs: int, penalty: bool = False) -> torch.nn.Module:
         task = classification(10)
-        task = replace(task, loss=penalized(task.loss, lambda: model)) if penalty else task
+        task = (
+            replace(task, loss=penalized(task.loss, lambda: model, PENALTIES["mnist"]))
+            if penalty
+            else task
+        )
         recipe = Recipe(
             training=TrainingTable(
                 epochs=epochs, batch_size=64, learning_rate=3e-3, schedule="one_cycle"
@@ -74,7 +80,9 @@ class Penalized(estimators.ReceptiveGraphForecaster):
         return self._latest
 
     def _trained(self, splits: Any, loss: Loss, *others: Any) -> Any:
-        return super()._trained(splits, penalized(loss, lambda: self._latest), *others)
+        return super()._trained(
+            splits, penalized(loss, lambda: self._latest, PENALTIES["los_loop"]), *others
+        )
 
 
 def los_loop(folder: Path, seed: int) -> Scores:

@@ -10,8 +10,6 @@ from collections.abc import Mapping
 import numpy as np
 import torch
 from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 from sortweave import graphs, nn
 
@@ -60,7 +58,5 @@ if __name__ == "__main__":
         scores = [100 * accuracy(data, bones, seed, epochs=40) for seed in range(3)]
         print(f"{name}: {np.mean(scores):.1f}% ± {np.std(scores, ddof=1):.1f}")
     x, x_test = (data[key].reshape(len(data[key]), -1) for key in ("x_train", "x_test"))
-    linear = make_pipeline(StandardScaler(), LogisticRegression(max_iter=2_000)).fit(
-        x, data["y_train"]
-    )
+    linear = LogisticRegression(max_iter=2_000).fit(x, data["y_train"])
     print(f"Logistic regression: {linear.score(x_test, data['y_test']):.1%}")

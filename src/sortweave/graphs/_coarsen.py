@@ -35,8 +35,8 @@ def coarsen(graph: Graph, levels: int = 1) -> list[Level]:
 
     Nodes that have positions, or whose edges let them lie flat, merge by cells two nodes wide:
     pairs on a chain, 2 x 2 blocks on a grid however it is numbered, 2 x 2 x 2 in a volume. A
-    cell that is not connected is split. Other nodes merge in pairs along their edges, twice. Nodes
-    without edges merge with each other. The method may change in a later release.
+    cell that holds two sides of a surface is split. Other nodes merge in pairs along their edges,
+    twice. Nodes without edges merge with each other. The method may change in a later release.
     """
     check_graph(graph)
     check_square(graph, "coarsen")
@@ -48,13 +48,15 @@ def coarsen(graph: Graph, levels: int = 1) -> list[Level]:
 
 def _level(graph: Graph) -> Level:
     from sortweave.graphs._geometry import geometry, with_steps
-    from sortweave.graphs._matching import matched_twice
+    from sortweave.graphs._matching import connected_pieces, is_folded, matched_twice
 
     shape, size, edges = geometry(graph), graph.num_nodes, graph._edge_index
     if shape.places is not None:
         cells, labels = np.unique(_cells(shape.places), axis=0, return_inverse=True)
-        pieces = _connected_pieces(edges, labels)
-        cells, labels = cells[labels[np.unique(pieces, return_index=True)[1]]], pieces
+        pieces = connected_pieces(edges, labels)
+        # Places that come from the edges are as sure as any one edge is, unless they fold over.
+        if graph._positions is not None or is_folded(edges, labels, pieces):
+            cells, labels = cells[labels[np.unique(pieces, return_index=True)[1]]], pieces
         if len(cells) <= max(1, _MOST_CELLS * size):
             level = _joined(graph, shape, labels, shape.places.sum(1))
             # By steps, not by places, so that a ring stays closed.
@@ -62,21 +64,6 @@ def _level(graph: Graph) -> Level:
             with_steps(level.graph, labels[edges], steps, cells, lattice=True)
             return level
     return _joined(graph, shape, matched_twice(edges, size), -np.bincount(edges[1], minlength=size))
-
-
-def _connected_pieces(edges: Array, labels: Array) -> Array:
-    """A cell may hold both sides of a surface, or of a fold. Nodes without edges stay together."""
-    from scipy.sparse import csgraph
-
-    from sortweave.graphs._adjacency import undirected
-
-    inside = undirected(edges[:, labels[edges[0]] == labels[edges[1]]], len(labels))
-    pieces = csgraph.connected_components(inside, directed=False)[1]
-    alone = np.diff(undirected(edges, len(labels)).indptr) == 0
-    first = np.full(labels.max() + 1, len(labels))
-    np.minimum.at(first, labels, np.where(alone, len(labels), pieces))
-    pieces = np.where(alone, first[labels], pieces)
-    return np.unique(labels * (len(labels) + 1) + pieces, return_inverse=True)[1]
 
 
 def _cells(places: Array) -> Array:

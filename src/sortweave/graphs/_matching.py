@@ -1,4 +1,4 @@
-"""Clusters for a graph that has no shape. It needs SciPy, so import it where it is first used."""
+"""Clusters by a graph's edges. It needs SciPy, so import it where it is first used."""
 
 from typing import Any
 
@@ -9,6 +9,30 @@ from sortweave.graphs._adjacency import undirected
 from sortweave.graphs._arrays import Array
 
 _MOST_SINGLE = 0.25
+_NEAR_HOPS, _MOST_FAR, _SAMPLED_PIECES = 3, 0.1, 64
+
+
+def connected_pieces(edges: Array, labels: Array) -> Array:
+    """Clusters split where their edges do not hold them together. Nodes without edges stay."""
+    size = len(labels)
+    inside = undirected(edges[:, labels[edges[0]] == labels[edges[1]]], size)
+    pieces = sparse.csgraph.connected_components(inside, directed=False)[1]
+    alone, first = np.diff(undirected(edges, size).indptr) == 0, np.full(labels.max() + 1, size)
+    np.minimum.at(first, labels, np.where(alone, size, pieces))
+    pieces = np.where(alone, first[labels], pieces)
+    return np.unique(labels * (size + 1) + pieces, return_inverse=True)[1]
+
+
+def is_folded(edges: Array, labels: Array, pieces: Array) -> bool:
+    """Whether many clusters have pieces that are far apart, as when a sphere is laid flat."""
+    leaders = np.unique(pieces, return_index=True)[1]
+    later = np.flatnonzero(np.diff(labels[leaders]) == 0)
+    if not len(some := later[:: 1 + len(later) // _SAMPLED_PIECES]):
+        return False
+    adjacency = undirected(edges, len(labels))
+    hops = sparse.csgraph.dijkstra(adjacency, indices=leaders[some], limit=_NEAR_HOPS)
+    far = np.where(pieces == some[:, None] + 1, hops, np.inf).min(1) > _NEAR_HOPS
+    return bool(far.mean() * len(later) > _MOST_FAR * (labels.max() + 1))
 
 
 def matched_twice(edges: Array, size: int) -> Array:
