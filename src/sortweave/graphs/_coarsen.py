@@ -54,8 +54,8 @@ def _level(graph: Graph) -> Level:
     if shape.places is not None:
         cells, labels = np.unique(_cells(shape.places), axis=0, return_inverse=True)
         pieces = connected_pieces(edges, labels)
-        # Places that come from the edges are as sure as any one edge is, unless they fold over.
-        if graph._positions is not None or is_folded(edges, labels, pieces):
+        # A mere hole in a flat layout, as between sampled pixels, should not split a cell.
+        if shape.places.shape[1] > 2 or is_folded(edges, labels, pieces):
             cells, labels = cells[labels[np.unique(pieces, return_index=True)[1]]], pieces
         if len(cells) <= max(1, _MOST_CELLS * size):
             level = _joined(graph, shape, labels, shape.places.sum(1))
