@@ -86,7 +86,7 @@ class Cells:
         """The function of these cells' texts, called once for each distinct one."""
         used = np.zeros(len(self.texts), bool)
         used[codes] = True
-        texts, values = self.texts.filter(used), np.zeros(len(used), dtype)
+        texts, values = self.texts.filter(pyarrow.array(used)), np.zeros(len(used), dtype)
         parts = (
             texts[start : start + _BATCH].to_pylist() for start in range(0, len(texts), _BATCH)
         )

@@ -70,8 +70,8 @@ class Given:
             times = times.to_period(source.index.freq)
         elif isinstance(source.index, pd.TimedeltaIndex):
             times = pd.to_timedelta(times, "s")
-        elif getattr(source.index, "tz", None):
-            times = times.tz_convert(source.index.tz)
+        elif isinstance(source.index, pd.DatetimeIndex):
+            times = times.astype(source.index.dtype)  # its zone and its resolution
         return pd.DataFrame(matrix, times.rename(source.index.name), source.columns[columns])
 
     def with_gaps_from(self, matrix: Array) -> Any:

@@ -100,7 +100,8 @@ def _montage(path: Path) -> Table:
             "table of name, x, y and z."
         ) from None
     try:
-        places = mne.channels.read_custom_montage(path, verbose="error").get_positions()["ch_pos"]
+        with mne.use_log_level("error"):
+            places = mne.channels.read_custom_montage(path).get_positions()["ch_pos"]
     except Exception as error:  # each of its parsers fails in its own way
         raise ValueError(
             f"MNE could not read {path} as a montage: {error}. Save it as a table of name, x, y "
