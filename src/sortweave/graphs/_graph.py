@@ -51,10 +51,12 @@ class Graph:
             "num_targets", num_nodes if num_targets is None else num_targets, 1, _MAX_NODES
         )
         sources, targets = _checked_edges(edge_index, self._num_nodes, self._num_targets)
-        keys = np.sort(targets * self._num_nodes + sources)
-        keys = keys[np.diff(keys, prepend=-1) > 0]
-        if weights is not None:
-            ids = keys.searchsorted(targets * self._num_nodes + sources)
+        keys = targets * self._num_nodes + sources
+        if weights is None:
+            keys.sort()
+            keys = keys[np.diff(keys, prepend=-1) > 0]
+        else:
+            keys, ids = np.unique(keys, return_inverse=True)
             self._weights = np.bincount(ids, _checked_weights(weights, len(ids)), len(keys))
         targets, sources = np.divmod(keys, self._num_nodes)
         self._edge_index = np.stack([sources, targets])

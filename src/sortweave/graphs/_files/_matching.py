@@ -46,12 +46,21 @@ def to_graph(
         positions = listing.positions[places.argsort()]
     graph = Graph(edges, size, names=names, positions=positions)
     if listing.weights is not None and (weights := unless_all_one(listing.weights)) is not None:
-        weights = weights if listing.directed else np.tile(weights, 2)
-        # A file that lists an edge twice, or both ways, does not mean twice its weight.
-        rising = np.abs(weights).argsort(kind="stable")
-        graph._weights = np.ones(graph.num_edges)
-        graph._weights[graph._ids(edges[:, rising])] = weights[rising]
+        graph._weights = _weights(
+            graph, edges, weights if listing.directed else np.tile(weights, 2)
+        )
     return graph
+
+
+def _weights(graph: Graph, edges: Array, listed: Array) -> Array:
+    """The largest in magnitude: to list an edge twice, or both ways, is not to double it."""
+    keys = edges[1, : len(listed)] * graph.num_nodes + edges[0, : len(listed)]
+    order = keys.argsort()  # a search for keys in rising order stays in the cache
+    starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
+    high, low = (each.reduceat(listed[order], starts) for each in (np.maximum, np.minimum))
+    weights = np.ones(graph.num_edges)
+    weights[graph._ids(edges[:, order[starts]])] = np.where(high >= -low, high, low)
+    return weights
 
 
 def _note_repeats(listing: Listing, edges: Array, size: int) -> None:
