@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, Self, cast
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.utils._python_dispatch import _disable_current_modes
@@ -91,11 +92,19 @@ class GraphModule(torch.nn.Module):
 
 def _same_but_for_averaging(found: Array, expected: Array) -> bool:
     """An average of a model's buffers passes through floats and is cut to whole numbers, which
-    lets each index sink a little."""
+    lets an index sink a little. Unlike another graph, it does so wherever that index stands, or
+    else spoils the edges' order."""
     if found.shape[-2:] != expected.shape:
         return False
     sunk = expected - found
-    return bool(((sunk >= -1e-6 * expected) & (sunk <= 1 + 0.02 * expected)).all())
+    if not sunk.any():
+        return True
+    if found.ndim > 2 or not ((sunk >= -1e-6 * expected) & (sunk <= 1 + 0.02 * expected)).all():
+        return False
+    images = np.zeros(expected.max() + 1, np.int64)
+    images[expected] = found
+    in_order = (np.diff(found[1] * len(images) + found[0]) > 0).all()
+    return bool((images[expected] == found).all() or not in_order)
 
 
 def graph_with_edges(graph: Graph, edge_index: Tensor, key: str) -> Graph:
