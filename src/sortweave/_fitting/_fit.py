@@ -1,7 +1,7 @@
 """`sortweave fit`: a model, its baselines and its folder."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +29,7 @@ from sortweave.training import FunctionCode
 MODEL = "model.safetensors"
 # The last two are those of `sortweave train`, which must not mix with these.
 FILES = (MODEL, "result.json", "report.html", "run.json", "checkpoint.safetensors")
-_VERSION = 1
+RESULT_VERSION = 1
 _SET_BY_OPTIONS = ("graph", "channels", "random_state", "validation_split", "verbose", "device")
 
 
@@ -49,7 +49,7 @@ def fit(
     summary = _summary(problem)
     for line in [*problem.notes, summary]:
         say(line)
-    with folder.drafting(_identity(problem, estimator), overwrite):
+    with folder.drafting(identity(estimator, problem.data), overwrite):
         x, truth = problem.arrays(problem.data.test)
         predictions = {
             OURS: _fitted(estimator, problem, folder.draft).predict(problem.columns.frame(x))
@@ -62,7 +62,7 @@ def fit(
         write_estimator(
             estimator.set_params(verbose=False), folder.draft / MODEL, columns.model_dump()
         )
-        write_json(folder.draft / "result.json", _VERSION, _result(request, problem, scores))
+        write_json(folder.draft / "result.json", RESULT_VERSION, _result(request, problem, scores))
         page = report(request.table.name, problem, estimator, scores, summary)
         folder.publish({"report.html": page})
     lines = [scores.table().text(), "", scores.answer(), *scores.cautions()]
@@ -75,12 +75,7 @@ def _estimator(request: Request, problem: Problem) -> Estimator:
         if problem.data.task == CLASSIFICATION
         else ReceptiveGraphRegressor()
     )
-    for key in request.settings:
-        check_choice(
-            "Each key of --set",
-            key,
-            [k for k in estimator.get_params() if k not in _SET_BY_OPTIONS],
-        )
+    check_settings(estimator, request.settings, _SET_BY_OPTIONS)
     split = "time" if request.holding_out == "time" else "random"
     estimator.set_params(
         **request.settings,
@@ -98,9 +93,16 @@ def _estimator(request: Request, problem: Problem) -> Estimator:
     return estimator
 
 
-def _identity(problem: Problem, estimator: Estimator) -> str:
+def check_settings(estimator: Any, keys: Iterable[str], set_by_options: Collection[str]) -> None:
+    free = [key for key in estimator.get_params() if key not in set_by_options]
+    for key in keys:
+        check_choice("Each key of --set", key, free)
+
+
+def identity(estimator: Any, *data: Any) -> str:
+    """Of all that decides what is trained, so that only the same command resumes a draft."""
     settings = estimator.get_params() | {"verbose": None, "device": None}
-    return digest({}, FunctionCode([problem.data, settings]).text)
+    return digest({}, FunctionCode([*data, settings]).text)
 
 
 def _fitted(estimator: Estimator, problem: Problem, draft: Path) -> Estimator:

@@ -11,12 +11,12 @@ import pandas as pd
 from sklearn.base import clone
 
 from sortweave._checks import check_int
-from sortweave._fitting._fit import FILES, MODEL
+from sortweave._fitting._fit import FILES, MODEL, identity
 from sortweave._fitting._scores import OURS
 from sortweave._fitting._series._forecast_report import Band, report
 from sortweave._fitting._series._request import SeriesRequest
 from sortweave._fitting._series._scores import SeriesScores
-from sortweave._fitting._series._steps import configure, describe, identity, noting, store
+from sortweave._fitting._series._steps import configure, describe, noting, store
 from sortweave._fitting._series._table import SeriesTable, read_series
 from sortweave._fitting._series._writing import forecast_table
 from sortweave._output import OutputFolder
@@ -52,7 +52,7 @@ def forecast(
             "and with empty readings, or use --past."
         )
     step = say if progress else lambda _: None
-    with noting(series.notes, say), folder.drafting(identity(history, model, first), overwrite):
+    with noting(series.notes, say), folder.drafting(identity(model, history, first), overwrite):
         say(summary)
         step("Fitting on all rows, for the forecast.")
         fit_resumably(model, folder.draft / "forecast.checkpoint", history)

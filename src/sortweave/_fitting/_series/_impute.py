@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from sortweave._fitting._fit import FILES, MODEL
+from sortweave._fitting._fit import FILES, MODEL, identity
 from sortweave._fitting._scores import OURS
 from sortweave._fitting._series._impute_report import report
 from sortweave._fitting._series._request import SeriesRequest
 from sortweave._fitting._series._scores import SeriesScores
-from sortweave._fitting._series._steps import configure, describe, identity, noting, store
+from sortweave._fitting._series._steps import configure, describe, noting, store
 from sortweave._fitting._series._table import SeriesTable, read_series
 from sortweave._fitting._series._writing import filled_cells, filled_table
 from sortweave._output import OutputFolder
@@ -51,7 +51,7 @@ def impute(
     whole = rows_to_fill(series, timeline, add_rows)
     frame, summary = whole.sort_index(), describe(series, whole, timeline)
     hidden = _to_hide(frame, request.seed, series.notes)
-    with noting(series.notes, say), folder.drafting(identity(frame, model), overwrite):
+    with noting(series.notes, say), folder.drafting(identity(model, frame), overwrite):
         say(summary)
         fit_resumably(model, folder.draft / "network.checkpoint", frame.mask(hidden))
         scores, filled = _scores(model, frame, hidden), model.transform(whole)

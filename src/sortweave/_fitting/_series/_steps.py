@@ -9,19 +9,15 @@ from typing import Any
 import pandas as pd
 
 import sortweave
-from sortweave._checks import check_choice
 from sortweave._files import write_json
-from sortweave._fitting._fit import MODEL
+from sortweave._fitting._fit import MODEL, RESULT_VERSION, check_settings
 from sortweave._fitting._series._request import SeriesRequest
 from sortweave._fitting._series._scores import SeriesScores
 from sortweave._fitting._series._table import SeriesTable
 from sortweave._wording import counted
-from sortweave.checkpoints import digest
 from sortweave.data import Timeline
 from sortweave.estimators import SeriesModel, write_estimator
-from sortweave.training import FunctionCode
 
-_VERSION = 1
 _SET_BY_OPTIONS = (
     "graph",
     "horizon",
@@ -34,23 +30,13 @@ _SET_BY_OPTIONS = (
 
 
 def configure(model: SeriesModel, request: SeriesRequest, series: SeriesTable) -> None:
-    for key in request.settings:
-        check_choice(
-            "Each key of --set", key, [k for k in model.get_params() if k not in _SET_BY_OPTIONS]
-        )
+    check_settings(model, request.settings, _SET_BY_OPTIONS)
     model.set_params(**request.settings, random_state=request.seed)
     model._check_options()
     if request.graph:
         model.graph = series.nodes.graph(request.graph, model.neighbors)
     else:
         series.notes.append("With no --graph or --coordinates, the graph comes from the readings.")
-
-
-def identity(frame: pd.DataFrame, model: SeriesModel, *more: Any) -> str:
-    """Of all that decides what is trained, so that only the same command resumes a draft."""
-    settings = model.get_params() | {"verbose": None, "device": None}
-    rows = pd.util.hash_pandas_object(frame).to_numpy()
-    return digest({}, FunctionCode([rows, list(frame.columns), settings, *more]).text)
 
 
 @contextmanager
@@ -98,4 +84,4 @@ def store(
         "notes": series.notes,
         "sortweave": sortweave.__version__,
     }
-    write_json(draft / "result.json", _VERSION, result)
+    write_json(draft / "result.json", RESULT_VERSION, result)

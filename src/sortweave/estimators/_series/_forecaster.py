@@ -6,13 +6,11 @@ from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-import pandas as pd
 import torch
 from torch import Tensor
 
 from sortweave._checks import check_flag, check_int, check_number, check_positive
-from sortweave._wording import counted
-from sortweave.data import Split, Timeline, WindowSplit
+from sortweave.data import Split, WindowSplit
 from sortweave.estimators._series._base import (
     GRAPH_ARGUMENT,
     NETWORK_ARGUMENTS,
@@ -22,6 +20,7 @@ from sortweave.estimators._series._base import (
 )
 from sortweave.estimators._series._blend import blended, fit_offsets, fit_weights
 from sortweave.estimators._series._encoding import Readings, live_steps, notify
+from sortweave.estimators._series._history import check_history, rows_ahead
 from sortweave.estimators._series._layout import Given, Layout, scattered
 from sortweave.estimators._series._network import SeriesNet
 from sortweave.estimators._series._past import Past, spread_evenly
@@ -264,8 +263,14 @@ class ReceptiveGraphForecaster(SeriesEstimator):
     def _predict(self, history: Any, future: Any) -> tuple[Any, dict[float, Any]]:
         readings = self._read(history, "The history")
         horizon, size = self._weights.shape[1], readings.timeline.size
-        self._check_history(readings)
-        signals = self._encoding.signals(readings, self._rows_ahead(readings, future, horizon))
+        layout = self._encoding.layout
+        check_history(readings, layout, self.window_)
+        if size < (self.season_ or 0) and self._weights[2:].sum(0).mean() > 0.2:
+            notify(
+                f"The history is shorter than the season of {self.season_} rows, so the forecast "
+                "does without earlier seasons. Give a longer one for a better forecast."
+            )
+        signals = self._encoding.signals(readings, rows_ahead(readings, layout, future, horizon))
         past = Past(signals, self.window_, horizon)
         point, quantiles = self._forecast(past, torch.tensor([size]), readings.values)
         times = readings.timeline.times(size, size + horizon)
@@ -286,58 +291,6 @@ class ReceptiveGraphForecaster(SeriesEstimator):
         found = torch.where(scale.varies | scale.empty, found, past.last_value(origins))
         found = self._encoding.in_units(found, history)
         return Forecast(found[0], found[1:])
-
-    def _check_history(self, readings: Readings) -> None:
-        timeline, window = readings.timeline, self.window_
-        if timeline.size < window:
-            raise ValueError(
-                f"The history needs at least the window of {window} rows; found {timeline.size}. "
-                "Give earlier rows too, or fit with a shorter window."
-            )
-        if np.isnan(readings.values[-window:, : len(self._encoding.layout.targets)]).all():
-            raise ValueError(
-                f"The history needs a reading in its last {window} rows; found none. End it at "
-                "its last reading."
-            )
-        if absent := window - int((timeline.steps >= timeline.size - window).sum()):
-            notify(
-                f"The history has no row for {counted(absent, 'step')} of its last {window}. They "
-                "count as missing readings."
-            )
-        if timeline.size < (self.season_ or 0) and self._weights[2:].sum(0).mean() > 0.2:
-            notify(
-                f"The history is shorter than the season of {self.season_} rows, so the forecast "
-                "does without earlier seasons. Give a longer one for a better forecast."
-            )
-
-    def _rows_ahead(self, readings: Readings, future: Any, horizon: int) -> Array:
-        layout, timeline = self._encoding.layout, readings.timeline
-        rows = np.full((horizon, *readings.places.shape), np.nan)
-        if not layout.known:
-            if future is not None:
-                raise ValueError("future is for future_covariates; found a model without any.")
-            return rows
-        if future is not None:
-            given = Given.of(future, "future")
-            steps = np.arange(len(given.matrix))
-            counted_from_zero = given.index.equals(pd.RangeIndex(len(steps)))
-            if not counted_from_zero or (
-                not timeline.clock.dated and len(steps) >= timeline.size + horizon
-            ):
-                own = Timeline.of(given.index, timeline.clock)
-                steps = own.first + own.steps - timeline.first - timeline.size
-            wanted = (steps >= 0) & (steps < horizon)
-            rows[steps[wanted], -len(layout.known) :] = layout.known_values(given)[wanted]
-        lacking = np.isnan(rows[:, -len(layout.known) :]).all(2)
-        if lacking.any():
-            step, channel = np.argwhere(lacking)[0]
-            time = timeline.times(timeline.size + step, timeline.size + step + 1)[0]
-            raise ValueError(
-                f"The model needs {layout.known[channel]!r} for each of the {horizon} rows to "
-                f"forecast; found none for {time}. Pass them as `future`, or in a file as rows "
-                "without readings after the last."
-            )
-        return rows
 
 
 def _levels(quantiles: Any) -> list[float]:
