@@ -1,50 +1,105 @@
-"""Fit three public data sets with the defaults, over several seeds, beside the baselines.
+"""Run `sortweave fit` with its defaults on five public data sets, over several seeds.
 
-FOLDER holds sensor_readings_24.data (UCI no. 194), hungary_chickenpox.csv and
-hungary_county_edges.csv (UCI no. 580), and pines/ (from brain-bzh/MCNN).
+SIGNALS holds sensor_readings_24.data (UCI no. 194), hungary_chickenpox.csv and
+hungary_county_edges.csv (UCI no. 580), and pines/ (from brain-bzh/MCNN). TRIALS holds natops.npz
+(x_train and x_test of (trials, frames, joints, axes), y_train, y_test and joint) and myo.npz (emg
+of (subjects, sessions, recordings, steps, electrodes), length and label).
+
+Each run is a command of its own, and is timed whole. Finished runs are not repeated.
 """
 
 import argparse
 import json
-import shlex
-from contextlib import chdir
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from sortweave._cli import app
-
-COMMANDS = {
-    "robot": (5, "sensor_readings_24.data --target OUTPUT --split time"),
-    "chickenpox": (
-        5,
-        "hungary_chickenpox.csv --target BUDAPEST --split time --graph hungary_county_edges.csv",
-    ),
+RUNS = Path("runs/signals").absolute()
+SEEDS = {"robot": 5, "pines": 10, "chickenpox": 5, "natops": 5, "myo": 3}
+TABLES = {
+    "robot": "sensor_readings_24.data --target OUTPUT --split time",
     "pines": (
-        10,
         "pines/X_train_vol16_1_5.npy --labels pines/y_train_vol16_1_5.npy "
         "--test pines/X_test_vol16_1_5.npy --test-labels pines/y_test_vol16_1_5.npy "
-        "--graph pines/iaps-radius-small",
+        "--graph pines/iaps-radius-small"
+    ),
+    "chickenpox": (
+        "hungary_chickenpox.csv --target BUDAPEST --split time --graph hungary_county_edges.csv"
     ),
 }
 
 
+def write_trials(name: str, trials: list[np.ndarray], labels: np.ndarray, names: list[str]) -> str:
+    """As a scientist would hold them: a row for each step, with its trial and its label."""
+    frames = (
+        pd.DataFrame(steps.reshape(len(steps), -1), columns=names).assign(trial=number, label=label)
+        for number, (steps, label) in enumerate(zip(trials, labels, strict=True))
+    )
+    pd.concat(frames).to_csv(RUNS / f"{name}.csv", index=False)
+    return f"{name}.csv"
+
+
+def natops(folder: Path) -> Iterator[str]:
+    data = np.load(folder / "natops.npz")
+    names = [f"{joint}_{axis}" for joint in data["joint"] for axis in "xyz"]
+    train, test = (
+        write_trials(f"natops-{part}", list(data[f"x_{part}"]), data[f"y_{part}"], names)
+        for part in ("train", "test")
+    )
+    yield f"{train} --test {test} --target label --trial trial --channels x,y,z"
+
+
+def myo(folder: Path) -> Iterator[str]:
+    """A model for each subject, which learns from one session and is tested on the other two."""
+    data, names = np.load(folder / "myo.npz"), [f"e{number}" for number in range(8)]
+    for subject, (emg, lengths) in enumerate(zip(data["emg"], data["length"], strict=True)):
+        whole = [emg[place][:length] for place, length in np.ndenumerate(lengths)]
+        count = len(labels := data["label"])
+        train = write_trials(f"myo-{subject}-train", whole[:count], labels, names)
+        test = write_trials(f"myo-{subject}-test", whole[count:], np.tile(labels, 2), names)
+        yield f"{train} --test {test} --target label --trial trial --window 52 --stride 5"
+
+
+def fitted(arguments: str, folder: Path, seed: int, out: Path) -> pd.DataFrame:
+    """Each model's scores, and the seconds of the whole command."""
+    if not (timing := out / "seconds.txt").exists():
+        options = ["--seed", str(seed), "--out", str(out), "--overwrite", "--quiet"]
+        command = [sys.executable, "-m", "sortweave", "fit", *arguments.split(), *options]
+        start = time.perf_counter()
+        subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+        timing.write_text(f"{time.perf_counter() - start}")
+    scores = pd.DataFrame(json.loads((out / "result.json").read_text())["scores"]).T
+    shown = scores.columns.intersection(["accuracy", "balanced_accuracy", "roc_auc", "r2", "mae"])
+    return scores[shown].assign(seconds=float(timing.read_text()))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    folder, runs = parser.parse_args().folder, Path("runs/signals").absolute()
-    for name, (seeds, arguments) in COMMANDS.items():
-        scores = {}
-        for seed in range(seeds):
-            out = runs / f"{name}-{seed}"
-            if not (out / "report.html").exists():
-                options = ["--seed", str(seed), "--out", str(out), "--overwrite", "--quiet"]
-                with chdir(folder):
-                    app(["fit", *shlex.split(arguments), *options], standalone_mode=False)
-            for model, each in json.loads((out / "result.json").read_text())["scores"].items():
-                scores[model, seed] = each
-        table = pd.DataFrame(scores).T.groupby(level=0, sort=False).agg(["mean", "std"])
-        print(f"\n{name}, {seeds} seeds\n{table.round(4).to_string()}\n")
+    parser.add_argument("signals", type=Path)
+    parser.add_argument("trials", type=Path)
+    parser.add_argument("--only", nargs="+", choices=list(SEEDS), default=list(SEEDS))
+    parser.add_argument("--seeds", type=int, help="By default from 3 to 10.")
+    given = parser.parse_args()
+    RUNS.mkdir(parents=True, exist_ok=True)
+    for name in given.only:
+        if name in TABLES:
+            folder, commands = given.signals, [TABLES[name]]
+        else:
+            folder, commands = RUNS, list({"natops": natops, "myo": myo}[name](given.trials))
+        seeds = range(given.seeds or SEEDS[name])
+        runs = {
+            (seed, part): fitted(arguments, folder, seed, RUNS / f"{name}-{part}-{seed}")
+            for seed in seeds
+            for part, arguments in enumerate(commands)
+        }
+        by_seed = pd.concat(runs).groupby(level=[0, 2], sort=False).mean()
+        table = by_seed.groupby(level=1, sort=False).agg(["mean", "std"])
+        print(f"\n{name}, {len(seeds)} seeds\n{table.round(4).to_string()}\n", flush=True)
 
 
 if __name__ == "__main__":

@@ -98,7 +98,8 @@ class OutputFolder:
             if "result.json" in self._files:
                 result = json.loads((self.path / "result.json").read_bytes())
                 if "answer" in result and "sortweave" in result:
-                    return ["report.html", *_TABLES.get(result.get("task"), ())]
+                    tables = _TABLES.get(result.get("task"), [])
+                    return ["report.html", *tables, *["importance.csv"] * ("importance" in result)]
         return []
 
     def _move_in(self) -> None:

@@ -79,6 +79,10 @@ Axes = Annotated[
 ]
 
 
+def listed_names(text: str | None) -> list[str]:
+    return [name.strip() for name in (text or "").split(",") if name.strip()]
+
+
 def graph_source(
     graph: Path | None,
     coordinates: Path | None,
@@ -94,8 +98,7 @@ def graph_source(
     if axes and not coordinates:
         raise ValueError("--axes needs --coordinates; found none.")
     if coordinates:
-        columns = [axis.strip() for axis in axes.split(",")] if axes else []
-        return CoordinatesFile(coordinates, columns, reading.for_other_files())
+        return CoordinatesFile(coordinates, listed_names(axes), reading.for_other_files())
     if graph is None:
         return None
     return replace(GraphFile(graph, *layout), reading=reading.for_other_files())

@@ -25,6 +25,7 @@ from sortweave._cli._reading import (
     Sheet,
     TableFile,
     graph_source,
+    listed_names,
     option,
 )
 
@@ -171,7 +172,7 @@ def _request(flags: dict[str, Any]) -> "SeriesRequest":
     columns = SeriesColumns(
         timezone=flags["timezone"],
         sensor=flags["sensor"],
-        channels=[name.strip() for name in (flags["channels"] or "").split(",") if name.strip()],
+        channels=listed_names(flags["channels"]),
         **listed,
     )
     settings = {key: flags[key] for key in ("season", "window") if flags[key] is not None}

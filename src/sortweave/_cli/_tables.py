@@ -27,8 +27,11 @@ from sortweave._cli._reading import (
     Sheet,
     TableFile,
     graph_source,
+    listed_names,
     option,
 )
+
+_OVER_TIME = "For signals over time"
 
 
 def fit(
@@ -58,6 +61,26 @@ def fit(
     time: Annotated[
         str | None, option(metavar="COLUMN", help="Hold out the last rows by this column.")
     ] = None,
+    folds: Annotated[
+        int | None, option(metavar="K", help="Cross-validate, in that way, in so many folds.")
+    ] = None,
+    window: Annotated[
+        int | None, option(metavar="ROWS", help="Cut the recording into windows.", panel=_OVER_TIME)
+    ] = None,
+    stride: Annotated[
+        int | None,
+        option(metavar="ROWS", help="Between their starts; by default a window.", panel=_OVER_TIME),
+    ] = None,
+    trial: Annotated[
+        str | None, option(metavar="COLUMN", help="The trial of each row.", panel=_OVER_TIME)
+    ] = None,
+    channels: Annotated[
+        str | None, option(metavar="NAMES", help="Such as x,y: arm_x and arm_y are one node.")
+    ] = None,
+    missing: Annotated[
+        list[str] | None,
+        option(metavar="VALUE", help="It means missing. May be repeated."),
+    ] = None,
     test_fraction: Annotated[
         float, typer.Option("--test-share", metavar="FRACTION", help="How much to hold out.")
     ] = 0.2,
@@ -85,7 +108,7 @@ def fit(
     graph_base: GraphBase = None,
     axes: Axes = None,
 ) -> None:
-    """Learn from a table with a column for each node, and compare with simple baselines."""
+    """Learn from a table with a column for each node, and compare with trees and other baselines."""
     from sortweave._fitting import Request
     from sortweave._fitting import fit as fit_table
     from sortweave._io import Options
@@ -109,6 +132,12 @@ def fit(
             seed=seed,
             settings=dict(map(parse_setting, settings or [])),
             reading=reading,
+            folds=folds,
+            window=window,
+            stride=stride,
+            trial=trial,
+            channels=listed_names(channels),
+            missing=missing or (),
         )
         show(fit_table(request, out or Path("runs", table.stem), overwrite, device, say, not quiet))
 

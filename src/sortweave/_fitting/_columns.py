@@ -7,12 +7,14 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
+from sortweave._fitting._cutting import Cutting
 from sortweave._io import Table, TableFile
 from sortweave._names import Nodes, find_columns, match_nodes
 from sortweave._wording import quoted
 from sortweave.graphs import Array
 
 _CLOCK_NAME = re.compile(r"(?i)(date|time|datetime|timestamp|day|week)([ _(\[].*)?")
+_STEP_NAME = re.compile(r"(?i)(t|ms|frame|step|sample|time_?(step|stamp)?|sec(ond)?s?)([ _(\[].*)?")
 _COUNTER_NAME = re.compile(r"(?i)no\.?|#|id|index|row|level_0|(row|sample)[ _]?(id|no|number)")
 
 
@@ -24,6 +26,13 @@ class Columns(BaseModel):
     channels: int
     # Without a header, columns go by their positions in a table of this width.
     width_without_header: int | None
+    sensors: list[str] = []  # with --channels, the nodes' own names
+    missing: list[str] = []
+    cutting: Cutting | None = None
+
+    @property
+    def node_names(self) -> list[str]:
+        return self.sensors or self.nodes[: len(self.nodes) // self.channels]
 
     @property
     def names(self) -> list[str]:
@@ -32,7 +41,22 @@ class Columns(BaseModel):
 
     def frame(self, x: Array) -> pd.DataFrame | Array:
         """As the estimator takes it: with the columns' names, if they have any."""
-        return x if self.width_without_header else pd.DataFrame(x, columns=self.nodes, copy=False)
+        if self.width_without_header or x.ndim > 2:
+            return x
+        return pd.DataFrame(x, columns=self.nodes, copy=False)
+
+    def cut_as_in(self, file: TableFile) -> "Columns":
+        """With the columns that the cutting goes by as this file has them. Windows need none."""
+        if (cutting := self.cutting) is None:
+            return self
+        if cutting.trial and not cutting.window:
+            file.find([cutting.trial], " The model takes trials, which that column tells apart.")
+        fitted = {key: getattr(cutting, key) for key in ("trial", "group", "clock")}
+        like_fitted = self.width_without_header in (None, len(file.names))
+        found = {key: file.find_if_there(n if like_fitted else None) for key, n in fitted.items()}
+        if cutting.trial and not found["trial"]:
+            file.notes.append(f"With no {cutting.trial!r}, {file.path} is one recording.")
+        return self.model_copy(update={"cutting": cutting.model_copy(update=found)})
 
     def find_in(self, file: TableFile) -> list[str]:
         if file.channels not in (1, self.channels):
@@ -101,6 +125,16 @@ def _tells_time(table: Table, name: str) -> bool:
         return False
     column = table.frame[name]
     return column.is_monotonic_increasing or column.is_monotonic_decreasing
+
+
+def step_columns(table: Table, taken: Sequence[str]) -> list[str]:
+    """Those that count a recording's steps, and may start again with each trial."""
+    named = (name for name in table.file.names if _STEP_NAME.fullmatch(name) and name not in taken)
+    return [
+        name
+        for name in named
+        if name in table.typed and abs(np.sign(table.frame[name].astype(float).diff()).mean()) > 0.5
+    ]
 
 
 def counts_rows(table: Table, name: str, position: int) -> bool:

@@ -1,27 +1,34 @@
 """`sortweave fit`: a model, its baselines and its folder."""
 
 import math
+import warnings
 from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import sortweave
 from sortweave._checks import check_choice
 from sortweave._files import write_json
-from sortweave._fitting._baselines import BASELINES
+from sortweave._fitting._breakdown import Breakdown, breakdowns
+from sortweave._fitting._evaluation import evaluate
+from sortweave._fitting._folds import describe
+from sortweave._fitting._importance import Importance
 from sortweave._fitting._problem import Problem, read_problem
 from sortweave._fitting._report import report
 from sortweave._fitting._request import Request
-from sortweave._fitting._scores import OURS, Scores
+from sortweave._fitting._scores import Scores
 from sortweave._output import OutputFolder
+from sortweave._reports import to_csv
 from sortweave._tasks import CLASSIFICATION
 from sortweave._wording import counted, quoted
 from sortweave.checkpoints import digest
 from sortweave.estimators import (
     Estimator,
+    ReadingWarning,
     ReceptiveGraphClassifier,
     ReceptiveGraphRegressor,
-    fit_resumably,
     write_estimator,
 )
 from sortweave.training import FunctionCode
@@ -42,38 +49,34 @@ def fit(
     progress: bool,
 ) -> str:
     """Returns what to print. Notes on the files go to `say`, with or without progress."""
-    folder = OutputFolder(out, FILES)
+    folder = OutputFolder(out, (*FILES, "importance.csv"))
     folder.check_free(overwrite)  # before the slow part, and again under the lock
     problem = read_problem(request)
     estimator = _estimator(request, problem).set_params(device=device, verbose=progress)
     summary = _summary(problem)
     for line in [*problem.notes, summary]:
         say(line)
-    with folder.drafting(identity(estimator, problem.data), overwrite):
-        x, truth = problem.arrays(problem.data.test)
-        predictions = {
-            OURS: _fitted(estimator, problem, folder.draft).predict(problem.columns.frame(x))
-        }
-        for name, baseline in BASELINES.items():
-            if progress:
-                say(f"Fitting the {name}.")
-            predictions[name] = baseline(problem, estimator.get_params(), folder.draft).predict(x)
-        scores, columns = Scores(problem.data.task, truth, predictions), problem.columns
-        write_estimator(
-            estimator.set_params(verbose=False), folder.draft / MODEL, columns.model_dump()
-        )
-        write_json(folder.draft / "result.json", RESULT_VERSION, _result(request, problem, scores))
-        page = report(request.table.name, problem, estimator, scores, summary)
-        folder.publish({"report.html": page})
-    lines = [scores.table().text(), "", scores.answer(), *scores.cautions()]
+    data = (problem.samples, problem.tested, problem.folds, problem.columns.model_dump())
+    with folder.drafting(identity(estimator, *data), overwrite), warnings.catch_warnings():
+        warnings.simplefilter("ignore", ReadingWarning)  # the notes have them, with the file's rows
+        steps = say if progress else lambda _: None
+        estimator, scores, falls = evaluate(problem, estimator, folder.draft, steps)
+        parts, importance = breakdowns(scores, request.group), Importance(problem, falls)
+        cautions = [*problem.cautions, *scores.cautions()]
+        estimator.set_params(verbose=False)
+        write_estimator(estimator, folder.draft / MODEL, problem.columns.model_dump())
+        result = _result(problem, estimator, scores, parts, cautions)
+        write_json(folder.draft / "result.json", RESULT_VERSION, result)
+        page = report(problem, estimator, summary, scores, cautions, parts.values(), importance)
+        folder.publish({"report.html": page, "importance.csv": to_csv(importance.table())})
+    tables = [scores.table().text(), *(each.text() for each in parts.values())]
+    lines = ["\n\n".join(tables), "", scores.answer(), *cautions, *importance.headline()]
     return "\n".join([*lines, f"Model: {out / MODEL}", f"Report: {out / 'report.html'}"])
 
 
 def _estimator(request: Request, problem: Problem) -> Estimator:
     estimator = (
-        ReceptiveGraphClassifier()
-        if problem.data.task == CLASSIFICATION
-        else ReceptiveGraphRegressor()
+        ReceptiveGraphClassifier() if problem.task == CLASSIFICATION else ReceptiveGraphRegressor()
     )
     check_settings(estimator, request.settings, _SET_BY_OPTIONS)
     split = "time" if request.holding_out == "time" else "random"
@@ -83,7 +86,7 @@ def _estimator(request: Request, problem: Problem) -> Estimator:
         validation_split=split,
         random_state=request.seed,
     )
-    estimator._check_options()
+    estimator._check_options(request.cuts)
     if request.graph:
         estimator.graph = problem.nodes.graph(request.graph, estimator.neighbors)
     else:
@@ -105,41 +108,40 @@ def identity(estimator: Any, *data: Any) -> str:
     return digest({}, FunctionCode([*data, settings]).text)
 
 
-def _fitted(estimator: Estimator, problem: Problem, draft: Path) -> Estimator:
-    (x, y), groups = problem.arrays(problem.data.train), problem.data.groups
-    if groups is not None and len(set(groups)) < 2:
-        raise ValueError(
-            "Training needs at least 2 groups, one of them to decide when to stop; found that the "
-            f"test rows leave only {groups[0]!r}. Use more groups, or another --split."
-        )
-    y = y[:, 0] if y.shape[1:] == (1,) else y
-    return fit_resumably(
-        estimator, draft / "network.checkpoint", problem.columns.frame(x), y, groups
-    )
-
-
 def _summary(problem: Problem) -> str:
-    columns = problem.columns
+    columns, samples, request = problem.columns, problem.samples, problem.request
     goal = f"Regression of {quoted(columns.targets)}"
-    if problem.data.task == CLASSIFICATION:
-        classes = len(problem.data.train.y.unique())
-        goal = f"Classification of {quoted(columns.targets)} into {classes} classes"
-    nodes = counted(len(columns.nodes) // columns.channels, "node")
+    if problem.task == CLASSIFICATION:
+        goal = f"Classification of {quoted(columns.targets)} into {len(set(samples.y))} classes"
+    source = counted(len(columns.node_names), "node")
     if columns.channels > 1:
-        nodes += f" of {columns.channels} channels"
-    return (
-        f"{goal}, from {nodes}: "
-        f"{problem.data.train.size:,} training rows, and {problem.data.test.size:,} test rows "
-        f"({problem.held_out})."
-    )
+        source += f" of {columns.channels} channels"
+    if request.cuts:
+        source += f" over {'' if request.window else 'up to '}{samples.x.shape[2]:,} rows"
+    how = f"from {request.test}" if request.test else describe(samples, request, problem.folds)
+    if request.folds:
+        split = f"{counted(len(samples), samples.noun)} in {request.folds} folds"
+    else:
+        train, test = map(len, problem.folds[0])
+        split = f"{train:,} training {samples.noun}s, and {counted(test, f'test {samples.noun}')}"
+    return f"{goal}, from {source}: {split} ({how})."
 
 
-def _result(request: Request, problem: Problem, scores: Scores) -> dict[str, Any]:
+def _result(
+    problem: Problem,
+    estimator: Estimator,
+    scores: Scores,
+    parts: dict[str, Breakdown],
+    cautions: list[str],
+) -> dict[str, Any]:
     return {
-        "task": problem.data.task,
-        "seed": request.seed,
-        "training_rows": problem.data.train.size,
-        "test_rows": problem.data.test.size,
+        "task": problem.task,
+        "seed": problem.request.seed,
+        "samples": f"{scores.noun}s",
+        "training_rows": round(np.mean([len(fold.train) for fold in problem.folds])),
+        "test_rows": len(scores.truth),
+        "encoding": estimator.encoding_,
+        "metric": scores.metric.name,
         "scores": {
             model: {
                 key: None if math.isnan(value) else float(value)
@@ -147,7 +149,10 @@ def _result(request: Request, problem: Problem, scores: Scores) -> dict[str, Any
             }
             for model in scores.predictions
         },
+        **{key: each.record() for key, each in parts.items()},
+        "importance": "importance.csv",
         "answer": scores.answer(),
+        "cautions": cautions,
         "notes": problem.notes,
         "sortweave": sortweave.__version__,
     }

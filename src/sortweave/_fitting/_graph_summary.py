@@ -1,6 +1,7 @@
 """How a graph file was read, in words and as a picture."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -11,10 +12,10 @@ from sortweave._files import write_atomically
 from sortweave._fitting._request import GraphFile
 from sortweave._reports import TextTable, drawing
 from sortweave._wording import counted, quoted
-from sortweave.graphs import Graph, Hints, edge_array, read_listing, to_graph
+from sortweave.graphs import Array, Graph, Hints, edge_array, read_listing, to_graph
 from sortweave.plots import draw_edges, draw_names, node_places
 
-_MOST_LABELS = 80
+_MOST_LABELS, _MOST_LABELS_IN_A_REPORT = 80, 24
 _MOST_DRAWN = 100_000
 
 
@@ -71,3 +72,15 @@ def _draw(figure: Figure, graph: Graph) -> None:
     axes.scatter(places[0][:, 0], places[0][:, 1], area / 2, "#0072b2", linewidths=0, zorder=3)
     if graph.num_nodes <= _MOST_LABELS:
         draw_names(axes, graph.names or range(graph.num_nodes), places[0])
+
+
+def draw_on_graph(figure: Figure, graph: Graph, values: Array, title: str) -> None:
+    axes, places = figure.subplots(), node_places(graph)
+    area = draw_edges(axes, graph, places)
+    order = np.nan_to_num(values).argsort()  # the largest on top
+    x, y = places[0][order].T
+    style: dict[str, Any] = {"cmap": "YlOrRd", "linewidths": 0.3, "edgecolors": "0.3", "zorder": 3}
+    dots = axes.scatter(x, y, area * 0.6, values[order], **style)
+    if graph.names and graph.num_nodes <= _MOST_LABELS_IN_A_REPORT:
+        draw_names(axes, graph.names, places[0])
+    figure.colorbar(dots, label=title, shrink=0.8)

@@ -1,158 +1,215 @@
-"""From the user's files to training and test rows."""
+"""From the user's files to samples, and the folds that they are tested in."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
-import torch
 
-from sortweave._fitting._columns import Columns, listed_columns, node_columns
+from sortweave._fitting._channels import by_channel
+from sortweave._fitting._columns import Columns, listed_columns, node_columns, step_columns
+from sortweave._fitting._cutting import Cutting
+from sortweave._fitting._folds import Fold, cross_validation, one_fold
+from sortweave._fitting._leaks import alike_neighbors, unnamed_groups
 from sortweave._fitting._node_graph import TableNodes
+from sortweave._fitting._readings import read_readings
 from sortweave._fitting._request import Request
+from sortweave._fitting._samples import Samples, samples_of
 from sortweave._fitting._targets import (
     check_classes,
     guess_task,
     read_labels,
     target_values,
+    without_marks,
 )
-from sortweave._fitting._times import time_order
+from sortweave._fitting._times import time_values
 from sortweave._io import Table, open_table
-from sortweave._tasks import CLASSIFICATION
+from sortweave._tasks import CLASSIFICATION, REGRESSION
 from sortweave._wording import counted, quoted
-from sortweave.data import Dataset, Split, hold_out
+from sortweave.data import Ranges
+from sortweave.estimators import Oddities
 from sortweave.graphs import Array
 
-_FEWEST_ROWS = 10
+_FEWEST_SAMPLES = 10
 _IGNORE = " If that column is no signal, leave it out with --ignore."
 
 
 @dataclass(frozen=True)
 class Problem:
-    """A data set, and where in the user's files it came from. Gaps in its samples are NaN."""
-
-    data: Dataset
+    request: Request
+    samples: Samples
+    tested: Samples  # the same, or those of the file to test on
+    folds: list[Fold]
     columns: Columns
     nodes: TableNodes
-    held_out: str
     notes: list[str]
+    cautions: list[str]
 
-    def arrays(self, split: Split) -> tuple[Array, Array]:
-        """As scikit-learn takes them: a column for each value, and the labels themselves."""
-        x, y = split.x.flatten(1).numpy(), split.y.numpy()
-        return x, np.array(self.data.labels, dtype=object)[y] if self.data.labels else y
+    @property
+    def task(self) -> str:
+        return CLASSIFICATION if self.samples.y.ndim == 1 else REGRESSION
+
+    def splits(self) -> Iterator[tuple[Samples, Samples]]:
+        """Each fold's training and test samples."""
+        return ((self.samples[fold.train], self.tested[fold.test]) for fold in self.folds)
+
+
+@dataclass(frozen=True)
+class _Roles:
+    """The columns that the options name, as the file spells them."""
+
+    targets: list[str]
+    ignored: list[str]
+    group: str | None
+    time: str | None
+    trial: str | None
+
+    @property
+    def marking(self) -> list[str]:
+        return [name for name in (self.group, self.time, self.trial) if name]
 
 
 def read_problem(request: Request) -> Problem:
-    table, targets, ignored, extras = _read_table(request)
-    notes = table.file.notes
-    labels = table
+    table, roles = _read_table(request)
+    notes, labels, targets = table.file.notes, table, roles.targets
     if request.labels:
         labels, targets = read_labels(request.labels, table, request.targets, request.reading)
+    own_targets = targets if labels is table else []
     keys = [name for name in labels.file.names if labels is not table and labels.file.has_header]
-    nodes, dates = node_columns(table, [*ignored, *extras, *(keys or targets * (labels is table))])
-    channels = table.file.channels
-    if channels > 1 and ignored:
-        raise ValueError("--ignore is for tables; found an array with channels. Slice it first.")
-    width = None if table.file.has_header else len(table.file.names)
-    columns = Columns(nodes=nodes, targets=targets, channels=channels, width_without_header=width)
+    columns, clock = _columns(request, table, roles, targets, keys or own_targets)
+    without_marks(labels, targets, request.missing, CLASSIFICATION)
     task = guess_task(labels, targets) if request.task == "auto" else request.task
-
+    without_marks(labels, targets, request.missing, task)
     y, known = target_values(labels, targets, task)
-    groups = _groups(table, extras[0]) if request.group else None
-    order = np.arange(len(table))
-    if request.holding_out == "time" and (clock := next(iter(extras or dates), None)):
-        order = time_order(table, clock)
+
+    order = None
+    if clock and (request.cuts or request.holding_out == "time"):
+        order = None if request.cuts else time_values(table, clock).argsort(kind="stable")
         notes.append(f"Time goes by the column {clock!r}.")
-    kept = _labelled(order, known, request.table, notes, _FEWEST_ROWS)
-    held, held_out = kept[:0], f"from {request.test}"
-    if not request.test:
-        kept, held, held_out = _split(kept, y, groups, request, task)
-    order = np.concatenate([kept, held])  # so that the signals are copied once
-    x = table.numbers(nodes, _IGNORE, order)
-    (x, x_test), (y, y_test) = (np.split(each, [len(kept)]) for each in (x, y[order]))
+    values = read_readings(table, columns.nodes, request.missing, _IGNORE, notes=notes)
+    ranges = Ranges.of(values)
+    notes += Oddities(ranges, columns.nodes).add(values, table.frame.index).of_wild_cells()
+    tested = samples = samples_of(table, columns, values, (y, known), roles.group, order, notes)
+    _check_count(samples, request.table, _FEWEST_SAMPLES)
+    if missing := int(np.isnan(values).sum()):
+        notes.append(f"{counted(missing, 'cell')} had no reading, which the network is told.")
+    cautions = unnamed_groups(table, request, columns.nodes, y, own_targets)
     if request.test:
-        x_test, y_test = _read_test(request, request.test, columns, task, notes)
-    classes: list[str] = []
-    if task == CLASSIFICATION:
-        check_classes(y, targets[0], notes)
-        if unseen := sorted(set(y_test) - set(y)):
-            notes.append(
-                f"No training row has the label {quoted(unseen)}, so every model gets it wrong."
-            )
-        classes = sorted({*y, *unseen})
-        y, y_test = (pd.Index(classes).get_indexer(each) for each in (y, y_test))
-    if missing := int(np.isnan(x).sum() + np.isnan(x_test).sum()):
-        notes.append(f"Filled {counted(missing, 'missing cell')} with the training rows' means.")
-    train, test = (
-        Split(torch.from_numpy(signals).unflatten(1, (channels, -1)), torch.from_numpy(truth))
-        for signals, truth in [(x, y), (x_test, y_test)]
-    )
-    groups = None if groups is None else groups[kept]
-    data = Dataset(
-        train=train, test=test, labels=tuple(classes), split=request.holding_out, groups=groups
-    )
-    own = {*nodes, *ignored, *(targets if labels is table else ())}
-    possible = [name for name in table.file.names if name in own] if channels == 1 else []
-    signals = nodes[: len(nodes) // channels]
-    known_nodes = TableNodes(signals, table.file.has_header, notes, targets, possible)
-    return Problem(data, columns, known_nodes, held_out, notes)
+        tested, odd = _read_test(request, request.test, columns, task, ranges, notes)
+        folds, cautions = [Fold(np.arange(len(samples)), np.arange(len(tested)))], cautions + odd
+    elif request.folds:
+        folds = cross_validation(samples, request, request.folds)
+    else:
+        folds = [one_fold(samples, request, request.test_fraction)]
+    _check_folds(samples, tested, folds, targets[0], notes)
+
+    own = {*columns.nodes, *roles.ignored, *own_targets}
+    possible = [] if columns.channels > 1 or columns.sensors else table.file.names
+    possible = [name for name in possible if name in own]
+    nodes = TableNodes(columns.node_names, table.file.has_header, notes, targets, possible)
+    cautions += alike_neighbors(samples, request)
+    return Problem(request, samples, tested, folds, columns, nodes, notes, cautions)
 
 
-def _read_table(request: Request) -> tuple[Table, list[str], list[str], list[str]]:
-    """The table; and its target columns, ignored columns, and the column that splits it."""
-    wanted = [
-        () if request.labels else request.targets,
-        request.ignored,
-        list(filter(None, [request.group, request.time])),
-    ]
-    file = open_table(request.table, request.reading, [name for names in wanted for name in names])
-    targets, ignored, extras = (listed_columns(file, names) for names in wanted)
-    file.check_distinct([*targets, *extras])
+def _read_table(request: Request) -> tuple[Table, _Roles]:
+    given = [() if request.labels else request.targets, request.ignored]
+    marking = [request.group, request.time, request.trial]
+    file = open_table(
+        request.table, request.reading, [*given[0], *given[1], *filter(None, marking)]
+    )
+    targets, ignored = (listed_columns(file, names) for names in given)
     ignored += [later for name in ignored for later in file.repeated.get(name, ())]
-    return file.whole([*targets, *extras]), targets, ignored, extras
+    found = [listed_columns(file, [name]) if name else [] for name in marking]
+    for option, names in zip(("--group", "--time", "--trial"), found, strict=True):
+        if request.cuts and len(names) > 1:
+            raise ValueError(f"{option} takes one column; found {quoted(names)}. Choose one.")
+        ignored += names[1:]
+    roles = _Roles(targets, ignored, *(next(iter(names), None) for names in found))
+    file.check_distinct([*targets, *roles.marking])
+    return file.whole([*targets, *roles.marking]), roles
 
 
-def _groups(table: Table, name: str) -> Array:
-    if ((groups := table.texts(name)) == "").any():
-        raise table.fault(name, groups == "", "a group", " Fill it in, or delete the row.")
-    return groups
-
-
-def _labelled(order: Array, known: Array, path: Path, notes: list[str], fewest: int) -> Array:
-    if known.sum() < fewest:
-        raise ValueError(
-            f"Expected at least {counted(fewest, 'row')} with a target in {path}; found "
-            f"{known.sum()}."
-        )
-    if not known.all():
-        notes.append(f"Left out {counted(int((~known).sum()), 'row')} of {path} without a target.")
-    return order[known[order]]
-
-
-def _split(
-    rows: Array, y: Array, groups: Array | None, request: Request, task: str
-) -> tuple[Array, Array, str]:
-    classes = pd.factorize(y[rows], sort=True)[0] if task == CLASSIFICATION else None
-    groups = None if groups is None else groups[rows]
-    kept, held = hold_out(
-        len(rows), request.test_fraction, request.holding_out, request.seed, classes, groups
+def _columns(
+    request: Request, table: Table, roles: _Roles, targets: list[str], others: list[str]
+) -> tuple[Columns, str | None]:
+    """Also the column that tells the time, if any does."""
+    file, taken = table.file, [*roles.ignored, *roles.marking, *others]
+    if steps := step_columns(table, taken) if request.cuts else []:
+        file.notes.append(f"Left out {quoted(steps)}: the steps of time.")
+    nodes, dates = node_columns(table, [*taken, *steps])
+    clock = roles.time or next(iter([*steps, *dates]), None)
+    if file.channels > 1 and (roles.ignored or request.channels):
+        option = "--ignore" if roles.ignored else "--channels"
+        raise ValueError(f"{option} is for tables; found an array with channels. Slice it first.")
+    nodes, sensors = by_channel(nodes, request.channels) if request.channels else (nodes, [])
+    cutting = Cutting(
+        window=request.window,
+        stride=request.stride,
+        trial=roles.trial,
+        group=roles.group,
+        clock=clock,
     )
-    how = "the last in time" if request.holding_out == "time" else "drawn at random"
-    if groups is not None:
-        how = f"{len(set(groups[held]))} of {len(set(groups))} groups in {request.group!r}"
-    return rows[kept], rows[held], how
+    columns = Columns(
+        nodes=nodes,
+        targets=targets,
+        channels=len(request.channels) or file.channels,
+        width_without_header=None if file.has_header else len(file.names),
+        sensors=sensors,
+        missing=list(request.missing),
+        cutting=cutting if request.cuts else None,
+    )
+    return columns, clock
+
+
+def _check_count(samples: Samples, path: Path, fewest: int) -> None:
+    if len(samples) < fewest:
+        remedy = " Use a shorter --window or --stride." * (samples.noun == "window")
+        raise ValueError(
+            f"Expected at least {counted(fewest, samples.noun)} with a target in {path}; found "
+            f"{len(samples)}.{remedy}"
+        )
+
+
+def _check_folds(
+    samples: Samples, tested: Samples, folds: list[Fold], target: str, notes: list[str]
+) -> None:
+    if (fewest := min(len(fold.train) for fold in folds)) < 2:
+        apart = " that overlap no test window" * (samples.noun == "window")
+        raise ValueError(
+            f"Training needs at least 2 {samples.noun}s{apart}; found {fewest}. Hold out less, or "
+            f"use {'a shorter --window' if apart else 'more data'}."
+        )
+    if samples.y.ndim > 1:
+        return
+    for number, fold in enumerate(folds):
+        check_classes(samples.y[fold.train], target, [] if number else notes)
+    unseen = {label for f in folds for label in set(tested.y[f.test]) - set(samples.y[f.train])}
+    if unseen:
+        notes.append(
+            f"No training {samples.noun} has the label {quoted(sorted(unseen))}"
+            f"{' in some fold' * (len(folds) > 1)}, so every model gets it wrong."
+        )
+    if untested := set(samples.y).difference(*(tested.y[fold.test] for fold in folds)):
+        notes.append(f"No test {samples.noun} has the label {quoted(sorted(untested))}.")
 
 
 def _read_test(
-    request: Request, path: Path, columns: Columns, task: str, notes: list[str]
-) -> tuple[Array, Array]:
+    request: Request, path: Path, columns: Columns, task: str, ranges: Ranges, notes: list[str]
+) -> tuple[Samples, list[str]]:
+    """Also any caution about its readings."""
     file = open_table(path, request.reading, [*columns.names, *columns.targets])
     targets = [] if request.test_labels else file.find(columns.targets)
-    labels = table = file.whole(targets)
+    group, columns = file.find_if_there(request.group), columns.cut_as_in(file)
+    marking = [*filter(None, [group]), *(columns.cutting.names if columns.cutting else ())]
+    labels = table = file.whole([*targets, *marking])
     if request.test_labels:
         labels, targets = read_labels(request.test_labels, table, request.targets, request.reading)
-    y, known = target_values(labels, targets, task)
-    rows, nodes = _labelled(np.arange(len(table)), known, path, notes, 1), columns.find_in(file)
-    notes += file.notes
-    return table.numbers(nodes, rows=rows), y[rows]
+    without_marks(labels, targets, request.missing, task)
+    nodes = columns.find_in(file)
+    values: Array = read_readings(table, nodes, request.missing)
+    odd = Oddities(ranges, nodes).add(values, table.frame.index)
+    given = target_values(labels, targets, task)
+    samples = samples_of(table, columns, values, given, group, None, file.notes)
+    _check_count(samples, path, 1)
+    notes += [*file.notes, *odd.of_wild_cells(f"{path}, row")]
+    return samples, odd.of_range(f"The readings of {path}")

@@ -1,6 +1,7 @@
 """The page about a fitted model."""
 
 import textwrap
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from sklearn.metrics import confusion_matrix
 
+from sortweave._fitting._breakdown import Breakdown
 from sortweave._fitting._graph_summary import graph_facts
+from sortweave._fitting._importance import Importance
 from sortweave._fitting._problem import Problem
 from sortweave._fitting._scores import OURS, Scores
 from sortweave._reports import Picture, Section, TextTable, page, picture
@@ -32,33 +35,52 @@ _MOST_CLASSES, _MOST_TARGETS, _MOST_DOTS = 30, 8, 5_000
 
 
 def report(
-    name: str, problem: Problem, estimator: Estimator, scores: Scores, summary: str
+    problem: Problem,
+    estimator: Estimator,
+    summary: str,
+    scores: Scores,
+    cautions: list[str],
+    parts: Iterable[Breakdown],
+    importance: Importance,
 ) -> bytes:
-    about = (
-        "All models had the same training rows. The MLP is the shallow network with a dense first "
-        "layer. Each was fitted once, and the intervals take the test rows to be independent, "
-        "which rows close in time or of one group are not."
-    )
-    curve = picture(
-        "The network kept its weights from the epoch with the lowest validation loss.",
-        _SIZE,
-        _draw_losses,
-        estimator.history_,
-    )
+    kept = "The network kept its weights from the epoch with the lowest validation loss."
+    if "validation_loss" not in estimator.history_[0]:
+        kept = "The network trained for a fixed number of epochs."
+    graph, curve = graph_layers(estimator.network_)[0].graph, estimator.history_
+    pictures = [*_error_pictures(problem, scores), picture(kept, _SIZE, _draw_losses, curve)]
     sections = [
-        Section(
-            "Scores", [summary, about], [scores.table()], [*_error_pictures(problem, scores), curve]
-        ),
-        Section(
-            "Graph and scheme",
-            (),
-            [graph_facts(graph_layers(estimator.network_)[0].graph)],
-            _layer_pictures(estimator),
-        ),
+        Section("Scores", [summary, _method(problem, estimator)], [scores.table()], pictures),
+        *(each.section() for each in parts),
+        importance.section(graph),
+        Section("Graph and scheme", (), [graph_facts(graph)], _layer_pictures(estimator)),
         *closing_sections(problem.notes, estimator),
     ]
-    title = f"Predicting {listed(problem.columns.targets)} from {name}"
-    return page(title, scores.answer(), scores.cautions(), sections)
+    title = f"Predicting {listed(problem.columns.targets)} from {problem.request.table.name}"
+    return page(title, scores.answer(), cautions, sections)
+
+
+def _method(problem: Problem, estimator: Estimator) -> str:
+    noun = problem.samples.noun
+    sentences = [f"All models had the same training {noun}s."]
+    if noun == "row":
+        seen = "in quantile bins too" if estimator.encoding_ == "bins" else "standardised"
+        sentences.append(
+            f"The network takes each reading {seen}. The MLP is the shallow network with a dense "
+            "first layer."
+        )
+    else:
+        sentences.append(
+            "The baselines read summary features of each channel: its mean, extremes and quarters, "
+            "its spread and waveform length, and how often it and its slope change sign."
+        )
+    if noun == "window":
+        sentences.append("No training window shares a row with a test window.")
+    if len(problem.folds) > 1:
+        sentences.append(
+            f"The scores pool the folds' test {noun}s. The network that is kept, and whose loss "
+            f"and scheme are drawn, was then fitted on all {noun}s."
+        )
+    return " ".join(sentences)
 
 
 def closing_sections(notes: list[str], estimator: Any) -> list[Section]:
@@ -99,14 +121,16 @@ def _layer_pictures(estimator: Estimator) -> list[Picture]:
 
 def _error_pictures(problem: Problem, scores: Scores) -> list[Picture]:
     truth, predicted = scores.truth, scores.predictions[OURS].reshape(scores.truth.shape)
-    if problem.data.task == CLASSIFICATION:
-        caption = "The confusion matrix: test rows, shaded by their fraction of the true class."
+    if problem.task == CLASSIFICATION:
+        caption = (
+            f"The confusion matrix: test {scores.noun}s, shaded by their share of the true class."
+        )
         if len({*truth, *predicted}) > _MOST_CLASSES:
             caption += f" It shows the {_MOST_CLASSES} commonest classes."
         return [picture(caption, (4.8, 4.4), _draw_confusion, truth, predicted)]
     return [
         picture(
-            f"Residuals of {name} on the test rows.",
+            f"Residuals of {name} on the test {scores.noun}s.",
             _SIZE,
             _draw_residuals,
             truth[:, i],

@@ -43,12 +43,23 @@ class Request:
     seed: int = 0
     settings: Mapping[str, Any] = field(default_factory=dict)
     reading: Options = field(default_factory=Options)
+    folds: int | None = None
+    window: int | None = None
+    stride: int | None = None
+    trial: str | None = None
+    channels: Sequence[str] = ()
+    missing: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         check_choice("--task", self.task, ("auto", "classification", "regression"))
         check_choice("--split", self.holding_out, ("random", "time", "group"))
         check_int("--seed", self.seed, 0, 2**32 - 1)
+        for name, least in [("folds", 2), ("window", 2), ("stride", 1)]:
+            if (value := getattr(self, name)) is not None:
+                check_int(f"--{name}", value, least)
         for broken, message in [
+            (self.stride and not self.window, "--stride needs --window; found none"),
+            (self.folds and self.test, "Give --folds or --test; found both"),
             (
                 not (self.targets or self.labels),
                 "Say what to predict, with --target COLUMN or --labels FILE",
@@ -64,7 +75,7 @@ class Request:
                 "--group splits by group; found another --split",
             ),
             (
-                self.time and self.holding_out != "time",
+                self.time and self.holding_out != "time" and not self.cuts,
                 "--time splits by time; found another split too",
             ),
             (
@@ -74,6 +85,11 @@ class Request:
         ]:
             if broken:
                 raise ValueError(f"{message}.")
+
+    @property
+    def cuts(self) -> bool:
+        """Whether a sample has several rows."""
+        return bool(self.window or self.trial)
 
     @property
     def holding_out(self) -> str:

@@ -10,7 +10,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from sortweave._io import MISSING, Options, Table, kind_of, looks_numeric, open_table, parse_number
+from sortweave._fitting._cutting import Cuts
+from sortweave._io import (
+    MISSING,
+    Options,
+    Table,
+    either_number,
+    kind_of,
+    looks_numeric,
+    open_table,
+    parse_number,
+)
 from sortweave._names import loose, positions_of
 from sortweave._tasks import CLASSIFICATION, REGRESSION
 from sortweave._wording import counted, quoted
@@ -109,7 +119,7 @@ def check_classes(labels: Array, name: str, notes: list[str]) -> None:
     if len(classes) < 2:
         raise ValueError(
             f"The target {name!r} needs at least 2 classes among the training rows; found only "
-            f"{classes}."
+            f"{classes}. If the table is in the order of its labels, use another --split."
         )
     if len(classes) > max(_MOST_NUMBERED_CLASSES, len(labels) / 2):
         raise ValueError(
@@ -123,3 +133,56 @@ def check_classes(labels: Array, name: str, notes: list[str]) -> None:
         label for label, twin in zip(classes, keys.duplicated(keep=False), strict=True) if twin
     ]:
         notes.append(f"The labels {quoted(twins)} differ only in letter case, and stay apart.")
+
+
+def without_marks(table: Table, names: Sequence[str], marks: Sequence[str], task: str) -> None:
+    """Empties the targets that --missing names. As classes, -1, 0 and 1 are no marks."""
+    if task == CLASSIFICATION:
+        marks = [mark for mark in marks if either_number(mark) not in (-1, 0, 1)]
+    numbers = list(map(either_number, marks))
+    for name in names if marks else ():
+        texts = table.texts(name)
+        marked = [each for each in set(texts) if each in marks or either_number(each) in numbers]
+        table.frame[name] = table.frame[name].mask(np.isin(texts, marked))
+
+
+def window_targets(cuts: Cuts, y: Array, known: Array, notes: list[str]) -> tuple[Cuts, Array]:
+    """The windows that have a target, and theirs: the one label, or the last row's amounts."""
+    y, known = y[cuts.order], known[cuts.order]
+    kept, lack = known[cuts.ends], "without a target in the last row"
+    if y.ndim == 1:
+        runs = np.concatenate([[0], np.cumsum(y[1:] != y[:-1])])
+        kept, lack = (
+            kept & (runs[cuts.starts] == runs[cuts.ends]),
+            "whose label changes or is missing",
+        )
+    if not kept.any():
+        raise ValueError(
+            f"Expected windows with one target; found only {counted(len(cuts), 'window')} {lack}. "
+            "Use a shorter --window, or give every row its target."
+        )
+    if not kept.all():
+        notes.append(f"Left out {int((~kept).sum()):,} of {counted(len(cuts), 'window')} {lack}.")
+    return cuts[kept], y[cuts.ends[kept]]
+
+
+def trial_targets(
+    cuts: Cuts, y: Array, known: Array, table: Table, column: str, notes: list[str]
+) -> tuple[Cuts, Array]:
+    """The trials that have a target, which one of their rows is enough to give, and theirs."""
+    telling = known[cuts.order]
+    rows, trials = cuts.order[telling], cuts.recordings.repeat(cuts.lengths)[telling]
+    same = np.diff(trials) == 0
+    differs = (y[rows[1:]] != y[rows[:-1]]).any(tuple(range(1, y.ndim)))
+    if (changes := same & differs).any():
+        before, after = rows[changes.argmax() :][:2]
+        was, now = (quoted(np.ravel(y[row]).tolist()) for row in (before, after))
+        raise ValueError(
+            f"A trial must have one label; found that {column!r} {table.texts(column)[after]} "
+            f"changes from {was} to {now} in row {table.frame.index[after]} of {table.file.path}. "
+            "Correct it, number the parts as trials of their own, or cut them with --window."
+        )
+    labelled, firsts = np.unique(trials, return_index=True)
+    if lacking := len(cuts) - len(labelled):
+        notes.append(f"Left out {counted(lacking, 'trial')} of {table.file.path} without a target.")
+    return cuts[labelled], y[rows[firsts]]

@@ -1,4 +1,4 @@
-"""Putting a table's rows in time order."""
+"""When each row of a table was read."""
 
 import numpy as np
 
@@ -6,12 +6,13 @@ from sortweave._io import Table, time_readings
 from sortweave.graphs import Array
 
 
-def time_order(table: Table, name: str) -> Array:
+def time_values(table: Table, name: str) -> Array:
+    """In any unit."""
     texts = table.texts(name)
     if (texts == "").any():
         raise table.fault(name, texts == "", "a time", " Fill it in, or delete the row.")
     if not table.is_dates(name):
-        return table.numbers([name], " --time needs numbers or dates.")[:, 0].argsort(kind="stable")
+        return table.numbers([name], " --time needs numbers or dates.")[:, 0]
     readings = list(time_readings(texts).values())
     # Whether 03/01 is in January or in March: the reading under which the file is in order.
     orderly = [
@@ -24,4 +25,4 @@ def time_order(table: Table, name: str) -> Array:
             f"Expected dates of one clear form in column {name!r} of {table.file.path}; found "
             f"{found}. Write them as 2024-01-31, or sort the rows and --ignore that column."
         )
-    return orders[0]
+    return (orderly or readings)[0].asi8

@@ -15,7 +15,7 @@ from sortweave._io._limits import CELLS, COLUMNS, ROWS
 from sortweave._io._numbers import find_decimal, parse_number
 from sortweave._io._text import looks_like_date
 from sortweave._io._totals import Totals
-from sortweave._names import find_columns, tidy
+from sortweave._names import find_columns, positions_of, tidy
 from sortweave._wording import counted, quoted
 
 
@@ -58,6 +58,10 @@ class TableFile:
         found = find_columns(wanted, self.names, str(self.path), remedy)
         self.check_distinct(found)
         return found
+
+    def find_if_there(self, wanted: str | None) -> str | None:
+        there = wanted is not None and positions_of([wanted], self.names) != [None]
+        return self.find([str(wanted)])[0] if there else None
 
     def check_distinct(self, used: Iterable[str], remedy: str = "Rename them.") -> None:
         """Columns may share a name as long as none of them is used."""

@@ -17,7 +17,7 @@ _VERSIONS = {
     "model": 1,
     "training state": 1,
     "layer record": 1,
-    "estimator": 1,
+    "estimator": 2,
     "series estimator": 1,
 }
 

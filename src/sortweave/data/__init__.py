@@ -7,6 +7,7 @@ from sortweave.data._dataset import Dataset
 from sortweave.data._downloads import MissingFilesError, data_root
 from sortweave.data._load import load
 from sortweave.data._outlines import OUTLINES
+from sortweave.data._ranges import Ranges, row_blocks
 from sortweave.data._samples import Batches, Split
 from sortweave.data._scaling import Scaling
 from sortweave.data._series import WindowSplit, interpolated, windows

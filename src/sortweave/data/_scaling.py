@@ -5,9 +5,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from sortweave.data._ranges import row_blocks
 from sortweave.graphs import Array
-
-_BLOCK_VALUES = 2**18  # small enough for the scaler's float64 copies to stay in the cache
 
 
 class Scaling(NamedTuple):
@@ -21,10 +20,10 @@ class Scaling(NamedTuple):
 
         scaler = StandardScaler()
         for part in parts:
-            rows, sample_shape = max(64, _BLOCK_VALUES // part[0].size), part.shape[1:]
-            for block in np.split(part.reshape(len(part), -1), range(rows, len(part), rows)):
+            flat, sample_shape = part.reshape(len(part), -1), part.shape[1:]
+            for rows in row_blocks(flat):
                 with np.errstate(invalid="ignore"):  # a column may be missing in every row
-                    scaler.partial_fit(block)
+                    scaler.partial_fit(flat[rows])
         return cls._of_moments(
             scaler.mean_.reshape(sample_shape), scaler.var_.reshape(sample_shape)
         )

@@ -36,6 +36,8 @@ def hold_out(
             raise ValueError(f"Holding out groups needs at least 2; found only {names.tolist()}.")
         turns = shuffled(len(names))
         held = np.isin(members, turns[: 1 + np.abs(sizes[turns].cumsum()[:-1] - count).argmin()])
+        if classes is not None and seed is not None:
+            held = _with_every_class(held, members, classes, turns)
     elif how == "time":
         held = order >= size - count
     else:
@@ -48,6 +50,19 @@ def hold_out(
             places = np.where(alone, 1, _places_in_class(classes[rows]))
         held = np.isin(order, rows[places.argsort(kind="stable")[:count]])
     return order[~held], order[held]
+
+
+def _with_every_class(held: Array, members: Array, classes: Array, turns: Array) -> Array:
+    """Moves groups across, in turn, until both sides have each class that they can."""
+    has = np.zeros((len(turns), classes.max() + 1), bool)
+    has[members, classes] = True
+    out = np.isin(np.arange(len(turns)), members[held])
+    for group in turns[out[turns]]:
+        out[group] = not (has[group] & ~has[~out].any(0)).any()
+    for group in turns[~out[turns]]:
+        untested = has[group] & ~has[out].any(0)
+        out[group] = untested.any() and (has[~out][:, has[group]].sum(0) > 1).all()
+    return out[members] if out.any() else held
 
 
 def _places_in_class(classes: Array) -> Array:

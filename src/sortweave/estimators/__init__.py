@@ -1,7 +1,10 @@
 """Receptive graph networks for tables with one column for each node, as scikit-learn estimators."""
 
 from sortweave.estimators._classifier import ReceptiveGraphClassifier
+from sortweave.estimators._importance import MOST_SHUFFLED, REPEATS, node_importance
+from sortweave.estimators._inputs import readings
 from sortweave.estimators._regressor import ReceptiveGraphRegressor
+from sortweave.estimators._scaler import Oddities, ReadingWarning, Scaler
 from sortweave.estimators._series._backtest import Backtest, backtest
 from sortweave.estimators._series._forecaster import ReceptiveGraphForecaster
 from sortweave.estimators._series._hiding import like_real_gaps, simple_fills, single_cells

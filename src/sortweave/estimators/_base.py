@@ -1,36 +1,42 @@
 """What the classifier and the regressor share."""
 
 import math
+import warnings
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import torch
 from sklearn.base import BaseEstimator, is_classifier
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from torch import Tensor
 
 from sortweave._checks import check_choice, check_int, check_number, check_positive
 from sortweave._tasks import Task
-from sortweave.data import Scaling, Split, hold_out
-from sortweave.estimators._graphs import graph_for, with_text_names
+from sortweave.data import Split, hold_out
+from sortweave.estimators._encoder import Encoded, Encoder
+from sortweave.estimators._graphs import graph_for, steps_as_rows, with_text_names
+from sortweave.estimators._inputs import Trials, as_trials, flattened, readings, shape_of
 from sortweave.estimators._network import DeepSignalNet, SignalNet
-from sortweave.estimators._training import seed_of, train
-from sortweave.graphs import Array, Graph
-from sortweave.training import Checkpoint, EarlyStopping, Reporter, TrainingTable, global_stream
-
-_EVALUATION_VALUES = 2**18
-_PATIENT_STEPS = 300
+from sortweave.estimators._procedure import Design, Procedure, rows_at_once
+from sortweave.estimators._scaler import Oddities, ReadingWarning, Scaler
+from sortweave.estimators._training import seed_of
+from sortweave.estimators._trial_network import TrialNet, stride_for, within_trials
+from sortweave.graphs import Array, Graph, knn, subgraph
+from sortweave.training import Checkpoint
 
 ARGUMENTS = """
     Args:
         graph: A `Graph`, an adjacency matrix, or a graph from NetworkX or PyTorch Geometric.
             Named nodes are matched to a data frame's columns, and self-loops are added. None
-            infers it from the training rows.
+            infers it from the training rows, or for MNE's `Epochs` takes it from their montage.
         network: "shallow" is one graph layer and two dense ones. "deep" is a `GraphResNet` of up to
             three stages, whose graph is inferred by `graphs.infer`.
+        encoding: "standard" gives the network each standardised reading. "bins" adds where it
+            lies among its column's quantiles, which makes thresholds easy to learn. "auto" trains
+            both, and keeps the bins if they are clearly better on the validation rows.
         neighbors: For the shallow network's inferred graph, each node's sources, itself included:
-            those with the largest absolute correlation.
+            those with the largest absolute correlation, or the nearest in a montage.
         channels: The values at each node in a two-dimensional X, one channel after another.
         maps: The output channels of the first graph layer. Each later stage doubles them.
         owa_features: Append this many ordered averages of the maps.
@@ -48,24 +54,34 @@ ARGUMENTS = """
 
     Attributes:
         graph_: The graph on the columns.
-        network_: The torch module, from scaled input of shape (rows, channels, nodes), for
-            `plots` and for gradients. The names of its parts may change.
+        encoding_: "standard" or "bins".
+        network_: The torch module, from scaled input of shape (rows, channels, nodes), or trials,
+            for `plots` and for gradients. The names of its parts may change.
         history_: For each epoch, a dict of `epoch`, `loss` and `validation_loss`.
 
     Shapes:
         X is (rows, nodes), (rows, channels x nodes) or (rows, channels, nodes). Each column is
-        standardised by the training rows, and NaN stands for their mean.
+        standardised by the training rows, and wild readings are clipped, with a warning. NaN is a
+        missing reading. If the training rows have none, it stands for their mean.
+
+        Trials are (trials, channels, times, nodes), a list of (channels, times, nodes) of any
+        lengths, or MNE's `Epochs`. They have a network of their own, which trains on all of them
+        for a fixed number of steps, with a rate that peaks at three times `learning_rate`. So
+        `network`, `encoding`, `hidden` and the validation arguments are for rows alone.
     """
 
 
 class GraphEstimator(BaseEstimator):
     _checkpoint: Checkpoint | None = None
+    _node_names: list[str] | None = None  # where X cannot carry them
+    _rate: float | None = None
 
     def __init__(
         self,
         graph: Any = None,
         *,
         network: str = "shallow",
+        encoding: str = "auto",
         neighbors: int = 9,
         channels: int = 1,
         maps: int = 16,
@@ -84,6 +100,7 @@ class GraphEstimator(BaseEstimator):
     ) -> None:
         self.graph = graph
         self.network = network
+        self.encoding = encoding
         self.neighbors = neighbors
         self.channels = channels
         self.maps = maps
@@ -105,52 +122,80 @@ class GraphEstimator(BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.three_d_array = True
         return tags
 
-    def _check_options(self) -> None:
+    def _check_options(self, for_trials: bool) -> None:
         for name in ("neighbors", "channels", "maps", "hidden", "max_epochs"):
             check_int(name, getattr(self, name))
         check_int("owa_features", self.owa_features, 0)
         check_int("batch_size", 1 if self.batch_size is None else self.batch_size)
         check_positive("learning_rate", self.learning_rate)
         check_choice("network", self.network, ("shallow", "deep"))
+        check_choice("encoding", self.encoding, ("auto", "standard", "bins"))
         check_choice("validation_split", self.validation_split, ("random", "time"))
         for name, limit in [("dropout", 1), ("validation_fraction", 1), ("weight_decay", np.inf)]:
             if not 0 <= (value := check_number(name, getattr(self, name))) < limit:
                 raise ValueError(f"{name} must be at least 0 and below {limit}; found {value}.")
+        if for_trials and (self.network != "shallow" or self.encoding == "bins"):
+            raise ValueError(
+                f"Trials have one network and one encoding; found network={self.network!r} and "
+                f"encoding={self.encoding!r}. Leave both out."
+            )
 
-    def _checked(self, X: Any, y: Any, **options: Any) -> tuple[Array, int, Array]:
-        """X in two dimensions, its number of channels, and y."""
-        self._check_options()
-        channels = shape[1] if (shape := _three_axes(X)) else self.channels
-        x, y = validate_data(
-            self, with_text_names(_flat(X)), y, ensure_min_samples=2, **_NUMBERS, **options
-        )
-        return x, channels, y
-
-    def _fit(self, x: Array, channels: int, y: Array, groups: Any) -> None:
-        """`y` holds class numbers or amounts. What decides when to stop shapes nothing else."""
+    def _checked(self, X: Any, y: Any, **options: Any) -> tuple[Array | Trials, Array]:
+        """X as trials or in two dimensions, and y."""
+        trials = as_trials(X)
+        self._check_options(bool(trials))
+        options |= {"ensure_min_samples": 2, **_NUMBERS}
+        if trials:
+            x, y = validate_data(self, trials.values, y, allow_nd=True, **options)
+            if np.isnan(x).all():
+                raise ValueError(f"The trials must have readings; found none in shape {x.shape}.")
+            self._shape: tuple[int, int] = x.shape[1::2]
+            self.n_features_in_ = math.prod(self._shape)
+            return replace(trials, values=x), y
+        channels = shape[1] if len(shape := shape_of(X)) == 3 else self.channels
+        x, y = validate_data(self, with_text_names(flattened(X)), y, **options)
         if x.shape[1] % channels:
             raise ValueError(
                 f"X must have the same columns for each of {channels} channels; found {x.shape[1]} "
                 "in all."
             )
-        seed = seed_of(self.random_state)
-        rows = self._split(y, groups, seed)
+        self._shape = (channels, x.shape[1] // channels)
+        return x, y
+
+    def _fit(self, given: Array | Trials, y: Array, groups: Any) -> None:
+        """`y` holds class numbers or amounts. What decides when to stop shapes nothing else."""
+        if groups is not None and np.shape(groups) != (len(y),):
+            raise ValueError(f"groups must have shape ({len(y)},); found {np.shape(groups)}.")
+        seed, trials = seed_of(self.random_state), given if isinstance(given, Trials) else None
+        x = given.values if isinstance(given, Trials) else given
+        rows = {"train": np.arange(len(y))} if trials else self._split(y, groups, seed)
         task, targets = self._task(y, rows["train"])
-        self._scaling, self._shape = (
-            Scaling.of([x[rows["train"]]]),
-            (channels, x.shape[1] // channels),
-        )
-        signals = torch.from_numpy(self._scaling.apply(x, np.float32)).unflatten(1, self._shape)
+        self._scaler = Scaler.of(x if trials else x[rows["train"]])
+        signals = self._scaled(x, np.float32, keep_gaps=True)
         splits = {name: Split(signals, targets).rows(each) for name, each in rows.items()}
-        names = getattr(self, "feature_names_in_", None) if channels == 1 else None
-        self.graph_ = self._graph_for(
-            splits["train"].x.numpy(), None if names is None else list(names)
-        )
-        with global_stream(seed, "initialization", 0, torch.device("cpu")):
-            network = self._network(task.outputs).float()
-        self.history_ = self._train(network, replace(task, metrics=()), splits, seed)
+        del signals
+        procedure = Procedure(self, replace(task, metrics=()), seed)
+        self._rate = trials.rate if trials else None
+        if trials:
+            self.graph_ = self._graph_of_trials(trials, splits["train"].x)
+            within = within_trials(splits["train"].x)
+            gaps = bool((splits["train"].x.isnan() & within).any())
+            self._design = Design(0, gaps, stride_for(int(within.sum(2).median())))
+            network, self.history_ = procedure.on_trials(self._design, splits["train"])
+        else:
+            names = getattr(self, "feature_names_in_", None) if self._shape[0] == 1 else None
+            self.graph_ = self._graph_for(
+                splits["train"].x.nan_to_num().numpy(),
+                self._node_names if names is None else list(names),
+            )
+            self._design, network, self.history_ = procedure.on_rows(splits)
         # In float64, a row's prediction does not depend on the rows beside it.
         self.network_: Any = network.to("cpu", torch.float64).eval()
+        self._warn_of_readings(x, fitting=True)
+
+    @property
+    def encoding_(self) -> str:
+        return "bins" if self._design.bins else "standard"
 
     def _task(self, y: Array, training_rows: Array) -> tuple[Task, Tensor]:
         """The task, and `y` as its loss takes it."""
@@ -161,19 +206,29 @@ class GraphEstimator(BaseEstimator):
             self.graph, signals, names, None if self.network == "deep" else self.neighbors
         )
 
-    def _network(self, outputs: int, **stages: Any) -> torch.nn.Module:
+    def _graph_of_trials(self, trials: Trials, signals: Tensor) -> Graph | None:
+        names = trials.names or self._node_names
+        if self.graph is None and trials.positions is not None:
+            graph = knn(trials.positions, self.neighbors)
+            return subgraph(graph, np.arange(graph.num_nodes), names)
+        return self._graph_for(np.nan_to_num(steps_as_rows(signals.numpy())), names)
+
+    def _network(self, design: Design, outputs: int, **stages: Any) -> torch.nn.Module:
         """`stages` are a saved deep network's graphs and kernel sizes."""
+        sizes = (outputs, self.maps, self.dropout, self.owa_features)
+        if design.stride and self.graph_ is not None:
+            return TrialNet(self.graph_, self._shape, *sizes, design.stride, design.flags_gaps)
+        encoder = Encoder(self._shape, design.bins, design.flags_gaps)
+        network: torch.nn.Module
         if self.network == "deep" and self.graph_ is not None:
-            options = {"graph": self.graph_, **stages}
-            return DeepSignalNet(
-                self._shape, outputs, self.maps, self.dropout, self.owa_features, **options
+            network = DeepSignalNet(
+                encoder.output_shape, *sizes, **{"graph": self.graph_, **stages}
             )
-        sizes = (self.maps, self.hidden, self.dropout, self.owa_features)
-        return SignalNet(self.graph_, self._shape, outputs, *sizes)
+        else:
+            network = SignalNet(self.graph_, encoder.output_shape, *sizes, self.hidden)
+        return network if design == Design() else Encoded(encoder, network)
 
     def _split(self, y: Array, groups: Any, seed: int) -> dict[str, Array]:
-        if groups is not None and np.shape(groups) != (len(y),):
-            raise ValueError(f"groups must have shape ({len(y)},); found {np.shape(groups)}.")
         if not self.validation_fraction:
             return {"train": np.arange(len(y))}
         classes = y if is_classifier(self) else None
@@ -182,49 +237,49 @@ class GraphEstimator(BaseEstimator):
         )
         return dict(zip(("train", "validation"), rows, strict=True))
 
-    def _train(
-        self, network: torch.nn.Module, task: Task, splits: dict[str, Split], seed: int
-    ) -> list[dict[str, Any]]:
-        rows = splits["train"].size
-        table = TrainingTable(
-            epochs=int(self.max_epochs),
-            batch_size=int(self.batch_size or np.clip(rows // 32, 32, 512)),
-            learning_rate=float(self.learning_rate),
-            weight_decay=float(self.weight_decay),
-            average_decay=0.99,
-        )
-        # Patience is counted in steps, so that it means the same for any number of rows.
-        epochs = math.ceil(_PATIENT_STEPS / math.ceil(rows / table.batch_size))
-        stopping = EarlyStopping(int(np.clip(epochs, 3, 30)), min_gain=1e-3)
-        return train(
-            *(network, task, splits, table, stopping, seed, self.device),
-            *(Reporter(self.verbose), self._checkpoint, self._evaluation_rows),
-        )
+    def _scaled(self, x: Array, dtype: Any, keep_gaps: bool) -> Tensor:
+        scaled = torch.from_numpy(self._scaler.apply(x, dtype, keep_gaps))
+        return scaled if x.ndim == 4 else scaled.unflatten(1, self._shape)
 
-    @property
-    def _evaluation_rows(self) -> int:
-        return max(32, _EVALUATION_VALUES // math.prod(self._shape))
+    def _network_input(self, X: Any, dtype: Any) -> Tensor:
+        check_is_fitted(self, "network_")
+        trials = as_trials(X, with_bads=True)
+        if bool(trials) != bool(self._design.stride):
+            kinds = ["rows", "trials of (channels, times, nodes)"][:: 1 if trials else -1]
+            raise ValueError("X must be {}, as in training; found {}.".format(*kinds))
+        if trials:
+            names = self.graph_.names if self.graph_ else None
+            x = check_array(trials.matched(names, self._rate), allow_nd=True, **_NUMBERS)
+            shape = x.shape[1::2]
+        else:
+            shape = found[1:] if len(found := shape_of(X)) == 3 else self._shape
+        if shape != self._shape:
+            raise ValueError(f"X must have {self._shape} channels and nodes; found {shape}.")
+        if not trials:
+            X = with_text_names(X) if hasattr(self, "feature_names_in_") else X
+            x = validate_data(self, flattened(X), reset=False, **_NUMBERS)
+        self._warn_of_readings(x, fitting=False)
+        return self._scaled(x, dtype, keep_gaps=bool(trials) or self._design.flags_gaps)
 
     @torch.no_grad()
     def _outputs(self, X: Any) -> Tensor:
-        check_is_fitted(self, "network_")
-        if (shape := _three_axes(X)) and shape[1:] != self._shape:
-            raise ValueError(f"X must have {self._shape} channels and nodes; found {shape[1:]}.")
-        X = with_text_names(X) if hasattr(self, "feature_names_in_") else X
-        x = self._scaling.apply(validate_data(self, _flat(X), reset=False, **_NUMBERS), np.float64)
-        parts = torch.from_numpy(x).unflatten(1, self._shape).split(self._evaluation_rows)
-        weight = next(self.network_.eval().parameters())
+        x = self._network_input(X, np.float64)
+        parts, weight = x.split(rows_at_once(x)), next(self.network_.eval().parameters())
         return torch.cat([self.network_(part.to(weight)).cpu() for part in parts])
+
+    def _warn_of_readings(self, x: Array, fitting: bool) -> None:
+        columns = getattr(self, "feature_names_in_", np.arange(self.n_features_in_))
+        numbers = np.arange(len(x)).repeat(x.shape[2] if x.ndim == 4 else 1)
+        odd = Oddities(self._scaler.ranges, columns.tolist()).add(readings(x), numbers)
+        messages = odd.of_wild_cells("trial" if x.ndim == 4 else "row")
+        for message in messages if fitting else [*odd.of_range("The readings"), *messages]:
+            warnings.warn(message, ReadingWarning, stacklevel=4 if fitting else 5)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_scaling" in state:  # a pickle from before there were encodings
+            scaler = Scaler.assuming_ranges(state["_scaling"])
+            state = {"_scaler": scaler, "_design": Design(), **state}
+        super().__setstate__({"encoding": "standard", **state})
 
 
 _NUMBERS: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite": "allow-nan"}
-
-
-def _three_axes(X: Any) -> tuple[int, ...] | None:
-    shape = np.shape(X) if isinstance(X, list) else tuple(getattr(X, "shape", ()))
-    return shape if len(shape) == 3 else None
-
-
-def _flat(X: Any) -> Any:
-    X = X.detach().cpu().numpy() if isinstance(X, Tensor) else X
-    return np.reshape(X, (len(X), -1)) if _three_axes(X) else X

@@ -25,6 +25,7 @@ class ReceptiveGraphClassifier(ClassifierMixin, GraphEstimator):
         graph: Any = None,
         *,
         network: str = "shallow",
+        encoding: str = "auto",
         neighbors: int = 9,
         channels: int = 1,
         maps: int = 16,
@@ -48,7 +49,7 @@ class ReceptiveGraphClassifier(ClassifierMixin, GraphEstimator):
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Train on the labels `y`. Rows of one group, such as a subject, validate together."""
-        x, channels, y = self._checked(X, y)
+        x, y = self._checked(X, y)
         check_classification_targets(y)
         classes, numbers = np.unique(y, return_inverse=True)
         if len(classes) < 2:
@@ -56,7 +57,7 @@ class ReceptiveGraphClassifier(ClassifierMixin, GraphEstimator):
                 f"y must hold at least 2 classes; found one class, {classes.tolist()}."
             )
         self.classes_ = classes
-        self._fit(x, channels, numbers, groups)
+        self._fit(x, numbers, groups)
         return self
 
     def _task(self, y: Array, training_rows: Array) -> tuple[Task, Tensor]:

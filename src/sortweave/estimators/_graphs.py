@@ -1,5 +1,6 @@
 """The graph on an estimator's columns: the user's own, matched to them, or one from the signals."""
 
+import math
 import os
 import warnings
 from collections.abc import Sequence
@@ -13,6 +14,8 @@ from sortweave._wording import quoted
 from sortweave.graphs import Array, Graph, check_square, subgraph
 
 Names = Sequence[str] | None
+
+_MOST_STEPS = 20_000
 
 
 def graph_for(
@@ -28,6 +31,12 @@ def graph_for(
         graph = graphs.covariance(signals, k=neighbors, absolute=True)
         return subgraph(graph, np.arange(nodes), names)
     return given_graph(given, nodes, names)
+
+
+def steps_as_rows(trials: Array) -> Array:
+    """Some of the steps that have readings, as (rows, channels, nodes)."""
+    steps = trials.swapaxes(1, 2)[~np.isnan(trials).all((1, 3))]
+    return steps[:: math.ceil(len(steps) / _MOST_STEPS)]
 
 
 def given_graph(given: Any, nodes: int, names: Names) -> Graph:

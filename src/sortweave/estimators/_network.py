@@ -24,9 +24,9 @@ class SignalNet(torch.nn.Module):
         shape: tuple[int, int],
         outputs: int,
         maps: int,
-        hidden: int,
         dropout: float,
         owa_features: int,
+        hidden: int,
     ) -> None:
         super().__init__()
         channels, nodes = shape

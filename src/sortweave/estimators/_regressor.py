@@ -20,9 +20,9 @@ class ReceptiveGraphRegressor(MultiOutputMixin, RegressorMixin, GraphEstimator):
         """Train on `y`, of shape (rows,) or (rows, outputs), by the squared error of its
         standardised columns. Rows of one group, such as a subject, validate together.
         """
-        x, channels, y = self._checked(X, y, multi_output=True, y_numeric=True)
+        x, y = self._checked(X, y, multi_output=True, y_numeric=True)
         self._target_shape = y.shape[1:]
-        self._fit(x, channels, np.asarray(y, dtype=float).reshape(len(y), -1), groups)
+        self._fit(x, np.asarray(y, dtype=float).reshape(len(y), -1), groups)
         return self
 
     def _task(self, y: Array, training_rows: Array) -> tuple[Task, torch.Tensor]:

@@ -11,10 +11,12 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
 from sortweave.checkpoints import read_tensors, write_tensors
-from sortweave.data import Scaling
+from sortweave.data import Ranges, Scaling
 from sortweave.estimators._classifier import ReceptiveGraphClassifier
 from sortweave.estimators._network import DeepSignalNet
+from sortweave.estimators._procedure import Design
 from sortweave.estimators._regressor import ReceptiveGraphRegressor
+from sortweave.estimators._scaler import Scaler
 from sortweave.estimators._series._storage import SeriesModel, pack_series, unpack_series
 from sortweave.graphs import Graph, pack_graph, pack_graphs, unpack_graph, unpack_graphs
 
@@ -61,14 +63,19 @@ def write_estimator(
 def _pack(estimator: Estimator, tensors: dict[str, Tensor]) -> dict[str, Any]:
     state = estimator.network_.state_dict().items()  # trained in float32, so nothing is lost
     tensors |= {f"network.{key}": t.float() if t.is_floating_point() else t for key, t in state}
-    tensors["scaling"] = torch.from_numpy(np.stack(estimator._scaling))
+    tensors["scaling"] = torch.from_numpy(np.stack(estimator._scaler.scaling))
+    tensors["ranges"] = torch.from_numpy(np.stack(estimator._scaler.ranges))
     names = getattr(estimator, "feature_names_in_", None)
     content: dict[str, Any] = {
         "shape": estimator._shape,
+        "design": estimator._design._asdict(),
+        "rate": estimator._rate,
         "feature_names": None if names is None else list(names),
     }
-    if isinstance(estimator.network_, DeepSignalNet):
-        arguments = estimator.network_._arguments
+    if isinstance(
+        inner := getattr(estimator.network_, "network", estimator.network_), DeepSignalNet
+    ):
+        arguments = inner._arguments
         graphs = pack_graphs(arguments["graph"], "stages.", tensors)
         content["stages"] = {"graph": graphs, "kernel_size": arguments["kernel_size"]}
     if isinstance(estimator, ReceptiveGraphClassifier):
@@ -104,6 +111,7 @@ def read_estimator(path: Path) -> tuple[Estimator | SeriesModel, dict[str, Any] 
 
 def _unpack(content: dict[str, Any], tensors: dict[str, Tensor]) -> Estimator:
     graph, options = unpack_graph(content["graph"], "graph.", tensors), content["options"]
+    options.setdefault("encoding", "standard")  # the only one in version 1
     options["graph"] = graph if options["graph"] else None
     estimator: Estimator
     if "classes" in content:
@@ -115,12 +123,16 @@ def _unpack(content: dict[str, Any], tensors: dict[str, Tensor]) -> Estimator:
         estimator = ReceptiveGraphRegressor(**options)
         estimator._target_scaling = Scaling(*tensors["target_scaling"].numpy())
         estimator._target_shape = tuple(content["target_shape"])
-    estimator._scaling, estimator._shape = (
-        Scaling(*tensors["scaling"].numpy()),
-        tuple(content["shape"]),
+    scaling = Scaling(*tensors["scaling"].numpy())
+    estimator._scaler = (
+        Scaler(scaling, Ranges(*tensors["ranges"].numpy()))
+        if "ranges" in tensors
+        else Scaler.assuming_ranges(scaling)
     )
+    estimator._shape, estimator._rate = tuple(content["shape"]), content.get("rate")
+    estimator._design = Design(**content.get("design", {}))
     estimator.graph_, estimator.history_ = graph, content["history"]
-    estimator.n_features_in_ = len(estimator._scaling.mean)
+    estimator.n_features_in_ = len(scaling.mean)
     if content["feature_names"] is not None:
         estimator.feature_names_in_ = np.array(content["feature_names"], dtype=object)
     state = {
@@ -129,6 +141,9 @@ def _unpack(content: dict[str, Any], tensors: dict[str, Tensor]) -> Estimator:
     if stages := content.get("stages", {}):
         stages["graph"] = unpack_graphs(stages["graph"], "stages.", tensors)
     with torch.random.fork_rng(devices=[]):
-        estimator.network_ = estimator._network(len(state["output.bias"]), **stages).double().eval()
+        outputs = len(content.get("classes") or estimator._target_scaling.mean)
+        estimator.network_ = (
+            estimator._network(estimator._design, outputs, **stages).double().eval()
+        )
     estimator.network_.load_state_dict(state)
     return estimator

@@ -1,7 +1,5 @@
 """What the reports on a series share."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -9,18 +7,17 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from sortweave._fitting._graph_summary import graph_facts
+from sortweave._fitting._graph_summary import draw_on_graph, graph_facts
 from sortweave._fitting._scores import OURS
 from sortweave._fitting._series._scores import SeriesScores, mean_of
 from sortweave._reports import Picture, Section, TextTable, picture
 from sortweave._tasks import MAE
 from sortweave._wording import counted
 from sortweave.estimators import SeriesModel
-from sortweave.graphs import Array, Graph
-from sortweave.plots import draw_edges, draw_names, node_places
+from sortweave.graphs import Array
 
 SIZE, STRIP = (5.0, 3.5), (5.0, 2.5)
-_MOST_NAMES, _WORST = 24, 5
+_WORST = 5
 
 
 def on_wall_clock(times: pd.Index) -> Array:
@@ -71,7 +68,7 @@ def sensor_section(model: SeriesModel, scores: SeriesScores) -> Section:
         picture(
             f"Each sensor's {scores.title}, on the graph.",
             SIZE,
-            _draw_on_graph,
+            draw_on_graph,
             model.graph_,
             ours,
             scores.title,
@@ -134,18 +131,6 @@ def _draw_losses(figure: Figure, history: pd.DataFrame) -> None:
     axes.set(xlabel="Epoch", ylabel="Loss")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.legend()
-
-
-def _draw_on_graph(figure: Figure, graph: Graph, errors: Array, title: str) -> None:
-    axes, places = figure.subplots(), node_places(graph)
-    area = draw_edges(axes, graph, places)
-    order = np.nan_to_num(errors).argsort()  # the worst on top
-    x, y = places[0][order].T
-    style: dict[str, Any] = {"cmap": "YlOrRd", "linewidths": 0.3, "edgecolors": "0.3", "zorder": 3}
-    dots = axes.scatter(x, y, area * 0.6, errors[order], **style)
-    if graph.names and graph.num_nodes <= _MOST_NAMES:
-        draw_names(axes, graph.names, places[0])
-    figure.colorbar(dots, label=title, shrink=0.8)
 
 
 def _draw_against(figure: Figure, ours: Array, theirs: Array, rival: str, title: str) -> None:

@@ -1,6 +1,5 @@
 """From a user's wide or long table to a frame of times by sensors."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,13 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sortweave._fitting._channels import channel_and_sensor
 from sortweave._fitting._columns import listed_columns, node_columns
 from sortweave._fitting._node_graph import TableNodes
+from sortweave._fitting._readings import read_readings
 from sortweave._fitting._series._request import SeriesColumns
 from sortweave._fitting._series._time_columns import find_time_columns, in_zone, read_times
 from sortweave._io import Options, Table, TableFile, either_number, open_table
 from sortweave._names import loose, positions_of, words_of
-from sortweave._wording import counted, quoted
+from sortweave._wording import quoted
 from sortweave.estimators import Key
 from sortweave.graphs import Array
 
@@ -30,8 +31,7 @@ _SENSOR_WORDS = {
     "device",
     "region",
 }
-_IGNORE = " If that column is no sensor, --ignore it. If that text means missing, give --missing."
-_USUAL_FLAGS = (0, -1, -99, -999, -9999, 999, 9999, 99999)
+_IGNORE = " If that column is no sensor, --ignore it."
 _MOST_PAIRS_A_ROW = 50
 
 
@@ -102,7 +102,8 @@ def read_series(
     held = [*columns.values, *(n for n in (*columns.past, *columns.known) if n in file.names)]
     if not columns.values:
         held, _ = node_columns(table, [*names, *columns.ignored, columns.sensor or ""], True)
-    values = _readings(table, held, columns)
+    covariates = [*columns.past, *columns.known]
+    values = read_readings(table, held, columns.missing, _IGNORE, covariates, file.notes)
     if columns.sensor:
         return _long(table, columns, names, times, held, values, labels)
     if not times.is_monotonic_increasing:
@@ -178,56 +179,14 @@ def _sensor_column(table: Table, times: pd.Index, taken: set[str]) -> str | None
     )
 
 
-def _readings(table: Table, names: list[str], columns: SeriesColumns) -> Array:
-    """(rows, columns), with NaN for what the user calls missing."""
-    flags = [either_number(each) for each in columns.missing]
-    for name in set(names) - table.typed if columns.missing else ():
-        table.frame[name] = table.frame[name].mask(np.isin(table.texts(name), columns.missing))
-    values = table.numbers(names, _IGNORE)
-    covariates = np.isin(names, [*columns.past, *columns.known])
-    # In a covariate, such as a flag for holidays, 0 is a value like any other.
-    flagged = np.isin(values, flags) & ~(covariates & (values == 0))
-    values[flagged] = np.nan
-    if flagged.any():
-        table.file.notes.append(
-            f"Took {counted(int(flagged.sum()), 'cell')} for missing, by --missing."
-        )
-    seen = (own := values[:, ~covariates])[~np.isnan(own)]
-    for flag in {seen.min(), seen.max()} & set(_USUAL_FLAGS) if seen.size else ():
-        if len(others := seen[seen != flag]):
-            low, high = np.quantile(others, [0.1, 0.9])
-            far = flag < 2 * low - high or flag > 4 * high - 3 * low
-            if far and high > low:
-                table.file.notes.append(
-                    f"{flag:g} stands in {counted(len(seen) - len(others), 'cell')}, far from the "
-                    f"other readings. If it means missing, say so with --missing={flag:g}."
-                )
-    return values
-
-
 def _keys(table: Table, names: list[str], columns: SeriesColumns) -> list[Key]:
-    """With --channels x,y, the columns "a_x" and "y a" belong to the sensor "a"."""
     if (channels := table.file.channels) > 1:
         size = len(names) // channels
         return [(str(i // size), str(i % size)) for i in range(len(names))]
     if not columns.channels:
         return [("", name) for name in names]
-    spelled = {loose(each): each for each in sorted(columns.channels, key=len, reverse=True)}
-    channel = f"(?P<channel>{'|'.join(map(re.escape, spelled))})"
-    forms = [rf"(?P<sensor>.+?)[\W_]+{channel}\W?", rf"{channel}[\W_]+(?P<sensor>.+)"]
-    keys = []
-    for name in names:
-        match = next(filter(None, (re.fullmatch(form, name, re.I) for form in forms)), None)
-        if name in (*columns.past, *columns.known):
-            keys.append((name, ""))
-        elif match:
-            keys.append((spelled[loose(match["channel"])], match["sensor"]))
-        else:
-            raise ValueError(
-                f"With --channels, each column needs a sensor and a channel in its name, as in "
-                f"'a_{columns.channels[0]}'; found {name!r}. Rename it, or --ignore it."
-            )
-    return keys
+    covariates = (*columns.past, *columns.known)
+    return [(n, "") if n in covariates else channel_and_sensor(n, columns.channels) for n in names]
 
 
 def _labels(keys: list[Key], named: bool) -> pd.Index:
