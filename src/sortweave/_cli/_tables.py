@@ -108,7 +108,7 @@ def fit(
     graph_base: GraphBase = None,
     axes: Axes = None,
 ) -> None:
-    """Learn from a table with a column for each node, and compare with trees and other baselines."""
+    """Learn from a table with a column for each node, and compare with trees and others."""
     from sortweave._fitting import Request
     from sortweave._fitting import fit as fit_table
     from sortweave._io import Options

@@ -28,31 +28,31 @@ class Encoder(torch.nn.Module):
         (channels, nodes), self.bins, self.flags_gaps = shape, bins, flags_gaps
         self.output_shape = (channels * (1 + _FEATURES * bool(bins) + flags_gaps), nodes)
         if bins:
-            self.register_buffer("edges", torch.zeros(channels * nodes, 1, bins + 1))
-            self.register_buffer("mean_fill", torch.zeros(channels * nodes, 1, bins))
-            start = torch.randn(channels * nodes, bins, _FEATURES) * 0.1 / math.sqrt(bins)
+            self.register_buffer("edges", torch.zeros(channels * nodes, bins + 1, 1))
+            self.register_buffer("mean_fill", torch.zeros(channels * nodes, bins, 1))
+            start = torch.randn(channels * nodes, _FEATURES, bins) * 0.1 / math.sqrt(bins)
             self.weight = torch.nn.Parameter(start)
 
     def place_bins(self, x: Tensor) -> None:
         """At the quantiles of these rows."""
         x = x[:: math.ceil(len(x) / _MOST_ROWS_FOR_QUANTILES)].flatten(1)
         levels = torch.linspace(0, 1, self.bins + 1)
-        self.edges[:, 0] = torch.cat([part.nanquantile(levels, 0).T for part in x.split(1024, 1)])
+        self.edges[..., 0] = torch.cat([part.nanquantile(levels, 0).T for part in x.split(1024, 1)])
         self.edges.nan_to_num_()
         for part in x.split(64):
-            self.mean_fill += self._fill(part.nan_to_num()).sum(1, keepdim=True) / len(x)
+            self.mean_fill += self._fill(part.nan_to_num()).sum(2, keepdim=True) / len(x)
 
     def _fill(self, x: Tensor) -> Tensor:
-        """(columns, rows, bins). Between equal quantiles a bin is a step."""
-        per_unit = 1 / self.edges.diff().clamp(min=1e-4)
-        return (x.T[:, :, None] - self.edges[..., :-1]).mul_(per_unit).clamp_(0, 1)
+        """(columns, bins, rows). Between equal quantiles a bin is a step."""
+        per_unit = 1 / self.edges.diff(dim=1).clamp(min=1e-4)
+        return (x.T.contiguous()[:, None] - self.edges[:, :-1]).mul_(per_unit).clamp_(0, 1)
 
     def forward(self, x: Tensor) -> Tensor:
         parts = [x.nan_to_num()]
         if self.bins:
             weight = _GAIN * self.weight
-            features = self._fill(parts[0].flatten(1)) @ weight - self.mean_fill @ weight
-            parts.append(features.permute(1, 2, 0).reshape(len(x), -1, x.shape[2]))
+            features = weight @ self._fill(parts[0].flatten(1)) - weight @ self.mean_fill
+            parts.append(features.permute(2, 1, 0).reshape(len(x), -1, x.shape[2]))
         if self.flags_gaps:
             parts.append(x.isnan().to(x.dtype))
         return torch.cat(parts, 1)

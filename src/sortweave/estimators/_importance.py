@@ -15,7 +15,7 @@ from sortweave.estimators._trial_network import within_trials
 from sortweave.graphs import Array
 
 REPEATS, MOST_SHUFFLED = 5, 500
-_VALUES_READ = 50_000_000  # by the network, in all
+_VALUES_READ = 25_000_000  # by the network, in all
 _FEWEST_ROWS, _MOST_ROWS = 32, 2_000
 
 
