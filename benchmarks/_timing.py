@@ -2,8 +2,12 @@
 
 import ctypes
 import gc
+import os
 import re
 import statistics
+import subprocess
+import sys
+import tempfile
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -75,3 +79,20 @@ def peak_mebibytes(step: Step) -> float:
     before = process_mebibytes("VmRSS")
     step()
     return process_mebibytes("VmHWM") - before
+
+
+def command_cost(
+    checkout: Path, arguments: list[str], folder: Path | None = None
+) -> tuple[float, float]:
+    """The seconds and the peak MiB of a whole `sortweave` command, as that checkout has it."""
+    environment = os.environ | {"PYTHONPATH": str(checkout.absolute() / "src")}
+    command, start = [sys.executable, "-m", "sortweave", *arguments], time.perf_counter()
+    with tempfile.TemporaryFile("w+") as output:
+        process = subprocess.Popen(
+            command, cwd=folder, env=environment, stdout=output, stderr=output
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            output.seek(0)
+            sys.exit(output.read())
+    return time.perf_counter() - start, usage.ru_maxrss / 1024

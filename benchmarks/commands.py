@@ -4,16 +4,12 @@ FOLDER holds sensor_readings_24.data (UCI no. 194), and SORTWEAVE_DATA leads to 
 """
 
 import argparse
-import os
 import shlex
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 from statistics import median
 
-from _timing import median_ratio
+from _timing import command_cost, median_ratio
 
 COMMANDS = {
     "make demo": "study quickstart",
@@ -25,12 +21,8 @@ WARM_UP = {"study": " --seeds 1 --set training.epochs=1", "fit": " --set max_epo
 
 
 def seconds(checkout: Path, arguments: str) -> float:
-    environment = os.environ | {"PYTHONPATH": str(checkout.absolute() / "src")}
     with tempfile.TemporaryDirectory() as out:
-        command = [sys.executable, "-m", "sortweave", *shlex.split(arguments), "--out", out]
-        start = time.perf_counter()
-        subprocess.run(command, env=environment, check=True, capture_output=True)
-        return time.perf_counter() - start
+        return command_cost(checkout, [*shlex.split(arguments), "--out", out])[0]
 
 
 if __name__ == "__main__":

@@ -10,16 +10,14 @@ Each run is a command of its own, and is timed whole. Finished runs are not repe
 
 import argparse
 import json
-import subprocess
-import sys
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from _timing import command_cost
 
-RUNS = Path("runs/signals").absolute()
+HERE, RUNS = Path(__file__).parents[1], Path("runs/signals").absolute()
 SEEDS = {"robot": 5, "pines": 10, "chickenpox": 5, "natops": 5, "myo": 3}
 TABLES = {
     "robot": "sensor_readings_24.data --target OUTPUT --split time",
@@ -69,21 +67,43 @@ def fitted(arguments: str, folder: Path, seed: int, out: Path) -> pd.DataFrame:
     """Each model's scores, and the seconds of the whole command."""
     if not (timing := out / "seconds.txt").exists():
         options = ["--seed", str(seed), "--out", str(out), "--overwrite", "--quiet"]
-        command = [sys.executable, "-m", "sortweave", "fit", *arguments.split(), *options]
-        start = time.perf_counter()
-        subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
-        timing.write_text(f"{time.perf_counter() - start}")
+        seconds, _ = command_cost(HERE, ["fit", *arguments.split(), *options], folder)
+        timing.write_text(str(seconds))
     scores = pd.DataFrame(json.loads((out / "result.json").read_text())["scores"]).T
     shown = scores.columns.intersection(["accuracy", "balanced_accuracy", "roc_auc", "r2", "mae"])
     return scores[shown].assign(seconds=float(timing.read_text()))
+
+
+def compare_costs(other: Path) -> None:
+    """On 100,000 simulated rows: a smooth rule, and one of thresholds, which calls for bins."""
+    random = np.random.default_rng(0)
+    x = random.normal(size=(100_000, 100))
+    x = (x + np.roll(x, 1, 1)).round(3)
+    tables = {
+        "smooth": (x, np.sin(x[:, 0]) + x[:, 5:40].mean(1) * 4 > random.normal(size=len(x))),
+        "thresholds": (x[:, :24], (abs(x[:, 0] - 0.3) < 0.4) ^ (x[:, 3] > 1.1) ^ (x[:, 9] < 0.2)),
+    }
+    for name, (signals, labels) in tables.items():
+        pd.DataFrame(signals).add_prefix("s").assign(y=labels).to_csv(
+            RUNS / "large.csv", index=False
+        )
+        line = ["fit", "large.csv", "--target", "y", "--overwrite"]
+        ours, theirs = (np.array(command_cost(each, line, RUNS)) for each in (HERE, other))
+        (seconds, memory), ratios = ours, ours / theirs
+        print(
+            f"{name}, {signals.shape[1]} columns: {seconds:.0f} s, {ratios[0]:.2f}x; "
+            f"{memory:,.0f} MiB, {ratios[1]:.2f}x",
+            flush=True,
+        )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("signals", type=Path)
     parser.add_argument("trials", type=Path)
-    parser.add_argument("--only", nargs="+", choices=list(SEEDS), default=list(SEEDS))
+    parser.add_argument("--only", nargs="*", choices=list(SEEDS), default=list(SEEDS))
     parser.add_argument("--seeds", type=int, help="By default from 3 to 10.")
+    parser.add_argument("--against", type=Path, help="Another checkout, for a large table's cost.")
     given = parser.parse_args()
     RUNS.mkdir(parents=True, exist_ok=True)
     for name in given.only:
@@ -100,6 +120,8 @@ def main() -> None:
         by_seed = pd.concat(runs).groupby(level=[0, 2], sort=False).mean()
         table = by_seed.groupby(level=1, sort=False).agg(["mean", "std"])
         print(f"\n{name}, {len(seeds)} seeds\n{table.round(4).to_string()}\n", flush=True)
+    if given.against:
+        compare_costs(given.against)
 
 
 if __name__ == "__main__":

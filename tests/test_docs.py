@@ -48,7 +48,12 @@ def test_the_reference_has_every_public_name_as_it_is_today():
 
 
 @pytest.mark.parametrize(
-    ("name", "quicker", "rows"), [("signals.md", "", 100), ("series.md", "--set max_epochs=2", 6)]
+    ("name", "quicker", "rows"),
+    [
+        ("signals.md", "", 100),
+        ("trials.md", "--set max_epochs=2", 10),
+        ("series.md", "--set max_epochs=2", 6),
+    ],
 )
 def test_the_walk_from_a_table_to_predictions_works(name, quicker, rows, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

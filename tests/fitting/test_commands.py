@@ -5,6 +5,7 @@ import json
 import shlex
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -49,13 +50,19 @@ def predictions(line):
 def problem(table=None, targets=("label",), **options):
     if table is not None:
         table.to_csv("table.csv", index=False)
-    return read_problem(Request(Path("table.csv"), targets, **options))
+    return first_fold(Request(Path("table.csv"), targets, **options))
+
+
+def first_fold(request):
+    found = read_problem(request)
+    train, test = next(found.splits())
+    return SimpleNamespace(**vars(found), task=found.task, train=train, test=test)
 
 
 def test_from_a_table_to_predictions(monkeypatch):
     printed = command("fit table.csv --target Label --set owa_features=2 --out model").stdout
-    assert [line.split("  ")[0] for line in printed.splitlines()[1:5]] == [
-        *(OURS, "constant guess", "linear model", "MLP")
+    assert [line.split("  ")[0] for line in printed.splitlines()[1:7]] == [
+        *(OURS, "constant guess", "linear model", "MLP", "boosted trees", "random forest")
     ]
     page = Page(Path("model/report.html"))
     assert "b" not in page.tags
@@ -94,7 +101,7 @@ def test_several_numbers_from_a_table_with_gaps():
     table.loc[[3, 4], "a"], table.loc[5, "d"] = np.nan, np.nan
     table.to_csv("table.csv", index=False)
     run = command(f"fit table.csv --target c,d --ignore label {QUICK}")
-    assert "Filled 2 missing cells" in run.stderr
+    assert "2 cells without a reading" in run.stderr
     assert "Left out 1 row" in run.stderr
     assert "True minus predicted" in Page(Path("model/report.html")).picture_texts()
     found = predictions("model table.csv")
@@ -148,34 +155,32 @@ def test_a_format_version_1_model_still_predicts():
 @pytest.mark.parametrize("step", [1, -1])
 def test_the_last_rows_in_time_are_held_out(form, step):
     table = TABLE.assign(day=pd.date_range("2020-01-01", periods=60).strftime(form))[::step]
-    assert np.array_equal(problem(table, split="time").data.test.x[:, 0], X[48:])
+    assert np.array_equal(problem(table, split="time").test.x, X[48:])
 
 
 def test_time_by_a_numeric_column_or_by_the_rows():
-    assert np.array_equal(problem(split="time").data.test.x[:, 0], X[48:])
-    assert np.array_equal(
-        problem(TABLE.assign(t=-np.arange(60.0)), time="t").data.test.x[:, 0], X[11::-1]
-    )
+    assert np.array_equal(problem(split="time").test.x, X[48:])
+    assert np.array_equal(problem(TABLE.assign(t=-np.arange(60.0)), time="t").test.x, X[11::-1])
 
 
 def test_a_spreadsheets_day_numbers_are_no_signal():
     found = problem(TABLE.assign(Date=45_000 - 7 * np.arange(60)), split="time")
-    assert np.array_equal(found.data.test.x[:, 0], X[11::-1])
+    assert np.array_equal(found.test.x, X[11::-1])
 
 
 def test_labels_that_only_look_different():
     labels = ["é", "e\u0301", "b"] * 20
     labels[2] = "b."
     found = problem(TABLE.assign(label=labels))
-    assert set(found.data.labels) == {"é", "b", "b."}
+    assert set(found.samples.y) == {"é", "b", "b."}
     assert "Only one training row has the label 'b.'. Is it misspelt?" in found.notes
 
 
 def test_groups_stay_together():
     found = problem(TABLE.assign(subject=[f"0{n % 6}" for n in range(60)]), group="Subject")
     assert found.columns.nodes == list("abcd")
-    (held,) = {0, 1, 2, 3, 4, 5} - set(map(int, found.data.groups))
-    assert np.array_equal(found.data.test.x[:, 0], X[held::6])
+    held = {0, 1, 2, 3, 4, 5} - set(map(int, found.train.groups))
+    assert np.array_equal(found.test.x, X[np.isin(np.arange(60) % 6, list(held))])
 
 
 def test_the_test_rows_shape_nothing_in_the_model():
@@ -202,8 +207,8 @@ def test_labels_from_another_file(write):
     named = TABLE.assign(name=[f"row{n}" for n in range(60)])
     write(named)
     found = problem(named.drop(columns="label"), (), labels=Path("labels.csv"), ignored=["name"])
-    assert np.array_equal(found.data.train.x[:, 0], expected.data.train.x[:, 0])
-    assert list(found.arrays(found.data.train)[1]) == list(expected.arrays(expected.data.train)[1])
+    assert np.array_equal(found.train.x, expected.train.x)
+    assert list(found.train.y) == list(expected.train.y)
 
 
 @pytest.mark.parametrize(
@@ -215,7 +220,7 @@ def test_labels_from_another_file(write):
     ],
 )
 def test_the_task_follows_the_target(values, task):
-    assert problem(TABLE.assign(label=values)).data.task == task
+    assert problem(TABLE.assign(label=values)).task == task
 
 
 CHAIN = graphs.grid((3,))
@@ -341,19 +346,19 @@ def test_the_graph_command_says_how_a_file_was_read():
     [("sensor_readings_24.data", "OUTPUT", 5456, 24), ("hungary_chickenpox.csv", "PEST", 522, 19)],
 )
 def test_real_tables(name, target, rows, nodes):
-    found = read_problem(Request(shared_file(f"signals/{name}"), [target], split="time"))
-    assert (found.data.train.size + found.data.test.size, len(found.columns.nodes)) == (rows, nodes)
+    found = first_fold(Request(shared_file(f"signals/{name}"), [target], split="time"))
+    assert (len(found.train) + len(found.test), len(found.columns.nodes)) == (rows, nodes)
 
 
 def test_the_real_brain_images():
     names = [f"{kind}_{split}_vol16_1_5.npy" for split in ("train", "test") for kind in "Xy"]
     x, y, x_test, y_test = (shared_file(f"signals/pines/{name}") for name in names)
-    found = read_problem(Request(x, labels=y, test=x_test, test_labels=y_test))
-    assert (found.data.train.x[:, 0].shape, found.data.test.x[:, 0].shape) == (
+    found = first_fold(Request(x, labels=y, test=x_test, test_labels=y_test))
+    assert (found.train.x.shape, found.test.x.shape) == (
         (1949, 369),
         (1010, 369),
     )
-    assert (found.arrays(found.data.test)[1] == "False").mean() == pytest.approx(0.801, abs=5e-4)
+    assert (found.test.y == "False").mean() == pytest.approx(0.801, abs=5e-4)
     assert (
         found.nodes.graph(CoordinatesFile(x.with_name("coords_sphere.npy")), 7).num_edges == 7 * 369
     )

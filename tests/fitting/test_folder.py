@@ -102,6 +102,7 @@ def test_one_commands_result_replaces_anothers_whole():
         "model.safetensors",
         "result.json",
         "report.html",
+        "importance.csv",
         "notes.txt",
     }
 

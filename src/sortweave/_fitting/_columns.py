@@ -129,12 +129,13 @@ def _tells_time(table: Table, name: str) -> bool:
 
 def step_columns(table: Table, taken: Sequence[str]) -> list[str]:
     """Those that count a recording's steps, and may start again with each trial."""
+
+    def counts_steps(name: str) -> bool:
+        moves = np.sign(table.frame[name].astype(float).diff())
+        return name.lower() in ("time", "timestamp", "frame") or abs(moves[moves != 0].mean()) > 0.5
+
     named = (name for name in table.file.names if _STEP_NAME.fullmatch(name) and name not in taken)
-    return [
-        name
-        for name in named
-        if name in table.typed and abs(np.sign(table.frame[name].astype(float).diff()).mean()) > 0.5
-    ]
+    return [name for name in named if name in table.typed and counts_steps(name)]
 
 
 def counts_rows(table: Table, name: str, position: int) -> bool:

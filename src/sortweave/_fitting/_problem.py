@@ -92,7 +92,7 @@ def read_problem(request: Request) -> Problem:
     tested = samples = samples_of(table, columns, values, (y, known), roles.group, order, notes)
     _check_count(samples, request.table, _FEWEST_SAMPLES)
     if missing := int(np.isnan(values).sum()):
-        notes.append(f"{counted(missing, 'cell')} had no reading, which the network is told.")
+        notes.append(f"Found {counted(missing, 'cell')} without a reading.")
     cautions = unnamed_groups(table, request, columns.nodes, y, own_targets)
     if request.test:
         tested, odd = _read_test(request, request.test, columns, task, ranges, notes)

@@ -37,11 +37,11 @@ def as_trials(X: Any, with_bads: bool = False) -> Trials | None:
     # scikit-learn's splitters make a list of single epochs.
     if all(hasattr(part, "get_montage") for part in parts):
         return _of_epochs(parts, with_bads)
-    if len(shape_of(X)) == 4:
-        return Trials(np.asarray(to_numpy(X)))
-    if parts is X and len(shape_of(X[0])) == 3:
+    if len(shape_of(X)) != 4:
+        return None
+    if parts is X:
         return Trials(_padded([np.asarray(to_numpy(trial), float) for trial in X]))
-    return None
+    return Trials(np.asarray(to_numpy(X)))
 
 
 def _of_epochs(parts: Any, with_bads: bool) -> Trials:

@@ -1,0 +1,161 @@
+"""Scores that can be trusted, and a warning beside those that cannot."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from sklearn import metrics
+
+from sortweave._fitting._folds import Units
+from sortweave._fitting._intervals import accuracy_interval
+from sortweave._fitting._scores import OURS, Scores
+from tests.fitting.test_commands import QUICK, TRAINED, command, predictions, problem
+from tests.pages import Page
+
+NOISE = np.random.default_rng(0).normal(size=(360, 4))
+RUNS = np.arange(360) // 30
+RUN_LABELS = np.array(list("abbabaababba"))[RUNS]
+
+
+@pytest.fixture(autouse=True)
+def _elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def table(x, label, **others):
+    return pd.DataFrame(x, columns=list("abcd")).assign(label=label, **others)
+
+
+def fitted(frame, options=""):
+    frame.to_csv("table.csv", index=False)
+    run = command(f"fit table.csv --target label --overwrite {QUICK} {options}")
+    return run, json.loads(Path("model/result.json").read_text())
+
+
+def test_one_wild_cell_costs_nothing_and_is_named():
+    labels = np.arange(360) % 2
+    x = 4000 + 10 * NOISE + 100 * (labels[:, None] - 0.5)
+    x[10, 1] = 700_000
+    run, result = fitted(table(x, labels), "--set max_epochs=10 --folds 2")
+    assert "700000 in row 12, column 'b'" in run.stderr
+    assert [result["scores"][m]["accuracy"] for m in (OURS, "linear model", "MLP")] == [1, 1, 1]
+
+
+def test_neighbouring_rows_under_a_random_split():
+    walks = table(NOISE.cumsum(0), RUN_LABELS)
+    run, result = fitted(walks)
+    (caution,) = (each for each in result["cautions"] if "--split time" in each)
+    assert caution in run.stdout
+    assert caution in Page(Path("model/report.html")).text
+    assert problem(walks.assign(label=np.sin(np.arange(360) / 20))).cautions
+    assert not problem(walks, split="time").cautions
+    # Sorted by its target, or with labels that do not run, a table is sound.
+    assert not problem(table(NOISE + 5 * (RUNS[:, None] > 5), RUNS > 5)).cautions
+    assert not problem(table(NOISE, NOISE[:, 0]).sort_values("a")).cautions
+    assert not problem(walks.assign(label=NOISE[:, 0] > 0)).cautions
+
+
+@pytest.mark.parametrize(
+    ("name", "options"), [("Subject_ID", {}), ("subject", {"ignored": ["subject"]}), ("who", {})]
+)
+def test_a_column_of_subjects_is_noticed(name, options):
+    frame = table(NOISE, RUN_LABELS, **{name: RUNS})
+    assert f"add --group {name}." in problem(frame, **options).cautions[0]
+    assert not problem(frame, group=name).cautions
+
+
+def test_by_group_every_class_is_tested_and_the_interval_counts_subjects():
+    frame = table(NOISE / 10 + NOISE[RUNS], RUN_LABELS, subject=RUNS)
+    for seed in range(8):
+        assert set(problem(frame, group="subject", seed=seed).test.y) == {"a", "b"}
+    run, result = fitted(frame, "--group subject")
+    assert all(each["ci_high"] - each["ci_low"] > 0.5 for each in result["scores"].values())
+    assert sum(group["size"] for group in result["groups"]) == result["test_rows"]
+    assert "Accuracy % by subject" in run.stdout
+
+
+def test_intervals_cover_the_truth_when_subjects_differ():
+    random, units, covered = np.random.default_rng(0), Units(RUNS, "group"), []
+    for _ in range(400):
+        right = random.random(360) < random.beta(2, 1, 12)[RUNS]
+        low, high = accuracy_interval(right.astype(float), np.ones(360), units)
+        covered.append(low < 2 / 3 < high)
+    assert 0.93 < np.mean(covered) < 0.995
+    wilson = stats.binomtest(int(right.sum()), 360).proportion_ci(method="wilson")
+    assert accuracy_interval(right, np.ones(360), None) == pytest.approx(tuple(wilson))
+
+
+def test_a_rare_class_is_judged_by_balanced_accuracy():
+    rare = np.arange(360) % 33 == 0
+    frame = table(NOISE + rare[:, None], rare)
+    _, result = fitted(frame, "--set class_weight=balanced")
+    assert (result["metric"], "constant guess" in result["answer"]) == ("balanced_accuracy", False)
+    assert "balanced accuracy" in result["answer"]
+    assert "class_weight=balanced" in fitted(frame)[0].stdout
+
+
+def test_other_units_are_noticed_by_new_models_and_by_stored_ones():
+    fitted(table(NOISE, RUN_LABELS))
+    table(NOISE + 273, RUN_LABELS).to_csv("kelvin.csv", index=False)
+    for model in ("model", TRAINED):
+        assert (
+            command(f"predict {model} kelvin.csv").stderr.count("outside the training range") == 1
+        )
+    assert command("predict model table.csv").stderr == ""
+    assert "outside the training range" in problem(test=Path("kelvin.csv")).cautions[0]
+
+
+@pytest.mark.parametrize("options", [{}, {"group": "subject"}, {"split": "time"}])
+def test_folds(options):
+    frame = table(NOISE, np.array(list("aab"))[np.arange(360) % 3], subject=RUNS)
+    found = problem(frame, folds=4, **options)
+    tested = np.concatenate([fold.test for fold in found.folds])
+    assert sorted(tested) == list(range(72 * ("split" in options), 360))
+    for train, test in found.folds:
+        assert (found.samples.y[test] == "b").mean() == pytest.approx(1 / 3)
+        assert not set(train) & set(test)
+        assert "group" not in options or not set(RUNS[train]) & set(RUNS[test])
+        assert "split" not in options or train.max() < test.min()
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_ranking_scores_are_scikit_learns(classes):
+    labels, chances = np.array(list("abc")[:classes], object), np.exp(NOISE[:, :classes])
+    chances /= chances.sum(1, keepdims=True)
+    truth = labels[(NOISE[:, :classes] + NOISE[::-1, :classes] - [1, 0, 0][:classes]).argmax(1)]
+    predicted = labels[chances.argmax(1)]
+    found = Scores("classification", truth, {OURS: predicted}, {OURS: chances}, labels).of(OURS)
+    judged = [0] if classes == 2 else [0, 1, 2]  # of two, the rarer
+    each = (truth[:, None] == labels)[:, judged], chances[:, judged]
+    assert [found["f1"], found["roc_auc"], found["average_precision"]] == pytest.approx(
+        [
+            metrics.f1_score(truth, predicted, labels=labels[judged], average="macro"),
+            metrics.roc_auc_score(*each),
+            metrics.average_precision_score(*each),
+        ]
+    )
+
+
+def test_marks_for_missing_give_what_empty_cells_give():
+    gaps = table(NOISE.round(3), NOISE[:, 3].round(3)).mask(np.c_[NOISE, NOISE[:, 0]] > 1.8)
+    _, expected = fitted(gaps)
+    before = predictions("model table.csv")
+    marked = gaps.fillna(-999).astype({"b": object})
+    marked.loc[gaps.b.isna(), "b"] = "broken"
+    assert fitted(marked, "--missing=-999 --missing broken")[1]["scores"] == expected["scores"]
+    assert predictions("model table.csv").equals(before)
+    assert any("--missing=-999" in note for note in problem(gaps.fillna(-999)).notes)
+    assert set(problem(table(NOISE, RUNS % 2), missing=["0"]).samples.y) == {"0", "1"}
+
+
+def test_the_nodes_that_mattered_are_listed_and_drawn():
+    frame = table(NOISE, NOISE[:, 2] > 0).rename(columns={"c": "=c"})
+    run, _ = fitted(frame, "--set max_epochs=15")
+    importance = pd.read_csv("model/importance.csv")
+    assert (list(importance), importance.node[0]) == (["node", "importance", "std"], "'=c")
+    assert importance.importance[0] > 5 * importance.importance[1:].abs().max()
+    assert "relies most on '=c'" in run.stdout
+    assert "Fall in probability" in Page(Path("model/report.html")).picture_texts()
