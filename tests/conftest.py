@@ -30,6 +30,14 @@ def _seeded():
 
 
 @pytest.fixture(autouse=True)
+def _whole_float32(monkeypatch):
+    """By default cuDNN's convolution, which layers are compared with, rounds to TF32."""
+    if torch.cuda.is_available():
+        monkeypatch.setattr(torch.backends.cudnn.conv, "fp32_precision", "ieee")
+        monkeypatch.setattr(torch.backends.cuda.matmul, "fp32_precision", "ieee")
+
+
+@pytest.fixture(autouse=True)
 def data_root(tmp_path, monkeypatch):
     """An empty data folder, and addresses with no scheme, so that no test reaches a network."""
     monkeypatch.setenv("SORTWEAVE_DATA", str(tmp_path / "data"))

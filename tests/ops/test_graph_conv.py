@@ -10,33 +10,29 @@ from torch.testing import assert_close
 
 from sortweave import graphs, nn
 from sortweave._ops.graph_conv import _torch
-from sortweave._ops.graph_conv._contractions import MixSignals, MixWeights, OneHot
+from sortweave._ops.graph_conv._contractions import MixSignals, MixWeights
 from sortweave.nn.functional import receptive_graph_conv
 from tests.helpers import LargestTensor, random_graph, with_gradients
 
 
 def forced(contraction):
-    def plan(x, edges, scheme, weight, learning):
-        return _torch._Plan(contraction, edges.by_degree)
-
-    return patch.object(_torch, "_plan", plan)
+    return patch.object(
+        _torch, "_contraction", lambda x, _, __, weight: contraction(weight, len(x))
+    )
 
 
 def chosen(layer, batch):
     x = torch.empty(batch, layer.in_channels, layer.graph.num_nodes)
-    edges = layer.graph._edges.on(x.device)
-    return _torch._plan(
-        x, edges, layer.scheme, layer.weight, layer.scheme.requires_grad
-    ).contraction
+    return type(_torch._contraction(x, layer.graph._edges.on(x.device), layer.scheme, layer.weight))
 
 
-def assert_backends_agree(x, graph, scheme, weight):
+def assert_backends_agree(x, graph, scheme, weight, tuned="torch"):
     wanted = [tensor for tensor in (x, scheme, weight) if tensor.requires_grad]
-    tuned, reference = (
+    found, reference = (
         with_gradients(receptive_graph_conv(x, graph, scheme, weight, backend=backend), *wanted)
-        for backend in ("torch", "reference")
+        for backend in (tuned, "reference")
     )
-    assert_close(tuned, reference)
+    assert_close(found, reference)
 
 
 sizes = st.integers(1, 6)
@@ -79,17 +75,15 @@ def test_the_order_follows_the_shape():
     layer = nn.ReceptiveGraphConv(graphs.window((12, 12), 5, padding=2), 64, 64)
     assert chosen(layer, batch=4) is MixSignals
     assert chosen(layer, batch=256) is MixWeights
-    nn.freeze_schemes(layer)
-    assert chosen(layer, batch=4) is OneHot
 
 
 @pytest.mark.parametrize("row", [[2.0, 0, 0], [1.0, -1, 0], [1.0, 1, 1], [0.0, 0, 0]])
-def test_a_frozen_scheme_edited_through_data_is_read_again(row):
-    layer = nn.ReceptiveGraphConv(graphs.grid((5,)), 2, 3, learn_scheme=False)
+def test_a_frozen_scheme_edited_through_data_is_read_again(row, backend):
+    layer = nn.ReceptiveGraphConv(graphs.grid((5,)), 2, 3, learn_scheme=False, backend=backend)
     x = torch.randn(2, 2, 5)
     layer(x)
     layer.scheme.data[3] = torch.tensor(row)
-    assert_backends_agree(x, layer.graph, layer.scheme, layer.weight)
+    assert_backends_agree(x, layer.graph, layer.scheme, layer.weight, backend)
 
 
 def test_first_and_second_derivatives(backend, device):

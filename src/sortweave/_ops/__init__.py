@@ -2,7 +2,7 @@
 
 from sortweave._ops._backends import BACKENDS, reads_memory
 from sortweave._ops._layout import in_layout, is_channels_last
-from sortweave._ops._precision import at_least_float32, autocast_dtype
+from sortweave._ops._precision import at_least_float32, autocast_dtype, without_autocast
 
 __all__ = [
     "BACKENDS",
@@ -11,4 +11,5 @@ __all__ = [
     "in_layout",
     "is_channels_last",
     "reads_memory",
+    "without_autocast",
 ]

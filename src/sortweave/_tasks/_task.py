@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from torch import Tensor
 from torch.nn.functional import cross_entropy, huber_loss, l1_loss, mse_loss
 
+from sortweave._placement import moved
 from sortweave._tasks._metrics import ACCURACY, BALANCED_ACCURACY, MAE, R2, RMSE, Metric, measure
 
 CLASSIFICATION, REGRESSION = "classification", "regression"
@@ -54,16 +55,16 @@ class Task:
                 found[metric.name] = measure(metric, y.numpy(), predicted.numpy())
         return {name: score if math.isfinite(score) else None for name, score in found.items()}
 
-    def batch_totals(self, outputs: Tensor, y: Tensor) -> dict[str, float]:
+    def batch_totals(self, outputs: Tensor, y: Tensor) -> dict[str, Tensor]:
         """Metrics that are means over samples, so that an epoch can add them up as it goes."""
         if ACCURACY not in self.metrics:
             return {}
-        return {ACCURACY.name: int((outputs.argmax(1) == y).sum())}
+        return {ACCURACY.name: (outputs.argmax(1) == y).sum()}
 
 
 def classification(classes: int, weights: Tensor | None = None) -> Task:
     def weighted(logits: Tensor, y: Tensor) -> Tensor:
-        weight = weights if weights is None else weights.to(logits.device)
+        weight = weights if weights is None else moved(weights, logits.device)
         return cross_entropy(logits, y, weight, reduction="none").mean()
 
     loss = cross_entropy if weights is None else weighted

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from sortweave._checks import check_choice, check_fraction, check_int, check_positive, suggestion
+from sortweave._placement import cpu_by_default
 from sortweave._tasks import CLASSIFICATION, REGRESSION
 from sortweave.data import _cifar, _mnist
 from sortweave.data._dataset import (
@@ -21,6 +22,7 @@ from sortweave.data._splits import SPLITS
 NAMES = ("digits", *_mnist.SOURCES, *_cifar.SOURCES)
 
 
+@cpu_by_default()
 def load(
     name: str | os.PathLike[str] | Dataset = "digits",
     *,

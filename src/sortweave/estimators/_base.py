@@ -11,7 +11,8 @@ from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from torch import Tensor
 
-from sortweave._checks import check_choice, check_int, check_number, check_positive
+from sortweave._checks import check_choice, check_flag, check_int, check_number, check_positive
+from sortweave._placement import cpu_by_default, moved
 from sortweave._tasks import Task
 from sortweave.data import Split, hold_out
 from sortweave.estimators._encoder import Encoded, Encoder
@@ -49,6 +50,7 @@ ARGUMENTS = """
         validation_split: "random", or "time" for the last rows. `fit(X, y, groups=...)` holds out
             whole groups instead.
         device: "cpu", "cuda", "cuda:N" or "auto", for training. The fitted model is on the CPU.
+        deterministic: If false, a GPU may use faster kernels that do not repeat bit for bit.
         verbose: Report each epoch on standard error.
         random_state: Fixes the split, the weights and the batches.{more}
 
@@ -72,6 +74,7 @@ ARGUMENTS = """
 
 
 class GraphEstimator(BaseEstimator):
+    deterministic = True  # for an older pickle
     _checkpoint: Checkpoint | None = None
     _node_names: list[str] | None = None  # where X cannot carry them
     _rate: float | None = None
@@ -95,6 +98,7 @@ class GraphEstimator(BaseEstimator):
         validation_fraction: float = 0.15,
         validation_split: str = "random",
         device: str = "cpu",
+        deterministic: bool = True,
         verbose: bool = False,
         random_state: Any = None,
     ) -> None:
@@ -114,6 +118,7 @@ class GraphEstimator(BaseEstimator):
         self.validation_fraction = validation_fraction
         self.validation_split = validation_split
         self.device = device
+        self.deterministic = deterministic
         self.verbose = verbose
         self.random_state = random_state
 
@@ -127,6 +132,7 @@ class GraphEstimator(BaseEstimator):
             check_int(name, getattr(self, name))
         check_int("owa_features", self.owa_features, 0)
         check_int("batch_size", 1 if self.batch_size is None else self.batch_size)
+        check_flag("deterministic", self.deterministic)
         check_positive("learning_rate", self.learning_rate)
         check_choice("network", self.network, ("shallow", "deep"))
         check_choice("encoding", self.encoding, ("auto", "standard", "bins"))
@@ -162,6 +168,7 @@ class GraphEstimator(BaseEstimator):
         self._shape = (channels, x.shape[1] // channels)
         return x, y
 
+    @cpu_by_default()
     def _fit(self, given: Array | Trials, y: Array, groups: Any) -> None:
         """`y` holds class numbers or amounts. What decides when to stop shapes nothing else."""
         if groups is not None and np.shape(groups) != (len(y),):
@@ -190,7 +197,7 @@ class GraphEstimator(BaseEstimator):
             )
             self._design, network, self.history_ = procedure.on_rows(splits)
         # In float64, a row's prediction does not depend on the rows beside it.
-        self.network_: Any = network.to("cpu", torch.float64).eval()
+        self.network_: Any = network.cpu().double().eval()
         self._warn_of_readings(x, fitting=True)
 
     @property
@@ -262,10 +269,13 @@ class GraphEstimator(BaseEstimator):
         return self._scaled(x, dtype, keep_gaps=bool(trials) or self._design.flags_gaps)
 
     @torch.no_grad()
+    @cpu_by_default()
     def _outputs(self, X: Any) -> Tensor:
         x = self._network_input(X, np.float64)
         parts, weight = x.split(rows_at_once(x)), next(self.network_.eval().parameters())
-        return torch.cat([self.network_(part.to(weight)).cpu() for part in parts])
+        return torch.cat(
+            [self.network_(moved(part, weight.device, weight.dtype)).cpu() for part in parts]
+        )
 
     def _warn_of_readings(self, x: Array, fitting: bool) -> None:
         columns = getattr(self, "feature_names_in_", np.arange(self.n_features_in_))

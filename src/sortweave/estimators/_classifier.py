@@ -39,6 +39,7 @@ class ReceptiveGraphClassifier(ClassifierMixin, GraphEstimator):
         validation_fraction: float = 0.15,
         validation_split: str = "random",
         device: str = "cpu",
+        deterministic: bool = True,
         verbose: bool = False,
         random_state: Any = None,
         class_weight: str | dict[Any, float] | None = None,

@@ -133,6 +133,7 @@ class Procedure:
         stopping = EarlyStopping(int(np.clip(patience, 3, 30)), min_gain=1e-3)
         if checkpoint := options._checkpoint:
             checkpoint = replace(checkpoint, path=checkpoint.path.with_suffix(f".{name}"))
+        table = table.model_copy(update={"deterministic": bool(options.deterministic)})
         history = train(
             *(network, self.task, splits, table, stopping, self.seed, options.device),
             *(Reporter(options.verbose), checkpoint, rows_at_once(x)),

@@ -10,6 +10,7 @@ import torch
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
+from sortweave._placement import cpu_by_default
 from sortweave.checkpoints import read_tensors, write_tensors
 from sortweave.data import Ranges, Scaling
 from sortweave.estimators._classifier import ReceptiveGraphClassifier
@@ -48,6 +49,8 @@ def write_estimator(
     check_is_fitted(estimator, "networks_" if isinstance(estimator, SeriesModel) else "network_")
     tensors: dict[str, Tensor] = {}
     options = {k: _plain(v) for k, v in estimator.get_params(deep=False).items() if k != "graph"}
+    if options["deterministic"]:  # so that a release without it can open the file
+        del options["deterministic"]
     content = {
         "options": options | {"graph": estimator.graph is not None},
         "graph": pack_graph(cast(Graph, estimator.graph_), "graph.", tensors),
@@ -102,6 +105,7 @@ def _plain(value: Any) -> Any:
     return value if isinstance(value, str | int | float) else None
 
 
+@cpu_by_default()
 def read_estimator(path: Path) -> tuple[Estimator | SeriesModel, dict[str, Any] | None]:
     remedy = "Restore it from a copy, or fit it again."
     tensors, content = read_tensors(path, _KIND, remedy, _SERIES_KIND)

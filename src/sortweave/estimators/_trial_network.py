@@ -71,7 +71,7 @@ class TrialNet(torch.nn.Module):
         outputs = self.from_summaries(_summaries(x, within))
         if self.training:
             cut = int(_CROPPED * lengths.min())
-            start = int(torch.randint(cut + 1, ()))
+            start = int(torch.randint(cut + 1, (), device="cpu"))
             x, within = (each.narrow(2, start, steps - cut) for each in (x, within))
         maps = x.nan_to_num()
         if self.flags_gaps:

@@ -6,6 +6,7 @@ from torch import Tensor
 from sortweave._checks import check_choice, check_flag, check_int
 from sortweave._ops import BACKENDS, in_layout, is_channels_last
 from sortweave._ops import owa as ops
+from sortweave._placement import moved
 from sortweave.graphs import Graph, check_graph, check_square, edge_list
 from sortweave.nn._graph_module import GraphModule
 from sortweave.nn._inputs import check_input
@@ -187,7 +188,7 @@ def _channels_first(
             f"mask must have the input's shape without its channels, {expected}; found "
             f"{tuple(mask.shape)}."
         )
-    return x, mask.to(x.device, torch.bool).unsqueeze(1)
+    return x, moved(mask, x.device, torch.bool).unsqueeze(1)
 
 
 def _to_rank(

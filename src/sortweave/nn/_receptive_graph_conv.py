@@ -13,6 +13,7 @@ from torch.utils.weak import WeakIdKeyDictionary
 from sortweave._checks import check_choice, check_flag, check_int
 from sortweave._ops import BACKENDS, autocast_dtype, reads_memory
 from sortweave._ops.graph_conv import graph_conv
+from sortweave._placement import free_to_read
 from sortweave.graphs import Array, Graph, check_graph, edge_list
 from sortweave.nn._constraints import CONSTRAINTS, project, violates
 from sortweave.nn._graph_module import GraphModule
@@ -26,6 +27,8 @@ from sortweave.nn._scheme_init import (
 )
 
 _SUCCESSORS = WeakIdKeyDictionary()
+# On an accelerator: enough to see one update, and fewer than warm up a CUDA graph.
+_STEPS_TO_WATCH = 2
 
 
 class ReceptiveGraphConv(GraphModule):
@@ -64,6 +67,7 @@ class ReceptiveGraphConv(GraphModule):
     groups = 1
     _start: Array | None = None
     _pruned = False
+    _steps_watched = 0
 
     def __init__(
         self,
@@ -162,6 +166,9 @@ class ReceptiveGraphConv(GraphModule):
         # Judged by value, because fused optimisers do not advance a tensor's version counter.
         learning = self.training and self.scheme.requires_grad and torch.is_grad_enabled()
         if not learning or not reads_memory(self.scheme):
+            return
+        self._steps_watched += 1
+        if self._steps_watched > _STEPS_TO_WATCH and not free_to_read(self.scheme):
             return
         if violates(self.scheme, self.constraint):
             self._warned = True

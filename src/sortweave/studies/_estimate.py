@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 import torch
 
+from sortweave._placement import cpu_by_default
 from sortweave._reports import TextTable
 from sortweave._wording import counted, duration
 from sortweave.studies._folder import Outcome, StudyFolder
@@ -45,6 +46,7 @@ class Estimate:
         return self._text
 
 
+@cpu_by_default()
 def estimate(
     study: StudySource,
     *,

@@ -10,6 +10,7 @@ from typing import Any
 import torch
 
 from sortweave._checks import check_int
+from sortweave._placement import cpu_by_default
 from sortweave._wording import counted, quoted
 from sortweave.studies._dispatch import Pool, dispatch
 from sortweave.studies._folder import DIVERGED, FAILED, NO_SCORE, Outcome, StudyFolder
@@ -27,6 +28,7 @@ from sortweave.training import GivenData, Reporter, importable, resolve_device
 _TELLING_RUNS = 4
 
 
+@cpu_by_default()
 def run(
     study: StudySource,
     *,

@@ -31,7 +31,7 @@ class ReceptiveGraphConv2d(ReceptiveGraphConv):
                 groups=conv.groups,
                 bias=False,
             )
-        self.to(conv.weight.device, conv.weight.dtype)
+        self.to(conv.weight.dtype).to(conv.weight.device)
         weight = weight.flatten(2).clone(memory_format=torch.contiguous_format)
         self.weight = torch.nn.Parameter(weight, conv.weight.requires_grad)
         self.bias = conv.bias

@@ -133,7 +133,7 @@ def _stays_exact(layer: Any) -> bool:
     if isinstance(layer, ReceptiveGraphConv) or "forward" in vars(layer):
         return False
     with torch.random.fork_rng([]), torch.no_grad():
-        plain = copy_of(layer).to("cpu", torch.float64).eval()
+        plain = copy_of(layer).cpu().double().eval()
         weight = _parameter(plain)
         weight.normal_()  # a weight that starts at zero would hide any fault
         spans = zip(weight.shape[2:], getattr(plain, "dilation", ()), strict=True)

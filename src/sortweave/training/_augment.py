@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from sortweave._placement import moved
 from sortweave.training._recipe import AugmentTable
 
 
@@ -37,7 +38,7 @@ def augment(x: Tensor, table: AugmentTable, generator: torch.Generator) -> Tenso
 
     def uniform(limit: float) -> Tensor:
         draws = torch.rand(len(x), *[1] * (x.ndim - 1), generator=generator)
-        return (limit * (2 * draws - 1)).to(x.device)
+        return moved(limit * (2 * draws - 1), x.device)
 
     if table.flip or table.pad or table.crop:
         x = _move_pixels(x, table, generator)
@@ -65,6 +66,6 @@ def _move_pixels(x: Tensor, table: AugmentTable, generator: torch.Generator) -> 
     if table.flip:
         flipped = torch.rand(batch, 1, generator=generator) < 0.5
         columns = torch.where(flipped, columns.flip(1), columns)
-    pixels = rows.to(x.device)[:, :, None] * width + columns.to(x.device)[:, None, :]
-    moved = x.flatten(2).gather(2, pixels.view(batch, 1, -1).expand(-1, channels, -1))
-    return moved.unflatten(2, pixels.shape[1:])
+    pixels = moved(rows, x.device)[:, :, None] * width + moved(columns, x.device)[:, None, :]
+    picked = x.flatten(2).gather(2, pixels.view(batch, 1, -1).expand(-1, channels, -1))
+    return picked.unflatten(2, pixels.shape[1:])

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from sortweave._checks import check_int
+from sortweave._placement import cpu_by_default
 from sortweave._tasks import Loss
 from sortweave.training._devices import resolve_device
 from sortweave.training._factories import Factory, importable, label_of
@@ -19,6 +20,7 @@ from sortweave.training._result import Result
 from sortweave.training._run import GivenData, Run, load_data, model_origin
 
 
+@cpu_by_default()
 def fit(
     recipe: RecipeSource,
     *,

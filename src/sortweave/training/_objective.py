@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from sortweave._placement import moved
 from sortweave._tasks import LOSSES, METRICS, Loss, Metric, Task, classification, regression
 from sortweave.data import Dataset
 from sortweave.training._factories import find_function, located
@@ -40,7 +41,7 @@ def task_of(recipe: Recipe, data: Dataset, functions: Functions) -> Task:
 
 def in_deviations(loss: Loss, std: Tensor) -> Loss:
     """So that neither a target's unit nor its spread decides how fast it is learned."""
-    return lambda outputs, y: loss(outputs / std.to(y.device), y / std.to(y.device))
+    return lambda outputs, y: loss(outputs / moved(std, y.device), y / moved(std, y.device))
 
 
 def fitted_to(task: Task, outputs: Any, samples: int, functions: Functions) -> Task:

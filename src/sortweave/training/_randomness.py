@@ -35,11 +35,11 @@ def global_stream(seed: int, purpose: str, epoch: int, device: torch.device) -> 
 
 
 @contextmanager
-def deterministic(device: torch.device) -> Iterator[None]:
-    """Ask for kernels that repeat; an operation that has none warns."""
-    if device.type == "cuda":
+def deterministic(device: torch.device, wanted: bool) -> Iterator[None]:
+    """Ask for kernels that repeat; an operation that has none warns. Or change nothing."""
+    if wanted and device.type == "cuda":
         os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
-    if torch.are_deterministic_algorithms_enabled():
+    if not wanted or torch.are_deterministic_algorithms_enabled():
         yield
         return
     settings = [

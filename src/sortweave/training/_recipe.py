@@ -106,6 +106,7 @@ class TrainingTable(TomlTable):
     precision: Literal["float32", "bfloat16", "float16"] = "float32"
     test_every_epoch: bool = False
     threads: Annotated[int, Field(ge=1, le=1024)] | None = None
+    deterministic: bool = True
     patience: Count | None = None
     loss: str | None = None
     metric: str | None = None

@@ -118,7 +118,8 @@ class Run:
 
     @contextmanager
     def repeatably(self) -> Iterator[None]:
-        with deterministic(self._device), using_threads(self._recipe.training.threads):
+        table = self._recipe.training
+        with deterministic(self._device, table.deterministic), using_threads(table.threads):
             yield
 
     def describe(self) -> dict[str, Any]:

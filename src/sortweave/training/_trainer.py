@@ -2,12 +2,12 @@
 
 import math
 import time
-from collections import Counter
 from collections.abc import Callable, Mapping
 
 import torch
 from torch import Tensor
 
+from sortweave._placement import callers_default_device, moved
 from sortweave._tasks import Task
 from sortweave.checkpoints import tensor_state
 from sortweave.data import Batches
@@ -21,6 +21,7 @@ from sortweave.training._randomness import deterministic, generator, global_stre
 from sortweave.training._recipe import Recipe
 from sortweave.training._result import DivergedError, Epoch
 from sortweave.training._stopping import EarlyStopping
+from sortweave.training._tally import Tally
 
 
 class Trainer:
@@ -59,7 +60,7 @@ class Trainer:
             reporter.say(f"Resuming after epoch {len(self.history)}.")
         epochs, steps = self._table.total_epochs, self.steps_per_epoch
         progress = reporter.step_progress(len(self.history) * steps, epochs * steps)
-        with deterministic(self._device), progress as advance:
+        with deterministic(self._device, self._table.deterministic), progress as advance:
             while not self.finished:
                 self._run_epoch(advance)
                 if checkpoint and (self.finished or checkpoint.is_due()):
@@ -106,20 +107,21 @@ class Trainer:
         order = torch.randperm(size, generator=generator(self._seed, "batches", epoch))
         augmentation = generator(self._seed, "augmentation", epoch)
         self.model.train()
-        total_loss, seen, totals = 0.0, 0, Counter[str]()
+        tally = Tally()
         for number, rows in enumerate(order.split(self.batch_size)[: self.steps_per_epoch]):
             loss, outputs, y = self._forward(rows, augmentation)
-            if not math.isfinite(value := loss.item()):
-                raise self._diverged(f"the loss is {value} at step {number + 1}", epoch)
+            tally.add(loss, self.task.batch_totals(outputs, y), len(y))
+            if tally.fault:
+                break
             self._step(loss, epoch * self.steps_per_epoch + number)
-            total_loss += value * len(y)
-            totals.update(self.task.batch_totals(outputs, y))
-            seen += len(y)
-            after_step(total_loss / seen)
-        return {"loss": total_loss / seen} | {f"train_{key}": totals[key] / seen for key in totals}
+            after_step(tally.loss)
+        tally.read()
+        if tally.fault:
+            raise self._diverged(tally.fault, epoch)
+        return tally.record()
 
     def _forward(self, rows: Tensor, augmentation: torch.Generator) -> tuple[Tensor, ...]:
-        x, y = (tensor.to(self._device) for tensor in self._splits["train"].batch(rows))
+        x, y = (moved(tensor, self._device) for tensor in self._splits["train"].batch(rows))
         outputs = self.task.shaped(self.outputs(augment(x, self._augment, augmentation)))
         return self.task.loss(outputs, y), outputs, y
 
@@ -147,8 +149,8 @@ class Trainer:
     def outputs(self, x: Tensor) -> Tensor:
         mixed = self._table.precision != "float32"
         dtype = getattr(torch, self._table.precision) if mixed else None
-        with torch.autocast(self._device.type, dtype, enabled=mixed):
-            return self.model(x.to(self._device, self._dtype))
+        with torch.autocast(self._device.type, dtype, enabled=mixed), callers_default_device():
+            return self.model(moved(x, self._device, self._dtype))
 
     @torch.no_grad()
     def predictions(self, name: str, epoch: int) -> tuple[Tensor, Tensor]:

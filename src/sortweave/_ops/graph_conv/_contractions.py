@@ -92,25 +92,3 @@ class MixWeights(Contraction):
             (grad_mixed @ self.weight.T).view_as(scheme) if needs.scheme else None,
             scheme.flatten(0, 1).T @ grad_mixed if needs.weight else None,
         )
-
-
-class OneHot(Contraction):
-    """Nothing to mix: neighbour k was gathered because it uses weight k."""
-
-    signal_axes = (2, 0, 1)
-    weight_axes = (0, 2, 1)
-
-    def _patches(self, neighbors: Tensor) -> Tensor:
-        by_weight = neighbors.unflatten(2, (self.batch, self.in_channels))
-        return by_weight.transpose(1, 2).reshape(-1, self.weight.shape[1])
-
-    def forward(self, neighbors: Tensor, scheme: Tensor) -> Tensor:
-        return (self._patches(neighbors) @ self.weight.T).view(len(neighbors), -1)
-
-    def backward(self, neighbors: Tensor, scheme: Tensor, grad: Tensor, needs: Needs) -> Gradients:
-        grad = grad.view(-1, self.out_channels)
-        grad_weight = grad.T @ self._patches(neighbors) if needs.weight else None
-        if not needs.x:
-            return None, None, grad_weight
-        grad_patches = (grad @ self.weight).view(-1, self.batch, self.kernel_size, self.in_channels)
-        return grad_patches.transpose(1, 2).reshape(neighbors.shape), None, grad_weight

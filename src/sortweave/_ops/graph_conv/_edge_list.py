@@ -1,26 +1,14 @@
 """A graph's edges, from which each device's copy is made once."""
 
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 from weakref import WeakValueDictionary
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from sortweave._ops._backends import reads_memory
-from sortweave._ops.graph_conv._edges import Edges
-
-Indices = NDArray[np.int64]
-
-
-class Padded(NamedTuple):
-    """Targets of about the same degree. Padding names one source and one edge past the last."""
-
-    targets: Indices  # (n,)
-    sources: Indices  # (n, degree)
-    edges: Indices  # (n, degree)
+from sortweave._ops.graph_conv._edges import Edges, Indices, Padded, padded
 
 
 class EdgeList:
@@ -61,17 +49,7 @@ class EdgeList:
 
     @cached_property
     def padded(self) -> list[Padded]:
-        """A group for each doubling of the degree, so that padding at most doubles the edges."""
-        sources, targets = np.append(self.array[0], self.num_sources), self.array[1]
-        degrees = np.bincount(targets, minlength=self.num_targets)
-        starts, classes = degrees.cumsum() - degrees, np.ceil(np.log2(degrees.clip(min=1)))
-        groups = []
-        for members in (np.flatnonzero(classes == each) for each in np.unique(classes)):
-            steps = np.arange(max(1, degrees[members].max()))
-            real = steps < degrees[members, None]
-            edges = np.where(real, starts[members, None] + steps, len(targets))
-            groups.append(Padded(members, sources[edges], edges))
-        return groups
+        return padded(self.array, self.num_sources, self.num_targets)
 
 
 _BY_ADDRESS: WeakValueDictionary[int, EdgeList] = WeakValueDictionary()

@@ -5,16 +5,28 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
+
+Indices = NDArray[np.int64]
+
+
+class Padded(NamedTuple):
+    """Targets of about the same degree. Padding names one source and one edge past the last."""
+
+    targets: Indices  # (n,)
+    sources: Indices  # (n, degree)
+    edges: Indices  # (n, degree), rows of the scheme
 
 
 class Neighborhoods(NamedTuple):
-    """Some targets with the same number of edges, so that their neighbours form a matrix."""
+    """The same on a device."""
 
-    targets: Tensor  # (n,)
-    sources: Tensor  # (n, degree)
-    edges: Tensor  # (n, degree), rows of the scheme
+    targets: Tensor
+    sources: Tensor
+    edges: Tensor
 
     @property
     def degree(self) -> int:
@@ -52,12 +64,22 @@ class Edges:
 
     @cached_property
     def by_degree(self) -> list[Neighborhoods]:
-        """The targets that have edges, by rising degree. Nothing is padded, so hubs are free."""
-        ordered, targets = self.starts.diff().sort(stable=True)
-        values, counts = ordered.unique_consecutive(return_counts=True)
-        groups = []
-        for degree, members in zip(values.tolist(), targets.split(counts.tolist()), strict=True):
-            if degree:
-                edges = self.starts[members, None] + torch.arange(degree, device=members.device)
-                groups.append(Neighborhoods(members, self.sources[edges], edges))
-        return groups
+        array = torch.stack([self.sources, self.targets]).cpu().numpy()
+        return [
+            Neighborhoods(*(torch.from_numpy(table).to(self.sources.device) for table in group))
+            for group in padded(array, self.num_sources, self.num_targets)
+        ]
+
+
+def padded(array: Indices, num_sources: int, num_targets: int) -> list[Padded]:
+    """A group for each doubling of the degree: few groups, which at most double the edges."""
+    sources, targets = np.append(array[0], num_sources), array[1]
+    degrees = np.bincount(targets, minlength=num_targets)
+    starts, classes = degrees.cumsum() - degrees, np.ceil(np.log2(degrees.clip(min=1)))
+    groups = []
+    for members in (np.flatnonzero(classes == each) for each in np.unique(classes)):
+        steps = np.arange(max(1, degrees[members].max()))
+        real = steps < degrees[members, None]
+        edges = np.where(real, starts[members, None] + steps, len(targets))
+        groups.append(Padded(members, sources[edges], edges))
+    return groups

@@ -1,10 +1,10 @@
 """Work through the targets in cache-sized tiles, in the cheapest order for the shape."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from sortweave._ops._layout import empty_in_layout, in_layout, is_channels_last
 from sortweave._ops._precision import at_least_float32
@@ -12,7 +12,6 @@ from sortweave._ops.graph_conv._contractions import (
     Contraction,
     MixSignals,
     MixWeights,
-    OneHot,
 )
 from sortweave._ops.graph_conv._edges import Edges, Neighborhoods
 from sortweave._ops.graph_conv._gradients import Gradients, Needs
@@ -24,54 +23,29 @@ _ACCELERATOR_TILE = 2**25
 _THIN_PRODUCT_COST = 2
 
 
-class _Plan(NamedTuple):
-    contraction: type[Contraction]
-    groups: list[Neighborhoods]
-
-
 def _tile_values(x: Tensor) -> int:
     return _CPU_TILE if x.device.type == "cpu" else _ACCELERATOR_TILE
 
 
-def _one_hot_table(edges: Edges, scheme: Tensor) -> Neighborhoods | None:
-    """The source for each target and weight, if the scheme names at most one for each.
-
-    The values are read on every call, because a write through `.data` leaves no other trace.
-    """
-    largest, chosen = scheme.max(1)
-    if not ((largest == 1).all() & (scheme.count_nonzero() == len(scheme))):
-        return None
-    # An unused weight reads the row of zeros that follows the last source.
-    sources = edges.sources.new_full((edges.num_targets, scheme.shape[1]), edges.num_sources)
-    sources[edges.targets, chosen] = edges.sources
-    if (sources != edges.num_sources).sum() != len(scheme):
-        return None
-    targets = torch.arange(edges.num_targets, device=sources.device)
-    return Neighborhoods(targets, sources, edges=sources[:, :0])
-
-
-def _plan(x: Tensor, edges: Edges, scheme: Tensor, weight: Tensor, learning: bool) -> _Plan:
+def _contraction(x: Tensor, edges: Edges, scheme: Tensor, weight: Tensor) -> Contraction:
+    """By the shapes alone: to read the scheme's values would be to wait for the device."""
     batch = len(x)
     out_channels, in_channels, kernel_size = weight.shape
-    if not learning and (table := _one_hot_table(edges, scheme)) is not None:
-        return _Plan(OneHot, [table])
-
     # Multiplications for each input channel.
     per_target = _THIN_PRODUCT_COST * len(scheme) + edges.num_targets * out_channels
     mix_signals = batch * kernel_size * per_target
     mix_weights = len(scheme) * out_channels * (_THIN_PRODUCT_COST * kernel_size + batch)
     # A target is never split, so a hub would need all its edges' matrices at once.
     fits = edges.largest_degree * in_channels * out_channels <= _tile_values(x)
-    contraction = MixWeights if fits and mix_weights < mix_signals else MixSignals
-    return _Plan(contraction, edges.by_degree)
+    return (MixWeights if fits and mix_weights < mix_signals else MixSignals)(weight, batch)
 
 
 def _tiles(
-    plan: _Plan, contraction: Contraction, rows: Tensor, scheme: Tensor
+    edges: Edges, contraction: Contraction, rows: Tensor, scheme: Tensor
 ) -> Iterator[tuple[Neighborhoods, Tensor, Tensor]]:
     """Each tile with its neighbours' values (n, D, B * P) and its part of the scheme."""
-    threads = torch.get_num_threads()
-    for group in plan.groups:
+    threads, scheme = torch.get_num_threads(), pad(scheme, (0, 0, 0, 1))
+    for group in edges.by_degree:
         size = max(1, _tile_values(rows) // contraction.values_per_target(group.degree))
         if size > threads:  # a batched product gives each thread whole targets
             size -= size % threads
@@ -100,11 +74,10 @@ def _restore(flat: Tensor, shape: tuple[int, ...], axes: tuple[int, int, int]) -
 
 
 def forward(x: Tensor, edges: Edges, scheme: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-    plan = _plan(x, edges, scheme, weight, scheme.requires_grad)
-    contraction = plan.contraction(weight, len(x))
+    contraction = _contraction(x, edges, scheme, weight)
     rows = _node_rows(x, contraction.signal_axes)
-    y = x.new_zeros(edges.num_targets, len(x) * len(weight))
-    for tile, neighbors, shares in _tiles(plan, contraction, rows, scheme):
+    y = x.new_empty(edges.num_targets, len(x) * len(weight))
+    for tile, neighbors, shares in _tiles(edges, contraction, rows, scheme):
         y.index_copy_(0, tile.targets, contraction.forward(neighbors, shares))
     shape = len(x), len(weight), edges.num_targets
     result = empty_in_layout(x, shape, is_channels_last(x))
@@ -114,15 +87,14 @@ def forward(x: Tensor, edges: Edges, scheme: Tensor, weight: Tensor, bias: Tenso
 def backward(
     x: Tensor, edges: Edges, scheme: Tensor, weight: Tensor, grad: Tensor, needs: Needs
 ) -> Gradients:
-    plan = _plan(x, edges, scheme, weight, needs.scheme)
-    contraction = plan.contraction(weight, len(x))
+    contraction = _contraction(x, edges, scheme, weight)
     rows = _node_rows(x, contraction.signal_axes)
     grad = _node_rows(grad, contraction.signal_axes)
     wide = at_least_float32(x.dtype)
     grad_rows = torch.zeros_like(rows, dtype=wide)
-    grad_scheme = scheme.new_empty(scheme.shape)
+    grad_scheme = scheme.new_empty(len(scheme) + 1, scheme.shape[1])  # the last for padding
     grad_weight = torch.zeros_like(contraction.weight, dtype=wide)
-    for tile, neighbors, shares in _tiles(plan, contraction, rows, scheme):
+    for tile, neighbors, shares in _tiles(edges, contraction, rows, scheme):
         of_neighbors, of_shares, of_weight = contraction.backward(
             neighbors, shares, grad.index_select(0, tile.targets), needs
         )
@@ -135,6 +107,6 @@ def backward(
     grad_x = _restore(grad_rows[:-1], x.shape, contraction.signal_axes)
     return (
         in_layout(grad_x, is_channels_last(x)) if needs.x else None,
-        grad_scheme if needs.scheme else None,
+        grad_scheme[:-1] if needs.scheme else None,
         _restore(grad_weight, weight.shape, contraction.weight_axes) if needs.weight else None,
     )

@@ -6,7 +6,8 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from sortweave._ops._precision import at_least_float32
-from sortweave._ops.graph_conv._edge_list import EdgeList, Indices
+from sortweave._ops.graph_conv._edge_list import EdgeList
+from sortweave._ops.graph_conv._edges import Indices
 
 
 def convolve(x: Tensor, edges: EdgeList, scheme: Tensor, weight: Tensor, bias: Tensor) -> Tensor:

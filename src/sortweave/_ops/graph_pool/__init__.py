@@ -6,7 +6,7 @@ from torch import Tensor
 
 from sortweave._ops._layout import in_layout, is_channels_last
 from sortweave._ops._precision import at_least_float32, without_autocast
-from sortweave._ops.graph_conv._edge_list import Indices
+from sortweave._ops.graph_conv._edges import Indices
 from sortweave._ops.owa import normalize_operators
 from sortweave._ops.owa_pool._windows import shrunk
 

@@ -10,6 +10,7 @@ import torch
 from sklearn.ensemble import HistGradientBoostingRegressor
 from torch import Tensor
 
+from sortweave._placement import cpu_by_default
 from sortweave.estimators._series._forecaster import ReceptiveGraphForecaster
 from sortweave.estimators._series._past import Past, spread_evenly
 from sortweave.graphs import Array
@@ -31,6 +32,7 @@ class Backtest:
     baselines: dict[str, Array]
 
 
+@cpu_by_default()
 def backtest(
     model: ReceptiveGraphForecaster, series: Any, first: int, trees: bool = True
 ) -> Backtest:

@@ -10,7 +10,14 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
-from sortweave._checks import check_choice, check_fraction, check_int, check_number, check_positive
+from sortweave._checks import (
+    check_choice,
+    check_flag,
+    check_fraction,
+    check_int,
+    check_number,
+    check_positive,
+)
 from sortweave._tasks import REGRESSION, Loss, Task
 from sortweave.data import WindowSplit
 from sortweave.estimators._series._encoding import Encoding, Readings, notify
@@ -34,11 +41,13 @@ NETWORK_ARGUMENTS = """neighbors: Each sensor's sources, itself included, in an 
         owa_features: Append this many ordered averages of the maps in each block.
         dropout, learning_rate, weight_decay, batch_size: For training, by AdamW.
         device: "cpu", "cuda", "cuda:N" or "auto", for training. The fitted model is on the CPU.
+        deterministic: If false, a GPU may use faster kernels that do not repeat bit for bit.
         verbose: Report each epoch on standard error.
         random_state: Fixes the weights, the batches and all else that is drawn."""
 
 
 class SeriesEstimator(BaseEstimator):
+    deterministic = True  # for an older pickle
     _checkpoint: Checkpoint | None = None
     history_: list[dict[str, Any]]
 
@@ -54,6 +63,7 @@ class SeriesEstimator(BaseEstimator):
         check_int("owa_features", self.owa_features, 0)
         check_int("window", 1 if self.window is None else self.window)
         check_choice("layer", self.layer, LAYERS)
+        check_flag("deterministic", self.deterministic)
         check_positive("learning_rate", self.learning_rate)
         check_fraction("dropout", self.dropout)
         if check_number("weight_decay", self.weight_decay) < 0:
@@ -106,6 +116,7 @@ class SeriesEstimator(BaseEstimator):
             learning_rate=float(self.learning_rate),
             weight_decay=float(self.weight_decay),
             average_decay=0.99,
+            deterministic=bool(self.deterministic),
             **schedule,
         )
         task = Task(REGRESSION, (y.shape[1] * (1 + spreads), y.shape[2]), loss, ())

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from sortweave._checks import check_flag, check_int, check_number, check_positive
+from sortweave._placement import cpu_by_default
 from sortweave.data import Split, WindowSplit
 from sortweave.estimators._series._base import (
     GRAPH_ARGUMENT,
@@ -102,6 +103,7 @@ class ReceptiveGraphForecaster(SeriesEstimator):
         weight_decay: float = 0.01,
         batch_size: int = 32,
         device: str = "cpu",
+        deterministic: bool = True,
         verbose: bool = False,
         random_state: Any = None,
     ) -> None:
@@ -127,6 +129,7 @@ class ReceptiveGraphForecaster(SeriesEstimator):
         self.weight_decay = weight_decay
         self.batch_size = batch_size
         self.device = device
+        self.deterministic = deterministic
         self.verbose = verbose
         self.random_state = random_state
 
@@ -142,6 +145,7 @@ class ReceptiveGraphForecaster(SeriesEstimator):
         """A window, and then a horizon to train on and one to validate, with a little to spare."""
         return (self.window or 4) + 2 * (self.horizon + 2)
 
+    @cpu_by_default()
     def fit(self, series: Any, y: None = None) -> Self:
         """Learn from all the rows of a series. `y` is not used."""
         self._check_options()
@@ -248,6 +252,7 @@ class ReceptiveGraphForecaster(SeriesEstimator):
     def blend_(self) -> dict[str, Array]:
         return dict(zip(PARTS, self._weights.numpy(), strict=False))
 
+    @cpu_by_default()
     def predict(self, history: Any, future: Any = None) -> Any:
         """The `horizon` rows after the last of `history`; a frame with their times if it is one.
 
@@ -256,6 +261,7 @@ class ReceptiveGraphForecaster(SeriesEstimator):
         """
         return self._predict(history, future)[0]
 
+    @cpu_by_default()
     def predict_quantiles(self, history: Any, future: Any = None) -> dict[float, Any]:
         """For each quantile, the same shape. They never cross, and the median is `predict`'s."""
         return self._predict(history, future)[1]

@@ -10,6 +10,7 @@ from sklearn.base import TransformerMixin
 from torch import Tensor
 
 from sortweave._checks import check_fraction
+from sortweave._placement import cpu_by_default
 from sortweave.data import Split, WindowSplit, interpolated
 from sortweave.estimators._series._base import (
     GRAPH_ARGUMENT,
@@ -76,6 +77,7 @@ class ReceptiveGraphImputer(TransformerMixin, SeriesEstimator):
         weight_decay: float = 0.01,
         batch_size: int = 32,
         device: str = "cpu",
+        deterministic: bool = True,
         verbose: bool = False,
         random_state: Any = None,
     ) -> None:
@@ -96,6 +98,7 @@ class ReceptiveGraphImputer(TransformerMixin, SeriesEstimator):
         self.weight_decay = weight_decay
         self.batch_size = batch_size
         self.device = device
+        self.deterministic = deterministic
         self.verbose = verbose
         self.random_state = random_state
 
@@ -103,6 +106,7 @@ class ReceptiveGraphImputer(TransformerMixin, SeriesEstimator):
         super()._check_options()
         check_fraction("validation_fraction", self.validation_fraction)
 
+    @cpu_by_default()
     def fit(self, series: Any, y: None = None) -> Self:
         """Learn from the readings of a series. `y` is not used."""
         self._check_options()
@@ -146,6 +150,7 @@ class ReceptiveGraphImputer(TransformerMixin, SeriesEstimator):
             splits["validation"] = WindowSplit(live[held], partial(samples, training=False))
         return splits
 
+    @cpu_by_default()
     def transform(self, series: Any) -> Any:
         """The same table with its gaps filled, and with every reading as it was."""
         readings = self._read(series, "The series")
