@@ -1,13 +1,15 @@
 """Check, time and print rows that set a backend beside a baseline."""
 
 import argparse
-import platform
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from statistics import median
 
 import torch
 from _timing import Step, median_ratio, milliseconds, peak_mebibytes
+
+from sortweave._ops._cpu._target import TARGET
+from sortweave.training._devices import hardware
 
 
 @dataclass
@@ -32,6 +34,10 @@ def _disagreement(row: Row, backend: str) -> float:
     return max(((a - b).double().norm() / b.double().norm()).item() for a, b in pairs)
 
 
+def _time(ms: float) -> str:
+    return f"{ms:.1f}" if ms >= 1 else f"{ms:.2f}"
+
+
 def _as_ratio(cost: float, speed_up: bool) -> str:
     return f"{1 / cost:.1f}x as fast" if speed_up else f"{cost:.2f}x"
 
@@ -51,7 +57,8 @@ def main(description: str | None, rows: Iterable[Row]) -> None:
     # By default cuDNN may use TF32 and matrix products may not, which is no fair race.
     torch.backends.cudnn.conv.fp32_precision = torch.backends.cuda.matmul.fp32_precision = "ieee"
     torch.backends.cudnn.benchmark = True
-    machine = torch.cuda.get_device_name() if "cuda" in options.device else platform.machine()
+    machine = hardware(torch.device(options.device))
+    machine += f" ({TARGET.name})" if options.device == "cpu" else ""
     print(
         f"torch {torch.__version__}, {machine}, {options.threads} threads, float32, "
         f"forward + backward, medians of {options.rounds} interleaved rounds\n\n"
@@ -82,8 +89,8 @@ def _print_row(row: Row, options: argparse.Namespace) -> None:
             target = "missed: " * (cost > row.target) + _as_ratio(row.target, speed_up)
         print(
             f"| {row.work}{f' ({backend})' * (len(ours) > 1)} | {row.baseline} "
-            f"| {times[best]:.1f} | {peak_mebibytes(baselines[best]):.0f} "
-            f"| {times[backend]:.1f} | {peak_mebibytes(step):.0f} | {_as_ratio(cost, speed_up)} "
+            f"| {_time(times[best])} | {peak_mebibytes(baselines[best]):.0f} "
+            f"| {_time(times[backend])} | {peak_mebibytes(step):.0f} | {_as_ratio(cost, speed_up)} "
             f"| {target} |",
             flush=True,
         )

@@ -10,7 +10,9 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -21,19 +23,21 @@ _WARM_UP = 2
 _STATUS = Path("/proc/self/status")
 
 
-def forward_backward(layer: torch.nn.Module, x: Tensor, *others: Tensor) -> Step:
+def forward_backward(layer: torch.nn.Module, x: Tensor, *others: Tensor, around: Any = None) -> Step:
+    """`around` is a context for the forward pass, such as autocast."""
     wanted = [tensor for tensor in (x, *layer.parameters()) if tensor.requires_grad]
-    y = layer(x, *others)
+    forward = around(layer.__call__) if around else layer
+    y = forward(x, *others)
     grad = torch.empty_like(y).copy_(torch.randn(y.shape))  # the same values in any layout
-    return lambda: torch.autograd.grad(layer(x, *others), wanted, grad)
+    return lambda: torch.autograd.grad(forward(x, *others), wanted, grad)
 
 
-def training_step(model: torch.nn.Module, x: Tensor, optimizer: torch.optim.Optimizer) -> Step:
-    labels = torch.arange(len(x)) % 10
+def training_step(model: torch.nn.Module, x: Tensor, optimizer: torch.optim.Optimizer, loss: Callable[[Tensor], Tensor] | None = None) -> Step:
+    loss = loss or partial(torch.nn.functional.cross_entropy, target=torch.arange(len(x)) % 10)
 
     def step() -> None:
         optimizer.zero_grad()
-        torch.nn.functional.cross_entropy(model(x), labels).backward()
+        loss(model(x)).backward()
         optimizer.step()
 
     return step

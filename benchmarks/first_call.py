@@ -14,6 +14,8 @@ from sortweave import graphs, nn
 def first_call(name: str) -> float:
     if name == "OWA":
         layer = nn.OWA(8, 4, backend="numba")
+    elif name == "OWAPool2d":
+        layer = nn.OWAPool2d(2, backend="numba")
     else:
         layer = nn.ReceptiveGraphConv(graphs.grid((16,)), 8, 8, backend="numba")
     start = time.perf_counter()
@@ -23,7 +25,7 @@ def first_call(name: str) -> float:
 
 def main() -> None:
     print("| Layer | Compiling, s | From the cache, s |\n|---|--:|--:|")
-    for name in ("OWA", "ReceptiveGraphConv"):
+    for name in ("OWA", "OWAPool2d", "ReceptiveGraphConv"):
         with tempfile.TemporaryDirectory() as cache:
             os.environ["NUMBA_CACHE_DIR"] = cache
             with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as fresh:

@@ -12,35 +12,37 @@ from sortweave import graphs, nn
 
 
 def window_row(
-    batch: int,
-    inputs: int,
-    outputs: int,
-    side: int,
-    learn: bool,
-    target: float,
-    first: bool = False,
+    shape: tuple[int, int, int], outputs: int, size: int, target: float, *, learn: bool = True, mode: str = ""
 ) -> Row:
-    def image() -> torch.Tensor:
-        return torch.randn(batch, inputs, side, side)
+    """`shape` is the batch, the input channels and the image's side."""
+    batch, inputs, side = shape
+    groups = inputs if mode == "depthwise" else 1
 
-    def convolution() -> list[Step]:
-        layer = torch.nn.Conv2d(inputs, outputs, 5, padding=2)
-        return [forward_backward(layer, image().requires_grad_(not first))]
+    def step(layer: torch.nn.Module, x: torch.Tensor) -> Step:
+        if mode == "forward only":
+            return torch.no_grad()(lambda: [layer(x)])
+        x.requires_grad_(mode != "no input gradient")
+        lower = torch.autocast(x.device.type, torch.bfloat16) if mode == "bfloat16" else None
+        return forward_backward(layer, x, around=lower)
+
+    def convolutions() -> list[Step]:
+        layer = torch.nn.Conv2d(inputs, outputs, size, padding=size // 2, groups=groups)
+        return [step(layer, torch.randn(batch, inputs, side, side))]
 
     def ours(backend: str) -> Step:
-        graph = graphs.window((side, side), 5, padding=2)
+        graph = graphs.window((side, side), size, padding=size // 2)
         layer = nn.ReceptiveGraphConv(
-            graph, inputs, outputs, learn_scheme=learn, backend=backend,
+            graph, inputs, outputs, groups=groups, learn_scheme=learn, backend=backend,
             # Training leaves no scheme one-hot, and one that is would take a short cut.
             init="uniform" if learn else "one_hot",
         )  # fmt: skip
-        return forward_backward(layer, image().flatten(2).requires_grad_(not first))
+        return step(layer, torch.randn(batch, inputs, side**2))
 
     work = (
-        f"Graph, {'learned' if learn else 'frozen one-hot'} 5x5, {inputs} to {outputs}, "
-        f"{side}x{side}, batch {batch}{', no input gradient' * first}"
+        f"{'Learned' if learn else 'Frozen one-hot'} {size}x{size}, {inputs} to {outputs}, "
+        f"{side}x{side}, batch {batch}{f', {mode}' if mode else ''}"
     )
-    return Row(work, "`Conv2d`", convolution, ours, target)
+    return Row(work, "`Conv2d`", convolutions, ours, target, checked=mode != "bfloat16")
 
 
 def irregular_row(batch: int = 32, channels: int = 64, nodes: int = 1024) -> Row:
@@ -88,35 +90,29 @@ def time_axis_row(batch: int, channels: int, frames: int, nodes: int) -> Row:
     return Row(work, "Frames in the batch", lambda: [step(folded)], partial(step, shape), 1.05)
 
 
-def depthwise_row(batch: int, channels: int, side: int) -> Row:
-    def convolution() -> list[Step]:
-        layer = torch.nn.Conv2d(channels, channels, 3, padding=1, groups=channels)
-        return [
-            forward_backward(layer, torch.randn(batch, channels, side, side, requires_grad=True))
-        ]
-
-    def ours(backend: str) -> Step:
-        graph = graphs.window((side, side), 3, padding=1)
-        layer = nn.ReceptiveGraphConv(
-            graph, channels, channels, init="uniform", groups=channels, backend=backend
-        )
-        return forward_backward(layer, torch.randn(batch, channels, side**2, requires_grad=True))
-
-    work = f"Graph, learned 3x3, depthwise, {channels} channels, {side}x{side}, batch {batch}"
-    return Row(work, "`Conv2d`", convolution, ours, None)
+def has_bfloat16() -> bool:
+    if torch.get_default_device().type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()
 
 
 def rows() -> Iterator[Row]:
-    for learn, target in [(True, 2.2), (False, 1.4)]:
-        yield window_row(128, 64, 64, 12, learn, target)
-        yield window_row(32, 64, 64, 32, learn, target)
-        yield window_row(50, 56, 72, 19, learn, target)
-    yield window_row(128, 1, 50, 28, True, 1.5, first=True)
-    yield window_row(128, 1, 50, 28, True, 1.5)
+    for shape, outputs in [((128, 64, 12), 64), ((32, 64, 32), 64), ((50, 59, 19), 70)]:
+        yield window_row(shape, outputs, 5, 1.7)
+    for shape, outputs in [((128, 1, 28), 50), ((77, 1, 25), 45)]:
+        yield window_row(shape, outputs, 5, 1.8, mode="no input gradient")
+    frozen = [(64, 16, 32), (50, 27, 23), (64, 32, 16), (64, 64, 16)]
+    for shape in frozen:
+        yield window_row(shape, shape[1], 3, 1.3, learn=False)
+    yield window_row((64, 16, 16), 64, 3, 1.3, learn=False)
+    for shape in frozen[::3] if has_bfloat16() else ():
+        yield window_row(shape, shape[1], 3, 2, learn=False, mode="bfloat16")
+    for channels, side in [(16, 32), (27, 23), (64, 16), (64, 32)]:
+        yield window_row((1, channels, side), channels, 3, 2, learn=False, mode="forward only")
+    for shape in [(32, 128, 16), (21, 45, 27)]:
+        yield window_row(shape, shape[1], 3, 2, mode="depthwise")
     yield irregular_row()
     yield time_axis_row(16, 64, 50, 25)
-    yield time_axis_row(8, 32, 12, 207)
-    yield depthwise_row(32, 128, 16)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Time the OWA layer beside the reference, which sorts the activations, mixes and concatenates."""
+"""Time the OWA layer beside the fastest plain formula, which sorts the activations."""
 
 from collections.abc import Iterator
 
@@ -8,46 +8,51 @@ from _timing import Step, forward_backward
 
 from sortweave import nn
 
-# Channels and side at VGG13's nine positions.
-POSITIONS = [
-    (64, 32),
-    (64, 16),
-    (128, 16),
-    (128, 8),
-    (256, 8),
-    (256, 4),
-    (512, 4),
-    (512, 2),
-    (512, 2),
-]
+
+class Sorting(torch.nn.Module):
+    """Gather whole channels in their order, and then one product."""
+
+    def __init__(self, layer: nn.OWA) -> None:
+        super().__init__()
+        self.layer = layer
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        batch, channels = x.shape[:2]
+        rows = self.layer._ranking(x) + channels * torch.arange(batch)[:, None]
+        ordered = x.reshape(batch * channels, -1).index_select(0, rows.flatten())
+        averages = torch.bmm(self.layer.operators().expand(batch, -1, -1), ordered.view(batch, channels, -1))
+        return torch.cat([x, averages.view(batch, -1, *x.shape[2:])], 1)
 
 
 def row(
     shape: tuple[int, ...], order: str, speed_up: float, note: str = "", features: int = 16
 ) -> Row:
-    def ours(backend: str) -> Step:
+    def step(layer: torch.nn.Module) -> Step:
         x = torch.randn(shape).relu()
         if "channels-last" in note:
             x = x.to(memory_format=torch.channels_last)
-        layer = nn.OWA(shape[1], features, order=order, backend=backend)
         return forward_backward(layer, x.requires_grad_())
 
-    work = f"OWA {shape}, {order}{note}"
-    return Row(work, "reference", lambda: [ours("reference")], ours, 1 / speed_up)
+    def owa(backend: str) -> nn.OWA:
+        return nn.OWA(shape[1], features, order=order, backend=backend)
+
+    def sorting() -> list[Step]:
+        return [step(Sorting(owa("torch"))), step(owa("reference"))]
+
+    work = f"OWA {shape}, {order.replace('_', ' ')}{note}"
+    return Row(work, "Sorting", sorting, lambda backend: step(owa(backend)), 1 / speed_up)
 
 
 def rows() -> Iterator[Row]:
-    for order in ("sum", "total_variation"):
-        yield row((128, 128, 16, 16), order, 4)
-        yield row((128, 64, 32, 32), order, 4)
-        yield row((100, 96, 23, 19), order, 4, ", 12 features", features=12)
-        yield row((128, 128, 16, 16), order, 4, ", channels-last")
-    for order in ("max", "median", "entropy", "random", "none"):
+    yield row((128, 128, 16, 16), "sum", 4)
+    yield row((128, 96, 18, 18), "sum", 4)
+    yield row((100, 96, 23, 19), "sum", 4, ", 12 features", features=12)
+    yield row((128, 64, 32, 32), "sum", 4)
+    yield row((128, 128, 16, 16), "sum", 4, ", channels-last")
+    for shape in [(128, 256, 8, 8), (128, 512, 4, 4), (128, 512, 2, 2), (100, 541, 2, 2)]:
+        yield row(shape, "sum", 1)
+    for order in ("total_variation", "max", "entropy"):
         yield row((128, 128, 16, 16), order, 1)
-    for channels, side in dict.fromkeys(POSITIONS):
-        if (position := POSITIONS.index((channels, side)) + 1) not in (1, 3):  # those are above
-            where = "positions 8 and 9" if position == 8 else f"position {position}"
-            yield row((128, channels, side, side), "sum", 1, f", {where}")
 
 
 if __name__ == "__main__":

@@ -15,16 +15,26 @@ from sortweave._ops._precision import at_least_float32
 BACKENDS = ("auto", "numba", "triton", "torch", "reference")
 
 # Below this many multiplications, a call is too cheap to be worth loading or compiling a kernel.
-_SMALL_WORK = 2**22
+_SMALL_WORK = 2**19
 _logger = logging.getLogger("sortweave")
 
 
-def choose(backend: str, x: Tensor, *others: Tensor, work: int) -> str:
-    """The backend to run. "auto" falls back quietly; one asked for by name runs or says why not."""
+def choose(backend: str, x: Tensor, *others: Tensor, work: int, tasks: int) -> str:
+    """The backend to run. "auto" falls back quietly; one asked for by name runs or says why not.
+
+    `tasks` are the pieces of the work that threads could share out.
+    """
+    # No tracer or transform can see into a kernel, whichever was asked for.
+    if backend != "reference" and not reads_memory(x, *others):
+        return "torch"
+    return choose_kernel(backend, x, *others, work=work, tasks=tasks)
+
+
+def choose_kernel(backend: str, x: Tensor, *others: Tensor, work: int, tasks: int) -> str:
+    """The same for tensors whose memory is known to be readable."""
     if backend in ("torch", "reference"):
         return backend
-    # No tracer or transform can see into a kernel, whichever was asked for.
-    if not reads_memory(x, *others) or (backend == "auto" and not _suits_numba(x, work)):
+    if backend == "auto" and (work < _SMALL_WORK or x.ndim < 3 or 2 * tasks < torch.get_num_threads()):
         return "torch"
     # Triton is never chosen here: it has not been measured on a real card.
     name = "numba" if backend == "auto" else backend
@@ -37,21 +47,20 @@ def choose(backend: str, x: Tensor, *others: Tensor, work: int) -> str:
     return "torch"
 
 
-def _suits_numba(x: Tensor, work: int) -> bool:
-    # Its threads share out the samples, so a small batch would leave most of them idle.
-    return work >= _SMALL_WORK and x.ndim > 2 and 2 * x.shape[0] >= torch.get_num_threads()
+def working_dtype(backend: str, dtype: torch.dtype) -> torch.dtype:
+    """Numba has no half-precision types, so its kernels get float32."""
+    return at_least_float32(dtype) if backend.startswith("numba") else dtype
 
 
-def working_dtype(backend: str, x: Tensor) -> torch.dtype:
-    """Numba has no half-precision types, so its kernels get float32 copies."""
-    return at_least_float32(x.dtype) if backend == "numba" else x.dtype
+def needs_gradients(*tensors: Tensor) -> bool:
+    return torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors)
 
 
 def _obstacle(name: str, x: Tensor, others: tuple[Tensor, ...]) -> str | None:
     on_cpu = name == "numba" or os.environ.get("TRITON_INTERPRET") == "1"
     device = "cpu" if on_cpu else "cuda"
     for tensor in (x, *others):
-        if tensor.device.type != device:
+        if not (tensor.is_cpu if on_cpu else tensor.is_cuda):
             return f"needs tensors on the {device} device; found {tensor.device}"
     if name == "triton" and x.dtype == torch.float64:
         return "needs float32, bfloat16 or float16; found float64"
@@ -65,19 +74,20 @@ def is_transformed() -> bool:
 
 def reads_memory(*tensors: Tensor) -> bool:
     """Whether a kernel may work on these tensors' memory, unseen by anything that traces them."""
-    return not (
-        torch.compiler.is_compiling()
-        or torch.jit.is_tracing()
-        or is_transformed()
-        or any(type(tensor) not in (Tensor, torch.nn.Parameter) for tensor in tensors)
-        or any(map(torch._C._functorch.is_legacy_batchedtensor, tensors))
-        or any(tensor.is_meta or tensor._is_zerotensor() for tensor in tensors)
-        or torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.PROXY) is not None
-        or _counts_flops()
-    )
+    if torch.compiler.is_compiling() or torch.jit.is_tracing() or is_transformed():
+        return False
+    for tensor in tensors:
+        if type(tensor) not in (Tensor, torch.nn.Parameter) or tensor.is_meta:
+            return False
+        if tensor._is_zerotensor() or torch._C._functorch.is_legacy_batchedtensor(tensor):
+            return False
+    return not (torch._C._len_torch_dispatch_stack() and _is_watched())
 
 
-def _counts_flops() -> bool:
+def _is_watched() -> bool:
+    """By a tracer, or by a counter of operations."""
+    if torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.PROXY) is not None:
+        return True
     modes = _get_current_dispatch_mode_stack()
     return any(type(mode).__name__.endswith("FlopCounterMode") for mode in modes)
 

@@ -28,7 +28,7 @@ class OWAPool2d(OperatorModule):
         kernel_size, stride, padding, ceil_mode: As for `torch.nn.MaxPool2d`.
         channels: Give each of this many channels its own operator. By default they share one.
         init, init_scale, learn_operators: As for `OWA`.
-        backend: "auto", "torch" or "reference".
+        backend: "auto", "numba" (CPU), "torch" or "reference".
 
     Shapes:
         (B, C, H, W) to (B, C, H', W'), or both without B. `weight` is (1 or C, window size).

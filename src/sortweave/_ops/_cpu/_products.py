@@ -1,99 +1,70 @@
-"""Matrix products on flat arrays, whose rows are found through tables of offsets.
+"""Matrix products whose rows are found through tables of offsets.
 
 Gathering neighbours, scattering to them, sorting channels and transposing all become a choice of
-table, so nothing is copied first. Nothing here checks bounds.
+table, so nothing is copied first.
 """
 
-import numpy as np
-
-from sortweave._ops._cpu._jit import Array, helper
-from sortweave._ops._cpu._tile import TILE_ROWS, multiply_tile
+from sortweave._ops._cpu._jit import Floats, Ints, at, routine
+from sortweave._ops._cpu._target import TARGET, TILE_ROWS
+from sortweave._ops._cpu._tile import add_dots_tile, multiply_tiles, vector_lanes
 
 # The rows and the values of `b` in one pass: few enough to stay in cache for every tile.
-_DEPTH = 256
-_BLOCK_VALUES = 2**14
-# NumPy values, because Numba would compile a function again for each Python literal.
-SET, ADD = np.False_, np.True_
+_DEPTH, _BLOCK_VALUES = 256, 2**12
+_VECTORS, _SIDE = TARGET.tile_vectors, TARGET.dots_side
 
 
-@helper
-def offsets(count: int, stride: int) -> Array:
-    table = np.empty(count, np.int64)
-    for index in range(count):
-        table[index] = index * stride
-    return table
-
-
-@helper
+@routine
 def product(
-    c: Array,
-    c_rows: Array,
-    a: Array,
-    a_rows: Array,
-    a_columns: Array,
-    b: Array,
-    b_rows: Array,
-    width: int,
-    add: np.bool_,
-) -> None:
-    """For each j below `width`, `c[c_rows[m] + j]` becomes, or with `add` gains,
+    c: Floats, start: Floats, c_rows: Ints, rows: int,
+    a: Floats, a_rows: Ints, a_columns: Ints, depth: int,
+    b: Floats, b_rows: Ints, width: int,
+) -> None:  # fmt: skip
+    """For each m below `rows` and j below `width`, `c[c_rows[m] + j]` becomes
 
-    the sum over t of `a[a_rows[m] + a_columns[t]] * b[b_rows[t] + j]`.
+    the sum over t below `depth` of `a[a_rows[m] + a_columns[t]] * b[b_rows[t] + j]`,
+
+    plus `start[c_rows[m] + j]` if that is given. It may be `c` itself.
     """
-    if not len(c_rows):
+    if not rows:
         return
-    # Even tiles: 25 rows are five tiles of 5, not four of 6 and a slow one of 1.
-    tiles = (len(c_rows) + TILE_ROWS - 1) // TILE_ROWS
-    height, taller = divmod(len(c_rows), tiles)
-    columns = _BLOCK_VALUES // min(max(len(b_rows), 1), _DEPTH) // 16 * 16
-    for column in range(0, width, columns):
-        arrays = (c[column:], c_rows, a, a_rows, a_columns, b[column:], b_rows)
-        count = min(columns, width - column)
-        for step in range(0, max(len(b_rows), 1), _DEPTH):
-            depth, row = min(_DEPTH, len(b_rows) - step), 0
-            for tile in range(tiles):
-                rows = height + (tile < taller)
-                multiply_tile(arrays, row, rows, step, depth, count, add or step > 0)
-                row += rows
+    # Even tiles: 25 rows are five tiles of 5, not four of 6 and a slow one of 1. So too across.
+    row_tiles, lanes = (rows + TILE_ROWS - 1) // TILE_ROWS, vector_lanes(c)
+    height, taller = rows // row_tiles, rows % row_tiles
+    panel, passes = _VECTORS * lanes, (depth + _DEPTH - 1) // _DEPTH
+    steps = depth if passes < 2 else (depth + passes - 1) // passes
+    block = width if steps * width <= _BLOCK_VALUES else max(1, _BLOCK_VALUES // panel // steps) * panel
+    step = 0
+    while True:
+        before, count, column = c if step else start, min(steps, depth - step), 0
+        while column < width:
+            end = width if width - column < block + panel else column + block
+            vectors = (end - column + lanes - 1) // lanes
+            tiles = (vectors + _VECTORS - 1) // _VECTORS
+            narrow, wider = (0, 0) if width < lanes else (vectors // tiles, vectors % tiles)
+            middle, row = column + (tiles - wider) * narrow * lanes, 0
+            for tile in range(row_tiles):
+                own = height + (tile < taller)
+                for more in range(1 + (wider > 0)):
+                    arguments = (
+                        c, before, at(c_rows, row), a, at(a_rows, row), at(a_columns, step),
+                        b, at(b_rows, step), count,
+                        middle if more else column, wider if more else tiles - wider, width,
+                    )  # fmt: skip
+                    multiply_tiles(own, narrow + more, arguments)
+                row += own
+            column = end
+        if (step := step + steps) >= depth:
+            return
 
 
-@helper
+@routine
 def add_dots(
-    c: Array, c_rows: Array, a: Array, a_rows: Array, b: Array, b_rows: Array, width: int
-) -> None:
+    c: Floats, c_rows: Ints, a: Floats, a_rows: Ints, rows: int,
+    b: Floats, b_rows: Ints, columns: int, width: int,
+) -> None:  # fmt: skip
     """`c[c_rows[m] + n]` gains the sum over j of `a[a_rows[m] + j] * b[b_rows[n] + j]`."""
-    last_m, last_n = len(a_rows) - 1, len(b_rows) - 1
-    # Nine sums at a time from six rows; at the edges a row stands in for the missing ones.
-    for m in range(0, last_m + 1, 3):
-        a0, a1, a2 = (
-            a[a_rows[m] :],
-            a[a_rows[min(m + 1, last_m)] :],
-            a[a_rows[min(m + 2, last_m)] :],
-        )
-        for n in range(0, last_n + 1, 3):
-            b0, b1, b2 = (
-                b[b_rows[n] :],
-                b[b_rows[min(n + 1, last_n)] :],
-                b[b_rows[min(n + 2, last_n)] :],
+    for m in range(0, rows, _SIDE):
+        for n in range(0, columns, _SIDE):
+            add_dots_tile(
+                (at(c, n), at(c_rows, m), a, at(a_rows, m), rows - m, b, at(b_rows, n), columns - n, width)
             )
-            s00 = s01 = s02 = s10 = s11 = s12 = s20 = s21 = s22 = c.dtype.type(0)
-            for j in range(width):
-                s00, s01, s02 = s00 + a0[j] * b0[j], s01 + a0[j] * b1[j], s02 + a0[j] * b2[j]
-                s10, s11, s12 = s10 + a1[j] * b0[j], s11 + a1[j] * b1[j], s12 + a1[j] * b2[j]
-                s20, s21, s22 = s20 + a2[j] * b0[j], s21 + a2[j] * b1[j], s22 + a2[j] * b2[j]
-            sums = (s00, s01, s02, s10, s11, s12, s20, s21, s22)
-            for i in range(min(3, last_m + 1 - m)):
-                for k in range(min(3, last_n + 1 - n)):
-                    c[c_rows[m + i] + n + k] += sums[3 * i + k]
-
-
-@helper
-def copy(to: Array, source: Array, count: int) -> None:
-    for index in range(count):
-        to[index] = source[index]
-
-
-@helper
-def accumulate(to: Array, source: Array, count: int) -> None:
-    for index in range(count):
-        to[index] += source[index]

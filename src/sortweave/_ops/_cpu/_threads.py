@@ -1,75 +1,75 @@
-"""Sharing a batch among threads.
+"""Running a kernel's parts on several threads.
 
 The threads are torch's own OpenMP team where it can be reached. That team keeps spinning for a
 while after each operation, so a second pool would have to fight it for the same cores.
 """
 
 import ctypes
-import os
-from collections.abc import Callable
+from array import array
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
-from itertools import pairwise
 from typing import Any
 
 import torch
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+from torch import Tensor
 
-Calls = list[tuple[Any, ...]]
+from sortweave._ops import _openmp
+from sortweave._ops._cpu._jit import Compiled, Ints
 
-_TASK = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
-_IMPORTING_PROCESS = os.getpid()
-
-
-@cache
-def _openmp_parallel() -> Any:
-    """The entry to the runtime that torch is linked to. GNU's, LLVM's and Intel's all have it."""
-    if not torch.backends.openmp.is_available():
-        return None
-    try:
-        parallel = ctypes.CDLL(torch._C.__file__).GOMP_parallel
-    except (OSError, AttributeError):
-        return None
-    parallel.argtypes = [_TASK, ctypes.c_void_p, ctypes.c_uint, ctypes.c_uint]
-    parallel.restype = None
-    return parallel
+_KERNEL = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64)
+_NEXT_PART, _PARTS, _ADDRESS, _JOB = range(4)  # the words that the threads share
 
 
-def split_batch(batch: int) -> list[tuple[int, int]]:
-    """The first and the end sample for each thread."""
-    parts = min(batch, torch.get_num_threads())
-    return list(pairwise(batch * part // parts for part in range(parts + 1)))
+def parts_for(tasks: int) -> int:
+    return min(tasks, torch.get_num_threads())
 
 
-def run_each(kernel: Callable[..., None], calls: Calls) -> None:
-    """Call a kernel that releases the GIL with each of these arguments, in parallel."""
-    threads = torch.get_num_threads()
-    if min(threads, len(calls)) == 1:
-        for arguments in calls:
-            kernel(*arguments)
-    # After a fork, the team's threads are gone and OpenMP would wait for them for ever.
-    elif os.getpid() == _IMPORTING_PROCESS and _openmp_parallel() is not None:
-        _run_on_team(kernel, calls)
-    else:
-        with ThreadPoolExecutor(threads) as pool:
-            list(pool.map(lambda arguments: kernel(*arguments), calls))
+def run(kernel: Compiled, job: tuple[Any, ...], parts: int, like: Tensor) -> None:
+    """`job` holds whole numbers, tensors, None and tuples of those. Its floats are as in `like`."""
+    bits = 8 * like.element_size()
+    words = array("q", _with_words(job, [0, parts, address := kernel.address(bits)]))
+    start = words.buffer_info()[0]
+    if parts == 1:
+        _KERNEL(address)(start + 8 * _JOB, 0)
+    elif not _openmp.run_on_team(_take_parts.address(64), start):
+        with ThreadPoolExecutor(parts) as pool:
+            list(pool.map(_KERNEL(address), [start + 8 * _JOB] * parts, range(parts)))
 
 
-def _run_on_team(kernel: Callable[..., None], calls: Calls) -> None:
-    waiting = iter(calls)
-    finished: Calls = []
-    errors: list[BaseException] = []
+def _with_words(fields: tuple[Any, ...], words: list[int]) -> list[int]:
+    for field in fields:
+        if type(field) is int:
+            words.append(field)
+        elif isinstance(field, tuple):
+            _with_words(field, words)
+        else:
+            words.append(0 if field is None else field.data_ptr())
+    return words
 
-    def work(_: object) -> None:
-        try:
-            for arguments in waiting:
-                kernel(*arguments)
-                finished.append(arguments)
-        except BaseException as error:  # Ctrl-C too: nothing can pass through C's frames
-            errors.append(error)
 
-    # Always the whole team, or OpenMP would end and restart threads as its size changed.
-    _openmp_parallel()(_TASK(work), None, torch.get_num_threads(), 0)
-    if errors:
-        raise errors[0]
-    if len(finished) < len(calls):  # a signal arrived before `work` could catch it
-        raise KeyboardInterrupt
+@intrinsic
+def _run_next_part(typing: Any, words: Any) -> Any:
+    """False once none is left."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        word = ir.IntType(64)
+        turn, parts, address, job = (
+            builder.gep(values[0], [word(index)]) for index in (_NEXT_PART, _PARTS, _ADDRESS, _JOB)
+        )
+        part = builder.atomic_rmw("add", turn, word(1), "monotonic")
+        with builder.if_then(left := builder.icmp_signed("<", part, builder.load(parts))):
+            kind = ir.FunctionType(ir.VoidType(), [job.type, word]).as_pointer()
+            builder.call(builder.inttoptr(builder.load(address), kind), [job, part])
+        return left
+
+    return types.boolean(words), emit
+
+
+def _take(words: Ints) -> None:
+    while _run_next_part(words):
+        pass
+
+
+_take_parts = Compiled(_take, needs_routines=False)

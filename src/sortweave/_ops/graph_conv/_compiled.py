@@ -28,7 +28,7 @@ def convolve(
 ) -> Tensor:
     backend = choose_for(backend, x, scheme, weight, bias)
     edges = EdgeList.behind(index, x.shape[2], targets).on(x.device)
-    signals, *parameters = (t.to(working_dtype(backend, x)) for t in (x, scheme, weight, bias))
+    signals, *parameters = (t.to(working_dtype(backend, x.dtype)) for t in (x, scheme, weight, bias))
     with without_autocast(x):
         y = kernels_of(backend).forward(signals, edges, *parameters)
     return in_layout(y.to(x.dtype), is_channels_last(x))
@@ -46,11 +46,11 @@ def _gradients(
 ) -> list[Tensor]:
     backend = choose_for(backend, x, scheme, weight)
     edges = EdgeList.behind(index, x.shape[2], grad.shape[2]).on(x.device)
-    signals, *others = (t.to(working_dtype(backend, x)) for t in (x, scheme, weight, grad))
+    signals, *others = (t.to(working_dtype(backend, x.dtype)) for t in (x, scheme, weight, grad))
     with without_autocast(x):
         found = kernels_of(backend).backward(signals, edges, *others, Needs(*needs))
     layouts = (is_channels_last(x), False, False)
-    wanted = zip(found, layouts, needs, strict=True)
+    wanted = zip(found[:3], layouts, needs, strict=True)
     return [in_layout(each.to(x.dtype), layout) for each, layout, needed in wanted if needed]
 
 

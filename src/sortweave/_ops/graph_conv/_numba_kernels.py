@@ -1,266 +1,326 @@
 """One thread's share of the graph layer.
 
 A few samples at a time are laid out as a row for each node. For a tile of targets, the scheme mixes
-the neighbours' rows into K planes of `mixed[k][target, sample][p]`, which meet the weights while
-they are still in cache. The backward pass mixes them again rather than storing them.
+the neighbours' rows into K planes of `mixed[k][target][sample, p]`, which meet the weights while
+they are still in cache. One more plane holds ones, so that the bias is a weight like the others.
+The backward pass mixes them again rather than storing them.
 """
 
-from typing import NamedTuple
+from typing import Annotated, Any, NamedTuple
 
-import numpy as np
-
-from sortweave._ops._cpu._jit import Array, helper, kernel
-from sortweave._ops._cpu._products import ADD, SET, accumulate, add_dots, copy, offsets, product
-from sortweave._ops.graph_conv._numba_rows import Signals, load_rows, row_stride, store_rows
+from sortweave._ops._cpu._jit import Floats, Ints, at, given, helper, kernel, nothing, zero
+from sortweave._ops._cpu._lanes import LANES, add, load, splat, store
+from sortweave._ops._cpu._products import add_dots, product
+from sortweave._ops._cpu._rows import LOAD, STORE, Signals, copy, exchange, find_columns
+from sortweave._ops._cpu._transpose import transpose
 
 # With fewer input channels than this, a product along them would leave most lanes idle.
-_FEW_CHANNELS = 8
+FEW_CHANNELS = 8
+# A shorter row is mixed as fast as its part of the scheme is checked.
+_SHORTEST_PICKED_ROW = 32
 
 
-class Layer(NamedTuple):
-    starts: Array  # each target's first edge, and then the number of edges
-    sources: Array
-    scheme: Array
-    picks: Array  # each edge's weight if the scheme is one-hot, or else empty
+class Layout(NamedTuple):
+    """What follows from the shapes. Lengths are in values."""
+
+    in_channels: int
+    out_channels: int
     kernel_size: int
-    largest_degree: int
+    num_sources: int
+    num_targets: int
+    batch: int
     samples: int  # at most this many in a row
-    tile_rows: int
-
-
-class Workspace(NamedTuple):
-    """One thread's working memory."""
-
-    x_rows: Array
-    y_rows: Array
-    grad_rows: Array  # empty if the input needs no gradient
-    mixed: Array
-
-
-class Tables(NamedTuple):
-    """The offsets for a number of samples."""
-
-    width: int  # of a source's row
+    sample_parts: int
+    target_parts: int
+    tile: int  # targets that are mixed at once
+    strip: int  # targets whose outputs are held at once
+    slot: int  # of one target in a plane
     x_stride: int
     y_stride: int
-    tile: int  # targets in a tile
-    planes: Array  # of each k in `mixed`
-    features: Array  # of each (k, p) in `mixed`
-    mixed_rows: Array  # of each (target, sample) in a plane
-    y_rows: Array  # of each (target, sample) in the targets' rows
-    scheme_rows: Array  # of each edge of a target
-    scheme_columns: Array
-    neighbors: Array  # room for the offsets of one target's sources
+    plane: int
+    floats: int  # of a part's workspace
+    ints: int
+    # Offsets:
+    counting: Ints  # 0, 1, 2...
+    x_rows: Ints
+    y_rows: Ints
+    planes: Ints
+    features: Ints  # of each (k, p) in `mixed`, and then of the ones
+    scheme_rows: Ints
+    by_out_channels: Ints
+    by_features: Ints
+
+
+class Job(NamedTuple):
+    """`y` is the output, or its gradient. A gradient that is not needed is None."""
+
+    layout: Layout
+    starts: Ints  # each target's first edge, and then the number of edges
+    sources: Ints
+    scheme: Floats
+    weight: Floats  # forward (K, P, Q) and then the bias; backward (Q, K, P)
+    x: Signals
+    y: Signals
+    floats: Floats
+    ints: Ints
+    grad_x: Signals
+    grad_scheme: Floats  # one for each part
+    grad_weight: Floats  # the same, laid out as the forward's weight
+
+
+class Weights(NamedTuple):
+    to: Floats
+    to_rows: Ints
+    weight: Floats
+    rows: Ints
+    bias: Floats
+    out_channels: int
+    features: int
 
 
 @kernel
-def one_hot_picks(scheme: Array, kernel_size: int) -> Array:
-    picks = np.empty(len(scheme) // kernel_size, np.int64)
-    for edge in range(len(picks)):
-        row = scheme[edge * kernel_size :]
-        used, pick = 0, 0
+def lay_out_weights(jobs: Annotated[Any, Weights], part: int) -> None:
+    job = jobs[0]
+    transpose(job.to, job.to_rows, job.weight, job.rows, job.out_channels, job.features, 4 * LANES)
+    copy(at(job.to, job.features * job.out_channels), job.bias, job.out_channels)
+
+
+@helper
+def _fill(values: Floats, count: int, value: Any) -> None:
+    for index in range(count):
+        values[index] = value
+
+
+@helper
+def _picks(shares: Floats, degree: int, kernel_size: int, width: int, picks: Ints) -> bool:
+    """Finds each edge's weight, if they are all one-hot. A write through `.data` leaves no other
+    trace, so the values are read every time."""
+    if width < _SHORTEST_PICKED_ROW:
+        return False
+    for edge in range(degree):
+        row, used, pick = at(shares, edge * kernel_size), 0, 0
         for k in range(kernel_size):
             used += row[k] != 0
             pick += k * (row[k] != 0)
         if used != 1 or row[pick] != 1:
-            return picks[:0]
+            return False
         picks[edge] = pick
-    return picks
+    return True
 
 
 @helper
-def _nested_offsets(outer: Array, count: int, stride: int) -> Array:
-    table = np.empty(len(outer) * count, np.int64)
-    for index in range(len(table)):
-        table[index] = outer[index // count] + index % count * stride
-    return table
+def _add_row(to: Floats, source: Floats, width: int) -> None:
+    """Rows have room for whole lanes."""
+    for index in range(0, width, LANES):
+        store(to, index, add(load(to, index), load(source, index)))
 
 
 @helper
-def _tables(layer: Layer, samples: int, in_channels: int, out_channels: int) -> Tables:
-    tile = max(1, layer.tile_rows // samples)
-    width, y_stride = samples * in_channels, row_stride(samples * out_channels)
-    planes = offsets(layer.kernel_size, row_stride(tile * width))
-    unit = np.int64(1)  # a literal would compile `offsets` a second time
-    return Tables(
-        width,
-        row_stride(width),
-        y_stride,
-        tile,
-        planes,
-        _nested_offsets(planes, in_channels, unit),
-        offsets(tile * samples, in_channels),
-        _nested_offsets(offsets(tile, y_stride), samples, out_channels),
-        offsets(layer.largest_degree, layer.kernel_size),
-        offsets(layer.kernel_size, unit),
-        offsets(layer.largest_degree, unit),
-    )
-
-
-@helper
-def _neighbors(layer: Layer, at: Tables, target: int) -> Array:
-    sources = layer.sources[layer.starts[target] : layer.starts[target + 1]]
-    for index in range(len(sources)):
-        at.neighbors[index] = sources[index] * at.x_stride
-    return at.neighbors[: len(sources)]
-
-
-@helper
-def _clear(values: Array, count: int) -> None:
-    for index in range(count):
-        values[index] = 0
-
-
-@helper
-def _mix(layer: Layer, at: Tables, x_rows: Array, first: int, count: int, mixed: Array) -> None:
-    for slot in range(count):
-        edge, neighbors = layer.starts[first + slot], _neighbors(layer, at, first + slot)
-        into = mixed[slot * at.width :]
-        if len(layer.picks):
-            for plane in at.planes:
-                _clear(into[plane:], at.width)
-            for index, neighbor in enumerate(neighbors):
-                accumulate(
-                    into[at.planes[layer.picks[edge + index]] :], x_rows[neighbor:], at.width
-                )
-        else:
-            shares = layer.scheme[edge * layer.kernel_size :]
-            product(
-                into, at.planes, shares, at.scheme_columns, at.scheme_rows,
-                x_rows, neighbors, at.width, SET,
-            )  # fmt: skip
-
-
-@kernel
-def forward(
-    layer: Layer,
-    x: Signals,
-    weight: Array,
-    bias: Array,
-    y: Signals,
-    workspace: Workspace,
-    first: int,
-    end: int,
-) -> None:
-    """`weight` is laid out as (K, P, Q)."""
-    x_rows, y_rows, _, mixed = workspace
-    weight_rows = offsets(layer.kernel_size * x.channels, y.channels)
-    for sample in range(first, end, layer.samples):
-        samples = min(layer.samples, end - sample)
-        at = _tables(layer, samples, x.channels, y.channels)
-        load_rows(x_rows, at.x_stride, x, sample, samples)
-        for target in range(0, y.nodes, at.tile):
-            count = min(at.tile, y.nodes - target)
-            _mix(layer, at, x_rows, target, count, mixed)
-            outputs, rows = y_rows[target * at.y_stride :], at.y_rows[: count * samples]
-            for row in rows:
-                copy(outputs[row:], bias, y.channels)
-            product(
-                outputs, rows, mixed, at.mixed_rows, at.features,
-                weight, weight_rows, y.channels, ADD,
-            )  # fmt: skip
-        store_rows(y_rows, at.y_stride, y, sample, samples)
-
-
-@helper
-def _unweight(
-    at: Tables,
-    grads: Array,
-    rows: Array,
-    weight: Array,
-    mixed: Array,
-    spare: Array,
-    in_channels: int,
-) -> None:
-    """The gradient of `mixed`, from a tile's output gradients and weights laid out as (Q, K, P)."""
-    features = len(at.features)
-    out_channels = len(weight) // features
-    columns, weight_rows = offsets(out_channels, np.int64(1)), offsets(out_channels, features)
-    if in_channels >= _FEW_CHANNELS:
-        for k, plane in enumerate(at.planes):
-            product(
-                mixed[plane:], at.mixed_rows[: len(rows)], grads, rows, columns,
-                weight[k * in_channels :], weight_rows, in_channels, SET,
-            )  # fmt: skip
+def _mix(
+    into: Floats, planes: Ints, kernel_size: int, shares: Floats, scheme_rows: Ints, counting: Ints,
+    x_rows: Floats, sources: Ints, degree: int, x_stride: int, width: int, spare: Ints,
+) -> None:  # fmt: skip
+    """One target's neighbours into its slot of each plane."""
+    if not _picks(shares, degree, kernel_size, width, spare):
+        for edge in range(degree):
+            spare[edge] = sources[edge] * x_stride
+        product(
+            into, nothing(into), planes, kernel_size,
+            shares, counting, scheme_rows, degree, x_rows, spare, width,
+        )  # fmt: skip
         return
-    product(
-        spare, offsets(len(rows), features), grads, rows, columns,
-        weight, weight_rows, features, SET,
-    )  # fmt: skip
-    for feature in range(features):
-        to, source = mixed[at.features[feature] :: in_channels], spare[feature::features]
-        for row in range(len(rows)):
-            to[row] = source[row]
+    used = at(spare, degree)
+    for k in range(kernel_size):
+        used[k] = 0
+    for edge in range(degree):
+        to, source = at(into, planes[spare[edge]]), at(x_rows, sources[edge] * x_stride)
+        if used[spare[edge]]:
+            _add_row(to, source, width)
+        else:
+            copy(to, source, width)
+        used[spare[edge]] = 1
+    for k in range(kernel_size):
+        if not used[k]:
+            for index in range(0, width, LANES):
+                store(into, planes[k] + index, splat(zero(into)))
 
 
 @helper
 def _unmix(
-    layer: Layer,
-    at: Tables,
-    target: int,
-    grad_mixed: Array,
-    x_rows: Array,
-    grad_rows: Array,
-    grad_scheme: Array,
-) -> None:
+    grads: Floats, planes: Ints, kernel_size: int, shares: Floats, scheme_rows: Ints, counting: Ints,
+    x_rows: Floats, sources: Ints, degree: int, x_stride: int, width: int, spare: Ints,
+    grad_rows: Floats, grad_shares: Floats,
+) -> None:  # fmt: skip
     """Pass one target's part of the gradient of `mixed` on to its sources and its edges."""
-    edge, neighbors = layer.starts[target], _neighbors(layer, at, target)
-    first_share = edge * layer.kernel_size
-    if len(grad_scheme):
-        add_dots(
-            grad_scheme[first_share:], at.scheme_rows, x_rows, neighbors,
-            grad_mixed, at.planes, at.width,
-        )  # fmt: skip
-    if len(grad_rows) and len(layer.picks):
-        for index, neighbor in enumerate(neighbors):
-            accumulate(
-                grad_rows[neighbor:], grad_mixed[at.planes[layer.picks[edge + index]] :], at.width
-            )
-    elif len(grad_rows):
+    picks = at(spare, degree)
+    for edge in range(degree):
+        spare[edge] = sources[edge] * x_stride
+    if given(grad_shares):
+        add_dots(grad_shares, scheme_rows, x_rows, spare, degree, grads, planes, kernel_size, width)
+    if not given(grad_rows):
+        return
+    if _picks(shares, degree, kernel_size, width, picks):
+        for edge in range(degree):
+            _add_row(at(grad_rows, spare[edge]), at(grads, planes[picks[edge]]), width)
+    else:
         product(
-            grad_rows, neighbors, layer.scheme[first_share:], at.scheme_rows, at.scheme_columns,
-            grad_mixed, at.planes, at.width, ADD,
+            grad_rows, grad_rows, spare, degree,
+            shares, scheme_rows, counting, kernel_size, grads, planes, width,
         )  # fmt: skip
+
+
+@helper
+def _find_rows(table: Ints, targets: int, stride: int, samples: int, channels: int) -> None:
+    for target in range(targets):
+        for sample in range(samples):
+            table[target * samples + sample] = target * stride + sample * channels
 
 
 @kernel
-def backward(
-    layer: Layer,
-    x: Signals,
-    weight: Array,
-    grad: Signals,
-    grad_x: Signals,
-    grad_scheme: Array,
-    grad_weight: Array,
-    workspace: Workspace,
-    first: int,
-    end: int,
-) -> None:
-    """`weight` is laid out as (Q, K, P) and `grad_weight` as (K, P, Q). Empty ones are skipped."""
-    x_rows, y_rows, grad_rows, mixed = workspace
-    spare = np.empty(len(mixed) * (x.channels < _FEW_CHANNELS), weight.dtype)
-    weight_rows = offsets(layer.kernel_size * x.channels, grad.channels)
-    _clear(grad_scheme, len(grad_scheme))
-    _clear(grad_weight, len(grad_weight))
-    for sample in range(first, end, layer.samples):
-        samples = min(layer.samples, end - sample)
-        at = _tables(layer, samples, x.channels, grad.channels)
-        load_rows(x_rows, at.x_stride, x, sample, samples)
-        load_rows(y_rows, at.y_stride, grad, sample, samples)
-        _clear(grad_rows, len(grad_rows))
-        for target in range(0, grad.nodes, at.tile):
-            count = min(at.tile, grad.nodes - target)
-            grads, rows = y_rows[target * at.y_stride :], at.y_rows[: count * samples]
-            if len(grad_weight):
-                _mix(layer, at, x_rows, target, count, mixed)
-                product(
-                    grad_weight, weight_rows, mixed, at.features, at.mixed_rows,
-                    grads, rows, grad.channels, ADD,
+def forward(jobs: Annotated[Any, Job], part: int) -> None:
+    job = jobs[0]
+    it, x, y = job.layout, job.x, job.y
+    p, q, k = it.in_channels, it.out_channels, it.kernel_size
+    mixed, mixed_rows = at(job.floats, part * it.floats), at(job.ints, part * it.ints)
+    y_rows, out_rows = at(mixed, (k + 1) * it.plane), at(mixed_rows, it.tile * it.samples)
+    x_rows, y_columns = at(y_rows, it.strip * it.y_stride), at(out_rows, it.tile * it.samples)
+    spare = at(y_columns, it.samples * q)
+    _fill(at(mixed, k * it.plane), it.plane, 1.0)
+
+    down, across = part // it.target_parts, part % it.target_parts
+    sample, end = it.batch * down // it.sample_parts, it.batch * (down + 1) // it.sample_parts
+    first = it.num_targets * across // it.target_parts
+    last = it.num_targets * (across + 1) // it.target_parts
+    low, high = it.num_sources, 0  # the sources that these targets read
+    for edge in range(job.starts[first], job.starts[last]):
+        low, high = min(low, job.sources[edge]), max(high, job.sources[edge] + 1)
+
+    while sample < end:
+        samples = min(it.samples, end - sample)
+        find_columns(spare, x, sample * p, samples * p, p)
+        find_columns(y_columns, y, sample * q, samples * q, q)
+        exchange(
+            x_rows, at(it.x_rows, low), high - low,
+            at(x.values, low * x.node_stride), spare, samples * p, x.node_stride, LOAD,
+        )  # fmt: skip
+        _find_rows(mixed_rows, it.tile, it.slot, samples, p)
+        _find_rows(out_rows, it.tile, it.y_stride, samples, q)
+        target = held = first
+        while target < last:
+            count = min(it.tile, last - target)
+            for slot in range(count):
+                edge = job.starts[target + slot]
+                _mix(
+                    at(mixed, slot * it.slot), it.planes, k, at(job.scheme, edge * k),
+                    it.scheme_rows, it.counting, x_rows, at(job.sources, edge),
+                    job.starts[target + slot + 1] - edge, it.x_stride, samples * p, spare,
                 )  # fmt: skip
-            if len(grad_scheme) or len(grad_rows):
-                _unweight(at, grads, rows, weight, mixed, spare, x.channels)
+            product(
+                at(y_rows, (target - held) * it.y_stride), nothing(y_rows), out_rows, count * samples,
+                mixed, mixed_rows, it.features, k * p + 1, job.weight, it.by_out_channels, q,
+            )  # fmt: skip
+            target += count
+            if target == last or target - held == it.strip:
+                exchange(
+                    y_rows, it.y_rows, target - held,
+                    at(y.values, held * y.node_stride), y_columns, samples * q, y.node_stride, STORE,
+                )  # fmt: skip
+                held = target
+        sample += samples
+
+
+@kernel
+def backward(jobs: Annotated[Any, Job], part: int) -> None:
+    job = jobs[0]
+    it, x, y, grad_x = job.layout, job.x, job.y, job.grad_x
+    p, q, k = it.in_channels, it.out_channels, it.kernel_size
+    mixed, mixed_rows = at(job.floats, part * it.floats), at(job.ints, part * it.ints)
+    y_rows, out_rows = at(mixed, (k + 1) * it.plane), at(mixed_rows, it.tile * it.samples)
+    x_rows, y_columns = at(y_rows, it.strip * it.y_stride), at(out_rows, it.tile * it.samples)
+    by_row, spare = at(x_rows, it.num_sources * it.x_stride), at(y_columns, it.samples * q)
+    grad_rows = grad_scheme = grad_weight = nothing(mixed)
+    _fill(at(mixed, k * it.plane), it.plane, 1.0)
+    if given(grad_x.values):
+        grad_rows = at(by_row, k * it.plane * (p < FEW_CHANNELS))
+    if given(job.grad_scheme):
+        size = job.starts[it.num_targets] * k
+        grad_scheme = at(job.grad_scheme, part * size)
+        _fill(grad_scheme, size, 0.0)
+    if given(job.grad_weight):
+        size = (k * p + 1) * q
+        grad_weight = at(job.grad_weight, part * size)
+        _fill(grad_weight, size, 0.0)
+
+    sample, end = it.batch * part // it.sample_parts, it.batch * (part + 1) // it.sample_parts
+    while sample < end:
+        samples = min(it.samples, end - sample)
+        find_columns(spare, x, sample * p, samples * p, p)
+        find_columns(y_columns, y, sample * q, samples * q, q)
+        exchange(x_rows, it.x_rows, it.num_sources, x.values, spare, samples * p, x.node_stride, LOAD)
+        _find_rows(mixed_rows, it.tile, it.slot, samples, p)
+        _find_rows(out_rows, it.tile, it.y_stride, samples, q)
+        if given(grad_rows):
+            _fill(grad_rows, it.num_sources * it.x_stride, 0.0)
+        target = 0
+        while target < it.num_targets:
+            count = min(it.tile, it.num_targets - target)
+            grads, rows = at(y_rows, target % it.strip * it.y_stride), count * samples
+            if target % it.strip == 0:
+                exchange(
+                    y_rows, it.y_rows, min(it.strip, it.num_targets - target),
+                    at(y.values, target * y.node_stride), y_columns, samples * q, y.node_stride, LOAD,
+                )  # fmt: skip
+            if given(grad_weight):
                 for slot in range(count):
-                    grad_mixed = mixed[slot * at.width :]
-                    _unmix(layer, at, target + slot, grad_mixed, x_rows, grad_rows, grad_scheme)
-        if len(grad_rows):
-            store_rows(grad_rows, at.x_stride, grad_x, sample, samples)
+                    edge = job.starts[target + slot]
+                    _mix(
+                        at(mixed, slot * it.slot), it.planes, k, at(job.scheme, edge * k),
+                        it.scheme_rows, it.counting, x_rows, at(job.sources, edge),
+                        job.starts[target + slot + 1] - edge, it.x_stride, samples * p, spare,
+                    )  # fmt: skip
+                product(
+                    grad_weight, grad_weight, it.by_out_channels, k * p + 1,
+                    mixed, it.features, mixed_rows, rows, grads, out_rows, q,
+                )  # fmt: skip
+            if given(grad_scheme) or given(grad_rows):
+                _unweight(it, mixed, mixed_rows, rows, grads, out_rows, job.weight, by_row)
+                for slot in range(count):
+                    edge = job.starts[target + slot]
+                    _unmix(
+                        at(mixed, slot * it.slot), it.planes, k, at(job.scheme, edge * k),
+                        it.scheme_rows, it.counting, x_rows, at(job.sources, edge),
+                        job.starts[target + slot + 1] - edge, it.x_stride, samples * p, spare,
+                        grad_rows, at(grad_scheme, edge * k * given(grad_scheme)),
+                    )  # fmt: skip
+            target += count
+        if given(grad_rows):
+            find_columns(spare, grad_x, sample * p, samples * p, p)
+            exchange(
+                grad_rows, it.x_rows, it.num_sources,
+                grad_x.values, spare, samples * p, grad_x.node_stride, STORE,
+            )  # fmt: skip
+        sample += samples
+
+
+@helper
+def _unweight(
+    it: Layout, mixed: Floats, mixed_rows: Ints, rows: int,
+    grads: Floats, out_rows: Ints, weight: Floats, by_row: Floats,
+) -> None:  # fmt: skip
+    """The gradient of `mixed`, from a tile's output gradients."""
+    p, features = it.in_channels, it.kernel_size * it.in_channels
+    if p >= FEW_CHANNELS:
+        for k in range(it.kernel_size):
+            product(
+                at(mixed, it.planes[k]), nothing(mixed), mixed_rows, rows,
+                grads, out_rows, it.counting, it.out_channels, at(weight, k * p), it.by_features, p,
+            )  # fmt: skip
+        return
+    product(
+        by_row, nothing(mixed), it.by_features, rows,
+        grads, out_rows, it.counting, it.out_channels, weight, it.by_features, features,
+    )  # fmt: skip
+    for feature in range(features):
+        to, source = at(mixed, it.features[feature]), at(by_row, feature)
+        for row in range(rows):
+            to[mixed_rows[row]] = source[row * features]

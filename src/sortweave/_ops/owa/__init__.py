@@ -30,10 +30,10 @@ def normalize_operators(raw: Tensor) -> Tensor:
 def owa(
     x: Tensor, raw: Tensor, order: Order, edge_index: Tensor | None, concat: bool, backend: str
 ) -> Tensor:
-    backend = choose(backend, x, raw, work=x.numel() * raw.shape[0])
+    backend = choose(backend, x, raw, work=x.numel() * raw.shape[0], tasks=x.shape[0])
     # The output holds the input, so it keeps the input's type under autocast too.
     with without_autocast(x):
-        operators = normalize_operators(raw).to(working_dtype(backend, x))
+        operators = normalize_operators(raw).to(working_dtype(backend, x.dtype))
         if backend in ("torch", "reference"):
             mix = _reference.mix if backend == "reference" else _torch.mix
             return mix(x, operators, rank_channels(x, order, edge_index), concat)

@@ -7,65 +7,79 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sortweave._ops._cpu._jit import Array, flat
-from sortweave._ops._cpu._memory import empty
-from sortweave._ops._cpu._threads import run_each, split_batch
+from sortweave._ops._cpu._lanes import LANES, whole_lanes
+from sortweave._ops._cpu._memory import empty, indices, offsets, summed
+from sortweave._ops._cpu._threads import parts_for, run
 from sortweave._ops._layout import in_layout, is_channels_last
 from sortweave._ops.owa import _numba_kernels as kernels
-from sortweave._ops.owa._numba_kernels import Sizes
+from sortweave._ops.owa._numba_kernels import Job, Layout
 from sortweave._ops.owa._numba_scores import GIVEN, SUM, TOTAL_VARIATION, Scoring
 from sortweave._ops.owa._scores import Order
 
-_ORDERS = {"sum": SUM, "total_variation": TOTAL_VARIATION}
+_SCORED = {"sum": Scoring(SUM, 0, None, None), "total_variation": None}
+_GIVEN = Scoring(GIVEN, 0, None, None)
 # The kernel ranks by comparing every pair, which beats sorting up to about here.
-_MOST_CHANNELS = 512
+_MOST_CHANNELS = 2048
 
 
 def scores_by_itself(x: Tensor, order: Order) -> bool:
-    return isinstance(order, str) and order in _ORDERS and x.shape[1] <= _MOST_CHANNELS
+    return isinstance(order, str) and order in _SCORED and x.shape[1] <= _MOST_CHANNELS
 
 
 @lru_cache(maxsize=32)
-def _neighbors(spatial: tuple[int, ...]) -> tuple[Array, Array]:
-    """For each axis, the step to the next value, and which values have a next one."""
+def _variation(spatial: tuple[int, ...]) -> Scoring:
     steps = np.array([math.prod(spatial[axis + 1 :]) for axis in range(len(spatial))], np.int64)
     places = np.indices(spatial).reshape(len(spatial), math.prod(spatial))
-    return steps, (places < np.array(spatial, np.int64)[:, None] - 1).ravel()
+    has_next = (places < np.array(spatial, np.int64)[:, None] - 1).ravel()
+    return Scoring(TOTAL_VARIATION, len(spatial), *map(torch.from_numpy, (steps, has_next)))
 
 
-def _sizes(x: Tensor, features: int, concat: bool) -> Sizes:
-    channels, size = x.shape[1], math.prod(x.shape[2:])
+@lru_cache(maxsize=128)
+def _layout(shape: tuple[int, ...], features: int, concat: bool, last: bool, parts: int) -> Layout:
+    batch, channels, size = *shape[:2], math.prod(shape[2:])
     # Without a spatial extent the two layouts are one, and loops along channels are the long ones.
-    return Sizes(channels, features, size, channels * concat, int(is_channels_last(x) or size == 1))
+    last, copied = last or size == 1, channels * concat
+    return Layout(
+        *(batch, channels, features, size, copied, int(last), parts),
+        floats=whole_lanes(max(2 * channels, features * (channels if last else size)) + LANES),
+        ints=whole_lanes(2 * channels + LANES),
+        x_channels=offsets(channels, 1 if last else size),
+        x_places=offsets(size, channels if last else 1),
+        y_features=offsets(features, 1 if last else size),
+        y_places=offsets(size, copied + features if last else 1),
+        by_features=offsets(max(channels, size), features),
+        by_channels=offsets(features, channels),
+        counting=offsets(features, 1),
+    )
+
+
+def _job(x: Tensor, operators: Tensor, scoring: Scoring, ranking: Tensor, y: Tensor) -> Job:
+    last, features = is_channels_last(x), len(operators)
+    it = _layout(x.shape, features, y.shape[1] > features, last, parts_for(len(x)))
+    return Job(
+        *(it, scoring, in_layout(x, last), operators.T.contiguous(), ranking, in_layout(y, last)),
+        *(x.new_empty(it.parts * it.floats), indices(it.parts * it.ints), None, None),
+    )
 
 
 def forward(
     x: Tensor, operators: Tensor, ranking: Tensor | str, concat: bool
 ) -> tuple[Tensor, Tensor]:
-    sizes, last = _sizes(x, len(operators), concat), is_channels_last(x)
-    y = empty(x, (len(x), sizes.copied + sizes.features, *x.shape[2:]), last)
+    y = empty(x, (len(x), x.shape[1] * concat + len(operators), *x.shape[2:]), is_channels_last(x))
     if isinstance(ranking, str):
-        order, ranking = _ORDERS[ranking], x.new_empty(x.shape[:2], dtype=torch.long)
+        scoring, ranking = _SCORED[ranking] or _variation(x.shape[2:]), indices(*x.shape[:2])
     else:
-        order, ranking = GIVEN, ranking.contiguous()
-    scoring = Scoring(order, *_neighbors(tuple(x.shape[2:]) if order == TOTAL_VARIATION else ()))
-    arrays = flat(in_layout(x, last)), flat(operators.T.contiguous()), flat(ranking), flat(y)
-    parts = split_batch(len(x))
-    run_each(kernels.forward, [(sizes, scoring, *arrays, *part) for part in parts])
+        scoring, ranking = _GIVEN, ranking.contiguous()
+    job = _job(x, operators, scoring, ranking, y)
+    run(kernels.forward, job, job.layout.parts, x)
     return y, ranking
 
 
 def backward(
     x: Tensor, operators: Tensor, ranking: Tensor, grad: Tensor, needs_x: bool
 ) -> tuple[Tensor | None, Tensor]:
-    sizes = _sizes(x, len(operators), concat=grad.shape[1] > len(operators))
-    last, parts = is_channels_last(x), split_batch(len(x))
-    grad_x = empty(x, (len(x) * needs_x, *x.shape[1:]), last)
-    sums = x.new_zeros(len(parts), sizes.channels, sizes.features)  # one for each thread
-    tensors = in_layout(x, last), operators.T.contiguous(), ranking, in_layout(grad, last), grad_x
-    arrays = list(map(flat, tensors))
-    calls = [
-        (sizes, *arrays, own.ravel(), *part) for own, part in zip(sums.numpy(), parts, strict=True)
-    ]
-    run_each(kernels.backward, calls)
-    return grad_x if needs_x else None, sums.sum(0).T
+    job = _job(x, operators, _GIVEN, ranking, grad)
+    grad_x = empty(x, x.shape, is_channels_last(x)) if needs_x else None
+    sums = x.new_zeros(job.layout.parts, *job.operators.shape)
+    run(kernels.backward, job._replace(grad_x=grad_x, grad_operators=sums), len(sums), x)
+    return grad_x, summed(sums).T

@@ -4,13 +4,14 @@ Inner loops run along whatever is adjacent in memory: places, or for channels-la
 and channels.
 """
 
-from typing import NamedTuple
+from typing import Annotated, Any, NamedTuple
 
-import numpy as np
-
-from sortweave._ops._cpu._jit import Array, helper, kernel
-from sortweave._ops._cpu._products import ADD, SET, copy, offsets, product
-from sortweave._ops._cpu._tile import PANEL_BYTES, TILE_ROWS, prefetch
+from sortweave._ops._cpu._jit import Floats, Ints, at, given, kernel, nothing
+from sortweave._ops._cpu._lanes import LANES
+from sortweave._ops._cpu._products import product
+from sortweave._ops._cpu._rows import copy
+from sortweave._ops._cpu._target import TILE_ROWS
+from sortweave._ops._cpu._tile import prefetch
 from sortweave._ops._cpu._transpose import transpose
 from sortweave._ops.owa._numba_scores import GIVEN, Scoring, rank, score_channels_last, score_planes
 
@@ -18,151 +19,118 @@ from sortweave._ops.owa._numba_scores import GIVEN, Scoring, rank, score_channel
 _BLOCK_VALUES = 3072
 
 
-class Sizes(NamedTuple):
+class Layout(NamedTuple):
+    batch: int
     channels: int
     features: int
     size: int  # places in a channel
     copied: int  # channels that come before the averages in the output
     channels_last: int
+    parts: int
+    floats: int  # of a part's workspace
+    ints: int
+    # Offsets within one sample of the input, of the averages, and within the operators:
+    x_channels: Ints
+    x_places: Ints
+    y_features: Ints
+    y_places: Ints
+    by_features: Ints
+    by_channels: Ints
+    counting: Ints
 
 
-class Tables(NamedTuple):
-    """Offsets within one sample of the input, of the averages, and within the operators."""
+class Job(NamedTuple):
+    """`y` is the output, or its gradient."""
 
-    x_channels: Array
-    x_places: Array
-    y_features: Array
-    y_places: Array
-    ranks: Array
-    features: Array
-
-
-@helper
-def _tables(sizes: Sizes) -> Tables:
-    channels, features, size, copied, last = sizes
-    return Tables(
-        offsets(channels, 1 if last else size),
-        offsets(size, channels if last else 1),
-        offsets(features, 1 if last else size),
-        offsets(size, copied + features if last else 1),
-        offsets(channels, features),
-        offsets(features, np.int64(1)),
-    )
-
-
-@helper
-def _copy_places(to: Array, to_places: Array, source: Array, places: Array, count: int) -> None:
-    for place in range(len(places)):
-        copy(to[to_places[place] :], source[places[place] :], count)
+    layout: Layout
+    scoring: Scoring
+    x: Floats
+    operators: Floats
+    rankings: Ints
+    y: Floats
+    floats: Floats
+    ints: Ints
+    grad_x: Floats  # None if it is not needed
+    grad_operators: Floats  # one for each part
 
 
 @kernel
-def forward(
-    sizes: Sizes,
-    scoring: Scoring,
-    x: Array,
-    operators: Array,
-    rankings: Array,
-    y: Array,
-    first: int,
-    end: int,
-) -> None:
-    channels, features, size, copied, channels_last = sizes
-    at, scores, ordered = _tables(sizes), np.empty(channels, x.dtype), np.empty(channels, np.int64)
-    for index in range(first, end):
-        sample, out = x[index * channels * size :], y[index * (copied + features) * size :]
-        ranking = rankings[index * channels : (index + 1) * channels]
-        if channels_last:
-            _copy_places(out, at.y_places, sample, at.x_places, copied)
+def forward(jobs: Annotated[Any, Job], part: int) -> None:
+    job = jobs[0]
+    it, scoring, operators = job.layout, job.scoring, job.operators
+    channels, features, size, copied = it.channels, it.features, it.size, it.copied
+    scores, spare = at(job.floats, part * it.floats), at(job.ints, part * it.ints)
+    for index in range(it.batch * part // it.parts, it.batch * (part + 1) // it.parts):
+        sample, out = at(job.x, index * channels * size), at(job.y, index * (copied + features) * size)
+        ranking = at(job.rankings, index * channels)
+        if not it.channels_last:
+            score_planes(scoring, sample, channels, size, scores, out if copied else nothing(out))
+        else:
+            for place in range(size):
+                copy(at(out, it.y_places[place]), at(sample, it.x_places[place]), copied)
             if scoring.order != GIVEN:
-                score_channels_last(scoring, sample, size, scores)
-                rank(scores, ranking)
+                score_channels_last(scoring, sample, channels, size, scores)
+        if scoring.order != GIVEN:
+            rank(scores, channels, ranking, spare)
+        if it.channels_last:
             product(
-                out[copied:], at.y_places, sample, at.x_places, ranking,
-                operators, at.ranks, features, SET,
+                at(out, copied), nothing(out), it.y_places, size,
+                sample, it.x_places, ranking, channels, operators, it.by_features, features,
             )  # fmt: skip
             continue
-        copy(out, sample, copied * size)
-        if scoring.order != GIVEN:
-            score_planes(scoring, sample, size, scores)
-            rank(scores, ranking)
         for r in range(channels):
-            ordered[r] = ranking[r] * size
+            spare[r] = ranking[r] * size
         product(
-            out[copied * size :], at.y_features, operators, at.features, at.ranks,
-            sample, ordered, size, SET,
+            at(out, copied * size), nothing(out), it.y_features, features,
+            operators, it.counting, it.by_features, channels, sample, spare, size,
         )  # fmt: skip
 
 
-@helper
-def _backward_planes(
-    sizes: Sizes, at: Tables, rank_rows: Array, sample: Array, operators: Array,
-    grads: Array, out: Array, grad_operators: Array,
-) -> None:  # fmt: skip
-    channels, features, size, copied, _ = sizes
-    averages = grads[copied * size :]
-    by_place, places = np.empty(size * features, sample.dtype), offsets(size, features)
-    transpose(by_place, features, averages, size, features, size)
-    block = TILE_ROWS * max(1, _BLOCK_VALUES // (TILE_ROWS * size))
-    for c in range(0, channels, block):
-        planes, rows = at.x_channels[c : c + block], rank_rows[c : c + block]
-        start, count = c * size, len(planes) * size
-        # The product reads several short planes at once, which the processor does not foresee.
-        for ahead in range(start, start + count, PANEL_BYTES // sample.itemsize):
-            prefetch(sample, ahead)
-        if len(out):
-            copy(out[start:], grads[start:], count if copied else 0)
-            product(
-                out, planes, operators, rows, at.features, averages, at.y_features, size, copied > 0
-            )
-        product(grad_operators, rows, sample, planes, at.x_places, by_place, places, features, ADD)
-
-
-@helper
-def _backward_channels_last(
-    sizes: Sizes, at: Tables, rank_rows: Array, sample: Array, operators: Array,
-    grads: Array, out: Array, grad_operators: Array,
-) -> None:  # fmt: skip
-    channels, features, _, copied, _ = sizes
-    averages = grads[copied:]
-    if len(out):
-        permuted, rows = np.empty(len(operators), sample.dtype), offsets(features, channels)
-        for f in range(features):
-            for c in range(channels):
-                permuted[f * channels + c] = operators[rank_rows[c] + f]
-        _copy_places(out, at.x_places, grads, at.y_places, copied)
-        product(
-            out,
-            at.x_places,
-            averages,
-            at.y_places,
-            at.features,
-            permuted,
-            rows,
-            channels,
-            copied > 0,
-        )
-    product(
-        grad_operators, rank_rows, sample, at.x_channels, at.x_places,
-        averages, at.y_places, features, ADD,
-    )  # fmt: skip
-
-
 @kernel
-def backward(
-    sizes: Sizes, x: Array, operators: Array, rankings: Array, grad: Array,
-    grad_x: Array, grad_operators: Array, first: int, end: int,
-) -> None:  # fmt: skip
-    """An empty `grad_x` is skipped."""
-    channels, features, size, copied, channels_last = sizes
-    at, rank_rows = _tables(sizes), np.empty(channels, np.int64)
-    for index in range(first, end):
-        sample, out = x[index * channels * size :], grad_x[index * channels * size :]
-        grads = grad[index * (copied + features) * size :]
+def backward(jobs: Annotated[Any, Job], part: int) -> None:
+    job = jobs[0]
+    it, operators = job.layout, job.operators
+    channels, features, size, copied = it.channels, it.features, it.size, it.copied
+    turned, rank_rows = at(job.floats, part * it.floats), at(job.ints, part * it.ints)
+    sums = at(job.grad_operators, part * channels * features)
+    block = TILE_ROWS * max(1, _BLOCK_VALUES // (TILE_ROWS * size))
+    for index in range(it.batch * part // it.parts, it.batch * (part + 1) // it.parts):
+        sample, out = at(job.x, index * channels * size), at(job.grad_x, index * channels * size)
+        grads = at(job.y, index * (copied + features) * size)
         for r in range(channels):
-            rank_rows[rankings[index * channels + r]] = r * features
-        arguments = sizes, at, rank_rows, sample, operators, grads, out, grad_operators
-        if channels_last:
-            _backward_channels_last(*arguments)
-        else:
-            _backward_planes(*arguments)
+            rank_rows[job.rankings[index * channels + r]] = r * features
+
+        if it.channels_last:
+            averages = at(grads, copied)
+            if given(job.grad_x):
+                transpose(turned, it.by_channels, operators, rank_rows, channels, features, features)
+                for place in range(size):
+                    copy(at(out, it.x_places[place]), at(grads, it.y_places[place]), copied)
+                product(
+                    out, out if copied else nothing(out), it.x_places, size,
+                    averages, it.y_places, it.counting, features, turned, it.by_channels, channels,
+                )  # fmt: skip
+            product(
+                sums, sums, rank_rows, channels,
+                sample, it.x_channels, it.x_places, size, averages, it.y_places, features,
+            )  # fmt: skip
+            continue
+
+        averages, first = at(grads, copied * size), 0
+        transpose(turned, it.by_features, averages, it.y_features, features, size, size)
+        while first < channels:
+            count, planes, rows = min(block, channels - first), at(it.x_channels, first), at(rank_rows, first)
+            # The products read several short planes at once, which the processor does not foresee.
+            for ahead in range(first * size, (first + count) * size, LANES):
+                prefetch(sample, ahead)
+            if given(job.grad_x):
+                copy(at(out, first * size), at(grads, first * size), count * size if copied else 0)
+                product(
+                    out, out if copied else nothing(out), planes, count,
+                    operators, rows, it.counting, features, averages, it.y_features, size,
+                )  # fmt: skip
+            product(
+                sums, sums, rows, count,
+                sample, planes, it.x_places, size, turned, it.by_features, features,
+            )  # fmt: skip
+            first += count

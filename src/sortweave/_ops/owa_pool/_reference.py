@@ -7,9 +7,13 @@ from sortweave._ops.owa_pool._windows import Windows, shrunk
 
 
 def pool(x: Tensor, operators: Tensor, windows: Windows) -> Tensor:
-    values = windows.sorted(x)
     if not any(windows.margins(x)):
-        return (values * operators[:, None, None]).sum(-1)
-    counts = windows.inside(x).sum(-1)
-    real = torch.arange(operators.shape[1], device=x.device) < counts[..., None]
-    return (torch.where(real, values, 0) * shrunk(operators, counts)).sum(-1)
+        return (windows.sorted(x) * operators[:, None, None]).sum(-1)
+    return weighted(x, shrunk(operators, windows.inside(x).sum(-1)), windows)
+
+
+def weighted(x: Tensor, operators: Tensor, windows: Windows) -> Tensor:
+    """By an operator for each window, (1 or C, H', W', window size)."""
+    counts = windows.inside(x).sum(-1, keepdim=True)
+    real = torch.arange(operators.shape[3], device=x.device) < counts
+    return (torch.where(real, windows.sorted(x), 0) * operators).sum(-1)

@@ -1,0 +1,105 @@
+"""Sixteen values that a kernel treats as one, where a short loop would not be vectorised."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, models, register_model
+
+from sortweave._ops._cpu._vectors import I32, I64, Vectors, read
+
+LANES = 16
+
+
+class _Lanes(types.Type):
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(f"Lanes({dtype})")
+
+
+@register_model(_Lanes)
+class _Model(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: _Lanes) -> None:
+        scalar = manager.lookup(lanes.dtype).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(scalar, LANES))
+
+
+def _emitted(signature: Any, emit: Any) -> Any:
+    """`emit` takes vectors of the first argument's floats, and the arguments."""
+    bits = getattr(signature.args[0], "dtype", signature.args[0]).bitwidth
+    return signature, lambda _, builder, __, values: emit(Vectors(builder, bits, LANES), *values)
+
+
+@intrinsic
+def load(typing: Any, pointer: Any, index: Any) -> Any:
+    return _emitted(_Lanes(pointer.dtype)(pointer, types.int64), Vectors.load)
+
+
+@intrinsic
+def store(typing: Any, pointer: Any, index: Any, values: Any) -> Any:
+    signature = types.void(pointer, types.int64, values)
+    return _emitted(signature, lambda v, pointer, index, values: v.store(values, pointer, index))
+
+
+@intrinsic
+def splat(typing: Any, value: Any) -> Any:
+    return _emitted(_Lanes(value)(value), Vectors.splat)
+
+
+@intrinsic
+def add(typing: Any, a: Any, b: Any) -> Any:
+    return _emitted(a(a, a), lambda v, a, b: v.builder.fadd(a, b))
+
+
+@intrinsic
+def multiply_add(typing: Any, a: Any, b: Any, c: Any) -> Any:
+    return _emitted(a(a, a, a), Vectors.multiply_add)
+
+
+@intrinsic
+def total(typing: Any, values: Any) -> Any:
+    return _emitted(values.dtype(values), Vectors.total)
+
+
+@intrinsic
+def count_ahead(typing: Any, others: Any, mine: Any, ties_too: Any, counts: Any) -> Any:
+    """`counts`, plus 1 where `others` are larger; with `ties_too`, or equal.
+
+    `counts` are 32-bit whole numbers, which `splat` starts.
+    """
+
+    def emit(v: Vectors, others: Any, mine: Any, ties_too: Any, counts: Any) -> Any:
+        larger, no_smaller = (v.builder.fcmp_ordered(way, others, mine) for way in (">", ">="))
+        ahead = v.builder.select(ties_too, no_smaller, larger)
+        return v.builder.add(counts, v.builder.zext(ahead, counts.type))
+
+    return _emitted(counts(mine, mine, types.boolean, counts), emit)
+
+
+@intrinsic
+def store_counts(typing: Any, pointer: Any, index: Any, counts: Any) -> Any:
+    def emit(v: Vectors, pointer: Any, index: Any, counts: Any) -> None:
+        wide = v.builder.zext(counts, ir.VectorType(I64, LANES))
+        place = v.builder.bitcast(v.builder.gep(pointer, [index]), wide.type.as_pointer())
+        v.builder.store(wide, place, align=1)
+
+    return _emitted(types.void(pointer, types.int64, counts), emit)
+
+
+@intrinsic
+def pick(typing: Any, rows: Any, counts: Any) -> Any:
+    """In each lane, the value in the row that its count names."""
+
+    def emit(v: Vectors, rows: Any, counts: Any) -> Any:
+        found, builder = v.zero, v.builder
+        for lane in range(LANES):
+            row = builder.zext(builder.extract_element(counts, I32(lane)), I64)
+            value = read(builder, rows, builder.add(builder.mul(row, I64(LANES)), I64(lane)))
+            found = builder.insert_element(found, value, I32(lane))
+        return found
+
+    return _emitted(_Lanes(rows.dtype)(rows, counts), emit)
+
+
+def whole_lanes(count: int) -> int:
+    return -(-count // LANES) * LANES
