@@ -23,7 +23,9 @@ _WARM_UP = 2
 _STATUS = Path("/proc/self/status")
 
 
-def forward_backward(layer: torch.nn.Module, x: Tensor, *others: Tensor, around: Any = None) -> Step:
+def forward_backward(
+    layer: torch.nn.Module, x: Tensor, *others: Tensor, around: Any = None
+) -> Step:
     """`around` is a context for the forward pass, such as autocast."""
     wanted = [tensor for tensor in (x, *layer.parameters()) if tensor.requires_grad]
     forward = around(layer.__call__) if around else layer
@@ -32,7 +34,12 @@ def forward_backward(layer: torch.nn.Module, x: Tensor, *others: Tensor, around:
     return lambda: torch.autograd.grad(forward(x, *others), wanted, grad)
 
 
-def training_step(model: torch.nn.Module, x: Tensor, optimizer: torch.optim.Optimizer, loss: Callable[[Tensor], Tensor] | None = None) -> Step:
+def training_step(
+    model: torch.nn.Module,
+    x: Tensor,
+    optimizer: torch.optim.Optimizer,
+    loss: Callable[[Tensor], Tensor] | None = None,
+) -> Step:
     loss = loss or partial(torch.nn.functional.cross_entropy, target=torch.arange(len(x)) % 10)
 
     def step() -> None:

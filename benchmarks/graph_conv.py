@@ -12,7 +12,13 @@ from sortweave import graphs, nn
 
 
 def window_row(
-    shape: tuple[int, int, int], outputs: int, size: int, target: float, *, learn: bool = True, mode: str = ""
+    shape: tuple[int, int, int],
+    outputs: int,
+    size: int,
+    target: float,
+    *,
+    learn: bool = True,
+    mode: str = "",
 ) -> Row:
     """`shape` is the batch, the input channels and the image's side."""
     batch, inputs, side = shape
@@ -107,7 +113,7 @@ def rows() -> Iterator[Row]:
     yield window_row((64, 16, 16), 64, 3, 1.3, learn=False)
     for shape in frozen[::3] if has_bfloat16() else ():
         yield window_row(shape, shape[1], 3, 2, learn=False, mode="bfloat16")
-    for channels, side in [(16, 32), (27, 23), (64, 16), (64, 32)]:
+    for channels, side in [(16, 16), (16, 32), (27, 23), (64, 16), (64, 32)]:
         yield window_row((1, channels, side), channels, 3, 2, learn=False, mode="forward only")
     for shape in [(32, 128, 16), (21, 45, 27)]:
         yield window_row(shape, shape[1], 3, 2, mode="depthwise")

@@ -46,7 +46,9 @@ def forecaster_row(sensors: int = 207, batch: int = 32) -> Row:
                     from sortweave.models._chebyshev import Chebyshev
                 block[0] = Chebyshev(graph, 32, 32, 3)
         x, optimizer = torch.randn(batch, 40, sensors), ADAM(model.parameters(), lr=1e-5)
-        return training_step(model, x, optimizer, lambda outputs: (outputs - x[:, :12]).abs().mean())
+        return training_step(
+            model, x, optimizer, lambda outputs: (outputs - x[:, :12]).abs().mean()
+        )
 
     work = f"Forecaster step, {sensors} sensors, batch {batch}"
     return Row(work, "With `ChebConv`", lambda: [step(None)], step, 1, checked=False)

@@ -20,7 +20,9 @@ class Sorting(torch.nn.Module):
         batch, channels = x.shape[:2]
         rows = self.layer._ranking(x) + channels * torch.arange(batch)[:, None]
         ordered = x.reshape(batch * channels, -1).index_select(0, rows.flatten())
-        averages = torch.bmm(self.layer.operators().expand(batch, -1, -1), ordered.view(batch, channels, -1))
+        averages = torch.bmm(
+            self.layer.operators().expand(batch, -1, -1), ordered.view(batch, channels, -1)
+        )
         return torch.cat([x, averages.view(batch, -1, *x.shape[2:])], 1)
 
 

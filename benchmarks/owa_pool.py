@@ -11,7 +11,11 @@ from sortweave import nn
 
 
 def row(
-    work: str, shape: tuple[int, ...], baseline: Module, ours: Callable[[str], Module], target: float
+    work: str,
+    shape: tuple[int, ...],
+    baseline: Module,
+    ours: Callable[[str], Module],
+    target: float,
 ) -> Row:
     def step(layer: Module) -> Step:
         return forward_backward(layer, torch.randn(shape, requires_grad=True))
@@ -38,7 +42,9 @@ def rows() -> Iterator[Row]:
             target,
         )
     for shape in [(32, 512, 7, 7), (25, 200, 13, 13)]:
-        yield row("global", shape, AdaptiveMaxPool2d(1), lambda _, s=shape: nn.GlobalOWAPool(s[2:]), 5)
+        yield row(
+            "global", shape, AdaptiveMaxPool2d(1), lambda _, s=shape: nn.GlobalOWAPool(s[2:]), 5
+        )
 
 
 if __name__ == "__main__":

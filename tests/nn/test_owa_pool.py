@@ -12,11 +12,6 @@ from sortweave.nn.functional import global_owa_pool, owa_pool2d
 from tests.helpers import with_gradients
 
 
-@pytest.fixture(params=["torch", "reference"])
-def backend(request):
-    return request.param
-
-
 @st.composite
 def poolings(draw):
     kernel, stride, sides = (draw(st.tuples(*[st.integers(1, most)] * 2)) for most in (4, 3, 7))
@@ -100,7 +95,7 @@ def test_half_precision_is_summed_in_float32():
     [
         (lambda: nn.OWAPool2d((2, 2, 2)), "one number or two"),
         (lambda: nn.OWAPool2d(3, padding=2), "at most half"),
-        (lambda: nn.OWAPool2d(2, backend="numba"), "backend must be one of"),
+        (lambda: nn.OWAPool2d(2, backend="triton"), "backend must be one of"),
         (lambda: nn.OWAPool2d(3)(torch.ones(1, 1, 2, 9)), r"found a map of \(2, 9\)"),
         (lambda: nn.OWAPool2d(2)(torch.ones(4, 4)), r"found \(4, 4\)"),
         (lambda: nn.OWAPool2d(2, channels=3)(torch.ones(1, 1, 2, 2)), "3 channels; found 1"),

@@ -1,11 +1,17 @@
 """Choosing a backend, and living with threads, processes and a cache."""
 
+import ctypes
+import errno
+import inspect
 import json
 import os
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
+from types import FunctionType, SimpleNamespace
+from typing import Annotated, Any, NamedTuple
 from unittest.mock import patch
 
 import pytest
@@ -14,8 +20,9 @@ from torch.fx.experimental.proxy_tensor import make_fx
 from torch.testing import assert_close
 
 from sortweave import graphs, nn, training
-from sortweave._ops import _backends
+from sortweave._ops import _backends, _openmp
 from sortweave._ops._cpu import _jit, _threads
+from sortweave.training._devices import using_threads
 from tests.helpers import needs_triton, run_python, with_gradients
 
 MUCH = 10**9
@@ -43,19 +50,19 @@ class Data(torch.utils.data.Dataset):
 
 
 def test_auto_takes_numba_for_large_work_on_the_cpu_and_never_triton():
-    x = torch.ones(512, 1, 1)
-    assert _backends.choose("auto", x, work=MUCH) == "numba"
-    assert _backends.choose("auto", x, work=100) == "torch"
-    assert _backends.choose("auto", x[:, 0], work=MUCH) == "torch"
+    x, choose = torch.ones(512, 1, 1), partial(_backends.choose, "auto", work=MUCH, tasks=512)
+    assert choose(x) == "numba"
+    assert choose(x, work=100) == "torch"
+    assert choose(x[:, 0]) == "torch"
     with patch("torch.get_num_threads", lambda: 16):
-        assert _backends.choose("auto", x[:4], work=MUCH) == "torch"
-    assert _backends.choose("auto", x.to("meta"), work=MUCH) == "torch"
+        assert choose(x, tasks=4) == "torch"
+    assert choose(x.to("meta")) == "torch"
 
 
 def test_without_numba_auto_falls_back_and_the_name_says_why(monkeypatch):
     monkeypatch.setitem(sys.modules, "numba", None)
     monkeypatch.setattr(_backends, "_import_failure", _backends._import_failure.__wrapped__)
-    assert _backends.choose("auto", torch.ones(512, 1, 1), work=MUCH) == "torch"
+    assert _backends.choose("auto", torch.ones(512, 1, 1), work=MUCH, tasks=512) == "torch"
     with pytest.raises(ValueError, match="backend='numba' needs the numba package"):
         both_layers("numba")(torch.ones(1, 4, 64))
 
@@ -102,25 +109,27 @@ def test_a_first_call_under_a_tracer_leaves_nothing_of_it_in_the_graph(first_cal
     assert_close(model(x), both_layers("reference")(x))
 
 
+def run_parts(function, parts):
+    """As a kernel, through a C callback."""
+    callback = _threads._KERNEL(lambda job, part: function(part))
+    kernel = SimpleNamespace(address=lambda bits: ctypes.cast(callback, ctypes.c_void_p).value)
+    _threads.run(kernel, (), parts, torch.ones(()))
+
+
 @pytest.mark.parametrize("openmp", [True, False])
 @pytest.mark.parametrize("threads", [1, 2, 3])
-def test_work_runs_on_as_many_threads_as_torch_has(threads, openmp, monkeypatch):
-    if not openmp:
-        monkeypatch.setattr(_threads, "_openmp_parallel", lambda: None)
-    meeting, seen, before = threading.Barrier(threads), set(), torch.get_num_threads()
+def test_each_part_runs_once_on_as_many_threads_as_torch_has(threads, openmp, monkeypatch):
+    monkeypatch.setattr(_openmp, "_usable", _openmp._usable and openmp)
+    meeting, seen = threading.Barrier(threads), []
 
-    def kernel(first, end):
-        seen.add(threading.get_ident())
+    def part(number):
+        seen.append((number, threading.get_ident()))
         meeting.wait(timeout=20)
 
-    torch.set_num_threads(threads)
-    try:
-        _threads.run_each(kernel, _threads.split_batch(10))
-        assert len(seen) == threads
-        with pytest.raises(ZeroDivisionError):
-            _threads.run_each(lambda number: 1 / number, [(1,), (0,), (2,)])
-    finally:
-        torch.set_num_threads(before)
+    with using_threads(threads):
+        run_parts(part, 6)
+    numbers, runners = zip(*seen, strict=True)
+    assert (sorted(numbers), len(set(runners))) == (list(range(6)), threads)
 
 
 @pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="counts threads through /proc")
@@ -128,7 +137,7 @@ def test_the_kernels_start_no_threads_of_their_own():
     torch.ones(10**6).sum()  # starts torch's team
     seen = []
     before = set(map(int, (task.name for task in Path("/proc/self/task").iterdir())))
-    _threads.run_each(lambda: seen.append(threading.get_native_id()), [()] * 4)
+    run_parts(lambda _: seen.append(threading.get_native_id()), 4)
     assert len(seen) == 4
     assert set(seen) <= before
 
@@ -155,6 +164,38 @@ def test_worker_processes_can_use_the_kernels_after_their_parent_has(start):
     assert_close(list(loader), [expected, expected])
 
 
+FORK = """
+import os, signal, torch
+torch.set_num_threads(2)
+{before}
+torch.ones(10**6).sum()
+if not os.fork():
+    signal.alarm(100)
+    {child}
+    os._exit(0)
+torch.ones(10**6).sum()
+print(os.wait()[1])
+"""
+LAYER = "nn.ReceptiveGraphConv(graphs.grid((8, 8)), 8, 8, backend='numba')"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forks")
+@pytest.mark.parametrize(
+    ("before", "child"),
+    [
+        # Large enough for torch's own operations to want their threads too.
+        (
+            f"from sortweave import graphs, nn; layer = {LAYER}",
+            "layer(torch.ones(512, 8, 64)).square().sum().backward()",
+        ),
+        ("", "from sortweave import nn; nn.OWA(4, 2, backend='numba')(torch.ones(8, 4, 9))"),
+    ],
+    ids=["imported before", "imported after"],
+)
+def test_a_child_runs_a_kernel_after_its_parent_has_used_only_torchs_threads(before, child):
+    assert run_python("-c", FORK.format(before=before, child=child)).stdout.split() == ["0"]
+
+
 def test_a_second_process_loads_the_compiled_kernels():
     both_layers("numba")(torch.ones(2, 4, 64))
     result = run_python(
@@ -162,14 +203,46 @@ def test_a_second_process_loads_the_compiled_kernels():
         "import torch; from sortweave import nn;"
         "nn.OWA(4, 2, backend='numba')(torch.ones(2, 4, 9));"
         "from sortweave._ops.owa._numba_kernels import forward;"
-        "print(len(forward.stats.cache_hits), len(forward.stats.cache_misses))",
+        "print(forward.by_bits[32].cache_hits)",
     )
-    assert result.stdout.split() == ["1", "0"]
+    assert result.stdout.split() == ["1"]
 
 
-def test_a_kernel_runs_where_it_cannot_be_cached():
+class Pair(NamedTuple):
+    x: _jit.Floats
+    step: int
+
+
+def add_step(jobs: Annotated[Any, Pair], part: int):
+    jobs[0].x[0] += jobs[0].step
+
+
+def cache_hits(function=add_step):
+    """Of a kernel that is new to this process, and has run."""
+    copy = FunctionType(function.__code__, function.__globals__)
+    copy.__annotations__, x = add_step.__annotations__, torch.ones(1)
+    _threads.run(kernel := _jit.Compiled(copy, needs_routines=False), Pair(x, 2), 1, x)
+    assert x.item() == 3
+    return kernel.by_bits[32].cache_hits
+
+
+@pytest.mark.parametrize("pattern", ["*.nbi", "*.nbc"])
+@pytest.mark.parametrize("kept", [0, 0.5])
+def test_a_damaged_cache_is_replaced(pattern, kept, tmp_path, monkeypatch):
+    monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path))
+    assert [cache_hits(), cache_hits()] == [0, 1]
+    (file,) = tmp_path.rglob(pattern)
+    os.truncate(file, int(kept * file.stat().st_size))
+    assert [cache_hits(), cache_hits()] == [0, 1]
+
+
+def test_a_kernel_runs_where_it_cannot_be_cached(tmp_path, monkeypatch):
+    monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path))
+    with patch("os.replace", side_effect=OSError(errno.ENOSPC, "No space left on device")):
+        assert [cache_hits(), cache_hits()] == [0, 0]
     # With no source file there is nowhere to cache it, as in a read-only installation.
-    assert _jit.kernel(eval("lambda n: n + 1"))(1) == 2
+    exec(inspect.getsource(add_step), scope := dict(globals()))
+    assert cache_hits(scope["add_step"]) == 0
 
 
 @needs_triton

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from sortweave import graphs, nn
 from sortweave._ops.owa import ORDERS
-from sortweave.nn.functional import owa, receptive_graph_conv
+from sortweave.nn.functional import global_owa_pool, owa, owa_pool2d, receptive_graph_conv
 from tests.helpers import LAYOUTS, TRITON_DEVICE, assert_near, needs_triton, random_graph
 
 HALVES = torch.bfloat16, torch.float16
@@ -121,6 +121,72 @@ GRAPH_CASES = {
     "needs": st.tuples(*[st.booleans()] * 4).filter(any),
     "seed": seeds,
 }
+
+
+@pytest.mark.usefixtures("_threads")
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.bfloat16])
+@given(extra=st.lists(st.integers(1, 3), max_size=2), depthwise=st.booleans(), **GRAPH_CASES)
+def test_sampled_extra_axes_and_depthwise_layers(
+    dtype, extra, depthwise, shape, graph_size, one_hot, layout, needs, seed
+):
+    torch.manual_seed(seed)
+    graph, (batch, p, q, k) = random_graph(*graph_size[:2], 4 * graph_size[2]), shape
+    _, *parameters = graph_inputs(graph, 0, *((1, p) if depthwise else (p, q)), k, one_hot)
+    tensors = torch.randn(batch, p, *extra, graph.num_nodes), *parameters
+
+    def function(x, *parameters, backend):
+        groups = p if depthwise else 1
+        return receptive_graph_conv(x, graph, *parameters, groups=groups, backend=backend)
+
+    assert_matches_reference(function, ("numba", "cpu", dtype), tensors, needs, layout)
+    with torch.no_grad():
+        found, exact = (function(*tensors, backend=name) for name in ("numba", "reference"))
+    assert_near([found], [exact.double()], torch.float32)
+
+
+@pytest.mark.usefixtures("_threads")
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.bfloat16])
+@given(
+    shape=st.tuples(st.integers(0, 3), odd_sizes, st.integers(4, 11), st.integers(4, 11)),
+    window=st.tuples(st.integers(1, 4), st.integers(1, 4)),
+    stride=st.integers(1, 3),
+    flags=st.tuples(*[st.booleans()] * 4),
+    layout=layouts,
+    seed=seeds,
+)
+def test_sampled_pooling(dtype, shape, window, stride, flags, layout, seed):
+    torch.manual_seed(seed)
+    padded, ceil_mode, shared, needs_x = flags
+    x = (2 * torch.randn(shape)).round()  # with many ties
+    raw = torch.rand(1 if shared else shape[1], window[0] * window[1]) + 0.1
+
+    def function(x, raw, backend):
+        geometry = window, stride, [side // 2 * padded for side in window]
+        return owa_pool2d(x, raw, *geometry, ceil_mode=ceil_mode, backend=backend)
+
+    assert_matches_reference(function, ("numba", "cpu", dtype), (x, raw), (needs_x, True), layout)
+
+
+@pytest.mark.parametrize("shape", [(3, 20, 7, 7), (2, 5, 300), (2, 3, 1, 1)])
+def test_global_pooling(shape):
+    def function(x, raw, backend):
+        with patch("sortweave._ops._backends._SMALL_WORK", 1 if backend == "numba" else 10**12):
+            return global_owa_pool(x, raw)
+
+    tensors = torch.randn(shape), torch.rand(shape[1], 300)
+    assert_matches_reference(function, ("numba", "cpu", torch.float32), tensors)
+
+
+def test_second_derivatives_of_depthwise_layers_and_of_pooling():
+    graph = random_graph(4, 6, 12)
+    layer = nn.ReceptiveGraphConv(graph, 3, 3, groups=3, init="uniform", backend="numba").double()
+
+    def function(x, weight, raw):
+        y = receptive_graph_conv(x, graph, layer.scheme, weight, groups=3, backend="numba")
+        return owa_pool2d(y.unflatten(2, (2, 3)), raw, 2, 1, 1, backend="numba")
+
+    inputs = torch.randn(2, 3, 4).double(), layer.weight, torch.rand(3, 4).double() + 0.1
+    assert torch.autograd.gradgradcheck(function, [each.requires_grad_() for each in inputs])
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from sortweave._ops._precision import at_least_float32
 BACKENDS = ("auto", "numba", "triton", "torch", "reference")
 
 # Below this many multiplications, a call is too cheap to be worth loading or compiling a kernel.
-_SMALL_WORK = 2**19
+_SMALL_WORK = 2**17
 _logger = logging.getLogger("sortweave")
 
 
@@ -34,7 +34,9 @@ def choose_kernel(backend: str, x: Tensor, *others: Tensor, work: int, tasks: in
     """The same for tensors whose memory is known to be readable."""
     if backend in ("torch", "reference"):
         return backend
-    if backend == "auto" and (work < _SMALL_WORK or x.ndim < 3 or 2 * tasks < torch.get_num_threads()):
+    if backend == "auto" and (
+        work < _SMALL_WORK or x.ndim < 3 or 2 * tasks < torch.get_num_threads()
+    ):
         return "torch"
     # Triton is never chosen here: it has not been measured on a real card.
     name = "numba" if backend == "auto" else backend

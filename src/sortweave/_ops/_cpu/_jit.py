@@ -27,6 +27,7 @@ from sortweave._ops._cpu._target import TARGET
 
 Floats = Annotated[Any, "floats"]
 Ints = Annotated[Any, "int64"]
+Counts = Annotated[Any, "int16"]
 Flags = Annotated[Any, "uint8"]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -78,11 +79,13 @@ class Compiled:
     def __init__(self, function: Callable[..., None], needs_routines: bool = True) -> None:
         function.__qualname__ += f"_{_version()}"
         self._function, self._needs = function, list(_ROUTINES) if needs_routines else []
-        self.by_bits: dict[int, CFunc] = {}
+        self.by_bits: dict[int, Any] = {}
 
     def arguments(self, bits: int) -> tuple[Any, ...]:
         parameters = inspect.signature(self._function).parameters.values()
-        return tuple(_machine_type(p.annotation, getattr(types, f"float{bits}")) for p in parameters)
+        return tuple(
+            _machine_type(p.annotation, getattr(types, f"float{bits}")) for p in parameters
+        )
 
     def symbol(self, bits: int) -> str:
         return f"{self._function.__module__}.{self._function.__qualname__}.{bits}"
@@ -98,7 +101,9 @@ class Compiled:
             return
         for routine in self._needs:  # code from the disk finds them by their symbols
             routine.address(bits)
-        compiled = CFunc(self._function, (self.arguments(bits), types.void), {}, dict(_OPTIONS))
+        compiled: Any = CFunc(
+            self._function, (self.arguments(bits), types.void), {}, dict(_OPTIONS)
+        )
         with suppress(RuntimeError):  # no folder is writable
             compiled._cache = _ForgivingCache(self._function)
         compiled.compile()

@@ -78,22 +78,24 @@ def count_ahead(typing: Any, others: Any, mine: Any, ties_too: Any, counts: Any)
 
 @intrinsic
 def store_counts(typing: Any, pointer: Any, index: Any, counts: Any) -> Any:
+    """As 16 bits each."""
+
     def emit(v: Vectors, pointer: Any, index: Any, counts: Any) -> None:
-        wide = v.builder.zext(counts, ir.VectorType(I64, LANES))
-        place = v.builder.bitcast(v.builder.gep(pointer, [index]), wide.type.as_pointer())
-        v.builder.store(wide, place, align=1)
+        short = v.builder.trunc(counts, ir.VectorType(ir.IntType(16), LANES))
+        place = v.builder.bitcast(v.builder.gep(pointer, [index]), short.type.as_pointer())
+        v.builder.store(short, place, align=1)
 
     return _emitted(types.void(pointer, types.int64, counts), emit)
 
 
 @intrinsic
 def pick(typing: Any, rows: Any, counts: Any) -> Any:
-    """In each lane, the value in the row that its count names."""
+    """In each lane, the value in the row that its stored count names."""
 
     def emit(v: Vectors, rows: Any, counts: Any) -> Any:
         found, builder = v.zero, v.builder
         for lane in range(LANES):
-            row = builder.zext(builder.extract_element(counts, I32(lane)), I64)
+            row = builder.zext(read(builder, counts, lane), I64)
             value = read(builder, rows, builder.add(builder.mul(row, I64(LANES)), I64(lane)))
             found = builder.insert_element(found, value, I32(lane))
         return found

@@ -32,7 +32,9 @@ def product(
     height, taller = rows // row_tiles, rows % row_tiles
     panel, passes = _VECTORS * lanes, (depth + _DEPTH - 1) // _DEPTH
     steps = depth if passes < 2 else (depth + passes - 1) // passes
-    block = width if steps * width <= _BLOCK_VALUES else max(1, _BLOCK_VALUES // panel // steps) * panel
+    block = (
+        width if steps * width <= _BLOCK_VALUES else max(1, _BLOCK_VALUES // panel // steps) * panel
+    )
     step = 0
     while True:
         before, count, column = c if step else start, min(steps, depth - step), 0
@@ -66,5 +68,15 @@ def add_dots(
     for m in range(0, rows, _SIDE):
         for n in range(0, columns, _SIDE):
             add_dots_tile(
-                (at(c, n), at(c_rows, m), a, at(a_rows, m), rows - m, b, at(b_rows, n), columns - n, width)
+                (
+                    at(c, n),
+                    at(c_rows, m),
+                    a,
+                    at(a_rows, m),
+                    rows - m,
+                    b,
+                    at(b_rows, n),
+                    columns - n,
+                    width,
+                )
             )

@@ -69,10 +69,11 @@ LOAD, STORE = 0, 1
 
 @routine
 def exchange(
-    rows: Floats, node_rows: Ints, nodes: int,
-    values: Floats, columns: Ints, count: int, node_stride: int, way: int,
+    rows: Floats, node_rows: Ints, x: Signals, columns: Ints, count: int,
+    first_node: int, nodes: int, way: int,
 ) -> None:  # fmt: skip
-    """Between `rows[node_rows[n] + i]` and `values[columns[i] + n * node_stride]`."""
+    """Between `rows[node_rows[n] + i]` and column i of `x` at the node `first_node + n`."""
+    values, node_stride = at(x.values, first_node * x.node_stride), x.node_stride
     if node_stride == 1:  # a few of the tensor's rows at a time, from end to end
         if way == STORE:
             transpose(values, columns, rows, node_rows, nodes, count, LANES)
@@ -85,6 +86,7 @@ def exchange(
         while first + run < count and columns[first + run] == columns[first] + run:
             run += 1
         for node in range(nodes):
-            row, own = at(rows, node_rows[node] + first), at(values, columns[first] + node * node_stride)
+            row = at(rows, node_rows[node] + first)
+            own = at(values, columns[first] + node * node_stride)
             copy(own if way == STORE else row, row if way == STORE else own, run)
         first += run

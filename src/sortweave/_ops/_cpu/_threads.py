@@ -22,8 +22,8 @@ _KERNEL = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64)
 _NEXT_PART, _PARTS, _ADDRESS, _JOB = range(4)  # the words that the threads share
 
 
-def parts_for(tasks: int) -> int:
-    return min(tasks, torch.get_num_threads())
+def parts_for(tasks: int, for_each_thread: int = 1) -> int:
+    return min(tasks, for_each_thread * torch.get_num_threads())
 
 
 def run(kernel: Compiled, job: tuple[Any, ...], parts: int, like: Tensor) -> None:
@@ -34,7 +34,7 @@ def run(kernel: Compiled, job: tuple[Any, ...], parts: int, like: Tensor) -> Non
     if parts == 1:
         _KERNEL(address)(start + 8 * _JOB, 0)
     elif not _openmp.run_on_team(_take_parts.address(64), start):
-        with ThreadPoolExecutor(parts) as pool:
+        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
             list(pool.map(_KERNEL(address), [start + 8 * _JOB] * parts, range(parts)))
 
 

@@ -12,7 +12,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from sortweave._ops._cpu._target import TARGET, TILE_ROWS, Target
-from sortweave._ops._cpu._vectors import I64, Vectors, least, read
+from sortweave._ops._cpu._vectors import I64, Vectors, least, loop, read
 
 
 def tile_function(module: Any, target: Target, bits: int, rows: int, vectors: int) -> Any:
@@ -21,7 +21,10 @@ def tile_function(module: Any, target: Target, bits: int, rows: int, vectors: in
     The last vector of all ends at `width` and overlaps its neighbour, so nothing is masked. Each
     shape is a function of its own, so that its loop has all the registers.
     """
-    floats, ints = (ir.FloatType() if bits == 32 else ir.DoubleType()).as_pointer(), I64.as_pointer()
+    floats, ints = (
+        (ir.FloatType() if bits == 32 else ir.DoubleType()).as_pointer(),
+        I64.as_pointer(),
+    )
     kinds = [floats, floats, ints, floats, ints, ints, floats, ints, I64, I64, I64, I64]
     name = f"sortweave_tile_f{bits}_{rows}x{vectors}"
     function = ir.Function(module, ir.FunctionType(ir.VoidType(), kinds), name)
@@ -30,15 +33,15 @@ def tile_function(module: Any, target: Target, bits: int, rows: int, vectors: in
     c, start, c_rows, a, a_rows, a_columns, b, b_rows, depth, first, tiles, width = function.args
     v = Vectors(builder, bits, 8 * target.vector_bytes // bits, None if vectors else width)
     factors = [builder.gep(a, [read(builder, a_rows, row)]) for row in range(rows)]
-    with cgutils.for_range(builder, tiles) as tile:
-        column = builder.add(first, builder.mul(tile.index, I64(vectors * v.lanes)))
+    with loop(builder, tiles) as tile:
+        column = builder.add(first, builder.mul(tile, I64(vectors * v.lanes)))
         columns = [builder.add(column, I64(n * v.lanes)) for n in range(max(vectors, 1))]
         if vectors:
             columns[-1] = least(builder, columns[-1], builder.sub(width, I64(v.lanes)))
         sums = [[cgutils.alloca_once_value(builder, v.zero) for _ in columns] for _ in factors]
-        with cgutils.for_range(builder, depth) as step:
-            b_row = builder.gep(b, [read(builder, b_rows, step.index)])
-            panel, place = [v.load(b_row, j) for j in columns], read(builder, a_columns, step.index)
+        with loop(builder, depth) as step:
+            b_row = builder.gep(b, [read(builder, b_rows, step)])
+            panel, place = [v.load(b_row, j) for j in columns], read(builder, a_columns, step)
             for row, totals in zip(factors, sums, strict=True):
                 factor = v.splat(read(builder, row, place))
                 for values, total in zip(panel, totals, strict=True):
@@ -99,8 +102,8 @@ def add_dots_tile(typing: Any, arguments: Any) -> Any:
         left, right = rows_of(a, a_rows, m), rows_of(b, b_rows, n)
         sums = [[cgutils.alloca_once_value(builder, v.zero) for _ in right] for _ in left]
         whole = builder.and_(width, I64(-lanes))
-        with cgutils.for_range_slice(builder, I64(0), whole, I64(lanes)) as (column, _):
-            accumulate(v, column)
+        with loop(builder, builder.udiv(width, I64(lanes))) as turn:
+            accumulate(v, builder.mul(turn, I64(lanes)))
         with builder.if_then(builder.icmp_signed("<", whole, width)):
             accumulate(Vectors(builder, bits, lanes, builder.sub(width, whole)), whole)
         for i, j in itertools.product(range(side), repeat=2):
@@ -124,7 +127,10 @@ def prefetch(typing: Any, pointer: Any, index: Any) -> Any:
     """Start to bring a cache line in, without waiting for it."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        place, word = builder.bitcast(builder.gep(values[0], [values[1]]), cgutils.voidptr_t), cgutils.int32_t
+        place, word = (
+            builder.bitcast(builder.gep(values[0], [values[1]]), cgutils.voidptr_t),
+            cgutils.int32_t,
+        )
         kind = ir.FunctionType(ir.VoidType(), [place.type, word, word, word])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         for_reading, second_level, as_data = word(0), word(2), word(1)

@@ -36,7 +36,13 @@ def _transpose_block(typing: Any, to: Any, to_rows: Any, source: Any, rows: Any)
 
 @routine
 def transpose(
-    to: Floats, to_rows: Ints, source: Floats, source_rows: Ints, rows: int, columns: int, strip: int
+    to: Floats,
+    to_rows: Ints,
+    source: Floats,
+    source_rows: Ints,
+    rows: int,
+    columns: int,
+    strip: int,
 ) -> None:
     """`to[to_rows[j] + i] = source[source_rows[i] + j]`, for so many columns j at a time."""
     if min(rows, columns) < _SIDE:

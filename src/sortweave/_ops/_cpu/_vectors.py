@@ -1,5 +1,7 @@
 """Emitting LLVM's generic vectors, which it maps onto whatever registers the processor has."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from llvmlite import ir
@@ -63,3 +65,16 @@ def read(builder: Any, pointer: Any, index: Any) -> Any:
 
 def least(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.icmp_signed("<", a, b), a, b)
+
+
+@contextmanager
+def loop(builder: Any, count: Any) -> Iterator[Any]:
+    """Over the numbers below `count`. Unrolled, one that fills the registers would spill them."""
+    with cgutils.for_range(builder, count) as turn:
+        yield turn.index
+        body = builder.block
+    module = builder.module
+    rolled = module.add_metadata([ir.MetaDataString(module, "llvm.loop.unroll.disable")])
+    options = ir.MDValue(module, [], name=str(len(module.metadata)))
+    options.operands = (options, rolled)  # LLVM wants a loop's node to name itself first
+    body.terminator.set_metadata("llvm.loop", options)

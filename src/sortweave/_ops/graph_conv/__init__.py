@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from sortweave._ops._backends import needs_gradients, is_transformed, reads_memory, working_dtype
+from sortweave._ops._backends import is_transformed, needs_gradients, reads_memory, working_dtype
 from sortweave._ops._layout import fold_extra, in_layout, is_channels_last, unfold_extra
 from sortweave._ops._precision import autocast_dtype, without_autocast
 from sortweave._ops.graph_conv import _compiled, _reference, _traced
@@ -36,7 +36,13 @@ def graph_conv(
 
 
 def _by_route(
-    route: str, x: Tensor, edges: EdgeList, scheme: Tensor, weight: Tensor, bias: Tensor | None, backend: str
+    route: str,
+    x: Tensor,
+    edges: EdgeList,
+    scheme: Tensor,
+    weight: Tensor,
+    bias: Tensor | None,
+    backend: str,
 ) -> Tensor:
     if x.ndim > 3 and not route.startswith("numba"):  # whose kernels read extra axes where they lie
         y = _by_route(route, fold_extra(x), edges, scheme, weight, bias, backend)
@@ -73,4 +79,6 @@ def _route(
     tensors = (x, scheme, weight) if bias is None else (x, scheme, weight, bias)
     if not reads_memory(*tensors):
         return "traced"
-    return choose_for(backend, *tensors, tasks=None if needs_gradients(*tensors) else edges.num_targets)
+    return choose_for(
+        backend, *tensors, tasks=None if needs_gradients(*tensors) else edges.num_targets
+    )

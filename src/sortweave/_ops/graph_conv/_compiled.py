@@ -28,7 +28,9 @@ def convolve(
 ) -> Tensor:
     backend = choose_for(backend, x, scheme, weight, bias)
     edges = EdgeList.behind(index, x.shape[2], targets).on(x.device)
-    signals, *parameters = (t.to(working_dtype(backend, x.dtype)) for t in (x, scheme, weight, bias))
+    signals, *parameters = (
+        t.to(working_dtype(backend, x.dtype)) for t in (x, scheme, weight, bias)
+    )
     with without_autocast(x):
         y = kernels_of(backend).forward(signals, edges, *parameters)
     return in_layout(y.to(x.dtype), is_channels_last(x))

@@ -21,7 +21,12 @@ from sortweave._ops.graph_conv._gradients import Needs
 
 
 def choose_for(
-    backend: str, x: Tensor, scheme: Tensor, weight: Tensor, *others: Tensor, tasks: int | None = None
+    backend: str,
+    x: Tensor,
+    scheme: Tensor,
+    weight: Tensor,
+    *others: Tensor,
+    tasks: int | None = None,
 ) -> str:
     """For tensors whose memory can be read. By default, threads share out the samples."""
     samples, (outputs, _, kernel_size) = samples_in(x), weight.shape

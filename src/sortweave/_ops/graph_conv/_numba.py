@@ -20,28 +20,32 @@ from sortweave._ops.graph_conv._kernels import samples_in
 from sortweave._ops.graph_conv._numba_kernels import FEW_CHANNELS, Job, Layout, Weights
 
 # A node's row holds several samples, for long inner loops; all the rows should stay in cache.
-_LONGEST_ROW, _SHORTEST_ROW, _ROW_VALUES = 512, 32, 2**20
+_LONGEST_ROW, _SHORTEST_ROW, _ROW_VALUES = 256, 32, 2**20
 # On a graph too large for that, each pass over the scheme should still serve a few samples.
 _FEWEST_SAMPLES = 4
 # Pairs of a target and a sample that are mixed before one product with the weights.
-_TILE_ROWS = 48
+_TILE_ROWS = 96
 # The outputs of a strip of targets stay in cache until they are written, in runs of some length.
 _STRIP_VALUES, _SHORTEST_STRIP = 2**16, 64
 
 
 @lru_cache(maxsize=128)
 def _layout(
-    shape: tuple[int, int, int], graph: tuple[int, int, int], batch: int, threads: int, needs_x: bool | None
+    shape: tuple[int, int, int],
+    graph: tuple[int, int, int],
+    batch: int,
+    threads: int,
+    needs_x: bool | None,
 ) -> Layout:
     """`needs_x` is None for the forward pass, whose threads may also share out the targets."""
     (q, p, k), (sources, targets, degree) = shape, graph
     sample_parts, target_parts = min(batch, threads), 1
-    if needs_x is None and batch < _FEWEST_SAMPLES * threads:
+    if needs_x is None and batch % threads and batch < _FEWEST_SAMPLES * threads:
         sample_parts, target_parts = 1, min(targets, threads)
     samples = min(_LONGEST_ROW // p, _ROW_VALUES // max(sources * p, _SHORTEST_STRIP * q))
     samples = max(samples, _SHORTEST_ROW // p, _FEWEST_SAMPLES)
     samples = 1 << (samples - 1).bit_length()  # a power of two fills whole vectors
-    samples = min(samples, -(-batch // sample_parts))
+    samples = min(samples, -(-batch // threads))
     tile, slot = max(1, _TILE_ROWS // samples), whole_lanes(samples * p)
     x_stride, y_stride, plane = row_stride(slot), row_stride(samples * q), row_stride(tile * slot)
     strip = -(-min(targets, max(_SHORTEST_STRIP, _STRIP_VALUES // y_stride)) // tile) * tile
@@ -63,7 +67,13 @@ def _layout(
 
 
 def _job(
-    x: Tensor, edges: Edges, scheme: Tensor, weight: Tensor, matrix: Tensor, y: Tensor, needs_x: bool | None
+    x: Tensor,
+    edges: Edges,
+    scheme: Tensor,
+    weight: Tensor,
+    matrix: Tensor,
+    y: Tensor,
+    needs_x: bool | None,
 ) -> Job:
     graph = edges.num_sources, edges.num_targets, edges.largest_degree
     it = _layout(weight.shape, graph, samples_in(x), torch.get_num_threads(), needs_x)

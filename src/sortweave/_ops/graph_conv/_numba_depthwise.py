@@ -30,7 +30,7 @@ from sortweave._ops.graph_conv._gradients import Needs
 from sortweave._ops.graph_conv._kernels import samples_in
 
 _EDGES = 96  # whose weights are mixed at once
-_ROW_VALUES, _FEWEST_SAMPLES, _MOST_SAMPLES = 2**16, 4, 16
+_ROW_VALUES, _FEWEST_SAMPLES, _MOST_SAMPLES = 2**18, 4, 16
 
 
 class Job(NamedTuple):
@@ -73,7 +73,7 @@ def _exchange_block(
     columns, first, count, channels, samples = block
     for sample in range(samples):
         find_columns(columns, x, first + sample * channels, count, channels)
-        exchange(at(rows, sample * LANES), table, nodes, x.values, columns, count, x.node_stride, way)
+        exchange(at(rows, sample * LANES), table, x, columns, count, 0, nodes, way)
 
 
 @kernel
@@ -85,7 +85,9 @@ def _sweep(jobs: Annotated[Any, Job], part: int) -> None:
     y_rows = at(x_rows, job.num_sources * stride)
     grad_rows, zeros = at(y_rows, job.num_targets * stride), splat(zero(shares))
     blocks, chunks = (c + LANES - 1) // LANES, (job.batch + job.samples - 1) // job.samples
-    for task in range(blocks * chunks * part // job.parts, blocks * chunks * (part + 1) // job.parts):
+    for task in range(
+        blocks * chunks * part // job.parts, blocks * chunks * (part + 1) // job.parts
+    ):
         channel, sample = task % blocks * LANES, task // blocks * job.samples
         samples = min(job.samples, job.batch - sample)
         block = columns, sample * c + channel, min(LANES, c - channel), c, samples
@@ -140,16 +142,25 @@ def _sweep(jobs: Annotated[Any, Job], part: int) -> None:
         if not job.backward:
             _exchange_block(y_rows, job.rows, job.num_targets, job.y, block, STORE)
             continue
-        store(grad_weights, job.by_channels[k], add(load(grad_weights, job.by_channels[k]), grad_bias))
+        store(
+            grad_weights, job.by_channels[k], add(load(grad_weights, job.by_channels[k]), grad_bias)
+        )
         if given(job.grad_x.values):
             _exchange_block(grad_rows, job.rows, job.num_sources, job.grad_x, block, STORE)
 
 
 def _run(
-    x: Tensor, y: Tensor, edges: Edges, scheme: Tensor, weight: Tensor, bias: Tensor, needs: Needs | None
+    x: Tensor,
+    y: Tensor,
+    edges: Edges,
+    scheme: Tensor,
+    weight: Tensor,
+    bias: Tensor,
+    needs: Needs | None,
 ) -> Job:
     (c, _, k), batch, nodes = weight.shape, samples_in(x), max(edges.num_sources, edges.num_targets)
     samples = min(batch, _MOST_SAMPLES, max(_FEWEST_SAMPLES, _ROW_VALUES // (nodes * LANES)))
+    samples = -(-batch // -(-batch // samples))  # even chunks
     padded, stride = whole_lanes(c), row_stride(samples * LANES)
     parts = parts_for(padded // LANES * -(-batch // samples))
     size = 2 * _EDGES * LANES + ((1 + bool(needs)) * edges.num_sources + edges.num_targets) * stride

@@ -147,7 +147,8 @@ def _mix(
 
 @helper
 def _unmix(
-    grads: Floats, planes: Ints, kernel_size: int, shares: Floats, scheme_rows: Ints, counting: Ints,
+    grads: Floats, planes: Ints, kernel_size: int,
+    shares: Floats, scheme_rows: Ints, counting: Ints,
     x_rows: Floats, sources: Ints, degree: int, x_stride: int, width: int, spare: Ints,
     grad_rows: Floats, grad_shares: Floats,
 ) -> None:  # fmt: skip
@@ -199,10 +200,7 @@ def forward(jobs: Annotated[Any, Job], part: int) -> None:
         samples = min(it.samples, end - sample)
         find_columns(spare, x, sample * p, samples * p, p)
         find_columns(y_columns, y, sample * q, samples * q, q)
-        exchange(
-            x_rows, at(it.x_rows, low), high - low,
-            at(x.values, low * x.node_stride), spare, samples * p, x.node_stride, LOAD,
-        )  # fmt: skip
+        exchange(x_rows, at(it.x_rows, low), x, spare, samples * p, low, high - low, LOAD)
         _find_rows(mixed_rows, it.tile, it.slot, samples, p)
         _find_rows(out_rows, it.tile, it.y_stride, samples, q)
         target = held = first
@@ -215,16 +213,14 @@ def forward(jobs: Annotated[Any, Job], part: int) -> None:
                     it.scheme_rows, it.counting, x_rows, at(job.sources, edge),
                     job.starts[target + slot + 1] - edge, it.x_stride, samples * p, spare,
                 )  # fmt: skip
+            outputs = at(y_rows, (target - held) * it.y_stride)
             product(
-                at(y_rows, (target - held) * it.y_stride), nothing(y_rows), out_rows, count * samples,
+                outputs, nothing(outputs), out_rows, count * samples,
                 mixed, mixed_rows, it.features, k * p + 1, job.weight, it.by_out_channels, q,
             )  # fmt: skip
             target += count
             if target == last or target - held == it.strip:
-                exchange(
-                    y_rows, it.y_rows, target - held,
-                    at(y.values, held * y.node_stride), y_columns, samples * q, y.node_stride, STORE,
-                )  # fmt: skip
+                exchange(y_rows, it.y_rows, y, y_columns, samples * q, held, target - held, STORE)
                 held = target
         sample += samples
 
@@ -256,7 +252,7 @@ def backward(jobs: Annotated[Any, Job], part: int) -> None:
         samples = min(it.samples, end - sample)
         find_columns(spare, x, sample * p, samples * p, p)
         find_columns(y_columns, y, sample * q, samples * q, q)
-        exchange(x_rows, it.x_rows, it.num_sources, x.values, spare, samples * p, x.node_stride, LOAD)
+        exchange(x_rows, it.x_rows, x, spare, samples * p, 0, it.num_sources, LOAD)
         _find_rows(mixed_rows, it.tile, it.slot, samples, p)
         _find_rows(out_rows, it.tile, it.y_stride, samples, q)
         if given(grad_rows):
@@ -266,10 +262,8 @@ def backward(jobs: Annotated[Any, Job], part: int) -> None:
             count = min(it.tile, it.num_targets - target)
             grads, rows = at(y_rows, target % it.strip * it.y_stride), count * samples
             if target % it.strip == 0:
-                exchange(
-                    y_rows, it.y_rows, min(it.strip, it.num_targets - target),
-                    at(y.values, target * y.node_stride), y_columns, samples * q, y.node_stride, LOAD,
-                )  # fmt: skip
+                held = min(it.strip, it.num_targets - target)
+                exchange(y_rows, it.y_rows, y, y_columns, samples * q, target, held, LOAD)
             if given(grad_weight):
                 for slot in range(count):
                     edge = job.starts[target + slot]
@@ -295,10 +289,7 @@ def backward(jobs: Annotated[Any, Job], part: int) -> None:
             target += count
         if given(grad_rows):
             find_columns(spare, grad_x, sample * p, samples * p, p)
-            exchange(
-                grad_rows, it.x_rows, it.num_sources,
-                grad_x.values, spare, samples * p, grad_x.node_stride, STORE,
-            )  # fmt: skip
+            exchange(grad_rows, it.x_rows, grad_x, spare, samples * p, 0, it.num_sources, STORE)
         sample += samples
 
 

@@ -6,7 +6,7 @@ and channels.
 
 from typing import Annotated, Any, NamedTuple
 
-from sortweave._ops._cpu._jit import Floats, Ints, at, given, kernel, nothing
+from sortweave._ops._cpu._jit import Counts, Floats, Ints, at, given, kernel, nothing
 from sortweave._ops._cpu._lanes import LANES
 from sortweave._ops._cpu._products import product
 from sortweave._ops._cpu._rows import copy
@@ -50,6 +50,7 @@ class Job(NamedTuple):
     y: Floats
     floats: Floats
     ints: Ints
+    counts: Counts
     grad_x: Floats  # None if it is not needed
     grad_operators: Floats  # one for each part
 
@@ -61,7 +62,10 @@ def forward(jobs: Annotated[Any, Job], part: int) -> None:
     channels, features, size, copied = it.channels, it.features, it.size, it.copied
     scores, spare = at(job.floats, part * it.floats), at(job.ints, part * it.ints)
     for index in range(it.batch * part // it.parts, it.batch * (part + 1) // it.parts):
-        sample, out = at(job.x, index * channels * size), at(job.y, index * (copied + features) * size)
+        sample, out = (
+            at(job.x, index * channels * size),
+            at(job.y, index * (copied + features) * size),
+        )
         ranking = at(job.rankings, index * channels)
         if not it.channels_last:
             score_planes(scoring, sample, channels, size, scores, out if copied else nothing(out))
@@ -71,7 +75,7 @@ def forward(jobs: Annotated[Any, Job], part: int) -> None:
             if scoring.order != GIVEN:
                 score_channels_last(scoring, sample, channels, size, scores)
         if scoring.order != GIVEN:
-            rank(scores, channels, ranking, spare)
+            rank(scores, channels, ranking, at(job.counts, part * it.ints))
         if it.channels_last:
             product(
                 at(out, copied), nothing(out), it.y_places, size,
@@ -103,7 +107,9 @@ def backward(jobs: Annotated[Any, Job], part: int) -> None:
         if it.channels_last:
             averages = at(grads, copied)
             if given(job.grad_x):
-                transpose(turned, it.by_channels, operators, rank_rows, channels, features, features)
+                transpose(
+                    turned, it.by_channels, operators, rank_rows, channels, features, features
+                )
                 for place in range(size):
                     copy(at(out, it.x_places[place]), at(grads, it.y_places[place]), copied)
                 product(
@@ -119,14 +125,18 @@ def backward(jobs: Annotated[Any, Job], part: int) -> None:
         averages, first = at(grads, copied * size), 0
         transpose(turned, it.by_features, averages, it.y_features, features, size, size)
         while first < channels:
-            count, planes, rows = min(block, channels - first), at(it.x_channels, first), at(rank_rows, first)
+            count, planes, rows = (
+                min(block, channels - first),
+                at(it.x_channels, first),
+                at(rank_rows, first),
+            )
             # The products read several short planes at once, which the processor does not foresee.
-            for ahead in range(first * size, (first + count) * size, LANES):
+            for ahead in range((first + count) * size, (first + 2 * count) * size, LANES):
                 prefetch(sample, ahead)
+                prefetch(grads, ahead)
             if given(job.grad_x):
-                copy(at(out, first * size), at(grads, first * size), count * size if copied else 0)
                 product(
-                    out, out if copied else nothing(out), planes, count,
+                    out, grads if copied else nothing(out), planes, count,
                     operators, rows, it.counting, features, averages, it.y_features, size,
                 )  # fmt: skip
             product(

@@ -4,8 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sortweave._ops._cpu._jit import Flags, Floats, Ints, at, given, helper, zero
-from sortweave._ops._cpu._lanes import LANES, add, count_ahead, load, splat, store, store_counts, total
+from sortweave._ops._cpu._jit import Counts, Flags, Floats, Ints, at, given, helper, zero
+from sortweave._ops._cpu._lanes import (
+    LANES,
+    add,
+    count_ahead,
+    load,
+    splat,
+    store,
+    store_counts,
+    total,
+)
 
 GIVEN, SUM, TOTAL_VARIATION = range(3)
 
@@ -18,7 +27,9 @@ class Scoring(NamedTuple):
 
 
 @helper
-def score_planes(scoring: Scoring, sample: Floats, channels: int, size: int, scores: Floats, to: Floats) -> None:
+def score_planes(
+    scoring: Scoring, sample: Floats, channels: int, size: int, scores: Floats, to: Floats
+) -> None:
     """And copy them while they pass, if `to` is given."""
     whole = size // LANES * LANES
     for index in range(channels):
@@ -35,7 +46,10 @@ def score_planes(scoring: Scoring, sample: Floats, channels: int, size: int, sco
                 into[place] = channel[place]
         score = zero(sample) if scoring.axes else score + total(sums)
         for axis in range(scoring.axes):
-            following, has_next = at(channel, scoring.steps[axis]), at(scoring.has_next, axis * size)
+            following, has_next = (
+                at(channel, scoring.steps[axis]),
+                at(scoring.has_next, axis * size),
+            )
             # One long loop with a mask vectorises; a loop for each short image row does not.
             for place in range(size - scoring.steps[axis]):
                 difference = abs(following[place] - channel[place])
@@ -44,7 +58,9 @@ def score_planes(scoring: Scoring, sample: Floats, channels: int, size: int, sco
 
 
 @helper
-def score_channels_last(scoring: Scoring, sample: Floats, channels: int, size: int, scores: Floats) -> None:
+def score_channels_last(
+    scoring: Scoring, sample: Floats, channels: int, size: int, scores: Floats
+) -> None:
     # Partial sums, since one running sum over a large map would round away close scores.
     partial = at(scores, channels)
     for index in range(2 * channels):
@@ -66,7 +82,7 @@ def score_channels_last(scoring: Scoring, sample: Floats, channels: int, size: i
 
 
 @helper
-def rank(scores: Floats, channels: int, ranking: Ints, spare: Ints) -> None:
+def rank(scores: Floats, channels: int, ranking: Ints, spare: Counts) -> None:
     """A channel's rank is the number of those before it, which has no branch to mispredict."""
     tied, ahead = spare, at(spare, channels)
     for index in range(channels):

@@ -67,12 +67,13 @@ class _Pool(torch.autograd.Function):
         ctx: Any, x: Tensor, by_size: Tensor, members: Any, windows: Windows, kernels: Any
     ) -> Tensor:
         ctx.members, ctx.windows, ctx.kernels = members, windows, kernels
-        ctx.save_for_backward(x, by_size)
-        return kernels.forward(x, by_size, members)
+        y, ranks = kernels.forward(x, by_size, members)
+        ctx.save_for_backward(x, by_size, ranks)
+        return y
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        (x, by_size), members = ctx.saved_tensors, ctx.members
+        (x, by_size, ranks), members = ctx.saved_tensors, ctx.members
 
         def plainly(x: Tensor, by_size: Tensor) -> Tensor:
             own = by_size[:, members.kinds.clone()].unflatten(1, members.shape)
@@ -83,5 +84,7 @@ class _Pool(torch.autograd.Function):
             if torch.is_grad_enabled() or not reads_memory(grad):
                 gradients = torch.func.vjp(plainly, x, by_size)[1](grad)
             else:
-                gradients = ctx.kernels.backward(x, by_size, members, grad, ctx.needs_input_grad[0])
+                gradients = ctx.kernels.backward(
+                    x, by_size, members, ranks, grad, ctx.needs_input_grad[0]
+                )
         return *gradients, None, None, None
