@@ -9,7 +9,7 @@ from sortweave._ops._cpu._target import TARGET, TILE_ROWS
 from sortweave._ops._cpu._tile import add_dots_tile, multiply_tiles, vector_lanes
 
 # The rows and the values of `b` in one pass: few enough to stay in cache for every tile.
-_DEPTH, _BLOCK_VALUES = 256, 2**12
+_DEPTH, _BLOCK_VALUES = 256, 2**14
 _VECTORS, _SIDE = TARGET.tile_vectors, TARGET.dots_side
 
 

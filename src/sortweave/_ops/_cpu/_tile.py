@@ -39,9 +39,10 @@ def tile_function(module: Any, target: Target, bits: int, rows: int, vectors: in
         if vectors:
             columns[-1] = least(builder, columns[-1], builder.sub(width, I64(v.lanes)))
         sums = [[cgutils.alloca_once_value(builder, v.zero) for _ in columns] for _ in factors]
+        tops = [builder.gep(b, [j]) for j in columns]
         with loop(builder, depth) as step:
-            b_row = builder.gep(b, [read(builder, b_rows, step)])
-            panel, place = [v.load(b_row, j) for j in columns], read(builder, a_columns, step)
+            b_row, place = read(builder, b_rows, step), read(builder, a_columns, step)
+            panel = [v.load(top, b_row) for top in tops]
             for row, totals in zip(factors, sums, strict=True):
                 factor = v.splat(read(builder, row, place))
                 for values, total in zip(panel, totals, strict=True):

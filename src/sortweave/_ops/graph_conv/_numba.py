@@ -24,7 +24,7 @@ _LONGEST_ROW, _SHORTEST_ROW, _ROW_VALUES = 256, 32, 2**20
 # On a graph too large for that, each pass over the scheme should still serve a few samples.
 _FEWEST_SAMPLES = 4
 # Pairs of a target and a sample that are mixed before one product with the weights.
-_TILE_ROWS = 96
+_TILE_ROWS = 48
 # The outputs of a strip of targets stay in cache until they are written, in runs of some length.
 _STRIP_VALUES, _SHORTEST_STRIP = 2**16, 64
 
