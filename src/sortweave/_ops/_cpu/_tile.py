@@ -121,20 +121,3 @@ def add_dots_tile(typing: Any, arguments: Any) -> Any:
 def vector_lanes(typing: Any, pointer: Any) -> Any:
     lanes = 8 * TARGET.vector_bytes // pointer.dtype.bitwidth
     return types.int64(pointer), lambda *_: I64(lanes)
-
-
-@intrinsic
-def prefetch(typing: Any, pointer: Any, index: Any) -> Any:
-    """Start to bring a cache line in, without waiting for it."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        place, word = (
-            builder.bitcast(builder.gep(values[0], [values[1]]), cgutils.voidptr_t),
-            cgutils.int32_t,
-        )
-        kind = ir.FunctionType(ir.VoidType(), [place.type, word, word, word])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        for_reading, second_level, as_data = word(0), word(2), word(1)
-        builder.call(function, [place, for_reading, second_level, as_data])
-
-    return types.void(pointer, types.int64), emit

@@ -7,11 +7,9 @@ and channels.
 from typing import Annotated, Any, NamedTuple
 
 from sortweave._ops._cpu._jit import Counts, Floats, Ints, at, given, kernel, nothing
-from sortweave._ops._cpu._lanes import LANES
 from sortweave._ops._cpu._products import product
 from sortweave._ops._cpu._rows import copy
 from sortweave._ops._cpu._target import TILE_ROWS
-from sortweave._ops._cpu._tile import prefetch
 from sortweave._ops._cpu._transpose import transpose
 from sortweave._ops.owa._numba_scores import GIVEN, Scoring, rank, score_channels_last, score_planes
 
@@ -130,10 +128,6 @@ def backward(jobs: Annotated[Any, Job], part: int) -> None:
                 at(it.x_channels, first),
                 at(rank_rows, first),
             )
-            # The products read several short planes at once, which the processor does not foresee.
-            for ahead in range((first + count) * size, (first + 2 * count) * size, LANES):
-                prefetch(sample, ahead)
-                prefetch(grads, ahead)
             if given(job.grad_x):
                 product(
                     out, grads if copied else nothing(out), planes, count,
