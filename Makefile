@@ -4,8 +4,18 @@ BIN := $(VENV)/bin
 
 .PHONY: demo test test-lowest lint bench wheel-check
 
+DEMO := runs/demo
 demo: $(VENV)/.installed
-	$(BIN)/sortweave study quickstart
+	@echo "1. Forecasting a simulated river's gauges, six hours ahead."
+	@$(BIN)/python examples/simulated_river.py $(DEMO)
+	$(BIN)/sortweave forecast $(DEMO)/simulated_levels.csv --graph $(DEMO)/simulated_links.csv --horizon 6 --set members=1 --out $(DEMO)/forecast --overwrite --quiet
+	@printf '\n2. Asking whether each layer helps on 8x8 digits.\n'
+	$(BIN)/sortweave study quickstart --scale small --out $(DEMO)/study --quiet
+	@printf '%s\n' '' \
+	  'Open $(DEMO)/forecast/report.html and $(DEMO)/study/report.html.' \
+	  'Their numbers are beside them, in forecast.csv and summary.csv. Then try your own table:' \
+	  '  $(BIN)/sortweave forecast YOURS.csv --horizon 12' \
+	  '  $(BIN)/sortweave fit YOURS.csv --target COLUMN'
 
 # A thread for each process. Where a test asks for more, they must not spin while they wait.
 test: $(VENV)/.installed-dev

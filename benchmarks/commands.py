@@ -12,7 +12,7 @@ from statistics import median
 from _timing import command_cost, median_ratio
 
 COMMANDS = {
-    "make demo": "study quickstart",
+    "quickstart": "study quickstart",
     "fit, robot": "fit {folder}/sensor_readings_24.data --target OUTPUT --split time",
     "MNIST study": "study scrambled-mnist --scale small --seeds 1 --set data.train_limit=1500 "
     "--set data.test_limit=500",

@@ -117,57 +117,62 @@ def _add_row(to: Floats, source: Floats, width: int) -> None:
 
 @helper
 def _mix(
-    into: Floats, planes: Ints, kernel_size: int, shares: Floats, scheme_rows: Ints, counting: Ints,
-    x_rows: Floats, sources: Ints, degree: int, x_stride: int, width: int, spare: Ints,
-) -> None:  # fmt: skip
-    """One target's neighbours into its slot of each plane."""
-    if not _picks(shares, degree, kernel_size, width, spare):
+    job: Job, first: int, count: int, width: int, mixed: Floats, x_rows: Floats, spare: Ints
+) -> None:
+    """Each target's neighbours into its slot of each plane."""
+    it, k = job.layout, job.layout.kernel_size
+    for slot in range(count):
+        start, into = job.starts[first + slot], at(mixed, slot * it.slot)
+        degree, shares = job.starts[first + slot + 1] - start, at(job.scheme, start * k)
+        neighbors, picks, used = spare, at(spare, degree), at(spare, 2 * degree)
         for edge in range(degree):
-            spare[edge] = sources[edge] * x_stride
-        product(
-            into, nothing(into), planes, kernel_size,
-            shares, counting, scheme_rows, degree, x_rows, spare, width,
-        )  # fmt: skip
-        return
-    used = at(spare, degree)
-    for k in range(kernel_size):
-        used[k] = 0
-    for edge in range(degree):
-        to, source = at(into, planes[spare[edge]]), at(x_rows, sources[edge] * x_stride)
-        if used[spare[edge]]:
-            _add_row(to, source, width)
-        else:
-            copy(to, source, width)
-        used[spare[edge]] = 1
-    for k in range(kernel_size):
-        if not used[k]:
-            for index in range(0, width, LANES):
-                store(into, planes[k] + index, splat(zero(into)))
+            neighbors[edge] = job.sources[start + edge] * it.x_stride
+        if not _picks(shares, degree, k, width, picks):
+            product(
+                into, nothing(into), it.planes, k,
+                shares, it.counting, it.scheme_rows, degree, x_rows, neighbors, width,
+            )  # fmt: skip
+            continue
+        for pick in range(k):
+            used[pick] = 0
+        for edge in range(degree):
+            to, source = at(into, it.planes[picks[edge]]), at(x_rows, neighbors[edge])
+            if used[picks[edge]]:
+                _add_row(to, source, width)
+            else:
+                copy(to, source, width)
+            used[picks[edge]] = 1
+        for pick in range(k):
+            for index in range(0, 0 if used[pick] else width, LANES):
+                store(into, it.planes[pick] + index, splat(zero(into)))
 
 
 @helper
 def _unmix(
-    grads: Floats, planes: Ints, kernel_size: int,
-    shares: Floats, scheme_rows: Ints, counting: Ints,
-    x_rows: Floats, sources: Ints, degree: int, x_stride: int, width: int, spare: Ints,
-    grad_rows: Floats, grad_shares: Floats,
+    job: Job, first: int, count: int, width: int, mixed: Floats, x_rows: Floats, spare: Ints,
+    grad_rows: Floats, grad_scheme: Floats,
 ) -> None:  # fmt: skip
-    """Pass one target's part of the gradient of `mixed` on to its sources and its edges."""
-    picks = at(spare, degree)
-    for edge in range(degree):
-        spare[edge] = sources[edge] * x_stride
-    if given(grad_shares):
-        add_dots(grad_shares, scheme_rows, x_rows, spare, degree, grads, planes, kernel_size, width)
-    if not given(grad_rows):
-        return
-    if _picks(shares, degree, kernel_size, width, picks):
+    """Pass each target's part of the gradient of `mixed` on to its sources and its edges."""
+    it, k = job.layout, job.layout.kernel_size
+    for slot in range(count):
+        start, grads = job.starts[first + slot], at(mixed, slot * it.slot)
+        degree, shares = job.starts[first + slot + 1] - start, at(job.scheme, start * k)
+        neighbors, picks = spare, at(spare, degree)
         for edge in range(degree):
-            _add_row(at(grad_rows, spare[edge]), at(grads, planes[picks[edge]]), width)
-    else:
-        product(
-            grad_rows, grad_rows, spare, degree,
-            shares, scheme_rows, counting, kernel_size, grads, planes, width,
-        )  # fmt: skip
+            neighbors[edge] = job.sources[start + edge] * it.x_stride
+        if given(grad_scheme):
+            into = at(grad_scheme, start * k)
+            add_dots(into, it.scheme_rows, x_rows, neighbors, degree, grads, it.planes, k, width)
+        if not given(grad_rows):
+            continue
+        if _picks(shares, degree, k, width, picks):
+            for edge in range(degree):
+                _add_row(at(grad_rows, neighbors[edge]), at(grads, it.planes[picks[edge]]), width)
+        else:
+            product(
+                grad_rows, grad_rows, neighbors, degree,
+                shares, it.scheme_rows, it.counting, k, grads, it.planes, width,
+            )  # fmt: skip
 
 
 @helper
@@ -206,13 +211,7 @@ def forward(jobs: Annotated[Any, Job], part: int) -> None:
         target = held = first
         while target < last:
             count = min(it.tile, last - target)
-            for slot in range(count):
-                edge = job.starts[target + slot]
-                _mix(
-                    at(mixed, slot * it.slot), it.planes, k, at(job.scheme, edge * k),
-                    it.scheme_rows, it.counting, x_rows, at(job.sources, edge),
-                    job.starts[target + slot + 1] - edge, it.x_stride, samples * p, spare,
-                )  # fmt: skip
+            _mix(job, target, count, samples * p, mixed, x_rows, spare)
             outputs = at(y_rows, (target - held) * it.y_stride)
             product(
                 outputs, nothing(outputs), out_rows, count * samples,
@@ -265,27 +264,16 @@ def backward(jobs: Annotated[Any, Job], part: int) -> None:
                 held = min(it.strip, it.num_targets - target)
                 exchange(y_rows, it.y_rows, y, y_columns, samples * q, target, held, LOAD)
             if given(grad_weight):
-                for slot in range(count):
-                    edge = job.starts[target + slot]
-                    _mix(
-                        at(mixed, slot * it.slot), it.planes, k, at(job.scheme, edge * k),
-                        it.scheme_rows, it.counting, x_rows, at(job.sources, edge),
-                        job.starts[target + slot + 1] - edge, it.x_stride, samples * p, spare,
-                    )  # fmt: skip
+                _mix(job, target, count, samples * p, mixed, x_rows, spare)
                 product(
                     grad_weight, grad_weight, it.by_out_channels, k * p + 1,
                     mixed, it.features, mixed_rows, rows, grads, out_rows, q,
                 )  # fmt: skip
             if given(grad_scheme) or given(grad_rows):
                 _unweight(it, mixed, mixed_rows, rows, grads, out_rows, job.weight, by_row)
-                for slot in range(count):
-                    edge = job.starts[target + slot]
-                    _unmix(
-                        at(mixed, slot * it.slot), it.planes, k, at(job.scheme, edge * k),
-                        it.scheme_rows, it.counting, x_rows, at(job.sources, edge),
-                        job.starts[target + slot + 1] - edge, it.x_stride, samples * p, spare,
-                        grad_rows, at(grad_scheme, edge * k * given(grad_scheme)),
-                    )  # fmt: skip
+                _unmix(
+                    job, target, count, samples * p, mixed, x_rows, spare, grad_rows, grad_scheme
+                )
             target += count
         if given(grad_rows):
             find_columns(spare, grad_x, sample * p, samples * p, p)
