@@ -1,7 +1,7 @@
 """Write a simulated sensor network, for `make demo` to forecast. Nothing in it was measured.
 
-Twelve gauges stand on a branching river. Each has a daily cycle, its own rain, and what its upstream
-neighbours held two hours before. The folder gets their hourly levels and the river's links.
+Twelve gauges stand on a branching river. Each has a daily cycle, its own rain, and what its
+upstream neighbours held two hours before. The folder gets their hourly levels and their links.
 """
 
 import sys
