@@ -283,7 +283,7 @@ class GraphEstimator(BaseEstimator):
         odd = Oddities(self._scaler.ranges, columns.tolist()).add(readings(x), numbers)
         messages = odd.of_wild_cells("trial" if x.ndim == 4 else "row")
         for message in messages if fitting else [*odd.of_range("The readings"), *messages]:
-            warnings.warn(message, ReadingWarning, stacklevel=4 if fitting else 5)
+            warnings.warn(message, ReadingWarning, stacklevel=5 if fitting else 6)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "_scaling" in state:  # a pickle from before there were encodings

@@ -50,7 +50,7 @@ def given_graph(given: Any, nodes: int, names: Names) -> Graph:
     if match.spare:
         match.notes.append(f"X has no column for {quoted(match.spare)}: left out of the graph.")
     for note in match.notes:
-        warnings.warn(note, stacklevel=5)
+        warnings.warn(note, stacklevel=7)
     return subgraph(graph, np.array(match.places), names or graph.names).power(1)
 
 

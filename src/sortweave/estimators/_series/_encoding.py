@@ -159,7 +159,7 @@ def live_steps(values: Tensor) -> Tensor:
 
 
 def notify(note: str) -> None:
-    warnings.warn(note, stacklevel=4)
+    warnings.warn(note, stacklevel=5)
 
 
 def _check_signals(layout: Layout, scale: Scale) -> None:
