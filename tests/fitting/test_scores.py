@@ -84,6 +84,8 @@ def test_intervals_cover_the_truth_when_subjects_differ():
         low, high = accuracy_interval(right.astype(float), np.ones(360), units)
         covered.append(low < 2 / 3 < high)
     assert 0.93 < np.mean(covered) < 0.995
+    low, high = accuracy_interval(np.arange(360) % 2, np.ones(360), Units(RUNS // 6, "group"))
+    assert high - low > 0.5  # two subjects, whose scores happen to be equal
     wilson = stats.binomtest(int(right.sum()), 360).proportion_ci(method="wilson")
     assert accuracy_interval(right, np.ones(360), None) == pytest.approx(tuple(wilson))
 
@@ -95,6 +97,8 @@ def test_a_rare_class_is_judged_by_balanced_accuracy():
     assert (result["metric"], "constant guess" in result["answer"]) == ("balanced_accuracy", False)
     assert "balanced accuracy" in result["answer"]
     assert "class_weight=balanced" in fitted(frame)[0].stdout
+    weighted = fitted(frame.assign(label=rare * 1), "--set class_weight={1=33}")[1]
+    assert weighted["scores"]["linear model"]["balanced_accuracy"] > 0.6
 
 
 def test_other_units_are_noticed_by_new_models_and_by_stored_ones():

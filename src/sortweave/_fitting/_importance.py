@@ -13,7 +13,7 @@ from sortweave._wording import quoted
 from sortweave.estimators import MOST_SHUFFLED, REPEATS
 from sortweave.graphs import Array, Graph
 
-_MOST_BARS, _MOST_NAMED = 20, 3
+_MOST_BARS, _MOST_NAMED, _SLIGHT = 20, 3, 0.01
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,9 @@ class Importance:
 
     def headline(self) -> list[str]:
         table = self.table()
-        clear = table.node[table.importance > table["std"]].tolist()[:_MOST_NAMED]
+        clear = table.node[table.importance > (2 * table["std"]).clip(lower=_SLIGHT)].tolist()[
+            :_MOST_NAMED
+        ]
         return [f"The network relies most on {quoted(clear)}."] if clear else []
 
     def section(self, graph: Graph) -> Section:

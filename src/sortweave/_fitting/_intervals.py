@@ -26,8 +26,10 @@ def accuracy_interval(right: Array, weights: Array, units: Units | None) -> tupl
     mean, size = np.average(right, weights=weights), weights.sum() ** 2 / (weights**2).sum()
     if units and (units.total < 2 or right.min() == right.max()):
         size = units.total if units.natural else size
-    elif units and (margin := margin_of(right, weights, units)):
-        size = np.clip(mean * (1 - mean) * (_Z / margin) ** 2, min(units.total, size), size)
+    elif units:  # a few units that happen to agree prove little
+        most = size * (_Z / stats.t.ppf(0.975, units.total - 1)) ** 2
+        shown = mean * (1 - mean) * (_Z / max(margin_of(right, weights, units), 1e-9)) ** 2
+        size = max(min(shown, most), min(units.total, size))
     center = (mean + _Z**2 / (2 * size)) / (1 + _Z**2 / size)
     half = _Z * np.sqrt(mean * (1 - mean) / size + _Z**2 / (4 * size**2)) / (1 + _Z**2 / size)
     return max(0.0, float(center - half)), min(1.0, float(center + half))

@@ -64,11 +64,13 @@ class ReceptiveGraphClassifier(ClassifierMixin, GraphEstimator):
     def _task(self, y: Array, training_rows: Array) -> tuple[Task, Tensor]:
         # A class that only the validation rows have counts as one row.
         seen = np.concatenate([y[training_rows], np.setdiff1d(y, y[training_rows])])
-        weights = compute_class_weight(
-            self.class_weight, classes=self.classes_, y=self.classes_[seen]
-        )
-        weights = torch.tensor(weights / weights[seen].mean(), dtype=torch.float32)
-        return classification(len(weights), weights), torch.from_numpy(y)
+        given, labels = self.class_weight, self.classes_.tolist()
+        if isinstance(given, dict) and given.keys() <= set(labels):
+            weights = np.array([given.get(label, 1.0) for label in labels])  # "0" is no number
+        else:
+            weights = compute_class_weight(given, classes=self.classes_, y=self.classes_[seen])
+        relative = torch.tensor(weights / weights[seen].mean(), dtype=torch.float32)
+        return classification(len(weights), relative), torch.from_numpy(y)
 
     def predict_proba(self, X: Any) -> Array:
         """Of shape (rows, classes), in the order of `classes_`."""
