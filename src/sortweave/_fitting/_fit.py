@@ -56,7 +56,8 @@ def fit(
     summary = _summary(problem)
     for line in [*problem.notes, summary]:
         say(line)
-    data = (problem.samples, problem.tested, problem.folds, problem.columns.model_dump())
+    tested = problem.tested if request.test else None  # else the samples, which count once
+    data = (problem.samples, tested, problem.folds, problem.columns.model_dump())
     with folder.drafting(identity(estimator, *data), overwrite), warnings.catch_warnings():
         warnings.simplefilter("ignore", ReadingWarning)  # the notes have them, with the file's rows
         steps = say if progress else lambda _: None

@@ -2,7 +2,6 @@
 
 from sortweave.estimators._classifier import ReceptiveGraphClassifier
 from sortweave.estimators._importance import MOST_SHUFFLED, REPEATS, node_importance
-from sortweave.estimators._inputs import readings
 from sortweave.estimators._regressor import ReceptiveGraphRegressor
 from sortweave.estimators._scaler import Oddities, ReadingWarning, Scaler
 from sortweave.estimators._series._backtest import Backtest, backtest

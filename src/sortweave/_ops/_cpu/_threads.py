@@ -22,8 +22,8 @@ _KERNEL = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64)
 _NEXT_PART, _PARTS, _ADDRESS, _JOB = range(4)  # the words that the threads share
 
 
-def parts_for(tasks: int, for_each_thread: int = 1) -> int:
-    return min(tasks, for_each_thread * torch.get_num_threads())
+def parts_for(tasks: int) -> int:
+    return min(tasks, torch.get_num_threads())
 
 
 def run(kernel: Compiled, job: tuple[Any, ...], parts: int, like: Tensor) -> None:

@@ -20,7 +20,6 @@ _SCORED = {"sum": Scoring(SUM, 0, None, None), "total_variation": None}
 _GIVEN = Scoring(GIVEN, 0, None, None)
 # The kernel ranks by comparing every pair, which beats sorting up to about here.
 _MOST_CHANNELS = 2048
-_PARTS_OF_A_THREAD = 8  # they cost little, and let a fast thread relieve a slow one
 
 
 def scores_by_itself(x: Tensor, order: Order) -> bool:
@@ -56,9 +55,7 @@ def _layout(shape: tuple[int, ...], features: int, concat: bool, last: bool, par
 
 def _job(x: Tensor, operators: Tensor, scoring: Scoring, ranking: Tensor, y: Tensor) -> Job:
     last, features = is_channels_last(x), len(operators)
-    it = _layout(
-        x.shape, features, y.shape[1] > features, last, parts_for(len(x), _PARTS_OF_A_THREAD)
-    )
+    it = _layout(x.shape, features, y.shape[1] > features, last, parts_for(len(x)))
     return Job(
         *(it, scoring, in_layout(x, last), operators.T.contiguous(), ranking, in_layout(y, last)),
         *(
