@@ -107,3 +107,8 @@ def test_half_precision_is_summed_in_float32():
 def test_mistakes_are_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_the_kernel_refuses_more_ranks_than_it_can_count():
+    with pytest.raises(ValueError, match="up to 32,768 values; found 33,124"):
+        nn.OWAPool2d(182, backend="numba")(torch.ones(1, 1, 182, 182))

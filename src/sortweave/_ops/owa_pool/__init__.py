@@ -19,6 +19,7 @@ __all__ = ["POOL_BACKENDS", "Windows", "global_pool", "pool"]
 POOL_BACKENDS = ("auto", "numba", "torch", "reference")
 # The kernel compares every pair in a window, which beats sorting up to about here.
 _LARGEST_WINDOW = 1024
+_MOST_RANKS = 2**15  # which it keeps in 16 bits
 
 
 def pool(x: Tensor, raw: Tensor, windows: Windows, backend: str) -> Tensor:
@@ -49,6 +50,11 @@ def global_pool(x: Tensor, raw: Tensor) -> Tensor:
 def _chosen(backend: str, x: Tensor, operators: Tensor) -> str:
     if backend == "auto" and operators.shape[1] > _LARGEST_WINDOW:
         return "torch"
+    if backend == "numba" and operators.shape[1] > _MOST_RANKS:
+        raise ValueError(
+            f"backend='numba' takes windows of up to {_MOST_RANKS:,} values; found "
+            f"{operators.shape[1]:,}. Use backend='auto'."
+        )
     work, planes = x.numel() * operators.shape[1], math.prod(x.shape[:2])
     return choose(backend, x, operators, work=work, tasks=planes)
 
