@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from sortweave._ops import in_layout
 from sortweave.graphs import Graph
 from sortweave.nn import OWA, ReceptiveGraphConv
 
@@ -76,9 +77,12 @@ class TrialNet(torch.nn.Module):
         maps = x.nan_to_num()
         if self.flags_gaps:
             maps = torch.cat([maps, (x.isnan() & within).to(x.dtype)], 1)
-        maps, within = self.filters(_channels_last(maps)), within[:, :, :: self.stride]
+        maps, within = (
+            self.filters(in_layout(maps, channels_last=True)),
+            within[:, :, :: self.stride],
+        )
         for block in range(_BLOCKS):
-            maps = self.across_nodes[block](_channels_last(maps)) * within
+            maps = self.across_nodes[block](in_layout(maps, channels_last=True)) * within
             if not block:
                 outputs = outputs + self.from_power((_mean(maps, within) + 1e-2).log())
             maps, within = self.along_time[block](maps), within[:, :, ::2]
@@ -86,10 +90,6 @@ class TrialNet(torch.nn.Module):
         if self.training:
             deep = deep * (torch.rand_like(deep[:, :1]) >= self.dropout.p)
         return outputs + deep
-
-
-def _channels_last(x: Tensor) -> Tensor:
-    return x.contiguous(memory_format=torch.channels_last)
 
 
 def _mean(masked: Tensor, within: Tensor) -> Tensor:

@@ -1,7 +1,6 @@
 """The graph type."""
 
 import math
-from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
@@ -11,7 +10,9 @@ from torch import Tensor
 
 from sortweave._checks import check_int
 from sortweave._ops.graph_conv import EdgeList
-from sortweave.graphs._arrays import Array, Values, as_numbers, as_positions, check_finite
+from sortweave.graphs._arguments import checked_edges, checked_names, checked_weights
+from sortweave.graphs._arrays import Array, Values, as_positions
+from sortweave.graphs._converters import of_adjacency, of_networkx, of_pyg
 from sortweave.graphs._offsets import Offsets, offsets_between, steps_within
 from sortweave.graphs._shape import Shape
 
@@ -50,17 +51,17 @@ class Graph:
         self._num_targets = check_int(
             "num_targets", num_nodes if num_targets is None else num_targets, 1, _MAX_NODES
         )
-        sources, targets = _checked_edges(edge_index, self._num_nodes, self._num_targets)
+        sources, targets = checked_edges(edge_index, self._num_nodes, self._num_targets)
         keys = targets * self._num_nodes + sources
         if weights is None:
             keys.sort()
             keys = keys[np.diff(keys, prepend=-1) > 0]
         else:
             keys, ids = np.unique(keys, return_inverse=True)
-            self._weights = np.bincount(ids, _checked_weights(weights, len(ids)), len(keys))
+            self._weights = np.bincount(ids, checked_weights(weights, len(ids)), len(keys))
         targets, sources = np.divmod(keys, self._num_nodes)
         self._edge_index = np.stack([sources, targets])
-        self._names = None if names is None else _checked_names(names, self._num_nodes)
+        self._names = None if names is None else checked_names(names, self._num_nodes)
         self._positions = None if positions is None else as_positions(positions)
         if self._positions is not None and len(self._positions) != num_nodes:
             raise ValueError(
@@ -85,39 +86,7 @@ class Graph:
         The matrix may be an array, a tensor or a SciPy sparse matrix. Its values are the
         weights, unless they are all 1.
         """
-        from scipy import sparse
-
-        if isinstance(adjacency, Tensor) and adjacency.layout != torch.strided:
-            entries = adjacency.detach().cpu().to_sparse_coo().coalesce()
-            values = as_numbers("adjacency", entries.values())
-            adjacency = sparse.coo_array((values, tuple(entries.indices().numpy())), entries.shape)
-        elif not sparse.issparse(adjacency):
-            adjacency = as_numbers("adjacency", adjacency)
-        if adjacency.ndim != 2:
-            raise ValueError(
-                f"adjacency must have shape (sources, targets); found {adjacency.shape}."
-            )
-        if sparse.issparse(adjacency):
-            adjacency = sparse.csr_array(adjacency)  # sums repeated entries
-            check_finite("adjacency's stored values", adjacency.data)
-        else:
-            check_finite("adjacency", adjacency)
-        sources, targets = adjacency.shape
-        edge_index = np.stack(adjacency.nonzero())
-        values = (
-            adjacency.data[adjacency.data != 0]
-            if sparse.issparse(adjacency)
-            else adjacency[adjacency != 0]
-        )
-        weights = unless_all_one(values)
-        return cls(
-            edge_index,
-            sources,
-            num_targets=targets,
-            names=names,
-            positions=positions,
-            weights=weights,
-        )
+        return cls(**of_adjacency(adjacency), names=names, positions=positions)
 
     @classmethod
     def from_networkx(cls, network: Any) -> "Graph":
@@ -127,24 +96,7 @@ class Graph:
         undirected edge becomes two, a `pos` on every node gives the positions, and `weight` gives
         the weights, with 1 for an edge that has none.
         """
-        if not hasattr(network, "is_directed") or not hasattr(network, "nodes"):
-            raise TypeError(f"network must be a NetworkX graph; found {type(network).__name__}.")
-        numbered = set(network) == set(range(len(network)))
-        nodes = sorted(network) if numbered else list(network)
-        numbers = {node: number for number, node in enumerate(nodes)}
-        rows = [(numbers[a], numbers[b], w) for a, b, w in network.edges(data="weight", default=1)]
-        rows += [] if network.is_directed() else [(b, a, w) for a, b, w in rows if a != b]
-        weights = np.array([row[2] for row in rows])
-        places = [network.nodes[node].get("pos") for node in nodes]
-        return cls(
-            np.array([row[:2] for row in rows]).T,
-            len(nodes),
-            names=None if numbered else map(str, nodes),
-            positions=None if any(place is None for place in places) else np.array(places),
-            weights=unless_all_one(weights)
-            if weights.ndim == 1 and weights.dtype.kind in "iuf"
-            else None,
-        )
+        return cls(**of_networkx(network))
 
     @classmethod
     def from_pyg(cls, data: Any) -> "Graph":
@@ -152,17 +104,7 @@ class Graph:
 
         The weights are its `edge_weight`, or else an `edge_attr` of one number for each edge.
         """
-        if getattr(data, "edge_index", None) is None or not hasattr(data, "num_nodes"):
-            raise TypeError(
-                "data must be a PyTorch Geometric Data with an edge_index; "
-                f"found a {type(data).__name__} without one."
-            )
-        offered = (getattr(data, name, None) for name in ("edge_weight", "edge_attr"))
-        single = (each.flatten() for each in offered if isinstance(each, Tensor))
-        weights = next((each for each in single if len(each) == data.edge_index.shape[1]), None)
-        return cls(
-            data.edge_index, data.num_nodes, positions=getattr(data, "pos", None), weights=weights
-        )
+        return cls(**of_pyg(data))
 
     @property
     def edge_index(self) -> Tensor:
@@ -198,7 +140,7 @@ class Graph:
     def edge_ids(self, edge_index: Values) -> Tensor:
         """Where each of these edges, of shape (2, edges), stands in the graph's `edge_index`."""
         return torch.from_numpy(
-            self._ids(_checked_edges(edge_index, self.num_nodes, self.num_targets))
+            self._ids(checked_edges(edge_index, self.num_nodes, self.num_targets))
         )
 
     def _ids(self, edges: Array) -> Array:
@@ -343,10 +285,6 @@ def with_edges(graph: Graph, edge_index: Values, weights: Values | None = None) 
     return Graph(edge_index, graph.num_nodes, num_targets=graph.num_targets, **options)
 
 
-def unless_all_one(weights: Array) -> Array | None:
-    return None if (weights == 1).all() else weights
-
-
 def check_square(graph: Graph, purpose: str) -> None:
     if graph.num_targets != graph.num_nodes:
         raise ValueError(
@@ -370,51 +308,3 @@ def check_graph(graph: object) -> None:
             f"graph must be a sortweave.graphs.Graph; found {type(graph).__name__}. Build one "
             "with Graph(edge_index, num_nodes) or Graph.from_adjacency(matrix)."
         )
-
-
-def _checked_edges(edge_index: Values, num_sources: int, num_targets: int) -> Array:
-    edges = as_numbers("edge_index", edge_index)
-    if not edges.size:
-        return np.zeros((2, 0), dtype=np.int64)
-    if edges.ndim != 2 or len(edges) != 2:
-        remedy = ""
-        if edges.ndim == 2 and edges.shape[1] == 2:
-            remedy = " Transpose a list of (source, target) pairs."
-        elif edges.shape == (num_sources, num_targets):
-            remedy = " For an adjacency matrix, use Graph.from_adjacency(matrix)."
-        raise ValueError(f"edge_index must have shape (2, edges); found {edges.shape}.{remedy}")
-    if edges.dtype.kind not in "iu":
-        raise TypeError(f"edge_index must hold integers; found values of type {edges.dtype}.")
-    for role, nodes, count in zip(
-        ("source", "target"), edges, (num_sources, num_targets), strict=True
-    ):
-        outside = (nodes < 0) | (nodes >= count)
-        if outside.any():
-            edge = int(outside.argmax())
-            raise ValueError(
-                f"Each {role} in edge_index must be from 0 to {count - 1}; found {nodes[edge]} in "
-                f"edge {edge}. Number the nodes from 0, and count every one of them."
-            )
-    return edges.astype(np.int64)
-
-
-def _checked_weights(weights: Values, count: int) -> Array:
-    array = as_numbers("weights", weights).astype(np.float64)
-    if array.shape != (count,):
-        raise ValueError(
-            f"weights must have one number for each edge, shape ({count},); found {array.shape}."
-        )
-    check_finite("weights", array)
-    return array
-
-
-def _checked_names(names: Iterable[str], num_nodes: int) -> tuple[str, ...]:
-    if isinstance(names, str):
-        raise TypeError(f"names must be a list with one name for each node; found {names!r}.")
-    checked = tuple(map(str, names))
-    if len(checked) != num_nodes:
-        raise ValueError(f"names must name each of the {num_nodes} nodes; found {len(checked)}.")
-    name, count = Counter(checked).most_common(1)[0]
-    if count > 1:
-        raise ValueError(f"names must be distinct; found {name!r} {count} times.")
-    return checked

@@ -9,8 +9,9 @@ from sortweave._io import NODES
 from sortweave._names import Nodes, loose, match_nodes, positions_of
 from sortweave._wording import counted, quoted
 from sortweave.graphs._arrays import Array
+from sortweave.graphs._converters import unless_all_one
 from sortweave.graphs._files._listing import Listing
-from sortweave.graphs._graph import Graph, unless_all_one
+from sortweave.graphs._graph import Graph
 
 Wanted = Sequence[str] | int | None
 
