@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from sortweave._checks import check_choice, check_fraction, check_int
+from sortweave._ops.dense import skipping_zeros
 from sortweave.graphs import Graph, check_fits, check_graph
 from sortweave.models._network import Network
 from sortweave.nn import ReceptiveGraphConv
@@ -100,4 +101,4 @@ class MNISTNet(Network):
     def forward(self, x: Tensor) -> Tensor:
         self._check_input(x)
         x = self.first(x.reshape(-1, *self._first_input)).relu().flatten(1)
-        return self.output(self.dropout(self.hidden(x).relu()))
+        return self.output(self.dropout(skipping_zeros(self.hidden, x).relu()))

@@ -42,6 +42,12 @@ def store(typing: Any, pointer: Any, index: Any, values: Any) -> Any:
 
 
 @intrinsic
+def prefetch(typing: Any, pointer: Any, index: Any) -> Any:
+    """A hint that these will be read soon. The address need not be valid."""
+    return _emitted(types.void(pointer, types.int64), Vectors.prefetch)
+
+
+@intrinsic
 def splat(typing: Any, value: Any) -> Any:
     return _emitted(_Lanes(value)(value), Vectors.splat)
 

@@ -51,6 +51,11 @@ class Vectors:
             name = f"llvm.masked.store.{self._suffix}.p0"
             self._call(name, ir.VoidType(), values, place, self._alignment, self._mask)
 
+    def prefetch(self, pointer: Any, index: Any) -> None:
+        place = self.builder.bitcast(self.builder.gep(pointer, [index]), cgutils.voidptr_t)
+        reading, second_cache, data = I32(0), I32(2), I32(1)
+        self._call("llvm.prefetch.p0", ir.VoidType(), place, reading, second_cache, data)
+
     def multiply_add(self, a: Any, b: Any, c: Any) -> Any:
         return self._call(f"llvm.fmuladd.{self._suffix}", self.type, a, b, c)
 
