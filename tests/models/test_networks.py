@@ -2,6 +2,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
+import sortweave
 from sortweave import graphs, models, nn
 from tests.helpers import with_gradients
 
@@ -29,6 +30,28 @@ def test_each_position_has_the_shape_in_the_papers_table(position):
 @pytest.mark.parametrize("shape", [(1, 8, 8), (2, 28, 45), (3, 70, 64)])
 def test_vgg13_takes_other_image_sizes(shape):
     assert models.VGG13(shape, 7, width=0.05)(torch.randn(2, *shape)).shape == (2, 7)
+
+
+def test_resnet20_has_its_size_and_owa_widens_only_each_blocks_second_convolution():
+    convolutions = 3 * 16 + 6 * 16**2 + 16 * 32 + 5 * 32**2 + 32 * 64 + 5 * 64**2
+    shortcuts, norms = 16 * 32 + 32 * 64, 2 * 7 * (16 + 32 + 64)
+    plain = 9 * convolutions + shortcuts + norms + 650
+    assert count(models.ResNet()) == plain
+    model = models.ResNet(owa_features=[4, 0, 16])
+    assert count(model) == plain + 3 * (1 + 9) * (4 * 16 + 16 * 64)
+    assert [m.out_channels for m in model.modules() if isinstance(m, nn.OWA)] == [20] * 3 + [80] * 3
+
+
+def test_a_resnet_block_is_its_shortcut_plus_a_path_through_owa(tmp_path):
+    model = models.ResNet((2, 9, 7), 3, widths=[4, 4], blocks=2, owa_features=2, owa_order="max")
+    x = torch.randn(5, 2, 9, 7)
+    model(x).square().sum().backward()
+    assert all(parameter.grad.any() for parameter in model.parameters())
+    sortweave.save(model.eval(), tmp_path / "model.safetensors")
+    assert_close(sortweave.load(tmp_path / "model.safetensors")(x), model(x))
+    block, maps = model.stages[0][1], torch.rand(5, 4, 9, 7)
+    torch.nn.init.zeros_(block.second.norm.weight)
+    assert_close(block(maps), maps)
 
 
 @pytest.mark.parametrize(
@@ -80,6 +103,9 @@ def test_the_response_norm_is_torchs():
         (lambda: models.VGG13(owa_position=10), "from 1 to 9; found 10"),
         (lambda: models.VGG13(width="half"), "a number; found 'half'"),
         (lambda: models.VGG13((28, 28)), r"needs images.*\(28, 28\)"),
+        (lambda: models.ResNet(owa_features=[4, 8]), r"each of the 3 widths; found \[4, 8\]"),
+        (lambda: models.ResNet(widths=16), "a list such as"),
+        (lambda: models.ResNet(blocks=0), "at least 1; found 0"),
         (lambda: models.MNISTNet(), r"graphs.grid\(\(28, 28\)\)"),
         (lambda: models.MNISTNet(graph=graphs.grid((8, 8))), "784 nodes; found 64"),
         (lambda: models.MNISTNet((1, 30), first="conv"), "needs images"),

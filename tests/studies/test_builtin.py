@@ -21,6 +21,8 @@ def tiny(name):
     epochs = {"training.epochs": 1, "training.threads": 1}
     if name == "quickstart":
         return None, {"data.train_limit": 20, "data.test_limit": 10}
+    if name == "owa-resnet":
+        return noise((3, 8, 8)), epochs
     if name.startswith("owa"):
         return noise((3, 32, 32)), epochs | {"model.width": 0.03}
     if name.startswith("deep"):
@@ -32,9 +34,8 @@ def tiny(name):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_a_tiny_version_completes(name, request):
-    if re.match(
-        "owa-(positions|features|orders|times)|grid|cifar|deep-(abl|off)", name
-    ):  # others draw the same
+    # The others draw the same pictures.
+    if re.match("owa-(positions|features|orders|times|resnet)|grid|cifar|deep-(abl|off)", name):
         request.getfixturevalue("no_pictures")
     samples, overrides = tiny(name)
     results = studies.run(

@@ -14,6 +14,7 @@ def test_every_built_in_recipe_trains(name):
     dataset = data.Dataset.from_arrays(x, np.arange(10) % 2)
     narrow = {"model.width": 0.05} if "owa" in name else {"model.maps": 4}
     narrow = {"model.widths": [2, 4]} if "deep" in name else narrow
+    narrow = {"model.blocks": 1} if name == "cifar10-resnet" else narrow
     overrides = {**QUICK, **narrow, "training.frozen_epochs": 1}
     first, second = training.fit(name, data=dataset, overrides=overrides).history
     assert 0 < second["loss"] != first["loss"]

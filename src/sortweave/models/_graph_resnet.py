@@ -12,7 +12,7 @@ from sortweave._checks import check_choice, check_flag, check_fraction, check_in
 from sortweave.graphs import Graph, Values, as_numbers, infer
 from sortweave.models._blocks import Block
 from sortweave.models._hierarchy import hierarchy_of, kernel_sizes
-from sortweave.models._network import Network
+from sortweave.models._network import Network, check_widths
 from sortweave.models._stages import LAYERS, POOLS, GraphStage, Stage, image_stages
 from sortweave.nn import OWA, share_schemes
 
@@ -75,10 +75,7 @@ class GraphResNet(Network):
         check_flag("share_scheme", share_scheme)
         check_int("depth", depth)
         check_int("owa_features", owa_features, 0)
-        if isinstance(widths, str) or not isinstance(widths, Sequence) or not widths:
-            raise TypeError(f"widths must be a list such as [16, 32, 64]; found {widths!r}.")
-        widths = [check_int("Each of widths", width) for width in widths]
-        self._arguments["widths"] = widths
+        self._arguments["widths"] = widths = check_widths(widths)
 
         stages: list[Stage]
         if layer == "conv":

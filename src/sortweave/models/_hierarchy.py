@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from sortweave._checks import check_int
 from sortweave.graphs import Graph, check_fits, check_graph, check_square, coarsen, edge_array
+from sortweave.models._network import for_each_stage
 from sortweave.nn import resolve_kernel_size
 
 _CHEBYSHEV_TERMS = 3
@@ -68,13 +68,7 @@ def kernel_sizes(
     graphs = hierarchy[::2]
     if given is None:
         return [_CHEBYSHEV_TERMS if layer == "chebyshev" else _default(g, init) for g in graphs]
-    sizes = list(given) if isinstance(given, Sequence) else [given] * len(graphs)
-    if len(sizes) != len(graphs):
-        raise ValueError(
-            f"kernel_size must be one number, or one for each of the {len(graphs)} widths; "
-            f"found {given!r}."
-        )
-    return [check_int("kernel_size", size) for size in sizes]
+    return for_each_stage("kernel_size", given, len(graphs))
 
 
 def _default(graph: Graph, init: str) -> int:

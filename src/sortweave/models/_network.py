@@ -39,3 +39,21 @@ class Network(torch.nn.Module):
                 f"This {type(self).__name__} expects input of shape (batch, {expected}); "
                 f"found {tuple(x.shape)}."
             )
+
+
+def check_widths(widths: Sequence[int]) -> list[int]:
+    if isinstance(widths, str) or not isinstance(widths, Sequence) or not widths:
+        raise TypeError(f"widths must be a list such as [16, 32, 64]; found {widths!r}.")
+    return [check_int("Each of widths", width) for width in widths]
+
+
+def for_each_stage(
+    name: str, given: int | Sequence[int], stages: int, minimum: int = 1
+) -> list[int]:
+    """From one number for all stages, or a list."""
+    values = list(given) if isinstance(given, Sequence) else [given] * stages
+    if len(values) != stages:
+        raise ValueError(
+            f"{name} must be one number, or one for each of the {stages} widths; found {given!r}."
+        )
+    return [check_int(name, value, minimum) for value in values]
