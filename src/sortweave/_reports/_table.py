@@ -6,21 +6,7 @@ from dataclasses import dataclass
 
 from rich.cells import cell_len
 
-_LATEX = {
-    **{character: f"\\{character}" for character in "&%$#_{}"},
-    # After the end of a row, these two would be read as its options.
-    "[": "{[}",
-    "*": "{*}",
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "±": r"$\pm$",
-    "†": r"\dag{}",
-    "\n": " ",
-}
+from sortweave._reports._latex import latex_table
 
 
 @dataclass(frozen=True)
@@ -63,23 +49,8 @@ class TextTable:
         return "\n\n".join([*parts, *map(_markdown, self.notes)]) + "\n"
 
     def latex(self) -> str:
-        heading, *rows = (f"    {' & '.join(map(_latex, row))} \\\\" for row in self.cells)
-        columns = "".join("r" if numeric else "l" for numeric in self.numeric)
-        lines = [
-            r"\begin{table}",
-            r"  \centering\small",
-            rf"  \caption{{{_latex(' '.join([f'{self.title}.', *self.notes]))}}}",
-            rf"  \begin{{tabular}}{{{columns}}}",
-            *(r"    \hline", heading, r"    \hline", *rows, r"    \hline"),
-            r"  \end{tabular}",
-            r"\end{table}",
-        ]
-        return "\n".join(lines) + "\n"
+        return latex_table(self.title, self.cells, self.numeric, self.notes)
 
 
 def _markdown(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|&~$#])", r"\\\1", text).replace("\n", " ")
-
-
-def _latex(text: str) -> str:
-    return re.sub(r"-(?=-)", "-{}", "".join(_LATEX.get(each, each) for each in text))
