@@ -2,6 +2,7 @@
 
 from itertools import chain
 
+import dense
 import graph_conv
 import networks
 import owa
@@ -9,4 +10,5 @@ import owa_pool
 from _table import main
 
 if __name__ == "__main__":
-    main(__doc__, chain(owa.rows(), owa_pool.rows(), graph_conv.rows(), networks.rows()))
+    parts = owa, owa_pool, graph_conv, dense, networks
+    main(__doc__, chain.from_iterable(part.rows() for part in parts))

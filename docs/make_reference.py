@@ -12,6 +12,16 @@ import sortweave
 
 PAGE = Path(__file__).with_name("reference.md")
 FIRST = ("nn", "nn.functional", "graphs", "surgery")
+OPENING = """
+Every public name, with its arguments and defaults. The other pages show how they work together.
+Names are given from their package, and `help` shows the same text:
+
+```python
+from sortweave import nn
+
+help(nn.OWA)
+```
+"""
 
 
 def public_names() -> Iterator[tuple[str, Any]]:
@@ -66,7 +76,7 @@ def _entry(name: str, value: Any) -> Iterator[str]:
 
 
 def page() -> str:
-    parts, package = ["# Reference", "<!-- Written by make_reference.py. -->"], None
+    parts, package = ["# Reference", "<!-- Written by make_reference.py. -->", OPENING], None
     for name, value in public_names():
         if package != (package := name.rpartition(".")[0]):
             parts.append(f"## `{package}`")

@@ -1,40 +1,134 @@
-"""The Python in the README and docs/ runs, and their links and tables stay true."""
+"""The examples in the README and docs/ run, and their links and tables stay true."""
 
 import re
 import shlex
+import subprocess
+import sys
+from functools import reduce
 from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
 
+import sortweave
 from docs import make_reference
+from sortweave import studies, training
 from sortweave._cli import app
 from sortweave.studies import _frames, _study
+from sortweave.studies._reader import read_study
 from sortweave.training import _recipe
+from sortweave.training._recipe_reader import read_recipe
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+QUICKER = {
+    "fit": "--set max_epochs=2",
+    "forecast": "--set max_epochs=2",
+    "impute": "--set max_epochs=2",
+    "train": "--set training.epochs=1 --set training.frozen_epochs=0",
+    "study": "--seeds 2 --workers 1 --set data.train_limit=20 --set data.test_limit=10",
+}
+NOT_RUN = ("make", "source", "dask", ".venv/bin/python")
+PREDICTED_ROWS = {"signals.md": 100, "trials.md": 10, "series.md": 6}
 
 
-def blocks(page):
-    return re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+def text_of(page):
+    return page.read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
-def test_the_examples_run(page, tmp_path, monkeypatch):
+def examples(page):
+    """Each block's language and text, and the file that the page says to save it as."""
+    pattern = r"(?:as `([\w.]+)`:\n\n)?```(python|sh|toml)\n(.*?)```"
+    return re.findall(pattern, text_of(page), re.DOTALL)
+
+
+class OnlyRead(BaseException):
+    """Ends a dry run, or a command that needs a download, once its names and keys are checked."""
+
+
+@pytest.fixture
+def _offline(monkeypatch):
+    run, fit = studies.run, training.fit
+
+    def only_read(study, **options):
+        read_study(study, **{key: options[key] for key in ("scale", "variants", "overrides")})
+        raise OnlyRead
+
+    def run_or_read(study, **options):
+        offline = isinstance(study, dict) or study == "quickstart"
+        return (run if offline else only_read)(study, **options)
+
+    def fit_or_read(recipe, **options):
+        if not re.search("mnist|cifar", recipe if isinstance(recipe, str) else ""):
+            return fit(recipe, **options)
+        read_recipe(recipe, options["overrides"])
+        raise OnlyRead
+
+    monkeypatch.setattr(studies, "run", run_or_read)
+    monkeypatch.setattr(studies, "estimate", only_read)
+    monkeypatch.setattr(training, "fit", fit_or_read)
+
+
+def run_line(line):
+    program, *words = shlex.split(line, comments=True)
+    if [program, *words] == ["make", "demo"]:  # the README goes on with its table
+        program, words = "python", [ROOT / "examples/simulated_river.py", "runs/demo"]
+    if program == "python":
+        subprocess.run([sys.executable, *words], check=True)
+    elif program not in NOT_RUN:
+        assert program == "sortweave"
+        words, output = (words[:-2], words[-1]) if ">" in words else (words, None)
+        try:
+            result = CliRunner().invoke(app, [*words, *QUICKER.get(words[0], "").split()])
+        except OnlyRead:
+            return
+        assert result.exit_code == 0, f"{line}\n{result.stderr}"
+        if output:
+            Path(output).write_text(result.stdout, encoding="utf-8")
+
+
+@pytest.mark.usefixtures("_offline")
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
+def test_a_page_can_be_followed_from_top_to_bottom(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    exec(compile("\n".join(blocks(page)), page.name, "exec"), {"__name__": "example"})
+    monkeypatch.delitem(sys.modules, "my_models", raising=False)
+    names = {"__name__": "example"}
+    for file, language, code in examples(page):
+        if file:
+            Path(file).write_text(code, encoding="utf-8")
+        if language == "python":
+            exec(compile(code, page.name, "exec"), names)
+        for line in code.replace("\\\n", "").splitlines() if language == "sh" else []:
+            run_line(line)
+    if rows := PREDICTED_ROWS.get(page.name):
+        predictions = Path(re.search(r"> (\w+\.csv)", text_of(page))[1])
+        assert len(text_of(predictions).splitlines()) == 1 + rows
+
+
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", text_of(page))
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text_of(page)):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
+
+
+def test_the_map_of_the_papers_names_what_exists_and_every_study_of_theirs():
+    named = set(re.findall(r"`([\w.-]+)`", text_of(ROOT / "docs/papers.md")))
+    for name in filter(lambda name: "." in name, named):
+        assert callable(reduce(getattr, name.split("."), sortweave))
+    ours = {"quickstart", "forecast-layers", "deep-ablation", "deep-cifar10", "deep-off-lattice"}
+    files = {name for name in named if "-" in name}
+    assert files - set(training.recipe_names()) == set(studies.study_names()) - ours
 
 
 def test_every_key_and_column_is_documented():
-    text = "\n".join(page.read_text(encoding="utf-8") for page in PAGES)
-    code = " ".join(re.findall(r"`+([^`]+)`+", text))
+    code = " ".join(re.findall(r"`+([^`]+)`+", "\n".join(map(text_of, PAGES))))
     tables = [*_recipe.TomlTable.__subclasses__(), *_study.Changes.__subclasses__()]
     names = [key for table in tables for key in table.model_fields]
     names += [*_frames._RUN_COLUMNS, *_frames._SUMMARY_COLUMNS]
@@ -45,23 +139,3 @@ def test_the_reference_has_every_public_name_as_it_is_today():
     assert [name for name, value in make_reference.public_names() if not value.__doc__] == []
     written = make_reference.PAGE.read_text(encoding="utf-8")
     assert written == make_reference.page(), "Run python docs/make_reference.py"
-
-
-@pytest.mark.parametrize(
-    ("name", "quicker", "rows"),
-    [
-        ("signals.md", "", 100),
-        ("trials.md", "--set max_epochs=2", 10),
-        ("series.md", "--set max_epochs=2", 6),
-    ],
-)
-def test_the_walk_from_a_table_to_predictions_works(name, quicker, rows, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    page = ROOT / "docs" / name
-    exec(blocks(page)[0], {})
-    lines = re.search(r"```sh\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)[1]
-    for line in lines.splitlines():
-        line = f"{line} {quicker}" if "--out" in line else line.partition(">")[0]
-        run = CliRunner().invoke(app, shlex.split(line)[1:])
-        assert run.exit_code == 0, run.stderr
-    assert len(run.stdout.splitlines()) == 1 + rows

@@ -104,9 +104,9 @@ def test_a_fault_is_named(tmp_path, content, message):
         nearest(tmp_path, content)
 
 
-def test_a_montage_names_the_extra_that_it_needs(tmp_path, monkeypatch):
+def test_a_montage_names_the_package_that_it_needs(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "mne", None)
-    with pytest.raises(ValueError, match=r"sortweave\[mne\]"):
+    with pytest.raises(ValueError, match="pip install mne"):
         nearest(tmp_path, PAIRED["cap.locs"], "cap.locs")
 
 

@@ -24,7 +24,7 @@ def read(
 ) -> Graph:
     """Read a list of edges or neighbours, a matrix, a mesh, or a format such as GraphML.
 
-    A weight of 0 is no edge, and others are kept. Mesh files need `sortweave[mesh]`. What a reader
+    A weight of 0 is no edge, and others are kept. Mesh files need the meshio package. What a reader
     should know, such as rows that were merged, comes as a warning. The last four arguments are for
     a file that is ambiguous.
 

@@ -96,7 +96,7 @@ def _montage(path: Path) -> Table:
         import mne
     except ImportError:
         raise ValueError(
-            f"Reading the montage {path} needs MNE: pip install 'sortweave[mne]'. Or save it as a "
+            f"Reading the montage {path} needs MNE: pip install mne. Or save it as a "
             "table of name, x, y and z."
         ) from None
     try:

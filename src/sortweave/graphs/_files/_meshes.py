@@ -25,9 +25,7 @@ def mesh_listing(path: Path) -> Listing:
     try:
         import meshio
     except ImportError:
-        raise ValueError(
-            f"Reading the mesh {path} needs meshio: pip install 'sortweave[mesh]'."
-        ) from None
+        raise ValueError(f"Reading the mesh {path} needs meshio: pip install meshio.") from None
     try:  # for a file that it cannot read, meshio prints and exits
         with (
             redirect_stdout(io.StringIO()),
