@@ -134,7 +134,7 @@ def time_table(analysis: Analysis) -> TextTable:
         )
     headings = ["Variant", ">Parameters", ">Seconds", ">Ratio", ">Published s", ">Published ratio"]
     notes = [
-        "The median over runs and epochs, without evaluation or the first of several epochs. The "
+        "The median over runs and epochs, without evaluation or the first of several epochs. Any "
         "ratio is to the variant's first reference. Whatever else ran on the machine is in these "
         f"times. Measured on: {_hardware(analysis)}.",
         *_published_notes(analysis, "seconds"),
