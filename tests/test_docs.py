@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from functools import reduce
@@ -91,6 +92,7 @@ def run_line(line):
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_a_page_can_be_followed_from_top_to_bottom(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    shutil.copytree(ROOT / "benchmarks", "benchmarks")  # a page may name a study of the clone's
     monkeypatch.delitem(sys.modules, "my_models", raising=False)
     names = {"__name__": "example"}
     for file, language, code in examples(page):
