@@ -116,3 +116,19 @@ def test_the_response_norm_is_torchs():
 def test_bad_input(build, message):
     with pytest.raises((ValueError, TypeError), match=message):
         build()
+
+
+@pytest.mark.parametrize("fraction", [0.0, 0.3, 0.5])
+def test_dropout_on_the_inputs_keeps_their_mean_and_is_off_in_evaluation(fraction):
+    model = models.MNISTNet(
+        (1, 3), 2, first="dense", units=1001, hidden=1001, dropout=fraction, dropout_on="inputs"
+    )
+    model.output = torch.nn.Identity()
+    with torch.no_grad():
+        model.first.bias.fill_(1)
+        model.hidden.weight.copy_(torch.eye(1001))
+        model.hidden.bias.zero_()
+        seen = model(torch.zeros(99, 1, 3))
+        assert (seen == 0).float().mean() == pytest.approx(fraction, abs=0.01)
+        assert seen.mean() == pytest.approx(1, abs=0.02)
+        assert (model.eval()(torch.zeros(2, 1, 3)) == 1).all()

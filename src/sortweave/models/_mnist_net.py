@@ -26,7 +26,11 @@ class MNISTNet(Network):
         kernel_size, init, learn_scheme, constraint: As for `nn.ReceptiveGraphConv`.
         hidden: The width of the second layer.
         dropout: The fraction of the second layer's outputs that training drops.
+        dropout_on: "outputs", or "inputs" to drop that layer's inputs instead. The paper's text
+            allows both readings.
     """
+
+    dropout_on = "outputs"  # for an older pickle
 
     def __init__(
         self,
@@ -43,6 +47,7 @@ class MNISTNet(Network):
         constraint: str | None = None,
         hidden: int = 300,
         dropout: float = 0.5,
+        dropout_on: str = "outputs",
     ) -> None:
         super().__init__(
             input_shape,
@@ -57,11 +62,13 @@ class MNISTNet(Network):
             constraint=constraint,
             hidden=hidden,
             dropout=dropout,
+            dropout_on=dropout_on,
         )
         check_choice("first", first, ("graph", "conv", "dense"))
         for name, size in [("maps", maps), ("units", units), ("hidden", hidden)]:
             check_int(name, size)
         check_fraction("dropout", dropout)
+        check_choice("dropout_on", dropout_on, ("outputs", "inputs"))
 
         channels, nodes = self.input_shape[0], math.prod(self.input_shape[1:])
         self.first: torch.nn.Module
@@ -86,6 +93,7 @@ class MNISTNet(Network):
             self._first_input, outputs = (channels * nodes,), units
         self.hidden = torch.nn.Linear(outputs, hidden)
         self.dropout = torch.nn.Dropout(dropout)
+        self.dropout_on = dropout_on
         self.output = torch.nn.Linear(hidden, classes)
 
     def _checked_graph(self, graph: Graph | None) -> Graph:
@@ -101,4 +109,15 @@ class MNISTNet(Network):
     def forward(self, x: Tensor) -> Tensor:
         self._check_input(x)
         x = self.first(x.reshape(-1, *self._first_input)).relu().flatten(1)
+        if self.dropout_on == "inputs":
+            x = _dropped(x, self.dropout.p) if self.dropout.training else x
+            return self.output(skipping_zeros(self.hidden, x).relu())
         return self.output(self.dropout(skipping_zeros(self.hidden, x).relu()))
+
+
+def _dropped(x: Tensor, fraction: float) -> Tensor:
+    """Dropout from 16 random bits a value. On the CPU, torch's own would take most of a step."""
+    words = torch.empty(math.ceil(x.numel() / 4), dtype=torch.int64, device=x.device)
+    draws = words.random_(-(2**63), None).view(torch.int16)[: x.numel()].view(x.shape)
+    kept = draws >= int(fraction * 2**16) - 2**15
+    return x * kept.to(x.dtype).div_(1 - fraction)
