@@ -1,3 +1,4 @@
+import shlex
 import subprocess
 import sys
 from importlib.util import find_spec
@@ -8,8 +9,10 @@ import torch
 from torch.testing import assert_close
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
+from typer.testing import CliRunner
 
 from sortweave import graphs
+from sortweave._cli import app
 
 FIXTURES = Path(__file__).parent / "fixtures"
 TRITON_DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
@@ -59,6 +62,12 @@ def assert_near(found, exact, dtype):
 
 def assert_same_weights(one, other):
     assert_close(dict(one.state_dict()), dict(other.state_dict()), rtol=0, atol=0)
+
+
+def command(line, code=0):
+    run = CliRunner().invoke(app, shlex.split(line), catch_exceptions=False)
+    assert run.exit_code == code, run.stderr
+    return run
 
 
 def run_python(*arguments, **options):

@@ -1,6 +1,7 @@
 """What users' programs and folders depend on, seen through public names alone.
 
-fixtures/v1/observed.json holds what these functions gave in the first release.
+fixtures/v1/observed.json holds what these functions gave in the first release, and
+fixtures/second_release/observed.json what they gave in the second, commit 202c05d.
 """
 
 import inspect
@@ -15,6 +16,7 @@ import typer
 from docs.make_reference import public_names
 from sortweave import data, studies, training
 from sortweave._cli import app
+from tests.helpers import command
 
 CLASSES = np.repeat([0, 1, 2, 3], [24, 10, 5, 1])[np.arange(40) * 7 % 40]
 NUMBERED = np.arange(80.0).reshape(40, 2) // 2  # each sample holds its own row number
@@ -115,3 +117,88 @@ def flags():
         name: [f"{'/'.join(p.opts + p.secondary_opts)}={p.default}" for p in command.params]
         for name, command in typer.main.get_command(app).commands.items()
     }
+
+
+def broken_signatures(released):
+    """The names whose arguments moved, went, changed their default, or came without one."""
+
+    def split(parameters):
+        star = [*parameters, "*"].index("*")
+        return parameters[:star], set(parameters[star + 1 :])
+
+    def holds(before, now):
+        (placed, named), (placed_now, named_now) = split(before), split(now)
+        added = {*placed_now[len(placed) :], *named_now - named}
+        kept = placed_now[: len(placed)] == placed and named <= named_now
+        return kept and all("=" in new for new in added)
+
+    found = signatures()
+    return [name for name, before in released.items() if not holds(before, found[name])]
+
+
+def lost_flags(released):
+    found = flags()
+    return [(name, flag) for name in released for flag in released[name] if flag not in found[name]]
+
+
+_SMALL = "--set max_epochs=2 --set maps=2"
+_SERIES = f"{_SMALL} --set members=2 --set blocks=1"
+_ROWS = f"fit recording.csv {_SMALL} --set hidden=2 --ignore time,trial"
+_CUT = f"fit recording.csv {_SMALL} --set hidden=2 --target label --channels x,y"
+COMMANDS = {
+    "random": f"{_ROWS},subject --target label --seed 3",
+    "group folds": f"{_ROWS} --target label --group subject --folds 3",
+    "time folds": f"{_ROWS},subject,label --target a_x --split time --folds 2",
+    "trials": f"{_CUT} --trial trial --group subject",
+    "windows": f"{_CUT} --ignore trial,subject --window 4 --stride 2",
+    "forecaster": f"forecast wide.csv --horizon 3 --known open {_SERIES}",
+    "imputer": f"impute long.csv {_SERIES}",
+}
+
+
+def _keys(content, prefix=""):
+    """Of nested dicts, joined by dots. A list of dicts has those of its first."""
+    if isinstance(content, list) and content:
+        return _keys(content[0], prefix)
+    if not isinstance(content, dict):
+        return []
+    inner = [key for name in content for key in _keys(content[name], f"{prefix}{name}.")]
+    return [prefix + name for name in content] + inner
+
+
+def command_result(name):
+    """Run in a folder with the second release's tables. Baselines' scores show the split."""
+    command(f"{COMMANDS[name]} --quiet --out '{name}'")
+    result = json.loads(Path(name, "result.json").read_text())
+    untrained = ("constant guess", "last value", "season earlier", "linear interpolation")
+    counts = ("training_rows", "test_rows", "origins", "hidden_cells", "filled_cells")
+    return {
+        "keys": _keys(result),
+        "files": sorted(path.name for path in Path(name).glob("[!.]*")),
+        "columns": {path.name: list(pd.read_csv(path)) for path in Path(name).glob("*.csv")},
+        "counts": {key: result[key] for key in counts if key in result},
+        "parts": [
+            [p["name"], p["size"]] for key in ("folds", "groups") for p in result.get(key, ())
+        ],
+        "scores": {
+            f"{model}: {key}": score
+            for model, scores in result["scores"].items()
+            for key, score in scores.items()
+            if model in (*untrained, "linear model") and key in ("accuracy", "roc_auc", "mae")
+        },
+    }
+
+
+def forecast_study_identity():
+    return _seeds(
+        {
+            "function": "forecast",
+            "score": "mae",
+            "seeds": 1,
+            "table": "wide.csv",
+            "horizon": 3,
+            "columns": {"known": ["open"]},
+            "model": {"members": 1, "max_epochs": 1},
+            "variants": {"learned": {}, "no-graph": {"model": {"layer": "none"}}},
+        }
+    )

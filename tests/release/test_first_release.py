@@ -52,23 +52,11 @@ def test_results_keep_their_keys_and_tables_their_columns():
 
 
 def test_arguments_keep_their_places_and_defaults():
-    def split(parameters):
-        star = [*parameters, "*"].index("*")
-        return parameters[:star], set(parameters[star + 1 :])
-
-    found = observed.signatures()
-    for name, parameters in RELEASED["signatures"].items():
-        (placed, named), (placed_now, named_now) = split(parameters), split(found[name])
-        assert placed_now[: len(placed)] == placed, name
-        assert named <= named_now, name
-        assert all("=" in new for new in {*placed_now[len(placed) :], *named_now - named}), name
+    assert observed.broken_signatures(RELEASED["signatures"]) == []
 
 
 def test_commands_keep_their_flags_and_defaults():
-    found = observed.flags()
-    assert [
-        (c, f) for c, flags in RELEASED["flags"].items() for f in flags if f not in found[c]
-    ] == []
+    assert observed.lost_flags(RELEASED["flags"]) == []
 
 
 def test_a_study_reuses_its_finished_run_and_resumes_its_half_finished_one(tmp_path):
