@@ -14,15 +14,15 @@ import pandas as pd
 from _timing import peak_mebibytes
 
 from sortweave import graphs
-from sortweave._fitting._columns import node_columns
 from sortweave._io import Options, open_table
+from sortweave._tables import signal_columns
 
 MEMORY_CAP = 6 * 10**9
 
 
 def read_table(path: Path) -> None:
     table = open_table(path, Options()).whole()
-    table.numbers(node_columns(table, [])[0])
+    table.numbers(signal_columns(table, []))
 
 
 def table(rows: int, columns: int) -> bytes:

@@ -9,10 +9,9 @@ import numpy as np
 import pandas as pd
 from _timing import median_ratio, milliseconds, peak_mebibytes
 
-from sortweave._fitting._problem import read_problem
-from sortweave._fitting._request import Request
 from sortweave._io._open import open_table
 from sortweave._io._options import Options
+from sortweave._tables import SampleOptions, read_sample_table
 
 
 def write(path: Path, rows: int) -> None:
@@ -28,7 +27,7 @@ def measure(path: Path) -> str:
     steps = {
         "pandas": lambda: pd.read_csv(path),
         "reading": lambda: open_table(path, Options(), ["label"]).whole(["label"]),
-        "splitting": lambda: read_problem(Request(path, ["label"])),
+        "samples": lambda: read_sample_table(path, SampleOptions(["label"])),
     }
     times = milliseconds(steps, rounds=5)
     return " | ".join(
@@ -39,7 +38,7 @@ def measure(path: Path) -> str:
 
 
 if __name__ == "__main__":
-    print("| Rows | `read_csv` | Our reader | And on to split arrays |\n|--:|--:|--:|--:|")
+    print("| Rows | `read_csv` | Our reader | And on to samples |\n|--:|--:|--:|--:|")
     for rows in (20_000, 200_000):
         with tempfile.TemporaryDirectory() as folder, multiprocessing.Pool(1) as fresh_heap:
             write(Path(folder, "table.csv"), rows)

@@ -5,6 +5,7 @@ import pytest
 import torch
 from hypothesis import HealthCheck, settings
 
+from sortweave._reports import _page
 from sortweave.data import _cifar, _mnist
 
 settings.register_profile(
@@ -55,6 +56,12 @@ def real_data(data_root, monkeypatch):
         monkeypatch.setenv("SORTWEAVE_DATA", REAL_DATA)
 
     return use
+
+
+@pytest.fixture
+def no_drawing(monkeypatch):
+    """Reports with empty pictures, which take longer to draw than a tiny model does to fit."""
+    monkeypatch.setattr(_page, "drawing", lambda *_: b"<svg/>")
 
 
 @pytest.fixture(params=["reference", "torch", "numba"])

@@ -4,13 +4,25 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from sortweave import data, estimators, graphs, models, nn, plots, studies, surgery, training
+    from sortweave import (
+        data,
+        estimators,
+        evaluation,
+        graphs,
+        models,
+        nn,
+        plots,
+        studies,
+        surgery,
+        training,
+    )
     from sortweave.checkpoints import load, save
 
 __version__ = "0.1.0"
 __all__ = [
     "data",
     "estimators",
+    "evaluation",
     "graphs",
     "load",
     "models",

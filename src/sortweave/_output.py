@@ -10,13 +10,13 @@ import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
 from sortweave._files import remove_leftovers, write_atomically
 
 _OBSOLETE = ".obsolete"  # an empty file with this ending stands for the removal of an old one
-_TABLES = {"forecast": ["forecast.csv"], "impute": ["filled.csv", "filled_cells.csv"]}
 
 
 class OutputFolder:
@@ -79,11 +79,14 @@ class OutputFolder:
         if self.draft.exists():
             shutil.rmtree(self.draft)
 
-    def publish(self, contents: Mapping[str, bytes]) -> None:
-        """Replace the folder's result with the draft's files and these."""
+    def publish(self, contents: Mapping[str, bytes], obsolete: Sequence[str] = ()) -> None:
+        """Replace the folder's result with the draft's files and these contents.
+
+        `obsolete` are further files of the old result, if it does not list them itself.
+        """
         for name, content in contents.items():
             write_atomically(self.draft / name, content)
-        for name in {*self.present(), *self._other_commands_files()}:
+        for name in {*self.present(), *self._listed_files(), *obsolete}:
             if not (self.draft / name).exists():
                 (self.draft / f"{name}{_OBSOLETE}").touch()
         try:
@@ -92,15 +95,18 @@ class OutputFolder:
         finally:  # Ctrl-C must not leave half of each
             self._move_in()
 
-    def _other_commands_files(self) -> Sequence[str]:
-        """Those of a result that is being replaced. Without one, such names are the user's."""
-        with suppress(OSError, ValueError, TypeError):
-            if "result.json" in self._files:
-                result = json.loads((self.path / "result.json").read_bytes())
-                if "answer" in result and "sortweave" in result:
-                    tables = _TABLES.get(result.get("task"), [])
-                    return ["report.html", *tables, *["importance.csv"] * ("importance" in result)]
-        return []
+    def old_result(self) -> dict[str, Any]:
+        """The `result.json` that is being replaced, or nothing if it is not ours."""
+        with suppress(OSError, ValueError):
+            result = json.loads((self.path / "result.json").read_bytes())
+            if "result.json" in self._files and isinstance(result, dict) and "sortweave" in result:
+                return result
+        return {}
+
+    def _listed_files(self) -> list[str]:
+        """The old result's files. Whatever it does not list is the user's."""
+        listed = self.old_result().get("files", ())
+        return [file.name for file in self.path.iterdir() if file.name in listed]
 
     def _move_in(self) -> None:
         if not self._complete.exists():

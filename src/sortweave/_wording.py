@@ -1,8 +1,10 @@
-"""Numbers and lists in reports and messages. A number that is not known is left blank."""
+"""Numbers, lists and options in reports and messages. A number that is not known is left blank."""
 
 import json
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 
@@ -29,7 +31,9 @@ def listed(items: Sequence[str], most: int = 5) -> str:
 
 
 def setting(value: Any) -> str:
-    return "unset" if value is None else json.dumps(value, ensure_ascii=False)
+    if isinstance(value, dict):  # JSON takes few kinds of key
+        value = {str(key): each for key, each in value.items()}
+    return "unset" if value is None else json.dumps(value, ensure_ascii=False, default=str)
 
 
 def duration(seconds: float) -> str:
@@ -43,3 +47,25 @@ def duration(seconds: float) -> str:
 
 def quoted(names: Iterable[object], most: int = 5) -> str:
     return listed([repr(name) for name in names], most)
+
+
+def _as_argument(name: str, value: Any) -> str:
+    return f"`{name}`" if value is None else f"{name}={value!r}"
+
+
+_SPELLING: ContextVar[Callable[[str, Any], str]] = ContextVar("spelling", default=_as_argument)
+
+
+def option(name: str, value: Any = None) -> str:
+    """An argument, perhaps with a value, as the user would type it."""
+    return _SPELLING.get()(name, value)
+
+
+@contextmanager
+def options_spelled_by(spelling: Callable[[str, Any], str]) -> Iterator[None]:
+    """Let messages name a command's flags in place of Python's arguments."""
+    token = _SPELLING.set(spelling)
+    try:
+        yield
+    finally:
+        _SPELLING.reset(token)

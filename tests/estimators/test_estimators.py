@@ -14,7 +14,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from sortweave import estimators, graphs, nn
 from sortweave.data import hold_out
-from sortweave.estimators import ReceptiveGraphClassifier, ReceptiveGraphRegressor, _base
+from sortweave.estimators import ReceptiveGraphClassifier, ReceptiveGraphRegressor, _supervised
 
 QUICK = {"max_epochs": 2, "random_state": 0}
 
@@ -50,7 +50,7 @@ def test_a_hundred_rows_suffice_for_several_outputs_in_their_own_units():
 
 
 def test_the_weights_are_those_of_the_best_epoch(monkeypatch):
-    monkeypatch.setattr(_base, "hold_out", lambda *_: (np.arange(40), np.arange(40, 60)))
+    monkeypatch.setattr(_supervised, "hold_out", lambda *_: (np.arange(40), np.arange(40, 60)))
     noise = np.random.default_rng(1).normal(size=60)
     model = ReceptiveGraphRegressor(random_state=0, learning_rate=0.01).fit(X, noise)
     losses = [epoch["validation_loss"] for epoch in model.history_]

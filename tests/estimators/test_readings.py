@@ -10,13 +10,12 @@ import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.inspection import permutation_importance
 
-from sortweave import estimators
+from sortweave import estimators, nn
 from sortweave.data import Ranges, hold_out
 from sortweave.estimators import (
     ReceptiveGraphClassifier,
     ReceptiveGraphRegressor,
     _importance,
-    _network,
     _procedure,
     node_importance,
 )
@@ -89,7 +88,7 @@ def test_both_sides_of_a_split_by_group_have_every_class():
 
 
 def test_dropout_drops_its_fraction_and_keeps_the_mean():
-    dropped = _network._Dropout(0.3)(torch.ones(3, 33_333))
+    dropped = nn.QuickDropout(0.3)(torch.ones(3, 33_333))
     assert (dropped == 0).float().mean() == pytest.approx(0.3, abs=0.01)
     assert_allclose(dropped.unique(), [0, 1 / 0.7], rtol=1e-6)
 

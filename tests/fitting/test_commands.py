@@ -2,31 +2,27 @@
 
 import io
 import json
-import shlex
 import shutil
+import warnings
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 from safetensors.numpy import load_file
-from sklearn import metrics
-from typer.testing import CliRunner
 
-from sortweave import estimators, graphs
-from sortweave._cli import app
-from sortweave._fitting import _predict
-from sortweave._fitting._problem import read_problem
-from sortweave._fitting._request import CoordinatesFile, GraphFile, Request
-from sortweave._fitting._scores import OURS, Scores
+from sortweave import data, estimators, graphs
+from sortweave._cli import _predict
+from sortweave._tables import CoordinatesFile, GraphFile
 from sortweave.plots import font_families
-from tests.helpers import FIXTURES, shared_file
+from tests.fitting.samples import problem
+from tests.helpers import FIXTURES, command, shared_file
 from tests.pages import Page
 
 X = np.random.default_rng(0).normal(size=(60, 4)).round(3)
 LABELS = np.array(["007", "NA", "=1+1", "-1", "<b>é"])[X[:, 0].argsort().argsort() // 12]
 TABLE = pd.DataFrame(X, columns=list("abcd")).assign(label=LABELS)
+OURS = "graph network"
 QUICK = "--set max_epochs=2 --quiet --out model"
 TRAINED = FIXTURES / "v1" / "fitted"
 
@@ -37,32 +33,19 @@ def _files(tmp_path, monkeypatch):
     TABLE.to_csv("table.csv", index=False)
 
 
-def command(line, code=0):
-    run = CliRunner().invoke(app, shlex.split(line), catch_exceptions=False)
-    assert run.exit_code == code, run.stderr
-    return run
-
-
 def predictions(line):
     return pd.read_csv(io.StringIO(command(f"predict {line}").stdout), dtype=str, na_filter=False)
-
-
-def problem(table=None, targets=("label",), **options):
-    if table is not None:
-        table.to_csv("table.csv", index=False)
-    return first_fold(Request(Path("table.csv"), targets, **options))
-
-
-def first_fold(request):
-    found = read_problem(request)
-    train, test = next(found.splits())
-    return SimpleNamespace(**vars(found), task=found.task, train=train, test=test)
 
 
 def test_from_a_table_to_predictions(monkeypatch):
     printed = command("fit table.csv --target Label --set owa_features=2 --out model").stdout
     assert [line.split("  ")[0] for line in printed.splitlines()[1:7]] == [
-        *(OURS, "constant guess", "linear model", "MLP", "boosted trees", "random forest")
+        OURS,
+        "constant guess",
+        "linear model",
+        "MLP",
+        "boosted trees",
+        "random forest",
     ]
     page = Page(Path("model/report.html"))
     assert "b" not in page.tags
@@ -257,24 +240,37 @@ def test_coordinates_by_name_or_in_order(text):
     assert graph.positions.tolist() == [[0, 0], [1, 0], [9, 0]]
 
 
-def test_scores_are_scikit_learns_and_the_answer_names_the_winner():
-    truth = np.array(list("aaaaaaaabb") * 10)
-    guess, near = np.full(100, "a"), np.where(np.arange(100) < 30, "b", truth)
-    scores = Scores("classification", truth, {OURS: near, "constant guess": guess})
-    assert scores.of(OURS)["balanced_accuracy"] == pytest.approx(
-        metrics.balanced_accuracy_score(truth, near)
+@pytest.mark.parametrize(
+    "forms",
+    [
+        {"year": "%Y", "month": "%m", "day": "%d"},
+        {"ds": "%Y%m%d"},
+        {"period": "%j"},
+        {"Date": "%d.%m.%Y", "Clock": "%H:%M"},
+    ],
+)
+@pytest.mark.parametrize("named", [False, True])
+@pytest.mark.parametrize("order", [np.arange(60)[::-1], np.arange(60) * 7 % 60])
+def test_fit_finds_the_times_that_forecast_finds(forms, named, order):
+    times = pd.date_range("2020-01-01", periods=60, freq="5h" if "Clock" in forms else "5D")
+    table = TABLE.assign(**{name: times.strftime(form) for name, form in forms.items()}).iloc[order]
+    found = problem(table, **{"time": ",".join(forms)} if named else {"split": "time"})
+    assert found.columns.nodes == list("abcd")
+    assert np.array_equal(found.test.x, X[48:])
+    with warnings.catch_warnings(action="ignore"):
+        assert np.array_equal(data.read_series("table.csv", ignore="label"), X)
+
+
+def test_a_calendar_is_a_signal_where_nothing_needs_the_time():
+    table = TABLE.assign(
+        year=2020 + np.arange(60) // 12, month=1 + np.arange(60) % 12, period=X[:, 0]
     )
-    assert scores.answer().startswith(
-        "A baseline wins: the constant guess has accuracy 80.0% against 76.0%, a gap"
-    )
-    ahead = Scores("classification", truth, {OURS: truth, "MLP": near})
-    assert ahead.answer().endswith("the MLP: accuracy 100.0% against 76.0%.")
-    assert (
-        "balanced accuracy a baseline wins"
-        in Scores("classification", truth, {OURS: guess, "MLP": near}).cautions()[0]
-    )
-    amounts = Scores("regression", X[:, :2], {OURS: X[:, :2] + X[:, 2:] / 3}).of(OURS)
-    assert amounts["r2"] == pytest.approx(metrics.r2_score(X[:, :2], X[:, :2] + X[:, 2:] / 3))
+    assert problem(table).columns.nodes == [*"abcd", "year", "month", "period"]
+
+
+def test_several_numbers_order_the_rows_one_after_another():
+    table = TABLE.assign(run=np.arange(60) // 20, second=np.arange(60) % 20)[::-1]
+    assert np.array_equal(problem(table, time="run,second").test.x, X[48:])
 
 
 @pytest.mark.parametrize(
@@ -346,14 +342,14 @@ def test_the_graph_command_says_how_a_file_was_read():
     [("sensor_readings_24.data", "OUTPUT", 5456, 24), ("hungary_chickenpox.csv", "PEST", 522, 19)],
 )
 def test_real_tables(name, target, rows, nodes):
-    found = first_fold(Request(shared_file(f"signals/{name}"), [target], split="time"))
+    found = problem(None, [target], shared_file(f"signals/{name}"), split="time")
     assert (len(found.train) + len(found.test), len(found.columns.nodes)) == (rows, nodes)
 
 
 def test_the_real_brain_images():
     names = [f"{kind}_{split}_vol16_1_5.npy" for split in ("train", "test") for kind in "Xy"]
     x, y, x_test, y_test = (shared_file(f"signals/pines/{name}") for name in names)
-    found = first_fold(Request(x, labels=y, test=x_test, test_labels=y_test))
+    found = problem(None, (), x, labels=y, test=x_test, test_labels=y_test)
     assert (found.train.x.shape, found.test.x.shape) == (
         (1949, 369),
         (1010, 369),

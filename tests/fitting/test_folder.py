@@ -4,12 +4,16 @@ import errno
 import json
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from sortweave import _output
-from sortweave._fitting import _fit
+from sortweave._cli import _runner
+from sortweave._cli._fit import Fit
 from sortweave.training import Checkpoint, Trainer
 from tests.fitting.test_commands import TABLE, command
+
+pytestmark = pytest.mark.usefixtures("no_drawing")
 
 FIT = "fit table.csv --target label --set max_epochs=4 --out"
 
@@ -17,7 +21,6 @@ FIT = "fit table.csv --target label --set max_epochs=4 --out"
 @pytest.fixture(autouse=True)
 def _files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(_fit, "report", lambda *parts: parts[3].answer().encode())
     TABLE.to_csv("table.csv", index=False)
 
 
@@ -59,14 +62,26 @@ def test_other_data_do_not_resume(monkeypatch):
     assert command(f"{FIT} model").stderr.count("Epoch") == 4
 
 
+def test_a_change_deep_in_a_large_table_does_not_resume(monkeypatch):
+    large = pd.concat([TABLE] * 8, ignore_index=True)
+    large.to_csv("table.csv", index=False)
+    line = f"{FIT} model --set encoding=standard"
+    with monkeypatch.context() as patch:
+        failing(patch, Trainer, "_run_epoch", KeyboardInterrupt, 2)
+        command(line, 130)
+    large.loc[200, "b"] += 1
+    large.to_csv("table.csv", index=False)
+    assert command(line).stderr.count("Epoch") == 4
+
+
 def test_a_failed_overwrite_leaves_the_old_result(monkeypatch):
     command(f"{FIT} model")
     before, again = contents("model"), f"{FIT} model --overwrite --seed 1"
     command(f"{again} --set learning_rate=1e30", 3)
     assert contents("model") == before
     for owner, name, error, code in [
-        (_fit, "write_json", KeyboardInterrupt, 130),
-        (_fit, "write_json", OSError(errno.ENOSPC, "No space left on device"), 2),
+        (_runner, "write_json", KeyboardInterrupt, 130),
+        (_runner, "write_json", OSError(errno.ENOSPC, "No space left on device"), 2),
     ]:
         with monkeypatch.context() as patch:
             failing(patch, owner, name, error)
@@ -77,16 +92,14 @@ def test_a_failed_overwrite_leaves_the_old_result(monkeypatch):
 
 
 def test_the_slower_of_two_fits_is_refused(monkeypatch):
-    read = _fit.read_problem
+    read = Fit.read
 
-    def slowly(request):
-        monkeypatch.setattr(_fit, "read_problem", read)
-        _fit.fit(
-            type(request)(**vars(request) | {"seed": 1}), Path("model"), False, "cpu", print, False
-        )
-        return read(request)
+    def slowly(self, table):
+        monkeypatch.setattr(Fit, "read", read)
+        command(f"{FIT} model --seed 1")
+        return read(self, table)
 
-    monkeypatch.setattr(_fit, "read_problem", slowly)
+    monkeypatch.setattr(Fit, "read", slowly)
     assert "already holds" in command(f"{FIT} model", 2).stderr
     assert json.loads(contents("model")["result.json"])["seed"] == 1
 

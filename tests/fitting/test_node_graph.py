@@ -8,9 +8,8 @@ import pandas as pd
 import pytest
 
 from sortweave import graphs
-from sortweave._fitting import CoordinatesFile
-from sortweave._fitting._node_graph import TableNodes
 from sortweave._io import Options, open_table
+from sortweave._tables import CoordinatesFile, TableNodes
 from sortweave.estimators import ReceptiveGraphRegressor
 from tests.helpers import shared_file
 

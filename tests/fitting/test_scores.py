@@ -1,18 +1,14 @@
 """Scores that can be trusted, and a warning beside those that cannot."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
-from sklearn import metrics
 
-from sortweave._fitting._folds import Units
-from sortweave._fitting._intervals import accuracy_interval
-from sortweave._fitting._scores import OURS, Scores
-from tests.fitting.test_commands import QUICK, TRAINED, command, predictions, problem
+from tests.fitting.test_commands import OURS, QUICK, TRAINED, command, predictions, problem
 from tests.pages import Page
 
 NOISE = np.random.default_rng(0).normal(size=(360, 4))
@@ -40,8 +36,17 @@ def test_one_wild_cell_costs_nothing_and_is_named():
     x = 4000 + 10 * NOISE + 100 * (labels[:, None] - 0.5)
     x[10, 1] = 700_000
     run, result = fitted(table(x, labels), "--set max_epochs=10 --folds 2")
-    assert "700000 in row 12, column 'b'" in run.stderr
+    assert run.stderr.count("700000 in row 12, column 'b'") == 1
     assert [result["scores"][m]["accuracy"] for m in (OURS, "linear model", "MLP")] == [1, 1, 1]
+
+
+def test_a_wild_cell_in_overlapping_windows_is_named_once_by_its_row():
+    x = NOISE.copy()
+    x[100, 2] = 5e5
+    run, _ = fitted(table(x, RUN_LABELS), "--window 10 --stride 2 --folds 2")
+    for said in (run.stderr, command("predict model table.csv").stderr):
+        assert said.count("wild reading") == 1
+        assert re.search("Clipped 1 wild reading of table.csv.*in row 102, column 'c'", said)
 
 
 def test_neighbouring_rows_under_a_random_split():
@@ -63,7 +68,7 @@ def test_neighbouring_rows_under_a_random_split():
 )
 def test_a_column_of_subjects_is_noticed(name, options):
     frame = table(NOISE, RUN_LABELS, **{name: RUNS})
-    assert f"add --group {name}." in problem(frame, **options).cautions[0]
+    assert re.search(f"{name!r} seems to name .* --group", problem(frame, **options).cautions[0])
     assert not problem(frame, group=name).cautions
 
 
@@ -75,19 +80,6 @@ def test_by_group_every_class_is_tested_and_the_interval_counts_subjects():
     assert all(each["ci_high"] - each["ci_low"] > 0.5 for each in result["scores"].values())
     assert sum(group["size"] for group in result["groups"]) == result["test_rows"]
     assert "Accuracy % by subject" in run.stdout
-
-
-def test_intervals_cover_the_truth_when_subjects_differ():
-    random, units, covered = np.random.default_rng(0), Units(RUNS, "group"), []
-    for _ in range(400):
-        right = random.random(360) < random.beta(2, 1, 12)[RUNS]
-        low, high = accuracy_interval(right.astype(float), np.ones(360), units)
-        covered.append(low < 2 / 3 < high)
-    assert 0.93 < np.mean(covered) < 0.995
-    low, high = accuracy_interval(np.arange(360) % 2, np.ones(360), Units(RUNS // 6, "group"))
-    assert high - low > 0.5  # two subjects, whose scores happen to be equal
-    wilson = stats.binomtest(int(right.sum()), 360).proportion_ci(method="wilson")
-    assert accuracy_interval(right, np.ones(360), None) == pytest.approx(tuple(wilson))
 
 
 def test_a_rare_class_is_judged_by_balanced_accuracy():
@@ -109,7 +101,8 @@ def test_other_units_are_noticed_by_new_models_and_by_stored_ones():
             command(f"predict {model} kelvin.csv").stderr.count("outside the training range") == 1
         )
     assert command("predict model table.csv").stderr == ""
-    assert "outside the training range" in problem(test=Path("kelvin.csv")).cautions[0]
+    caution = fitted(table(NOISE, RUN_LABELS), "--test kelvin.csv")[1]["cautions"][0]
+    assert "of kelvin.csv lie outside the training range" in caution
 
 
 @pytest.mark.parametrize("options", [{}, {"group": "subject"}, {"split": "time"}])
@@ -123,24 +116,6 @@ def test_folds(options):
         assert not set(train) & set(test)
         assert "group" not in options or not set(RUNS[train]) & set(RUNS[test])
         assert "split" not in options or train.max() < test.min()
-
-
-@pytest.mark.parametrize("classes", [2, 3])
-def test_ranking_scores_are_scikit_learns(classes):
-    labels, chances = np.array(list("abc")[:classes], object), np.exp(NOISE[:, :classes])
-    chances /= chances.sum(1, keepdims=True)
-    truth = labels[(NOISE[:, :classes] + NOISE[::-1, :classes] - [1, 0, 0][:classes]).argmax(1)]
-    predicted = labels[chances.argmax(1)]
-    found = Scores("classification", truth, {OURS: predicted}, {OURS: chances}, labels).of(OURS)
-    judged = [0] if classes == 2 else [0, 1, 2]  # of two, the rarer
-    each = (truth[:, None] == labels)[:, judged], chances[:, judged]
-    assert [found["f1"], found["roc_auc"], found["average_precision"]] == pytest.approx(
-        [
-            metrics.f1_score(truth, predicted, labels=labels[judged], average="macro"),
-            metrics.roc_auc_score(*each),
-            metrics.average_precision_score(*each),
-        ]
-    )
 
 
 def test_marks_for_missing_give_what_empty_cells_give():

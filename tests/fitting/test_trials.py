@@ -10,8 +10,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sortweave import estimators
-from sortweave._fitting import _cutting, _predict
-from sortweave._fitting._features import baseline_input
+from sortweave._cli import _predict
+from sortweave._tables import _cutting
+from sortweave.evaluation._features import baseline_input
 from tests.fitting.test_commands import QUICK, command, predictions, problem
 from tests.helpers import FIXTURES
 

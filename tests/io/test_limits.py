@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from sortweave import graphs
-from sortweave._fitting._columns import node_columns
 from sortweave._io import Options, _limits, open_table
+from sortweave._tables import signal_columns
 from sortweave.graphs import _cost
 
 
@@ -48,7 +48,7 @@ def test_a_wide_table(tmp_path):
     (tmp_path / "na.csv").write_text(f"{header}\n" + f"NA{',1' * 4_999}\n007{',2' * 4_999}\n")
     labels = open_table(tmp_path / "na.csv", Options()).whole(["g0"]).texts("g0")
     assert list(labels) == ["NA", "007"]
-    assert np.array_equal(wide.numbers(node_columns(wide, [])[0]), values)
+    assert np.array_equal(wide.numbers(signal_columns(wide, [])), values)
 
 
 @pytest.mark.parametrize("infer", [graphs.infer, lambda signals: graphs.covariance(signals, k=3)])

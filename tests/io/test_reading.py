@@ -16,11 +16,11 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from scipy.io import savemat
 
-from sortweave._fitting._columns import node_columns
 from sortweave._io._numbers import parse_number
 from sortweave._io._open import open_table
 from sortweave._io._options import Options
 from sortweave._names import find_columns
+from sortweave._tables import signal_columns
 
 NAMES = ["NA", "Tête µ", "c"]
 X = np.array(
@@ -41,7 +41,7 @@ def read(tmp_path, content, rows=None, **options):
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
     file = open_table(path, Options(**options), ["label"])
     (label,) = find_columns(["label"], file.names, "the table")
-    nodes, _ = node_columns(file.whole([label]), [label])
+    nodes = signal_columns(file.whole([label]), [label])
     parts = list(file.parts([label], rows))
     x = np.concatenate([part.numbers(nodes) for part in parts])
     return nodes, x, [text for part in parts for text in part.texts(label)]

@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sortweave import graphs
-from sortweave._fitting._columns import node_columns
 from sortweave._io import Options, open_table
+from sortweave._tables import signal_columns
 
 NAMES = ["Hall", "Room # 1", "a;1", "x|y", "Zoë", "Doe, J", "773869"]
 X = np.random.default_rng(0).normal(50, 20, (12, len(NAMES))).round(2)
@@ -66,7 +66,7 @@ def test_a_table(tmp_path_factory, how, units, totals):
     rows += [X.sum(0).round(2).tolist()] * (totals and not how["index"])
     path = write(tmp_path_factory.getbasetemp() / "table", NAMES, rows, how)
     table = open_table(path, Options()).whole()
-    nodes, _ = node_columns(table, [])
+    nodes = signal_columns(table, [])
     assert list(map(str.casefold, nodes)) == list(map(str.casefold, NAMES))
     assert np.array_equal(table.numbers(nodes), X)
 

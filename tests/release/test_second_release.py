@@ -72,7 +72,8 @@ assert numpy.array_equal(models["imputer"].transform(series), stored.transform(s
 series = pandas.read_csv("wide.csv", index_col=0)
 series.index = pandas.to_datetime(series.index, utc=True)
 forecast = models["forecaster"].predict(series[:120], series[120:])
-assert numpy.allclose(forecast, pandas.read_csv({str(STORED / "forecaster.csv")!r})[["a", "b", "c"]])
+expected = pandas.read_csv({str(STORED / "forecaster.csv")!r})
+assert numpy.allclose(forecast, expected[["a", "b", "c"]])
 assert len(models["windows"].predict(numpy.zeros((3, 2, 4, 2)))) == 3
 assert all(model.get_params() for model in models.values())
 """

@@ -1,9 +1,11 @@
 """Small series with known properties."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 
-from sortweave.estimators import ReceptiveGraphForecaster, ReceptiveGraphImputer
+from sortweave.estimators import ReceptiveGraphForecaster, ReceptiveGraphImputer, RollingForecast
 
 SMALL = {"members": 1, "max_epochs": 2, "maps": 8, "blocks": 1, "random_state": 0}
 
@@ -29,3 +31,11 @@ def forecaster(graph=None, **options):
 
 def imputer(graph=None, **options):
     return ReceptiveGraphImputer(graph, **SMALL | options)
+
+
+def backtest(model, series, first):
+    """A fitted model's forecasts from each origin on from step `first`."""
+    rolling = RollingForecast(model, series)
+    point, quantiles = rolling.forecast(origins := rolling.origins(first))
+    levels = dict(zip(rolling.levels, quantiles.numpy(), strict=True))
+    return SimpleNamespace(point=point.numpy(), quantiles=levels, truth=rolling.truth(origins))

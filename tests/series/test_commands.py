@@ -9,14 +9,16 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from sortweave import estimators
-from sortweave._fitting._series import _forecast, _impute
-from sortweave.estimators._series import _backtest
+from sortweave import data, estimators
+from sortweave.checkpoints import read_tensors
+from sortweave.data import readings_to_hide
+from sortweave.evaluation import evaluate
 from sortweave.training import Checkpoint, Trainer
 from tests.fitting.test_commands import command
 from tests.fitting.test_folder import contents, failing
-from tests.pages import Page
 from tests.series.samples import forecaster, imputer, waves, with_gaps
+
+pytestmark = pytest.mark.usefixtures("no_drawing")
 
 GAPS = with_gaps(waves(120))
 QUICK = "--set members=1 --set max_epochs=2 --set maps=8 --set blocks=1"
@@ -24,13 +26,9 @@ FORECAST, IMPUTE = f"forecast table.csv --horizon 3 {QUICK}", f"impute table.csv
 
 
 @pytest.fixture(autouse=True)
-def _files(tmp_path, monkeypatch, request):
+def _files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     GAPS.to_csv("table.csv")
-    if "report" not in request.node.name:  # pictures and trees take longer than all the rest
-        for module in (_forecast, _impute):
-            monkeypatch.setattr(module, "report", lambda *parts: b"")
-        monkeypatch.setattr(_backtest, "_tree_changes", lambda *parts: 1.0)
 
 
 def text_of(file):
@@ -59,32 +57,40 @@ def test_a_forecast_uses_all_rows_and_predict_repeats_it():
     assert "Epoch" in run.stderr
 
 
-def test_the_tested_rows_change_nothing_that_the_backtest_learned(monkeypatch):
-    tested, real = [], _forecast.backtest
+def test_the_backtest_s_forecasts_are_written_and_give_its_scores():
+    command(f"{FORECAST} --out model")
+    written = pd.read_csv("model/backtest.csv", parse_dates=["origin", "time"])
+    assert list(written)[:6] == ["origin", "time", "step", "sensor", "truth", "graph network"]
+    assert (written.time - written.origin == pd.to_timedelta(written.step, "h")).all()
+    assert list(written.truth) == [
+        GAPS.at[*cell] for cell in zip(written.time, written.sensor, strict=True)
+    ]
+    for model, scores in result("model")["scores"].items():
+        assert (written[model] - written.truth).abs().mean() == pytest.approx(scores["mae"])
+    held = written.truth.between(written["graph network_q0.1"], written["graph network_q0.9"])
+    assert held.mean() == pytest.approx(result("model")["band"]["coverage"])
 
-    def recording(model, *arguments):
-        estimators.save(model, "tested")
-        tested.append(
-            (
-                estimators._storage.read_tensors(Path("tested"), "series estimator", ""),
-                real(model, *arguments),
-            )
-        )
-        return tested[-1][1]
 
-    monkeypatch.setattr(_forecast, "backtest", recording)
+@pytest.mark.parametrize(("line", "model"), [(FORECAST, forecaster()), (IMPUTE, imputer())])
+def test_python_gives_the_command_s_verdict(line, model):
+    printed = command(f"{line} --out model").stdout
+    evaluation = evaluate(model, data.read_series("table.csv"))
+    assert printed.startswith(str(evaluation))
+    assert evaluation.to_dict()["scores"] == result("model")["scores"]
+
+
+def test_the_tested_rows_change_nothing_that_the_backtest_learned():
     changed = GAPS.copy()
     changed.iloc[96:] = -9 * GAPS.to_numpy()[96:, ::-1]
-    for number, table in enumerate([GAPS, changed]):
-        table.to_csv("table.csv")
-        command(f"{FORECAST} --set neighbors=2 --out model{number}")
-    ((tensors, content), one), ((other_tensors, other_content), other) = tested
+    stored = []
+    for table in (GAPS, changed):
+        estimators.save(evaluate(forecaster(neighbors=2), table).estimator, "tested")
+        stored.append(read_tensors(Path("tested"), "series estimator", ""))
+    (tensors, content), (other_tensors, other_content) = stored
     assert content == other_content
     assert {"scale.center", "graph.edge_index", "blend", "offsets"} < tensors.keys()
     for name, tensor in tensors.items():
         assert np.array_equal(tensor, other_tensors[name], equal_nan=True), name
-    assert np.array_equal(one.point[0], other.point[0])
-    assert not np.array_equal(one.point[1], other.point[1])
 
 
 def test_the_verdict_says_when_a_baseline_wins():
@@ -136,10 +142,9 @@ def test_a_filled_table_keeps_every_other_cell_as_it_was_written():
     assert command("predict model table.csv").stdout == Path("model/filled.csv").read_text()
 
 
-def test_hidden_readings_are_not_trained_on(monkeypatch):
-    hidden = np.zeros(GAPS.shape, bool)
-    hidden[40:60, 1] = GAPS.b[40:60].notna()
-    monkeypatch.setattr(_impute, "like_real_gaps", lambda *_: hidden)
+def test_hidden_readings_are_not_trained_on():
+    hidden = readings_to_hide(GAPS.to_numpy(), 0)
+    assert hidden.sum() > 20
     command(f"{IMPUTE} --out model")
     found = estimators.load("model/model.safetensors").transform(GAPS)
     assert_frame_equal(found, imputer().fit(GAPS.mask(hidden)).transform(GAPS), check_exact=True)
@@ -208,21 +213,6 @@ def test_one_result_replaces_another_whole():
     assert "--overwrite" in command(f"{IMPUTE} --out model", 2).stderr
     command(f"{IMPUTE} --out model --overwrite")
     assert "forecast.csv" not in contents("model")
-
-
-@pytest.mark.parametrize(
-    ("line", "table", "pictures"), [(FORECAST, "forecast", 11), (IMPUTE, "filled", 8)]
-)
-def test_the_report_has_its_pictures_and_names_stay_text(line, table, pictures):
-    GAPS.assign(e=np.nan, f=1).rename(columns={"a": "<b>$x^$", "b": "=1+1"}).to_csv("table.csv")
-    command(f"{line} --out model")
-    page = Page(Path("model/report.html"))
-    assert result("model")["answer"] in page.text
-    assert "b" not in page.tags
-    assert len(page.links) >= pictures
-    assert "<b>$x^$" in page.picture_texts()
-    assert "No reading of 'e'" in "".join(page.text)
-    assert "'=1+1" in text_of(f"model/{table}.csv")
 
 
 @pytest.mark.parametrize(

@@ -11,10 +11,11 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 from sortweave import estimators, graphs
-from sortweave.estimators._series._network import SeriesNet
-from sortweave.estimators._series._past import Past
+from sortweave.estimators._history import History
+from sortweave.estimators._series_network import SeriesNet
+from sortweave.evaluation import evaluate
 from tests.helpers import LargestTensor
-from tests.series.samples import forecaster, waves, with_gaps
+from tests.series.samples import backtest, forecaster, waves, with_gaps
 
 WAVES = waves()
 
@@ -55,7 +56,7 @@ def test_arrays_keep_their_shape(shape):
 def test_quantiles_never_cross_and_hold_what_they_say():
     levels, series = (0.9, 0.1, 0.49, 0.5, 0.51), waves(900, 6)
     model = forecaster(quantiles=levels).fit(series[:600])
-    test = estimators.backtest(model, with_gaps(series, 0.02), 600, trees=False)
+    test = backtest(model, with_gaps(series, 0.02), 600)
     assert list(test.quantiles) == sorted(levels)
     assert (np.diff(list(test.quantiles.values()), axis=0) >= 0).all()
     assert np.array_equal(test.quantiles[0.5], test.point)
@@ -67,16 +68,20 @@ def test_quantiles_never_cross_and_hold_what_they_say():
 @pytest.mark.parametrize("horizon", [3, 30])  # within a season, and beyond it
 def test_a_backtest_sees_nothing_from_its_origin_on(horizon):
     series = with_gaps(waves(260).assign(wind=np.arange(260) % 7))
-    model = forecaster(horizon=horizon, past_covariates=["wind"]).fit(series[:200])
+    model = forecaster(horizon=horizon, past_covariates=["wind"])
     changed = series.copy()
-    changed.iloc[210:] = with_gaps(series[210:] * -3, 0.3)
-    one, other = (estimators.backtest(model, each, 200) for each in (series, changed))
-    assert list(one.origins[:12]) == list(range(200, 212))
-    pairs = [(one.point, other.point), (one.quantiles[0.1], other.quantiles[0.1])]
-    for ours, theirs in pairs + [(one.baselines[k], other.baselines[k]) for k in one.baselines]:
-        assert np.array_equal(ours[:11], theirs[:11])
-    assert not np.array_equal(one.point[11], other.point[11])
-    assert np.allclose(model.predict(series[:210]), one.point[10, :, 0], atol=1e-4)
+    changed.iloc[210:] = series[210:] * -3
+    own = {"mean": lambda history, rows: np.tile(history.mean(), (rows, 1)), "twin": model}
+    one, other = (evaluate(model, x, test_share=60 / 260, baselines=own) for x in (series, changed))
+    ours, theirs = (each.predictions.drop(columns="truth") for each in (one, other))
+    before = ours.origin < series.index[210]
+    assert list(ours.origin[before].unique()) == list(series.index[199:210])
+    assert len(ours.columns) == 4 + len(one.scores) + 2 > 13
+    assert_frame_equal(ours[before], theirs[before], check_exact=True)
+    assert (ours[~before] != theirs[~before]).any()[["graph network", "last value", "mean"]].all()
+    assert np.allclose(ours["twin"], ours["graph network"])
+    last = ours[ours.origin == series.index[209]].pivot(index="time", columns="sensor")
+    assert (one.estimator.predict(series[:210]) - last["graph network"]).abs().max().max() < 1e-4
 
 
 @pytest.mark.parametrize("horizon", [3, 24, 30])
@@ -85,7 +90,7 @@ def test_in_training_no_feature_holds_a_target(horizon):
 
     def features(series):
         signals = model._encoding.signals(model._read(series, "series"))
-        past = Past(signals, model.window_, horizon, hindsight=True)
+        past = History(signals, model.window_, horizon, hindsight=True)
         return [*past.network_inputs(origin), *past.table(origin)]
 
     changed = WAVES.copy()
@@ -99,7 +104,7 @@ def test_an_inferred_graph_follows_a_signal_that_only_travels():
         values[1:, sensor] = values[:-1, sensor - 1] + 0.1 * values[1:, sensor]
     model = forecaster(horizon=1, neighbors=2, max_epochs=25, maps=16).fit(values[:400])
     assert {(n - 1, n) for n in range(1, 12)} <= set(map(tuple, model.graph_.edge_index.T.tolist()))
-    test = estimators.backtest(model, values, 400, trees=False)
+    test = backtest(model, values, 400)
     assert model.season_ is None
     assert np.abs(test.point - test.truth)[..., 1:].mean() < 0.3  # 0.8 without the neighbour
 

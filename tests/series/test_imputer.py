@@ -7,6 +7,7 @@ from pandas.testing import assert_frame_equal
 from sklearn.base import clone
 
 from sortweave import estimators
+from sortweave.data import readings_to_hide
 from tests.series.samples import imputer, waves, with_gaps
 
 GAPS = with_gaps(waves())
@@ -65,7 +66,7 @@ def test_it_clones_saves_and_repeats(tmp_path):
 def test_hidden_readings_copy_the_real_gaps():
     gaps = np.zeros((2_000, 5), bool)
     gaps[100:130, :2] = True
-    hidden = estimators.like_real_gaps(gaps, 0)
+    hidden = readings_to_hide(np.where(gaps, np.nan, np.arange(2_000)[:, None]), 0)
     assert not (hidden & gaps).any()
     assert np.array_equal(hidden[:, 0], hidden[:, 1])
     assert not hidden[:, 2:].any()

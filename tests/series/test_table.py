@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sortweave._fitting._series._request import SeriesColumns
-from sortweave._fitting._series._table import read_series
+from sortweave import data
 from sortweave._io import Options
+from sortweave._tables import SeriesColumns, read_series_table
 from tests.series.samples import waves
 
 
@@ -16,7 +16,7 @@ from tests.series.samples import waves
 def read(tmp_path):
     def series(table, index=False, **columns):
         table.to_csv(path := Path(tmp_path, "table.csv"), index=index)
-        return read_series(path, SeriesColumns(**columns), Options())
+        return read_series_table(path, SeriesColumns(**columns), Options())
 
     return series
 
@@ -102,5 +102,29 @@ def test_unclear_times_are_refused(read, times, message):
 
 def test_typed_times_keep_their_zone_at_midnight(tmp_path):
     (table := waves(30, tz="Asia/Tokyo")).to_parquet(tmp_path / "table.parquet")
-    frame = read_series(tmp_path / "table.parquet", SeriesColumns(), Options()).frame
+    frame = read_series_table(tmp_path / "table.parquet", SeriesColumns(), Options()).frame
     assert list(frame.index) == list(table.index)
+
+
+@pytest.mark.parametrize("step", ["D", "MS"])
+def test_days_and_months_with_changing_offsets_stay_whole(read, step):
+    table = waves(200, freq=step, tz="Europe/Paris")
+    found = read(table.reset_index())
+    assert list(found.frame.index.tz_localize(None)) == list(table.index.tz_localize(None))
+    assert "give the `timezone`" in found.notes[0]
+    zoned = read(table.reset_index(), timezone="Europe/Paris")
+    assert (list(zoned.frame.index), zoned.notes) == (list(table.index), [])
+
+
+def test_python_reads_a_series_as_the_commands_do(tmp_path):
+    table = waves(30)
+    long = table.reset_index().melt("time", var_name="site").assign(note="x")[::-1]
+    long.loc[0, "value"], table.iloc[0, 0] = -999, np.nan
+    long.to_csv(path := tmp_path / "long.csv", index=False, sep=";", decimal=",")
+    with pytest.warns(UserWarning, match="long table|Took 1 cell") as notes:
+        found = data.read_series(str(path), ignore="note", missing=-999)
+    assert {each.filename for each in notes} == {__file__}
+    assert np.array_equal(found[list("abcd")], table, equal_nan=True)
+    assert list(found.index) == list(table.index)
+    with pytest.raises(ValueError, match="no sensor, `ignore` it"):
+        data.read_series(path, sensor="site")

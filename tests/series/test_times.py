@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sortweave._fitting._series._scores import margin_of_mean
 from sortweave.data import Timeline, find_season
 
 
@@ -41,11 +40,3 @@ def test_a_season_is_found_where_there_is_one(season):
     values = random.normal(size=(1_200, 8)).cumsum(0) / 10
     values += 2 * np.sin(2 * np.pi * rows[:, None] / season + np.arange(8)) if season else 0
     assert find_season(values, Timeline.of(pd.Index(rows)).clock) == season
-
-
-@pytest.mark.parametrize("overlap", [1, 12])
-def test_the_interval_holds_when_errors_follow_one_another(overlap):
-    noise = np.random.default_rng(0).normal(size=(600, 300 + overlap))
-    series = [np.convolve(row, np.ones(overlap), "valid") for row in noise]
-    held = np.mean([abs(each.mean()) <= margin_of_mean(each, overlap) for each in series])
-    assert 0.92 < held < 0.98

@@ -111,3 +111,15 @@ def test_the_limit_for_many_runs_continues_that_for_few():
     few, many = (_statistics.detectable(*runs[:, :count], 0.05) for count in (141, 142))
     assert few == pytest.approx(many, rel=0.08)
     assert [_paired.seeds_needed(comparisons) for comparisons in (1, 2, 4)] == [5, 6, 7]
+
+
+@pytest.mark.parametrize(
+    "scaled",
+    [lambda x: x / 100, lambda x: x * 0.01, lambda x: x / 7 + 1e3, lambda x: np.float32(x / 100)],
+)
+def test_rounding_breaks_no_tie_between_pairs(scaled):
+    base, other = np.array([[94, 95, 94, 85, 93, 92, 90], [97, 95, 93, 87, 94, 93, 91]])
+    exact = _paired.p_greater(other.tolist(), base.tolist())
+    assert exact == pytest.approx(0.078, abs=1e-3)
+    assert _paired.p_greater(scaled(other).tolist(), scaled(base).tolist()) == exact
+    assert _paired.p_greater([0.1 + 0.2] * 6, [0.3] * 6) == 1

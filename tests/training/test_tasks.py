@@ -10,7 +10,7 @@ from sklearn import metrics
 
 import sortweave
 from sortweave import data, training
-from sortweave.data import _samples
+from sortweave.data import _batches
 from tests.helpers import assert_same_weights
 from tests.training.test_folder import interrupt
 
@@ -165,9 +165,9 @@ class Samples(torch.utils.data.Dataset):
 
 
 def test_a_torch_data_set_trains_as_its_arrays_do_a_batch_at_a_time(monkeypatch):
-    sizes, read = [], _samples.LazyInputs.read
+    sizes, read = [], _batches.LazyInputs.read
     monkeypatch.setattr(
-        _samples.LazyInputs,
+        _batches.LazyInputs,
         "read",
         lambda self, seed: sizes.append(self.shape[0]) or read(self, seed),
     )

@@ -6,9 +6,9 @@ import typer
 
 import sortweave
 from sortweave._cli._catalogs import recipes, studies
-from sortweave._cli._series import forecast, impute
+from sortweave._cli._series_flags import forecast, impute
 from sortweave._cli._study import compare, report, study
-from sortweave._cli._tables import fit, graph, predict
+from sortweave._cli._table_flags import fit, graph, predict
 from sortweave._cli._train import train
 
 __all__ = ["main"]

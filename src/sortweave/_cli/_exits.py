@@ -8,7 +8,9 @@ from typing import NoReturn
 
 import typer
 
-from sortweave._cli._options import say
+from sortweave._cli._options import as_flag, say
+from sortweave._notes import Note
+from sortweave._wording import options_spelled_by
 
 MISTAKE = 2
 DIVERGED = 3
@@ -37,10 +39,8 @@ def reporting_training(afresh: bool = False) -> Iterator[None]:
 @contextmanager
 def reporting_mistakes() -> Iterator[None]:
     try:
-        with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: say(
-                str(message)
-            )  # without our file and line
+        with warnings.catch_warnings(action="always", category=Note), options_spelled_by(as_flag):
+            warnings.showwarning = lambda message, *_: say(str(message))  # without a file and line
             yield
     except (ValueError, TypeError) as error:
         stop(MISTAKE, f"Error: {error}")

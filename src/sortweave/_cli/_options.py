@@ -17,6 +17,8 @@ Settings = Annotated[
 Device = Annotated[str, typer.Option(metavar="D", help="auto, cpu, cuda or cuda:N.")]
 Quiet = Annotated[bool, typer.Option("--quiet", help="Show no progress.")]
 
+_FLAGS, _SETTINGS = {"groups": "--group", "index": "--start"}, ("class_weight",)
+
 
 def parse_setting(setting: str) -> tuple[str, Any]:
     """KEY=VALUE, where VALUE is TOML, or text without its quotes, or nothing."""
@@ -31,6 +33,16 @@ def parse_setting(setting: str) -> tuple[str, Any]:
         return key, tomllib.loads(f"value = {text}")["value"]
     except tomllib.TOMLDecodeError:
         return key, text
+
+
+def as_flag(name: str, value: Any) -> str:
+    """An argument of the library's, as a command takes it."""
+    if name in _SETTINGS:
+        return f"--set {name}" if value is None else f"--set {name}={value}"
+    flag = _FLAGS.get(name, f"--{name.replace('_', '-')}")
+    if value is None:
+        return flag
+    return f"{flag}={value}" if name == "missing" else f"{flag} {value}"  # it may be negative
 
 
 def show(result: object) -> None:

@@ -1,14 +1,13 @@
 """The options that settle how a file is read."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 if TYPE_CHECKING:
-    from sortweave._fitting import CoordinatesFile, GraphFile
     from sortweave._io import Options
+    from sortweave._tables import CoordinatesFile, GraphFile
 
 _AMBIGUOUS = "For a file that is ambiguous"
 
@@ -86,12 +85,15 @@ def listed_names(text: str | None) -> list[str]:
 def graph_source(
     graph: Path | None,
     coordinates: Path | None,
-    axes: str | None,
     reading: "Options",
-    *layout: Any,
+    *,
+    axes: str | None,
+    directed: bool | None,
+    format: str | None,
+    header: bool | None,
+    base: int | None,
 ) -> "GraphFile | CoordinatesFile | None":
-    """`layout` is a graph file's direction, format, header and base."""
-    from sortweave._fitting import CoordinatesFile, GraphFile
+    from sortweave._tables import CoordinatesFile, GraphFile
 
     if graph and coordinates:
         raise ValueError("Give --graph or --coordinates; found both.")
@@ -101,4 +103,4 @@ def graph_source(
         return CoordinatesFile(coordinates, listed_names(axes), reading.for_other_files())
     if graph is None:
         return None
-    return replace(GraphFile(graph, *layout), reading=reading.for_other_files())
+    return GraphFile(graph, directed, format, header, base, reading.for_other_files())

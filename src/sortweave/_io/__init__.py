@@ -10,7 +10,7 @@ from sortweave._io._source import Source
 from sortweave._io._spreadsheet import read_sheet, text_rows
 from sortweave._io._table import Table, TableFile, as_written, frame_table
 from sortweave._io._text import MISSING, looks_like_date, looks_numeric
-from sortweave._io._times import time_readings
+from sortweave._io._times import changes_offset, likeliest_reading, time_readings
 
 __all__ = [
     "EDGES",
@@ -25,9 +25,11 @@ __all__ = [
     "TableFile",
     "as_written",
     "cells_of",
+    "changes_offset",
     "either_number",
     "frame_table",
     "kind_of",
+    "likeliest_reading",
     "load_arrays",
     "looks_like_date",
     "looks_numeric",

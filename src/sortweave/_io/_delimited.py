@@ -26,6 +26,7 @@ from sortweave._io._text import (
     first_lines,
     split_lines,
 )
+from sortweave._wording import option
 
 _WIDE = 2_000
 
@@ -175,7 +176,8 @@ class Delimited(TableFile):
     def _ragged(self, number: int, found: int, expected: int) -> ValueError:
         return ValueError(
             f"Expected {expected} cells in row {number} of {self.path}; found {found}. Correct or "
-            "delete that row. If the layout was misjudged, give --separator or --header-row."
+            f"delete that row. If the layout was misjudged, give {option('separator')} or "
+            f"{option('header_row')}."
         )
 
 

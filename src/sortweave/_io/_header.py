@@ -11,7 +11,7 @@ import numpy as np
 from sortweave._io._numbers import either_number
 from sortweave._io._text import MISSING, looks_like_date, looks_numeric, usual_width
 from sortweave._names import loose, tidy
-from sortweave._wording import listed, quoted
+from sortweave._wording import listed, option, quoted
 
 Rows = Sequence[Sequence[str]]
 
@@ -35,7 +35,9 @@ def find_header(path: Path, rows: Rows, expected: Collection[str], given: int | 
     if given == 0:
         return Header(None, width, 0, [])
     if given is not None and (given > len(rows) or not any(rows[given - 1])):
-        raise ValueError(f"--header-row must name a row with text; found none in row {given}.")
+        raise ValueError(
+            f"{option('header_row')} must name a row with text; found none in row {given}."
+        )
     known = set(map(loose, expected))
     start, named = (given - 1, True) if given else _first_row(rows, width, known)
     notes = []
@@ -47,7 +49,7 @@ def find_header(path: Path, rows: Rows, expected: Collection[str], given: int | 
     if not given and all(map(looks_numeric, filter(None, names))) and not known & {*names}:
         notes.append(
             f"Took the numbers in row {start + 1} of {path} for names: {quoted(names, 3)}. If they "
-            "are readings, give --header-row 0."
+            f"are readings, give {option('header_row', 0)}."
         )
     if units := _rows_of_words(rows, start + 1, width):
         where = listed([str(number + 1) for number in units])

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 
 from sortweave._io._text import MISSING
+from sortweave._wording import option
 
 _OTHER = {".": ",", ",": "."}
 
@@ -62,5 +63,5 @@ def find_decimal(cells: Iterable[str], likely: str | None) -> str | None:
         return either and likely
     raise ValueError(
         f"The number {either!r} could have decimals or thousands, and no other cell tells. Give "
-        "the decimal mark with --decimal . or --decimal ,"
+        f"the decimal mark with {option('decimal', '.')} or {option('decimal', ',')}"
     )

@@ -12,6 +12,7 @@ from sortweave._io._source import Source, archive_members
 from sortweave._io._spreadsheet import Spreadsheet
 from sortweave._io._table import TableFile
 from sortweave._io._typed import Arrays, Parquet
+from sortweave._wording import option
 
 _MARKS = {b"PAR1": "parquet", b"\x93NUMPY": "arrays", b"MATLAB 5.0 MAT-file": "arrays"}
 _REFUSED = {
@@ -52,7 +53,7 @@ def opening(source: Source) -> str:
 def open_table(path: Path, options: Options, expected: Collection[str] = ()) -> TableFile:
     """`expected` holds names that the header may have, to tell it from a row of data."""
     if options.decimal not in (None, ".", ","):
-        raise ValueError(f"--decimal must be . or , found {options.decimal!r}.")
+        raise ValueError(f"{option('decimal')} must be . or , found {options.decimal!r}.")
     kind = kind_of(path)
     if kind == "excel":
         return Spreadsheet(path, options, expected)

@@ -17,7 +17,7 @@ import numpy as np
 from sortweave._files import encoding_of
 from sortweave._io._limits import EXPANDED_BYTES, LINE_BYTES
 from sortweave._io._options import Options
-from sortweave._wording import quoted
+from sortweave._wording import option, quoted
 
 _BLOCK_BYTES = 2**20
 _PACKINGS: dict[bytes, Any] = {
@@ -71,7 +71,7 @@ class Source:
         if not (found := options.encoding or encoding_of(telling)):
             raise ValueError(
                 f"Expected text in {path}; found binary data or an unknown encoding. Save it as "
-                "CSV in UTF-8, or give its --encoding."
+                f"CSV in UTF-8, or give its {option('encoding')}."
             )
         self.notes, self.encoding = [], found
         if found == "cp1252" and not options.encoding:
@@ -117,7 +117,7 @@ class Source:
                 raise
             raise ValueError(
                 f"{self.path} must be text in {self.encoding}; found a fault: {error}. Save it as "
-                "UTF-8, or give its --encoding."
+                f"UTF-8, or give its {option('encoding')}."
             ) from None
 
 

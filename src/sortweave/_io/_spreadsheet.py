@@ -17,7 +17,7 @@ from sortweave._io._header import find_header
 from sortweave._io._limits import LINE_BYTES, SHEET_CELLS
 from sortweave._io._options import Options
 from sortweave._io._table import TableFile, as_written, in_parts
-from sortweave._wording import quoted
+from sortweave._wording import option, quoted
 
 _SAMPLE_ROWS = 200
 _CELL = re.compile(rb"<(?:\w+:)?c\s([^>]*[^>/])>(.*?)</(?:\w+:)?c>", re.S)
@@ -31,14 +31,14 @@ def read_sheet(path: Path, sheet: str | None, notes: list[str]) -> pd.DataFrame:
     with _reporting_faults(path), zipfile.ZipFile(path) as archive:
         parts, hidden = _sheet_parts(archive)
     if sheet is not None:
-        check_choice("--sheet", sheet, parts)
+        check_choice(option("sheet"), sheet, parts)
     shown = [sheet] if sheet else [name for name in parts if name not in hidden] or list(parts)
     sheets = {name: _read(path, name, parts[name]) for name in shown}
     filled = [name for name, (cells, _) in sheets.items() if (cells.count(axis=1) > 1).sum() > 1]
     if len(filled) > 1:
         raise ValueError(
             f"{path} has several sheets with data: {', '.join(map(repr, filled))}. Choose one with "
-            "--sheet, or save it as a file of its own."
+            f"{option('sheet')}, or save it as a file of its own."
         )
     chosen = (filled or shown)[0]
     if len(parts) > 1 and sheet is None:

@@ -16,7 +16,7 @@ from sortweave._io._numbers import find_decimal, parse_number
 from sortweave._io._text import looks_like_date
 from sortweave._io._totals import Totals
 from sortweave._names import find_columns, positions_of, tidy
-from sortweave._wording import counted, quoted
+from sortweave._wording import counted, option, quoted
 
 
 @dataclass
@@ -178,7 +178,7 @@ class Table:
         row, cell = self.frame.index[where.argmax()], self.texts(name)[where.argmax()]
         others = f" {where.sum() - 1:,} more cells are like it." if where.sum() > 1 else ""
         if where[0] and where.sum() == 1 < len(self):
-            remedy += " If that row has the names, give it with --header-row."
+            remedy += f" If that row has the names, give it with {option('header_row')}."
         return ValueError(
             f"Expected {expected} in column {name!r} of {self.file.path}; found {cell[:60]!r} in "
             f"row {row}.{others}{remedy}"

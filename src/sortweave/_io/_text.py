@@ -9,6 +9,7 @@ from typing import IO
 
 from sortweave._io._limits import COLUMNS
 from sortweave._io._source import Source
+from sortweave._wording import option
 
 WHITESPACE = " "
 # Stands for the separator of a file with one column.
@@ -67,7 +68,9 @@ def first_lines(
     if stated := re.fullmatch(r"sep=(.)\s*", lines[0] if lines else ""):  # as Excel knows it
         separator, lines[0] = separator or stated[1], "\n"
     if separator is not None and len(separator) != 1:
-        raise ValueError(f"--separator must be one character, tab or space; found {separator!r}.")
+        raise ValueError(
+            f"{option('separator')} must be one character, tab or space; found {separator!r}."
+        )
     return lines, separator
 
 

@@ -3,7 +3,6 @@
 import re
 import warnings
 from typing import Any
-from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
 import pandas as pd
@@ -13,10 +12,11 @@ _OFFSET = re.compile(r":\d\d(?:[.,]\d+)? ?(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)$")
 _ISO_WEEK = re.compile(r"\d{4}-?W\d\d?")
 
 
-def time_readings(texts: NDArray[Any]) -> dict[bool, pd.DatetimeIndex]:
-    """Each way to read them all, by whether the day comes before the month.
+def time_readings(texts: NDArray[Any], zone: Any = None) -> dict[bool, pd.DatetimeIndex]:
+    """Each way to read all the texts, by whether the day comes before the month.
 
-    Times with an offset from UTC come in a zone that has those offsets, and others have no zone.
+    Times with an offset from UTC come in `zone`, or else at the latest one's offset. Other times
+    have no zone.
     """
     codes, distinct = pd.factorize(texts)
     found = [_OFFSET.search(text) for text in distinct]
@@ -29,13 +29,15 @@ def time_readings(texts: NDArray[Any]) -> dict[bool, pd.DatetimeIndex]:
         if not times.hasnans and not any(times.equals(each) for each in readings.values()):
             readings[day_first] = times
     return {
-        day_first: times.tz_convert(_zone(times, offsets) if offsets else None)[codes]
+        day_first: (_in_one_zone(times, offsets, zone) if offsets else times.tz_convert(None))[
+            codes
+        ]
         for day_first, times in readings.items()
     }
 
 
 def _parsed(texts: NDArray[Any], day_first: bool) -> pd.DatetimeIndex:
-    """In UTC, with NaT where a text does not have the form of the others."""
+    """The times in UTC, with NaT where a text does not have the form of the others."""
     options: dict[str, Any] = {"errors": "coerce", "utc": True}
     if _ISO_WEEK.fullmatch(texts[0]):
         mondays = [f"{text.replace('-', '')}-1" for text in texts]
@@ -50,16 +52,39 @@ def _parsed(texts: NDArray[Any], day_first: bool) -> pd.DatetimeIndex:
     return times
 
 
-def _zone(times: pd.DatetimeIndex, offsets: list[str]) -> Any:
-    """A fixed offset, or else a zone whose summer time changes where these do, or else UTC."""
-    zones = {text: pd.Timestamp(f"2000-01-01 00:00{text}").tzinfo for text in set(offsets)}
-    order = times.argsort()
-    shifts = np.array([zones[offsets[i]].utcoffset(None) for i in order])
-    changes = np.flatnonzero(shifts[1:] != shifts[:-1])
-    if not len(changes):
-        return zones[offsets[0]]
-    telling = [(times[order[i]].to_pydatetime(), shifts[i]) for i in {*changes, *(changes + 1)}]
-    for name in sorted(available_timezones(), key=lambda name: ("/" not in name, name)):
-        if all(time.astimezone(ZoneInfo(name)).utcoffset() == shift for time, shift in telling):
-            return name
-    return "UTC"
+def _in_one_zone(times: pd.DatetimeIndex, offsets: list[str], zone: Any) -> pd.DatetimeIndex:
+    if zone is not None:
+        return times.tz_convert(zone)
+    starts = {text: pd.Timestamp(f"2000-01-01 00:00{text}") for text in set(offsets)}
+    latest = starts[offsets[times.argmax()]].tzinfo
+    local = times.tz_convert(None) + pd.to_timedelta([starts[text].utcoffset() for text in offsets])
+    if (local - local.normalize()).nunique() == 1:  # days and months stay whole in summer time
+        return local.tz_localize(latest)
+    return times.tz_convert(latest)
+
+
+def changes_offset(texts: NDArray[Any]) -> bool:
+    """Whether the times have several offsets from UTC, as summer time gives them."""
+    return len({found[1] for found in map(_OFFSET.search, set(texts)) if found}) > 1
+
+
+def likeliest_reading(readings: dict[bool, pd.DatetimeIndex]) -> bool | None:
+    """Whether the day comes first: by the one reading that has the rows in order, or else by the
+    one that clearly leaves the fewest gaps. None if neither tells."""
+    orderly = [
+        day_first
+        for day_first, times in readings.items()
+        if times.is_monotonic_increasing or times.is_monotonic_decreasing
+    ]
+    if len(orderly) == 1:
+        return orderly[0]
+
+    def stretch(times: pd.DatetimeIndex) -> float:
+        steps = np.diff(np.unique(times.asi8))
+        return float(steps.mean() / np.median(steps)) if len(steps) else 1
+
+    stretches = {day_first: stretch(times) for day_first, times in readings.items()}
+    ranked = sorted(stretches, key=stretches.__getitem__)
+    if not ranked or (len(ranked) > 1 and stretches[ranked[1]] < 1.1 * stretches[ranked[0]]):
+        return None
+    return ranked[0]

@@ -24,3 +24,17 @@ def to_csv(frame: pd.DataFrame, header: bool = True, escape: bool = True) -> byt
     return safe.to_csv(index=False, header=header and names, lineterminator="\n").encode(
         errors="replace"
     )
+
+
+def to_long_csv(frame: pd.DataFrame) -> bytes:
+    """CSV for a million rows, which pandas takes ten times as long to write. Text is quoted."""
+    from pyarrow import BufferOutputStream, Table, csv
+
+    columns = {}
+    for name, column in frame.items():
+        if column.dtype.kind not in "biuf":
+            codes, distinct = pd.factorize(column)
+            column = distinct.astype(str).map(as_text).take(codes)
+        columns[as_text(name)] = column.array
+    csv.write_csv(Table.from_pandas(pd.DataFrame(columns)), output := BufferOutputStream())
+    return output.getvalue().to_pybytes()

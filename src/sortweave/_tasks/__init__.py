@@ -1,6 +1,17 @@
 """What is predicted: the loss, the meaning of the outputs, and the metrics."""
 
-from sortweave._tasks._metrics import ACCURACY, BALANCED_ACCURACY, MAE, R2, RMSE, Metric, measure
+from sortweave._tasks._metrics import (
+    ACCURACY,
+    BALANCED_ACCURACY,
+    MAE,
+    R2,
+    RMSE,
+    Metric,
+    channel_units,
+    mean_of,
+    measure,
+    pooled_errors,
+)
 from sortweave._tasks._task import (
     CLASSIFICATION,
     LOSSES,
@@ -25,7 +36,10 @@ __all__ = [
     "Loss",
     "Metric",
     "Task",
+    "channel_units",
     "classification",
+    "mean_of",
     "measure",
+    "pooled_errors",
     "regression",
 ]

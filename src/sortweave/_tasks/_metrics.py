@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +19,7 @@ class Metric:
     worst: float | None = None  # what a diverged run scores, if the metric has such a bound
 
     def number(self, value: float, sign: str = "") -> str:
-        """Without its unit. A number that is not known is left blank."""
+        """The value without its unit. A number that is not known is left blank."""
         if self.unit == "%" or math.isnan(value):
             return points(value, sign)
         return (
@@ -28,7 +29,7 @@ class Metric:
         )
 
     def with_spread(self, mean: float, spread: float) -> str:
-        """Both to the same decimal place, unless that would round the spread away."""
+        """A mean and its spread, to the same decimal place unless that would round it away."""
         center, decimals = self.number(mean), len(self.number(mean).partition(".")[2])
         alike = self.unit != "%" and "e" not in center and spread >= 10**-decimals
         return with_spread(center, f"{spread:,.{decimals}f}" if alike else self.number(spread))
@@ -38,7 +39,7 @@ class Metric:
 
     @property
     def difference_unit(self) -> str:
-        """With the space before it."""
+        """The unit of a difference, with the space before it."""
         return " points" if self.unit == "%" else self.unit
 
     def span(self, low: float, high: float) -> str:
@@ -71,3 +72,24 @@ def measure(metric: Metric, truth: Array, predicted: Array) -> float:
         return float(metrics.r2_score(truth, predicted)) if truth.var(0).all() else math.nan
     error = {RMSE: metrics.root_mean_squared_error, MAE: metrics.mean_absolute_error}[metric]
     return float(error(truth.ravel(), predicted.ravel()))
+
+
+def mean_of(values: Array, axis: Any = None) -> Array:
+    """The mean of the values that are not NaN. If all are, it is NaN, with no warning."""
+    counts = (~np.isnan(values)).sum(axis)
+    return np.nansum(values, axis) / np.where(counts > 0, counts, np.nan)
+
+
+def channel_units(truth: Array) -> Array:
+    """What each channel of (..., channels, sensors) is counted in when errors are pooled: its
+    standard deviation, or its own unit if it is the only one."""
+    if truth.shape[-2] == 1:
+        return np.ones((1, 1))
+    by_channel = np.moveaxis(truth, -2, 0).reshape(truth.shape[-2], -1)
+    spreads = np.sqrt(mean_of((by_channel - mean_of(by_channel, 1)[:, None]) ** 2, 1))
+    return np.where(spreads > 0, spreads, 1)[:, None]
+
+
+def pooled_errors(estimates: Array, truth: Array) -> Array:
+    """The absolute errors of a series, in `channel_units`."""
+    return np.abs(estimates - truth) / channel_units(truth)

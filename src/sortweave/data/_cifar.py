@@ -9,10 +9,10 @@ import numpy as np
 import torch
 
 from sortweave._files import write_atomically
+from sortweave.data._batches import Split
 from sortweave.data._dataset import Dataset
 from sortweave.data._downloads import Source, fetch
 from sortweave.data._images import damaged, image_split
-from sortweave.data._samples import Split
 
 _PIXELS = 3 * 32 * 32
 

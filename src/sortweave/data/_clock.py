@@ -55,10 +55,10 @@ class Clock:
         local, zone = times.tz_localize(None), _stored_zone(times)
         by_seconds = [cls(unit, 1, 0, zone)._fitted(times) for unit in (SECONDS, LOCAL_SECONDS)]
         step, second = by_seconds[1].step, (local[0] - local[0].normalize()).total_seconds()
-        if step >= 28 * DAY and not (step % WEEK == 0 and local.dayofweek.nunique() == 1):
+        if step >= 28 * DAY and not (step % WEEK == 0 and local.day_of_week.nunique() == 1):
             day = 31 if local.is_month_end.mean() > 0.5 else int(np.median(local.day))
             return [cls(MONTHS, 1, 0, zone, day, second)._fitted(times), by_seconds[1]]
-        if step == DAY and len(times) >= _FEWEST_WEEKDAYS and local.dayofweek.max() < 5:
+        if step == DAY and len(times) >= _FEWEST_WEEKDAYS and local.day_of_week.max() < 5:
             return [cls(WEEKDAYS, 1, 0, zone, second=second)._fitted(times)]
         # Summer time shifts a step of some hours by less than it may jitter.
         return sorted(by_seconds, key=lambda clock: clock._strays(times).round(3).mean())
@@ -92,14 +92,14 @@ class Clock:
             return (12 * local.year + local.month - 1).to_numpy(float)
         if self.unit == WEEKDAYS:
             days = local.to_numpy().astype("datetime64[D]")
-            return np.busday_count("1970-01-01", days) - (local.dayofweek.to_numpy() > 4) / 2
+            return np.busday_count("1970-01-01", days) - (local.day_of_week.to_numpy() > 4) / 2
         return _seconds(local)
 
     def _local(self, times: pd.Index) -> pd.DatetimeIndex:
-        return (times if times.tz is None else times.tz_convert(self._zone)).tz_localize(None)
+        return (times if times.tz is None else times.tz_convert(self.tzinfo)).tz_localize(None)
 
     @property
-    def _zone(self) -> Any:
+    def tzinfo(self) -> Any:
         return timezone(timedelta(seconds=self.zone)) if isinstance(self.zone, int) else self.zone
 
     def _strays(self, times: pd.Index) -> Array:
@@ -135,8 +135,8 @@ class Clock:
         if self.zone is None:
             return times
         if self.unit == SECONDS:
-            return times.tz_localize("UTC").tz_convert(self._zone)
-        return times.tz_localize(self._zone, np.ones(len(times), bool), "shift_forward")
+            return times.tz_localize("UTC").tz_convert(self.tzinfo)
+        return times.tz_localize(self.tzinfo, np.ones(len(times), bool), "shift_forward")
 
     def _days(self, counts: Array) -> pd.DatetimeIndex:
         if self.unit == WEEKDAYS:

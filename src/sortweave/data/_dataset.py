@@ -10,7 +10,7 @@ import torch
 from sortweave._checks import check_choice
 from sortweave._tasks import CLASSIFICATION, REGRESSION
 from sortweave.data._arrays import checked_inputs, encoded_targets, for_each_sample, time_order
-from sortweave.data._samples import LazySplit, Split, survey
+from sortweave.data._batches import LazySplit, Split, survey
 from sortweave.data._splits import SPLITS, fixed_permutation, hold_out
 from sortweave.graphs import (
     Array,

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import torch
 
+from sortweave.data._batches import Split
 from sortweave.data._dataset import Dataset
-from sortweave.data._samples import Split
 
 
 class Outline(NamedTuple):

@@ -1,131 +1,57 @@
-"""One split's samples: in memory, or read from a torch data set as they are needed."""
+"""Samples with their targets: the rows of a table, or the trials or windows cut from it."""
 
-import math
-import zlib
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple
 
-import numpy as np
-import torch
-from torch import Tensor
+import pandas as pd
 
-from sortweave._seeding import seeded
-from sortweave.graphs import Array, check_finite
-
-_MOST_EXCERPT_VALUES = 2**26
+from sortweave.data._input_samples import InputSamples
+from sortweave.graphs import Array
 
 
-class Split(NamedTuple):
-    x: Tensor  # float32, (samples, channels, *spatial)
-    y: Tensor  # int64 positions in the data set's labels, or float32 targets
+class Windows(NamedTuple):
+    """Where windows were cut from."""
 
-    @property
-    def size(self) -> int:
+    recordings: Array
+    starts: Array  # among the rows of all recordings
+    within_trials: bool
+
+
+@dataclass(frozen=True)
+class Samples:
+    inputs: InputSamples
+    y: Array  # labels (samples,), or amounts (samples, targets)
+    targets: list[str]
+    groups: Array | None = None
+    group_name: str = "group"
+    windows: Windows | None = None
+
+    def __len__(self) -> int:
         return len(self.y)
 
-    def rows(self, indices: Array | slice) -> "Split":
-        return type(self)(self.x[indices], self.y[indices])
-
-    def batch(self, indices: Tensor) -> "Split":
-        return Split(self.x.index_select(0, indices), self.y.index_select(0, indices))
-
-    def first(self, count: int) -> Tensor:
-        return self.x[:count]
-
-    def excerpt(self) -> Tensor:
-        """The inputs that a graph or a scaling is learned from."""
-        return self.x
-
-    def content(self) -> Tensor:
-        """What stands for the inputs in a run's identity."""
-        return self.x
-
-
-class Batches(Protocol):
-    """All that a trainer needs of a split."""
+    def __getitem__(self, samples: Array) -> "Samples":
+        windows = self.windows and self.windows._replace(
+            recordings=self.windows.recordings[samples], starts=self.windows.starts[samples]
+        )
+        return replace(
+            self,
+            inputs=self.inputs.take(samples),
+            y=self.y[samples],
+            groups=None if self.groups is None else self.groups[samples],
+            windows=windows,
+        )
 
     @property
-    def size(self) -> int: ...
-
-    def batch(self, indices: Tensor) -> Split: ...
-
-
-@dataclass(frozen=True, eq=False)
-class LazyInputs:
-    source: Any
-    indices: Array
-    checksums: Array
-    sample_shape: tuple[int, ...]
+    def x(self) -> Array:
+        return self.inputs.values
 
     @property
-    def shape(self) -> tuple[int, ...]:
-        return len(self.indices), *self.sample_shape
+    def noun(self) -> str:
+        if self.windows:
+            return "window"
+        return "trial" if self.inputs.of_trials else "row"
 
-    def __getitem__(self, rows: Array | slice) -> "LazyInputs":
-        return replace(self, indices=self.indices[rows], checksums=self.checksums[rows])
-
-    def read(self, seed: int) -> tuple[Tensor, list[Any]]:
-        with seeded(seed):  # the data set may augment its samples at random
-            inputs, targets = zip(*(_pair(self.source, i) for i in self.indices), strict=True)
-        return torch.from_numpy(np.stack(inputs)), list(targets)
-
-
-class LazySplit(Split):
-    """Only the targets are held in memory."""
-
-    x: Any
-
-    def batch(self, indices: Tensor) -> Split:
-        x, targets = self.x[indices.numpy()].read(int(torch.randint(2**31, ())))
-        y = self.y.index_select(0, indices)
-        if y.is_floating_point():  # an augmentation may have moved the targets too
-            y = torch.from_numpy(np.stack(targets)).float().view_as(y)
-        return Split(x, y)
-
-    def first(self, count: int) -> Tensor:
-        return self.x[:count].read(0)[0]
-
-    def excerpt(self) -> Tensor:
-        return self.x[:: math.ceil(math.prod(self.x.shape) / _MOST_EXCERPT_VALUES)].read(0)[0]
-
-    def content(self) -> Tensor:
-        return torch.from_numpy(self.x.checksums)
-
-
-def survey(name: str, source: Any) -> tuple[LazyInputs, Array]:
-    """Check each sample of a torch data set in one pass, and keep its target and its checksum."""
-    if isinstance(source, torch.utils.data.IterableDataset) or not all(
-        hasattr(source, method) for method in ("__len__", "__getitem__")
-    ):
-        raise TypeError(
-            f"{name} must be a data set with __len__ and __getitem__, so that it can be shuffled; "
-            f"found a {type(source).__name__}. For a DataLoader, pass its .dataset."
-        )
-    if not len(source):
-        raise ValueError(f"{name} must have samples; found none.")
-    checksums, targets, first = [], [], None
-    with seeded(0):
-        for index in range(len(source)):
-            x, y = _pair(source, index)
-            first = first or (x.shape, y.shape)
-            if (x.shape, y.shape) != first:
-                raise ValueError(
-                    f"Each input and target of {name} must have the first one's shapes, {first}; "
-                    f"found {(x.shape, y.shape)} at index {index}. Pad or crop them."
-                )
-            check_finite(f"Sample {index} of {name}", x)
-            checksums.append(zlib.crc32(x.tobytes()))
-            targets.append(y.copy())  # a view would keep the sample's memory
-    inputs = LazyInputs(source, np.arange(len(source)), np.array(checksums), x.shape)
-    return inputs, np.stack(targets)
-
-
-def _pair(source: Any, index: int) -> tuple[Array, Array]:
-    sample = source[int(index)]
-    if not isinstance(sample, tuple | list) or len(sample) != 2:
-        raise TypeError(
-            f"Each sample must be a pair of an input and a target; found a {type(sample).__name__} "
-            f"at index {index}. Make __getitem__ return (x, y)."
-        )
-    x, y = (each.numpy(force=True) if isinstance(each, Tensor) else each for each in sample)
-    return np.atleast_1d(np.asarray(x, np.float32)), np.asarray(y)
+    @property
+    def classes(self) -> Array | None:
+        """The labels as numbers from 0, or None in a regression."""
+        return pd.factorize(self.y, sort=True)[0] if self.y.ndim == 1 else None

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from sortweave.data._samples import Split
+from sortweave.data._batches import Split
 
 
 def windows(series: Tensor, starts: Tensor, length: int) -> Tensor:

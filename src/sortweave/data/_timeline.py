@@ -1,13 +1,13 @@
 """Where a table's rows lie in time."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from sortweave._io import time_readings
-from sortweave._wording import counted
+from sortweave._io import likeliest_reading, time_readings
+from sortweave._wording import counted, option
 from sortweave.data._clock import Clock
 from sortweave.graphs import Array
 
@@ -27,7 +27,7 @@ class Timeline:
     @classmethod
     def of(cls, index: pd.Index, clock: Clock | None = None) -> Self:
         """On a fitted model's clock, or on the one that the times keep."""
-        times = as_times(index)
+        times = as_times(index, clock and clock.tzinfo)
         _check_distinct(times)
         rising = times.sort_values()
         if clock is None:
@@ -65,8 +65,11 @@ class Timeline:
         )
 
 
-def as_times(index: pd.Index) -> pd.Index:
-    """Numbers or dates, from whatever a data frame has for its index."""
+def as_times(index: pd.Index, zone: Any = None) -> pd.Index:
+    """Numbers or dates, from whatever a data frame has for its index.
+
+    `zone` is for dates that are text with an offset from UTC.
+    """
     if isinstance(index, pd.MultiIndex):
         raise ValueError(
             "The index must hold the times alone; found several levels. Give each sensor a "
@@ -83,7 +86,7 @@ def as_times(index: pd.Index) -> pd.Index:
         return index.total_seconds()
     if isinstance(index, pd.DatetimeIndex) or index.dtype.kind in "iuf":
         return index
-    readings = time_readings(np.array([str(each).strip() for each in index], dtype=object))
+    readings = time_readings(np.array([str(each).strip() for each in index], dtype=object), zone)
     if (day_first := likeliest_reading(readings)) is None:
         raise ValueError(
             f"The index must hold numbers, or dates of one clear form; found {index[0]!r}. Convert "
@@ -92,28 +95,14 @@ def as_times(index: pd.Index) -> pd.Index:
     return readings[day_first]
 
 
-def likeliest_reading(readings: dict[bool, pd.DatetimeIndex]) -> bool | None:
-    """Whether 03/01 is in January: the reading that leaves the fewest gaps, if one clearly does."""
-
-    def stretch(times: pd.DatetimeIndex) -> float:
-        steps = np.diff(np.unique(times.asi8))
-        return float(steps.mean() / np.median(steps)) if len(steps) else 1
-
-    stretches = {day_first: stretch(times) for day_first, times in readings.items()}
-    ranked = sorted(stretches, key=stretches.__getitem__)
-    if not ranked or (len(ranked) > 1 and stretches[ranked[1]] < 1.1 * stretches[ranked[0]]):
-        return None
-    return ranked[0]
-
-
 def _check_distinct(times: pd.Index) -> None:
     if not (repeated := times.duplicated()).any():
         return
     time, remedy = times[repeated.argmax()], "Delete or average the repeated rows."
     if isinstance(times, pd.DatetimeIndex) and times.tz is None and time.hour < 4:
         remedy += (
-            " If summer time ended then, name the zone, with --timezone Europe/Paris or pandas' "
-            "tz_localize()."
+            " If summer time ended then, name the zone: read the file with "
+            f"{option('timezone', 'Europe/Paris')}, or use pandas' tz_localize()."
         )
     others = f", as are {counted(int(repeated.sum()) - 1, 'other')}" if repeated.sum() > 1 else ""
     raise ValueError(f"Each time may have one row; found that {time} is repeated{others}. {remedy}")

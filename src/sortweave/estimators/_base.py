@@ -1,295 +1,105 @@
-"""What the classifier and the regressor share."""
+"""What all the estimators share: their common options, and their call of the trainer."""
 
-import math
-import warnings
-from dataclasses import replace
+import itertools
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
-from sklearn.base import BaseEstimator, is_classifier
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
-from torch import Tensor
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_random_state
 
-from sortweave._checks import check_choice, check_flag, check_int, check_number, check_positive
-from sortweave._placement import cpu_by_default, moved
+from sortweave._checks import check_flag, check_fraction, check_int, check_number, check_positive
 from sortweave._tasks import Task
-from sortweave.data import Split, hold_out
-from sortweave.estimators._encoder import Encoded, Encoder
-from sortweave.estimators._graphs import graph_for, steps_as_rows, with_text_names
-from sortweave.estimators._inputs import Trials, as_trials, flattened, readings, shape_of
-from sortweave.estimators._network import DeepSignalNet, SignalNet
-from sortweave.estimators._procedure import Design, Procedure, rows_at_once
-from sortweave.estimators._scaler import Oddities, ReadingWarning, Scaler
-from sortweave.estimators._training import seed_of
-from sortweave.estimators._trial_network import TrialNet, stride_for, within_trials
-from sortweave.graphs import Array, Graph, knn, subgraph
-from sortweave.training import Checkpoint
+from sortweave.data import Batches
+from sortweave.training import (
+    Checkpoint,
+    DivergedError,
+    EarlyStopping,
+    Recipe,
+    Reporter,
+    Trainer,
+    TrainingTable,
+    resolve_device,
+)
 
-ARGUMENTS = """
-    Args:
-        graph: A `Graph`, an adjacency matrix, or a graph from NetworkX or PyTorch Geometric.
-            Named nodes are matched to a data frame's columns, and self-loops are added. None
-            infers it from the training rows, or for MNE's `Epochs` takes it from their montage.
-        network: "shallow" is one graph layer and two dense ones. "deep" is a `GraphResNet` of up to
-            three stages, whose graph is inferred by `graphs.infer`.
-        encoding: "standard" gives the network each standardised reading. "bins" adds where it
-            lies among its column's quantiles, which makes thresholds easy to learn. "auto" trains
-            both, and keeps the bins if they are clearly better on the validation rows.
-        neighbors: For the shallow network's inferred graph, each node's sources, itself included:
-            those with the largest absolute correlation, or the nearest in a montage.
-        channels: The values at each node in a two-dimensional X, one channel after another.
-        maps: The output channels of the first graph layer. Each later stage doubles them.
-        owa_features: Append this many ordered averages of the maps.
-        hidden: The width of the shallow network's dense layer.
-        dropout, learning_rate, weight_decay: For training, by AdamW.
-        batch_size: By default from 32 to 512, growing with the rows.
-        max_epochs: The most that it trains.
-        validation_fraction: The fraction of the rows that decides when to stop. 0 uses every row
-            and every epoch.
-        validation_split: "random", or "time" for the last rows. `fit(X, y, groups=...)` holds out
-            whole groups instead.
-        device: "cpu", "cuda", "cuda:N" or "auto", for training. The fitted model is on the CPU.
-        deterministic: If false, a GPU may use faster kernels that do not repeat bit for bit.
-        verbose: Report each epoch on standard error.
-        random_state: Fixes the split, the weights and the batches.{more}
-
-    Attributes:
-        graph_: The graph on the columns.
-        encoding_: "standard" or "bins".
-        network_: The torch module, from scaled input of shape (rows, channels, nodes), or trials,
-            for `plots` and for gradients. The names of its parts may change.
-        history_: For each epoch, a dict of `epoch`, `loss` and `validation_loss`.
-
-    Shapes:
-        X is (rows, nodes), (rows, channels x nodes) or (rows, channels, nodes). Each column is
-        standardised by the training rows, and wild readings are clipped, with a warning. NaN is a
-        missing reading. If the training rows have none, it stands for their mean.
-
-        Trials are (trials, channels, times, nodes), a list of (channels, times, nodes) of any
-        lengths, or MNE's `Epochs`. They have a network of their own, which trains on all of them
-        for a fixed number of steps, with a rate that peaks at three times `learning_rate`. So
-        `network`, `encoding`, `hidden` and the validation arguments are for rows alone.
-    """
+_HISTORY_KEYS = ("epoch", "loss", "validation_loss")
+_CHECKPOINTS: ContextVar[Iterator[Checkpoint] | None] = ContextVar("checkpoints", default=None)
 
 
-class GraphEstimator(BaseEstimator):
+class NetworkEstimator(BaseEstimator):
     deterministic = True  # for an older pickle
-    _checkpoint: Checkpoint | None = None
-    _node_names: list[str] | None = None  # where X cannot carry them
-    _rate: float | None = None
-
-    def __init__(
-        self,
-        graph: Any = None,
-        *,
-        network: str = "shallow",
-        encoding: str = "auto",
-        neighbors: int = 9,
-        channels: int = 1,
-        maps: int = 16,
-        owa_features: int = 0,
-        hidden: int = 128,
-        dropout: float = 0.5,
-        learning_rate: float = 1e-3,
-        weight_decay: float = 0.1,
-        batch_size: int | None = None,
-        max_epochs: int = 200,
-        validation_fraction: float = 0.15,
-        validation_split: str = "random",
-        device: str = "cpu",
-        deterministic: bool = True,
-        verbose: bool = False,
-        random_state: Any = None,
-    ) -> None:
-        self.graph = graph
-        self.network = network
-        self.encoding = encoding
-        self.neighbors = neighbors
-        self.channels = channels
-        self.maps = maps
-        self.owa_features = owa_features
-        self.hidden = hidden
-        self.dropout = dropout
-        self.learning_rate = learning_rate
-        self.weight_decay = weight_decay
-        self.batch_size = batch_size
-        self.max_epochs = max_epochs
-        self.validation_fraction = validation_fraction
-        self.validation_split = validation_split
-        self.device = device
-        self.deterministic = deterministic
-        self.verbose = verbose
-        self.random_state = random_state
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.three_d_array = True
         return tags
 
-    def _check_options(self, for_trials: bool) -> None:
-        for name in ("neighbors", "channels", "maps", "hidden", "max_epochs"):
+    def _check_options(self, for_trials: bool = False) -> None:
+        for name in ("neighbors", "maps", "max_epochs"):
             check_int(name, getattr(self, name))
         check_int("owa_features", self.owa_features, 0)
-        check_int("batch_size", 1 if self.batch_size is None else self.batch_size)
         check_flag("deterministic", self.deterministic)
         check_positive("learning_rate", self.learning_rate)
-        check_choice("network", self.network, ("shallow", "deep"))
-        check_choice("encoding", self.encoding, ("auto", "standard", "bins"))
-        check_choice("validation_split", self.validation_split, ("random", "time"))
-        for name, limit in [("dropout", 1), ("validation_fraction", 1), ("weight_decay", np.inf)]:
-            if not 0 <= (value := check_number(name, getattr(self, name))) < limit:
-                raise ValueError(f"{name} must be at least 0 and below {limit}; found {value}.")
-        if for_trials and (self.network != "shallow" or self.encoding == "bins"):
-            raise ValueError(
-                f"Trials have one network and one encoding; found network={self.network!r} and "
-                f"encoding={self.encoding!r}. Leave both out."
-            )
+        check_fraction("dropout", self.dropout)
+        if not 0 <= check_number("weight_decay", self.weight_decay) < float("inf"):
+            raise ValueError(f"weight_decay must be at least 0; found {self.weight_decay}.")
 
-    def _checked(self, X: Any, y: Any, **options: Any) -> tuple[Array | Trials, Array]:
-        """X as trials or in two dimensions, and y."""
-        trials = as_trials(X)
-        self._check_options(bool(trials))
-        options |= {"ensure_min_samples": 2, **_NUMBERS}
-        if trials:
-            x, y = validate_data(self, trials.values, y, allow_nd=True, **options)
-            if np.isnan(x).all():
-                raise ValueError(f"The trials must have readings; found none in shape {x.shape}.")
-            self._shape: tuple[int, int] = x.shape[1::2]
-            self.n_features_in_ = math.prod(self._shape)
-            return replace(trials, values=x), y
-        channels = shape[1] if len(shape := shape_of(X)) == 3 else self.channels
-        x, y = validate_data(self, with_text_names(flattened(X)), y, **options)
-        if x.shape[1] % channels:
-            raise ValueError(
-                f"X must have the same columns for each of {channels} channels; found {x.shape[1]} "
-                "in all."
-            )
-        self._shape = (channels, x.shape[1] // channels)
-        return x, y
-
-    @cpu_by_default()
-    def _fit(self, given: Array | Trials, y: Array, groups: Any) -> None:
-        """`y` holds class numbers or amounts. What decides when to stop shapes nothing else."""
-        if groups is not None and np.shape(groups) != (len(y),):
-            raise ValueError(f"groups must have shape ({len(y)},); found {np.shape(groups)}.")
-        seed, trials = seed_of(self.random_state), given if isinstance(given, Trials) else None
-        x = given.values if isinstance(given, Trials) else given
-        rows = {"train": np.arange(len(y))} if trials else self._split(y, groups, seed)
-        task, targets = self._task(y, rows["train"])
-        self._scaler = Scaler.of(x if trials else x[rows["train"]])
-        signals = self._scaled(x, np.float32, keep_gaps=True)
-        splits = {name: Split(signals, targets).rows(each) for name, each in rows.items()}
-        del signals
-        procedure = Procedure(self, replace(task, metrics=()), seed)
-        self._rate = trials.rate if trials else None
-        if trials:
-            self.graph_ = self._graph_of_trials(trials, splits["train"].x)
-            within = within_trials(splits["train"].x)
-            gaps = bool((splits["train"].x.isnan() & within).any())
-            self._design = Design(0, gaps, stride_for(int(within.sum(2).median())))
-            network, self.history_ = procedure.on_trials(self._design, splits["train"])
-        else:
-            names = getattr(self, "feature_names_in_", None) if self._shape[0] == 1 else None
-            self.graph_ = self._graph_for(
-                splits["train"].x.nan_to_num().numpy(),
-                self._node_names if names is None else list(names),
-            )
-            self._design, network, self.history_ = procedure.on_rows(splits)
-        # In float64, a row's prediction does not depend on the rows beside it.
-        self.network_: Any = network.cpu().double().eval()
-        self._warn_of_readings(x, fitting=True)
-
-    @property
-    def encoding_(self) -> str:
-        return "bins" if self._design.bins else "standard"
-
-    def _task(self, y: Array, training_rows: Array) -> tuple[Task, Tensor]:
-        """The task, and `y` as its loss takes it."""
-        raise NotImplementedError
-
-    def _graph_for(self, signals: Array, names: list[str] | None) -> Graph | None:
-        return graph_for(
-            self.graph, signals, names, None if self.network == "deep" else self.neighbors
+    def _train(
+        self,
+        network: torch.nn.Module,
+        task: Task,
+        splits: Mapping[str, Batches],
+        *,
+        table: TrainingTable,
+        stopping: EarlyStopping,
+        seed: int,
+        evaluation_batch_size: int,
+    ) -> list[dict[str, Any]]:
+        """Train the network in place, and return the losses of each epoch."""
+        table = table.model_copy(update={"deterministic": bool(self.deterministic)})
+        trainer = Trainer(
+            network,
+            task,
+            splits,
+            recipe=Recipe(training=table),
+            seed=seed,
+            device=resolve_device(self.device),
+            stopping=stopping if "validation" in splits else None,
+            evaluation_batch_size=evaluation_batch_size,
         )
-
-    def _graph_of_trials(self, trials: Trials, signals: Tensor) -> Graph | None:
-        names = trials.names or self._node_names
-        if self.graph is None and trials.positions is not None:
-            graph = knn(trials.positions, self.neighbors)
-            return subgraph(graph, np.arange(graph.num_nodes), names)
-        return self._graph_for(np.nan_to_num(steps_as_rows(signals.numpy())), names)
-
-    def _network(self, design: Design, outputs: int, **stages: Any) -> torch.nn.Module:
-        """`stages` are a saved deep network's graphs and kernel sizes."""
-        sizes = (outputs, self.maps, self.dropout, self.owa_features)
-        if design.stride and self.graph_ is not None:
-            return TrialNet(self.graph_, self._shape, *sizes, design.stride, design.flags_gaps)
-        encoder = Encoder(self._shape, design.bins, design.flags_gaps)
-        network: torch.nn.Module
-        if self.network == "deep" and self.graph_ is not None:
-            network = DeepSignalNet(
-                encoder.output_shape, *sizes, **{"graph": self.graph_, **stages}
-            )
-        else:
-            network = SignalNet(self.graph_, encoder.output_shape, *sizes, self.hidden)
-        return network if design == Design() else Encoded(encoder, network)
-
-    def _split(self, y: Array, groups: Any, seed: int) -> dict[str, Array]:
-        if not self.validation_fraction:
-            return {"train": np.arange(len(y))}
-        classes = y if is_classifier(self) else None
-        rows = hold_out(
-            len(y), self.validation_fraction, self.validation_split, seed, classes, groups
-        )
-        return dict(zip(("train", "validation"), rows, strict=True))
-
-    def _scaled(self, x: Array, dtype: Any, keep_gaps: bool) -> Tensor:
-        scaled = torch.from_numpy(self._scaler.apply(x, dtype, keep_gaps))
-        return scaled if x.ndim == 4 else scaled.unflatten(1, self._shape)
-
-    def _network_input(self, X: Any, dtype: Any) -> Tensor:
-        check_is_fitted(self, "network_")
-        trials = as_trials(X, with_bads=True)
-        if bool(trials) != bool(self._design.stride):
-            kinds = ["rows", "trials of (channels, times, nodes)"][:: 1 if trials else -1]
-            raise ValueError("X must be {}, as in training; found {}.".format(*kinds))
-        if trials:
-            names = self.graph_.names if self.graph_ else None
-            x = check_array(trials.matched(names, self._rate), allow_nd=True, **_NUMBERS)
-            shape = x.shape[1::2]
-        else:
-            shape = found[1:] if len(found := shape_of(X)) == 3 else self._shape
-        if shape != self._shape:
-            raise ValueError(f"X must have {self._shape} channels and nodes; found {shape}.")
-        if not trials:
-            X = with_text_names(X) if hasattr(self, "feature_names_in_") else X
-            x = validate_data(self, flattened(X), reset=False, **_NUMBERS)
-        self._warn_of_readings(x, fitting=False)
-        return self._scaled(x, dtype, keep_gaps=bool(trials) or self._design.flags_gaps)
-
-    @torch.no_grad()
-    @cpu_by_default()
-    def _outputs(self, X: Any) -> Tensor:
-        x = self._network_input(X, np.float64)
-        parts, weight = x.split(rows_at_once(x)), next(self.network_.eval().parameters())
-        return torch.cat(
-            [self.network_(moved(part, weight.device, weight.dtype)).cpu() for part in parts]
-        )
-
-    def _warn_of_readings(self, x: Array, fitting: bool) -> None:
-        columns = getattr(self, "feature_names_in_", np.arange(self.n_features_in_))
-        numbers = np.arange(len(x)).repeat(x.shape[2] if x.ndim == 4 else 1)
-        odd = Oddities(self._scaler.ranges, columns.tolist()).add(readings(x), numbers)
-        messages = odd.of_wild_cells("trial" if x.ndim == 4 else "row")
-        for message in messages if fitting else [*odd.of_range("The readings"), *messages]:
-            warnings.warn(message, ReadingWarning, stacklevel=5 if fitting else 6)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if "_scaling" in state:  # a pickle from before there were encodings
-            scaler = Scaler.assuming_ranges(state["_scaling"])
-            state = {"_scaler": scaler, "_design": Design(), **state}
-        super().__setstate__({"encoding": "standard", **state})
+        checkpoints = _CHECKPOINTS.get()
+        try:
+            with torch.enable_grad():
+                trainer.fit(Reporter(self.verbose), next(checkpoints) if checkpoints else None)
+        except DivergedError:
+            raise DivergedError(
+                f"Training diverged in epoch {len(trainer.history) + 1}. Lower the learning_rate."
+            ) from None
+        return [
+            {key: each[key] for key in _HISTORY_KEYS if key in each} for each in trainer.history
+        ]
 
 
-_NUMBERS: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite": "allow-nan"}
+def check_options(estimator: NetworkEstimator, *, for_trials: bool = False) -> None:
+    """Refuse the arguments that `fit` would, before any slow work."""
+    estimator._check_options(for_trials)
+
+
+def seed_of(random_state: Any) -> int:
+    return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+@contextmanager
+def resuming_from(folder: Path) -> Iterator[None]:
+    """Keep each training of a block in this folder, so that the same block can resume them."""
+    token = _CHECKPOINTS.set(
+        Checkpoint(folder / f"{number}.checkpoint", most_overhead=0.02)
+        for number in itertools.count()
+    )
+    try:
+        yield
+    finally:
+        _CHECKPOINTS.reset(token)

@@ -5,12 +5,12 @@ from typing import Any, Self
 import numpy as np
 import torch
 from sklearn.base import ClassifierMixin
-from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from torch import Tensor
 
 from sortweave._tasks import Task, classification
-from sortweave.estimators._base import ARGUMENTS, GraphEstimator
+from sortweave.data import class_weights
+from sortweave.estimators._supervised import ARGUMENTS, GraphEstimator
 from sortweave.graphs import Array
 
 
@@ -64,16 +64,12 @@ class ReceptiveGraphClassifier(ClassifierMixin, GraphEstimator):
     def _task(self, y: Array, training_rows: Array) -> tuple[Task, Tensor]:
         # A class that only the validation rows have counts as one row.
         seen = np.concatenate([y[training_rows], np.setdiff1d(y, y[training_rows])])
-        given, labels = self.class_weight, self.classes_.tolist()
-        if isinstance(given, dict) and given.keys() <= set(labels):
-            weights = np.array([given.get(label, 1.0) for label in labels])  # "0" is no number
-        else:
-            weights = compute_class_weight(given, classes=self.classes_, y=self.classes_[seen])
+        weights = class_weights(self.class_weight, self.classes_, self.classes_[seen])
         relative = torch.tensor(weights / weights[seen].mean(), dtype=torch.float32)
         return classification(len(weights), relative), torch.from_numpy(y)
 
     def predict_proba(self, X: Any) -> Array:
-        """Of shape (rows, classes), in the order of `classes_`."""
+        """The probabilities as (rows, classes), in the order of `classes_`."""
         return self._outputs(X).softmax(1).numpy()
 
     def predict(self, X: Any) -> Array:

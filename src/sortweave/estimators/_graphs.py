@@ -2,7 +2,6 @@
 
 import math
 import os
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 
 from sortweave import graphs
 from sortweave._names import Nodes, match_nodes, positions_of
+from sortweave._notes import notify
 from sortweave._wording import quoted
 from sortweave.graphs import Array, Graph, check_square, subgraph
 
@@ -40,7 +40,7 @@ def steps_as_rows(trials: Array) -> Array:
 
 
 def given_graph(given: Any, nodes: int, names: Names) -> Graph:
-    """In the order of the columns, with self-loops."""
+    """The user's graph in the order of the columns, with self-loops."""
     graph = _as_graph(given)
     check_square(graph, "An estimator")
     own, wanted = _names_to_match(given, graph, names, nodes)
@@ -50,12 +50,12 @@ def given_graph(given: Any, nodes: int, names: Names) -> Graph:
     if match.spare:
         match.notes.append(f"X has no column for {quoted(match.spare)}: left out of the graph.")
     for note in match.notes:
-        warnings.warn(note, stacklevel=7)
+        notify(note)
     return subgraph(graph, np.array(match.places), names or graph.names).power(1)
 
 
 def _names_to_match(given: Any, graph: Graph, names: Names, size: int) -> tuple[Names, Names]:
-    """The graph's and the columns'. Numbers that only count them are names if both have them."""
+    """The graph's names and the columns'. Numbers that count are names if both have them."""
     numbered = hasattr(given, "is_directed") or hasattr(given, "columns")
     own = graph.names or (list(map(str, range(graph.num_nodes))) if numbered else None)
     counted = names or (list(map(str, range(size))) if size == graph.num_nodes else None)
@@ -86,11 +86,3 @@ def _as_graph(given: Any) -> Graph:
 
 def _counts_up(names: Sequence[str]) -> bool:
     return any(list(names) == list(map(str, range(n, n + len(names)))) for n in (0, 1))
-
-
-def with_text_names(X: Any) -> Any:
-    """scikit-learn takes only text for a frame's names. Those that pandas makes up are none."""
-    columns = list(getattr(X, "columns", ()))
-    if not hasattr(X, "set_axis") or columns == list(range(len(columns))):
-        return X
-    return X.set_axis(list(map(str, columns)), axis=1)

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from sortweave.data import sample_weights
 from sortweave.estimators._classifier import ReceptiveGraphClassifier
 from sortweave.estimators._procedure import rows_at_once
 from sortweave.estimators._storage import Estimator
@@ -20,13 +21,14 @@ _FEWEST_ROWS, _MOST_ROWS = 32, 2_000
 
 
 def node_importance(estimator: Estimator, X: Any, y: Array, seed: int, folds: int = 1) -> Array:
-    """(repeats, nodes): how far the score falls when a node's readings move to other samples.
+    """How far the score drops when a node's readings move to other samples, as (repeats, nodes).
 
     The score is the mean probability of the true class, with the classes weighted as in training,
     or R². Each repeat draws its own samples, so many that the cost is bounded over all `folds`.
     In a large graph, the nodes whose gradients promise least are left as NaN.
     """
-    x, random = estimator._network_input(X, np.float32), np.random.default_rng(seed)
+    x = estimator._network_input(estimator._new_inputs(X), np.float32)
+    random = np.random.default_rng(seed)
     network = copy.deepcopy(estimator.network_).float().requires_grad_(False)
     score, nodes = _scorer(estimator, y), np.arange(x.shape[-1])
     cost = folds * REPEATS * min(len(nodes), MOST_SHUFFLED) * x[0].numel()
@@ -35,7 +37,7 @@ def node_importance(estimator: Estimator, X: Any, y: Array, seed: int, folds: in
     def scored(inputs: Tensor, rows: Array) -> Tensor:
         return score(torch.cat([network(part) for part in inputs.split(rows_at_once(x))]), rows)
 
-    falls = np.full((REPEATS, len(nodes)), np.nan)
+    drops = np.full((REPEATS, len(nodes)), np.nan)
     if len(nodes) > MOST_SHUFFLED:
         rows = random.permutation(len(x))[: 4 * size]
         with torch.enable_grad():
@@ -43,16 +45,16 @@ def node_importance(estimator: Estimator, X: Any, y: Array, seed: int, folds: in
             (slopes,) = torch.autograd.grad(scored(inputs, rows), inputs)
         promise = (slopes * inputs.detach()).nan_to_num().abs().flatten(0, -2).sum(0)
         nodes = promise.topk(MOST_SHUFFLED).indices.numpy()
-    for fall in falls:
+    for drop in drops:
         rows = random.permutation(len(x))[:size]
         inputs = x[rows]
         others, whole = _from_others(inputs), float(scored(inputs, rows))
         for node in nodes:
             own = inputs[..., node].clone()
             inputs[..., node] = others[..., node]
-            fall[node] = whole - float(scored(inputs, rows))
+            drop[node] = whole - float(scored(inputs, rows))
             inputs[..., node] = own
-    return falls
+    return drops
 
 
 def _from_others(x: Tensor) -> Tensor:
@@ -69,7 +71,8 @@ def _from_others(x: Tensor) -> Tensor:
 def _scorer(estimator: Estimator, y: Array) -> Callable[[Tensor, Array], Tensor]:
     if isinstance(estimator, ReceptiveGraphClassifier):
         truth = torch.from_numpy(y[:, None] == estimator.classes_).float()
-        weights = truth / truth.sum(0).clamp(min=1) if estimator.class_weight else truth
+        balanced = sample_weights("balanced" if estimator.class_weight else None, y)
+        weights = truth if balanced is None else truth * torch.tensor(balanced).float()[:, None]
         return lambda outputs, rows: (
             (outputs.softmax(1) * weights[rows]).sum() / weights[rows].sum().clamp(min=1e-9)
         )

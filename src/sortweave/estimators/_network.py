@@ -5,22 +5,10 @@ from torch import Tensor
 
 from sortweave.graphs import Graph
 from sortweave.models import GraphResNet
-from sortweave.nn import OWA, ReceptiveGraphConv
+from sortweave.nn import OWA, QuickDropout, ReceptiveGraphConv
 
 # A stage keeps about a quarter of its nodes, and another is added while enough would be left.
 _NODES_FOR_A_STAGE = (32, 128)
-
-
-class _Dropout(torch.nn.Dropout):
-    """Four decisions from each random number. On a CPU, drawing one for each value takes as long
-    as the layers do."""
-
-    def forward(self, x: Tensor) -> Tensor:
-        if not (self.training and self.p and x.is_cpu):
-            return super().forward(x)
-        bits = torch.empty(x.numel() // 4 + 1, dtype=torch.int64, device=x.device)
-        draws = bits.random_(-(2**63), None).view(torch.int16)[: x.numel()].view(x.shape)
-        return x * (draws >= int(self.p * 2**16) - 2**15).to(x.dtype).div_(1 - self.p)
 
 
 class SignalNet(torch.nn.Module):
@@ -34,6 +22,7 @@ class SignalNet(torch.nn.Module):
         self,
         graph: Graph | None,
         shape: tuple[int, int],
+        *,
         outputs: int,
         maps: int,
         dropout: float,
@@ -54,7 +43,7 @@ class SignalNet(torch.nn.Module):
             first += [OWA(maps, owa_features)] if owa_features else []
             width = (maps + owa_features) * graph.num_targets
         self.first = torch.nn.Sequential(*first)
-        self.dropout = _Dropout(dropout)
+        self.dropout = QuickDropout(dropout)
         self.hidden = torch.nn.Linear(width, hidden)
         self.output = torch.nn.Linear(hidden, outputs)
         self.linear = _linear_path(shape, outputs)
@@ -70,6 +59,7 @@ class DeepSignalNet(GraphResNet):
     def __init__(
         self,
         shape: tuple[int, int],
+        *,
         outputs: int,
         maps: int,
         dropout: float,

@@ -1,7 +1,7 @@
 """How the classifier and the regressor train: for how long, and which encoding they keep."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -11,13 +11,12 @@ from torch import Tensor
 from sortweave._tasks import Task
 from sortweave.data import Split
 from sortweave.estimators._encoder import BINS, Encoded
-from sortweave.estimators._training import train
 from sortweave.training import EarlyStopping, Reporter, TrainingTable, global_stream
 
 if TYPE_CHECKING:
-    from sortweave.estimators._base import GraphEstimator
+    from sortweave.estimators._supervised import GraphEstimator
 
-History = list[dict[str, Any]]
+Epochs = list[dict[str, Any]]
 Splits = dict[str, Split]
 
 _EVALUATION_VALUES = 2**18
@@ -46,7 +45,7 @@ class Procedure:
     task: Task
     seed: int
 
-    def on_trials(self, design: Design, trials: Split) -> tuple[torch.nn.Module, History]:
+    def on_trials(self, design: Design, trials: Split) -> tuple[torch.nn.Module, Epochs]:
         """One cycle of the rate. Trials are too few to spare some, or to tell when to stop."""
         options = self.estimator
         batch = min(max(2, int(options.batch_size or _TRIAL_BATCH)), trials.size)
@@ -59,36 +58,36 @@ class Procedure:
             schedule="one_cycle",
             weight_decay=float(options.weight_decay),
         )
-        return self._trained(design, {"train": trials}, table, "trials")
+        return self._trained(design, {"train": trials}, table)
 
-    def on_rows(self, splits: Splits) -> tuple[Design, torch.nn.Module, History]:
+    def on_rows(self, splits: Splits) -> tuple[Design, torch.nn.Module, Epochs]:
         standard = Design(flags_gaps=bool(splits["train"].x.isnan().any()))
         binned, encoding = standard._replace(bins=BINS), self.estimator.encoding
         if not standard.flags_gaps and "validation" in splits:
             splits["validation"].x.nan_to_num_()
         design, epochs = binned if encoding == "bins" else standard, int(self.estimator.max_epochs)
-        judges = splits["validation"].size if "validation" in splits else 0
-        if encoding == "auto" and judges >= _FEWEST_ROWS_TO_CHOOSE:
+        validation_rows = splits["validation"].size if "validation" in splits else 0
+        if encoding == "auto" and validation_rows >= _FEWEST_ROWS_TO_CHOOSE:
             if splits["train"].size <= 2 * _PILOT_ROWS:
-                return self._better(standard, binned, splits, epochs, "whole")
+                return self._better(standard, binned, splits, epochs)
             some = {
                 name: split.rows(
                     np.linspace(0, split.size - 1, min(split.size, _PILOT_ROWS), dtype=int)
                 )
                 for name, split in splits.items()
             }
-            design, *_ = self._better(standard, binned, some, min(epochs, _PILOT_EPOCHS), "pilot")
-        return design, *self._until_no_gain(design, splits, epochs, "whole")
+            design, *_ = self._better(standard, binned, some, min(epochs, _PILOT_EPOCHS))
+        return design, *self._until_no_gain(design, splits, epochs)
 
     def _better(
-        self, standard: Design, binned: Design, splits: Splits, epochs: int, name: str
-    ) -> tuple[Design, torch.nn.Module, History]:
+        self, standard: Design, binned: Design, splits: Splits, epochs: int
+    ) -> tuple[Design, torch.nn.Module, Epochs]:
         """The simpler one stands unless the other is ahead by two standard errors."""
         runs, losses, say = [], [], Reporter(self.estimator.verbose).say
         for design in (standard, binned):
             way = "quantile bins" if design.bins else "standardised readings"
             say(f"Trying {way} on {splits['train'].size:,} rows.")
-            network, history = self._until_no_gain(design, splits, epochs, name)
+            network, history = self._until_no_gain(design, splits, epochs)
             runs.append((design, network, history))
             losses.append(self._block_losses(network, splits["validation"]))
         gains = losses[0] - losses[1]
@@ -101,15 +100,15 @@ class Procedure:
 
     @torch.no_grad()
     def _block_losses(self, network: torch.nn.Module, split: Split) -> np.ndarray:
-        """Of blocks of consecutive rows, since those may not be independent."""
+        """The losses of blocks of consecutive rows, since those may not be independent."""
         parts = split.x.split(rows_at_once(split.x))
         outputs = self.task.shaped(torch.cat(list(map(network.cpu().eval(), parts))))
         blocks = (each.tensor_split(_BLOCKS_TO_CHOOSE) for each in (outputs, split.y))
         return np.array([self.task.loss(*block).item() for block in zip(*blocks, strict=True)])
 
     def _until_no_gain(
-        self, design: Design, splits: Splits, epochs: int, name: str
-    ) -> tuple[torch.nn.Module, History]:
+        self, design: Design, splits: Splits, epochs: int
+    ) -> tuple[torch.nn.Module, Epochs]:
         options, rows = self.estimator, splits["train"].size
         table = TrainingTable(
             epochs=epochs,
@@ -118,11 +117,11 @@ class Procedure:
             weight_decay=float(options.weight_decay),
             average_decay=0.99,
         )
-        return self._trained(design, splits, table, f"{name}-{design.bins}")
+        return self._trained(design, splits, table)
 
     def _trained(
-        self, design: Design, splits: Splits, table: TrainingTable, name: str
-    ) -> tuple[torch.nn.Module, History]:
+        self, design: Design, splits: Splits, table: TrainingTable
+    ) -> tuple[torch.nn.Module, Epochs]:
         options, x = self.estimator, splits["train"].x
         with global_stream(self.seed, "initialization", 0, torch.device("cpu")):
             network = options._network(design, self.task.outputs).float()
@@ -131,11 +130,13 @@ class Procedure:
         # Patience is counted in steps, so that it means the same for any number of rows.
         patience = math.ceil(_PATIENT_STEPS / math.ceil(len(x) / table.batch_size))
         stopping = EarlyStopping(int(np.clip(patience, 3, 30)), min_gain=1e-3)
-        if checkpoint := options._checkpoint:
-            checkpoint = replace(checkpoint, path=checkpoint.path.with_suffix(f".{name}"))
-        table = table.model_copy(update={"deterministic": bool(options.deterministic)})
-        history = train(
-            *(network, self.task, splits, table, stopping, self.seed, options.device),
-            *(Reporter(options.verbose), checkpoint, rows_at_once(x)),
+        history = options._train(
+            network,
+            self.task,
+            splits,
+            table=table,
+            stopping=stopping,
+            seed=self.seed,
+            evaluation_batch_size=rows_at_once(x),
         )
         return network, history

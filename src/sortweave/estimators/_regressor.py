@@ -8,7 +8,7 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from sortweave._tasks import Task, regression
 from sortweave.data import Scaling
-from sortweave.estimators._base import ARGUMENTS, GraphEstimator
+from sortweave.estimators._supervised import ARGUMENTS, GraphEstimator
 from sortweave.graphs import Array
 
 

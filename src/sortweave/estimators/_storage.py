@@ -18,7 +18,7 @@ from sortweave.estimators._network import DeepSignalNet
 from sortweave.estimators._procedure import Design
 from sortweave.estimators._regressor import ReceptiveGraphRegressor
 from sortweave.estimators._scaler import Scaler
-from sortweave.estimators._series._storage import SeriesModel, pack_series, unpack_series
+from sortweave.estimators._series_storage import SeriesModel, pack_series, unpack_series
 from sortweave.graphs import Graph, pack_graph, pack_graphs, unpack_graph, unpack_graphs
 
 Estimator = ReceptiveGraphClassifier | ReceptiveGraphRegressor
@@ -40,7 +40,7 @@ def load(path: str | os.PathLike[str]) -> Any:
 def write_estimator(
     estimator: Estimator | SeriesModel, path: Path, columns: dict[str, Any] | None
 ) -> None:
-    """`columns` is what the command remembers about the table."""
+    """`columns` says how the table that it was fitted on was read."""
     if not isinstance(estimator, Estimator | SeriesModel):
         raise TypeError(
             "estimator must be a ReceptiveGraphClassifier, Regressor, Forecaster or Imputer; "
@@ -93,7 +93,7 @@ def _pack(estimator: Estimator, tensors: dict[str, Tensor]) -> dict[str, Any]:
 
 
 def _plain(value: Any) -> Any:
-    """As JSON can hold it. A dict becomes pairs, and a random generator is left out."""
+    """The value as JSON can hold it. A dict becomes pairs, and a random generator is left out."""
     if isinstance(value, dict):
         return [[_plain(key), _plain(weight)] for key, weight in value.items()]
     if isinstance(value, list | tuple | range | pd.Index):

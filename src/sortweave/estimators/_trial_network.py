@@ -37,6 +37,7 @@ class TrialNet(torch.nn.Module):
         self,
         graph: Graph,
         shape: tuple[int, int],
+        *,
         outputs: int,
         maps: int,
         dropout: float,

@@ -10,7 +10,7 @@ from sortweave._checks import check_choice, check_fraction, check_int
 from sortweave._ops.dense import skipping_zeros
 from sortweave.graphs import Graph, check_fits, check_graph
 from sortweave.models._network import Network
-from sortweave.nn import ReceptiveGraphConv
+from sortweave.nn import QuickDropout, ReceptiveGraphConv
 
 
 class MNISTNet(Network):
@@ -92,7 +92,7 @@ class MNISTNet(Network):
             self.first = torch.nn.Linear(channels * nodes, units)
             self._first_input, outputs = (channels * nodes,), units
         self.hidden = torch.nn.Linear(outputs, hidden)
-        self.dropout = torch.nn.Dropout(dropout)
+        self.dropout = (QuickDropout if dropout_on == "inputs" else torch.nn.Dropout)(dropout)
         self.dropout_on = dropout_on
         self.output = torch.nn.Linear(hidden, classes)
 
@@ -110,14 +110,5 @@ class MNISTNet(Network):
         self._check_input(x)
         x = self.first(x.reshape(-1, *self._first_input)).relu().flatten(1)
         if self.dropout_on == "inputs":
-            x = _dropped(x, self.dropout.p) if self.dropout.training else x
-            return self.output(skipping_zeros(self.hidden, x).relu())
+            return self.output(skipping_zeros(self.hidden, self.dropout(x)).relu())
         return self.output(self.dropout(skipping_zeros(self.hidden, x).relu()))
-
-
-def _dropped(x: Tensor, fraction: float) -> Tensor:
-    """Dropout from 16 random bits a value. On the CPU, torch's own would take most of a step."""
-    words = torch.empty(math.ceil(x.numel() / 4), dtype=torch.int64, device=x.device)
-    draws = words.random_(-(2**63), None).view(torch.int16)[: x.numel()].view(x.shape)
-    kept = draws >= int(fraction * 2**16) - 2**15
-    return x * kept.to(x.dtype).div_(1 - fraction)

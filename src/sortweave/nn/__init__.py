@@ -1,6 +1,7 @@
 """The layers, and helpers for training their schemes."""
 
 from sortweave.nn import functional
+from sortweave.nn._dropout import QuickDropout
 from sortweave.nn._graph_module import GraphModule, graph_with_edges
 from sortweave.nn._graph_pool import GraphPool, GraphUnpool
 from sortweave.nn._models import Model, check_model, copy_of, uncompiled

@@ -1,13 +1,12 @@
 """The built-in function "forecast": a forecaster's backtest on a table."""
 
 import hashlib
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
+from sortweave._notes import collected_notes
 from sortweave.data import data_root
 
 _FILE_KEYS = ("table", "graph", "coordinates")
@@ -15,30 +14,52 @@ _FILE_KEYS = ("table", "graph", "coordinates")
 
 @dataclass(frozen=True, repr=False)
 class DataFile:
-    """It goes to the workers whole, and counts in a run's identity by its content."""
+    """A file as it was read. It goes to the workers so, and counts in an identity by its bytes."""
 
-    name: str
-    content: bytes
+    content: Any
+    sha256: str
 
     def __repr__(self) -> str:
-        return hashlib.sha256(self.content).hexdigest()
+        return self.sha256
 
 
 def with_files(arguments: dict[str, Any], folders: Sequence[Path], source: str) -> dict[str, Any]:
-    def found(key: str, name: str) -> DataFile:
+    """The arguments of `forecast`, with each file's name replaced by what the file holds."""
+    from sortweave._io import Options
+    from sortweave._tables import CoordinatesFile, GraphFile, SeriesColumns, read_series_table
+    from sortweave.estimators import ReceptiveGraphForecaster
+
+    def found(key: str, name: str) -> Path:
         paths = [folder / Path(name).expanduser() for folder in (*folders, data_root())]
         if path := next(filter(Path.is_file, paths), None):
-            return DataFile(name, path.read_bytes())
+            return path
         raise ValueError(
             f"Expected the {key} {name!r} beside the study, in the current folder or in "
             f"{data_root()}; found none. Put it there, or name another with --set {key}=FILE. "
             + source
         )
 
-    return arguments | {k: found(k, str(arguments[k])) for k in _FILE_KEYS if arguments.get(k)}
+    paths = {key: found(key, str(arguments[key])) for key in _FILE_KEYS if arguments.get(key)}
+    if "table" not in paths:
+        return arguments
+    columns = SeriesColumns.model_validate(arguments.get("columns") or {})
+    series = read_series_table(paths["table"], columns, Options())
+    contents: dict[str, Any] = {"table": (series.frame, series.covariate_options)}
+    neighbors = ReceptiveGraphForecaster(**arguments.get("model") or {}).neighbors
+    if "graph" in paths:
+        contents["graph"] = series.nodes.graph(GraphFile(paths["graph"]), neighbors)
+    elif "coordinates" in paths:
+        contents["coordinates"] = series.nodes.graph(
+            CoordinatesFile(paths["coordinates"]), neighbors
+        )
+    return arguments | {
+        key: DataFile(contents.get(key), hashlib.sha256(path.read_bytes()).hexdigest())
+        for key, path in paths.items()
+    }
 
 
 def forecast(
+    *,
     seed: int,
     device: str,
     table: DataFile,
@@ -49,20 +70,23 @@ def forecast(
     model: dict[str, Any] | None = None,
     test_share: float = 0.2,
 ) -> dict[str, float]:
-    from sortweave import _fitting as commands
+    """`columns` has been used to read the table. A study compares variants, so no baseline runs."""
+    from sortweave.estimators import ReceptiveGraphForecaster
+    from sortweave.evaluation import FORECAST_BASELINES, evaluate
 
-    with TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
-
-        def written(key: str, file: DataFile) -> Path:
-            path = Path(folder, key, Path(file.name).name)
-            path.parent.mkdir()
-            path.write_bytes(file.content)
-            return path
-
-        edges = commands.GraphFile(written("graph", graph)) if graph else None
-        places = commands.CoordinatesFile(written("places", coordinates)) if coordinates else None
-        meaning = commands.SeriesColumns.model_validate(columns or {})
-        request = commands.SeriesRequest(
-            written("table", table), meaning, edges or places, seed, model or {}
+    (series, covariates), edges = table.content, graph or coordinates
+    forecaster = ReceptiveGraphForecaster(
+        edges and edges.content,
+        horizon=horizon,
+        device=device,
+        random_state=seed,
+        **covariates,
+        **model or {},
+    )
+    with collected_notes(quiet=True):
+        evaluation = evaluate(
+            forecaster, series, test_share=test_share, baselines=dict.fromkeys(FORECAST_BASELINES)
         )
-        return commands.backtest_scores(request, horizon, test_share, device)
+    scores, band = evaluation.scores.iloc[0], evaluation.to_dict()["band"]
+    coverage = {"coverage": band["coverage"]} if band else {}
+    return {"mae": scores["mae"], "rmse": scores["rmse"], **coverage}

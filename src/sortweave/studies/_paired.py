@@ -22,7 +22,26 @@ from sortweave.studies._statistics import (
 def _differences(scores: Scores, reference: Scores) -> np.ndarray:
     """A run without a score loses by more than any other does, and two of them tie."""
     with np.errstate(invalid="ignore"):
-        return np.nan_to_num(np.subtract(scores, reference))
+        differences = np.nan_to_num(np.subtract(scores, reference))
+    return np.sign(differences) * _with_ties(np.abs(differences), _rounding(scores, reference))
+
+
+def _rounding(scores: Scores, reference: Scores) -> np.ndarray:
+    """How far each pair's difference may be off, because its scores are binary fractions."""
+    pairs = np.nan_to_num(np.array([scores, reference], float), posinf=0, neginf=0)
+    with np.errstate(over="ignore"):
+        from_float32 = (pairs.astype(np.float32) == pairs).all() and (pairs % 1).any()
+    return np.abs(pairs).max(0, initial=0) * (np.finfo(np.float32).eps if from_float32 else 1e-13)
+
+
+def _with_ties(sizes: np.ndarray, rounding: np.ndarray) -> np.ndarray:
+    """The sizes, made equal to each other or to 0 where only rounding parts them."""
+    tied, last, last_rounding = sizes.copy(), 0.0, 0.0
+    for pair in sizes.argsort():
+        if sizes[pair] - last > rounding[pair] + last_rounding:
+            last, last_rounding = sizes[pair], rounding[pair]
+        tied[pair] = last
+    return tied
 
 
 def p_greater(scores: Scores, reference: Scores) -> float:
@@ -49,7 +68,7 @@ def interval(scores: Scores, reference: Scores) -> tuple[float, ...]:
 
 
 def _spread(differences: np.ndarray) -> float:
-    """Without what rounding leaves of a constant difference."""
+    """The deviation, without what rounding leaves of a constant difference."""
     spread = deviation(differences.tolist())
     return spread if spread > 1e-9 * np.abs(differences).max() else 0.0
 

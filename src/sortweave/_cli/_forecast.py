@@ -1,0 +1,69 @@
+"""`sortweave forecast`: the next rows, and a backtest that says how far to trust them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+import pandas as pd
+
+from sortweave._cli._runner import Command, Work
+from sortweave._io import Options
+from sortweave._notes import collected_notes
+from sortweave._reports import to_csv, to_long_csv
+from sortweave._tables import SeriesColumns, SeriesTable, forecast_table, read_series_table
+from sortweave._wording import quoted
+from sortweave.data import InputSeries
+from sortweave.estimators import (
+    ReceptiveGraphForecaster,
+    encoding_of,
+    history_and_future,
+    next_rows,
+)
+from sortweave.evaluation import Evaluation
+
+
+@dataclass
+class Forecast(Command):
+    files: ClassVar = {"forecast.csv": "Forecast", "backtest.csv": "The backtest's forecasts"}
+    set_by_flags: ClassVar = ("horizon", "past_covariates", "future_covariates")
+
+    columns: SeriesColumns
+    reading: Options
+    horizon: int
+    test_share: float
+
+    def read(self, table: Path) -> Work:
+        self._series = series = read_series_table(table, self.columns, self.reading)
+        return Work(
+            estimator=ReceptiveGraphForecaster(horizon=self.horizon, **series.covariate_options),
+            X=series.frame,
+            options={"test_share": self.test_share, "refit": True},
+            nodes=series.nodes,
+            columns=series.columns.model_dump(),
+            notes=with_time_note(series),
+            cautions=[],
+        )
+
+    def tables(self, evaluation: Evaluation) -> dict[str, bytes]:
+        with collected_notes(quiet=True):  # the evaluation has made them
+            ahead = next_table(evaluation.estimator, self._series, self._series.frame)
+        return {
+            "forecast.csv": to_csv(ahead),
+            "backtest.csv": to_long_csv(evaluation.predictions),
+        }
+
+
+def with_time_note(series: SeriesTable) -> list[str]:
+    """The table's own list of notes, which now opens with the columns that tell the time."""
+    if series.times:
+        series.notes.insert(0, f"Time goes by {quoted(series.times)}.")
+    return series.notes
+
+
+def next_table(
+    model: ReceptiveGraphForecaster, series: SeriesTable, frame: pd.DataFrame
+) -> pd.DataFrame:
+    """The rows after the frame's last reading, laid out as the user's table is."""
+    given = InputSeries.of(frame, "The table")
+    history, future = history_and_future(given, encoding_of(model).layout)
+    return forecast_table(series, *next_rows(model, history, future))

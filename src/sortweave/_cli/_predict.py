@@ -1,0 +1,139 @@
+"""`sortweave predict`: a part of the table at a time, so that its size does not matter."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from sortweave._cli._fit import input_samples
+from sortweave._cli._options import say
+from sortweave._cli._predict_series import predict_series
+from sortweave._cli._runner import MODEL
+from sortweave._io import Options, Table, open_table
+from sortweave._notes import Note, collected_notes
+from sortweave._reports import to_csv
+from sortweave._tables import Columns, cut, read_readings
+from sortweave._wording import counted
+from sortweave.data import InputSamples, RangeWarning
+from sortweave.estimators import (
+    Estimator,
+    ReceptiveGraphClassifier,
+    SeriesModel,
+    input_shape,
+    read_estimator,
+)
+from sortweave.graphs import Array
+
+_PART_CELLS = 2**21
+
+
+def predict(
+    model: Path,
+    table: Path,
+    *,
+    reading: Options,
+    kept: Sequence[str],
+    probabilities: bool,
+    escape: bool,
+    start: int | None,
+) -> Iterator[bytes]:
+    """The predictions, as pieces of one CSV text."""
+    estimator, stored = read_estimator(model / MODEL if model.is_dir() else model)
+    if isinstance(estimator, SeriesModel):
+        if kept or probabilities:
+            raise ValueError(
+                "--keep and --probabilities are for a model of `sortweave fit`; found one of a "
+                "series. Leave them out."
+            )
+        yield predict_series(estimator, stored, table, reading=reading, start=start, escape=escape)
+        return
+    if start is not None:
+        raise ValueError("--start is for a forecaster or an imputer; found neither. Leave it out.")
+    columns = Columns.model_validate(stored) if stored else _columns_of(estimator)
+    if probabilities and not isinstance(estimator, ReceptiveGraphClassifier):
+        raise ValueError("--probabilities is for a classifier; found a regressor. Leave it out.")
+    file = open_table(table, reading, [*kept, *columns.targets, *columns.names])
+    nodes, kept, columns = columns.find_in(file), file.find(kept), columns.cut_as_in(file)
+    # Where a row has nothing but readings, one with none is still a sample.
+    file.keeps_empty_rows = set(file.names) - file.unnamed <= set(nodes)
+    for note in file.notes:
+        say(note)
+    missing, said, first = 0, len(file.notes), True
+    notes: list[Note] = []
+    if columns.cutting:
+        parts = iter([file.whole([*kept, *columns.cutting.names])])
+    else:
+        parts = file.parts(kept, max(1, _PART_CELLS // len(file.names)))
+    for part in parts:
+        values = read_readings(part, nodes, columns.missing)
+        missing += int(np.isnan(values).sum())
+        for inputs, output in _samples(part, values, columns, kept):
+            with collected_notes(quiet=True) as found:
+                output += _predictions(estimator, columns, inputs, probabilities)
+            notes += found.values()
+            frame = pd.DataFrame({i: cells for i, (_, cells) in enumerate(output)})
+            yield to_csv(frame.set_axis([name for name, _ in output], axis=1), first, escape)
+            first = False
+    # Every part of a table in other units would say so.
+    of_range = [note for note in notes if isinstance(note, RangeWarning)]
+    for note in [*file.notes[said:], *map(str, [n for n in notes if n not in of_range[1:]])]:
+        say(note)
+    if missing and not input_shape(estimator).tells_gaps:
+        say(f"Filled {counted(missing, 'missing cell')} with the training rows' means.")
+
+
+def _samples(
+    table: Table, values: Array, columns: Columns, kept: list[str]
+) -> Iterator[tuple[InputSamples, list[tuple[str, Array]]]]:
+    """Some samples at a time, with the columns that say which they are."""
+    path = table.file.path
+    if (cutting := columns.cutting) is None:
+        inputs = input_samples(columns, values, table.frame.index.to_numpy(), path)
+        yield inputs, [(name, table.texts(name)) for name in kept]
+        return
+    cuts = cut(table, cutting, table.file.notes)
+    names = dict.fromkeys([*kept, *filter(None, [cutting.group, cutting.trial])])
+    texts = {name: table.texts(name) for name in names}
+    size = max(1, _PART_CELLS // (int(cuts.lengths.max()) * values.shape[1]))
+    for start in range(0, len(cuts), size):
+        some = cuts[start : start + size]
+        rows = some.rows(table)
+        output = [(name, cells[some.order[some.starts]]) for name, cells in texts.items()]
+        output += [("first_row", rows[:, 0]), ("last_row", rows[:, -1])]
+        yield input_samples(columns, some.gather(values, columns.channels), rows, path), output
+
+
+def _columns_of(estimator: Estimator) -> Columns:
+    """How to read a table for a model that was fitted in Python."""
+    if input_shape(estimator).of_trials:
+        raise ValueError(
+            "The model was fitted on trials in Python, so it has no way to cut a table. Use "
+            "estimators.load(...).predict(trials), or fit it with `sortweave fit`."
+        )
+    width, names = estimator.n_features_in_, getattr(estimator, "feature_names_in_", None)
+    nodes = list(map(str, range(width) if names is None else names))
+    width_without_header = width if names is None else None
+    return Columns(
+        nodes=nodes,
+        targets=[],
+        channels=input_shape(estimator).channels,
+        width_without_header=width_without_header,
+    )
+
+
+def _predictions(
+    estimator: Estimator, columns: Columns, inputs: InputSamples, probabilities: bool
+) -> list[tuple[str, Array]]:
+    if isinstance(estimator, ReceptiveGraphClassifier):
+        chances = estimator.predict_proba(inputs)
+        output = [("prediction", estimator.classes_[chances.argmax(1)])]
+        if probabilities:
+            headings = [f"probability_{label}" for label in estimator.classes_]
+            output += zip(headings, chances.T.astype(np.float32), strict=True)
+        return output
+    amounts = estimator.predict(inputs).reshape(len(inputs.values), -1).T
+    if len(amounts) == 1:
+        return [("prediction", amounts[0])]
+    names = columns.targets or range(len(amounts))
+    return [(f"prediction_{name}", values) for name, values in zip(names, amounts, strict=True)]

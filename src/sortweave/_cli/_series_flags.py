@@ -1,0 +1,223 @@
+"""The flags of `sortweave forecast` and `impute`."""
+
+from typing import Annotated, Any
+
+import typer
+
+from sortweave._cli._exits import reporting_training
+from sortweave._cli._options import Device, Quiet, parse_setting, show
+from sortweave._cli._reading import (
+    Axes,
+    Coordinates,
+    Decimal,
+    Directed,
+    Encoding,
+    GraphBase,
+    GraphFormat,
+    GraphHeader,
+    GraphPath,
+    HeaderRow,
+    Ignored,
+    ModelFolder,
+    Overwrite,
+    Separator,
+    Sheet,
+    TableFile,
+    graph_source,
+    listed_names,
+    option,
+)
+
+_COLUMNS = "What the columns mean"
+
+
+def _columns(help: str, metavar: str = "COLUMN") -> Any:
+    return option(metavar=metavar, help=help, panel=_COLUMNS)
+
+
+Time = Annotated[list[str] | None, _columns("The times, or DATE,TIME. By default it is found.")]
+Timezone = Annotated[str | None, _columns("Of local times, such as Europe/Paris.", "ZONE")]
+Sensor = Annotated[str | None, _columns("In a long table, the sensors' names.")]
+Values = Annotated[list[str] | None, _columns("The readings; by default all other columns.")]
+Channels = Annotated[str | None, _columns("Such as flow,speed, for a_flow and a_speed.", "NAMES")]
+Missing = Annotated[list[str] | None, _columns("It means missing. May be repeated.", "VALUE")]
+Season = Annotated[int | None, option(metavar="ROWS", help="0 for none. By default it is found.")]
+Window = Annotated[int | None, option(metavar="ROWS", help="What the network reads at once.")]
+Settings = Annotated[
+    list[str] | None,
+    option("--set", metavar="KEY=VALUE", help="An estimator's argument, as in maps=64."),
+]
+Seed = Annotated[int, typer.Option(metavar="N", help="Fixes all that is drawn at random.")]
+
+
+def forecast(
+    table: TableFile,
+    *,
+    horizon: Annotated[int, option(metavar="ROWS", help="How many rows to forecast.")],
+    out: ModelFolder = None,
+    graph: GraphPath = None,
+    coordinates: Coordinates = None,
+    time: Time = None,
+    timezone: Timezone = None,
+    sensor: Sensor = None,
+    value: Values = None,
+    channels: Channels = None,
+    missing: Missing = None,
+    ignore: Ignored = None,
+    season: Season = None,
+    window: Window = None,
+    past: Annotated[list[str] | None, _columns("A covariate, read up to the origin.")] = None,
+    known: Annotated[list[str] | None, _columns("A covariate that is known in advance.")] = None,
+    quantiles: Annotated[
+        str | None,
+        typer.Option(
+            metavar="LEVELS", help="To write beside the forecast.", show_default="0.1,0.9"
+        ),
+    ] = None,
+    test_fraction: Annotated[
+        float,
+        typer.Option("--test-share", metavar="FRACTION", help="The last rows, for the backtest."),
+    ] = 0.2,
+    settings: Settings = None,
+    seed: Seed = 0,
+    device: Device = "auto",
+    overwrite: Overwrite = False,
+    quiet: Quiet = False,
+    directed: Directed = None,
+    separator: Separator = None,
+    decimal: Decimal = None,
+    header_row: HeaderRow = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    graph_format: GraphFormat = None,
+    graph_header: GraphHeader = None,
+    graph_base: GraphBase = None,
+    axes: Axes = None,
+) -> None:
+    """Forecast the next rows of a table of sensors, with a band and a backtest."""
+    from sortweave._cli._forecast import Forecast
+    from sortweave._cli._runner import Flags, run
+    from sortweave._io import Options
+    from sortweave._tables import SeriesColumns
+
+    reading = Options(separator, decimal, header_row, sheet, encoding)
+    with reporting_training():
+        columns = SeriesColumns(
+            time=time or [],
+            timezone=timezone,
+            sensor=sensor,
+            values=value or [],
+            channels=listed_names(channels),
+            past=past or [],
+            known=known or [],
+            ignored=ignore or [],
+            missing=missing or [],
+        )
+        flags = Flags(
+            table=table,
+            graph=graph_source(
+                graph,
+                coordinates,
+                reading,
+                axes=axes,
+                directed=directed,
+                format=graph_format,
+                header=graph_header,
+                base=graph_base,
+            ),
+            settings=_settings(
+                settings, season=season, window=window, quantiles=_levels(quantiles)
+            ),
+            seed=seed,
+            device=device,
+            out=out,
+            overwrite=overwrite,
+            quiet=quiet,
+        )
+        show(run(Forecast(columns, reading, horizon, test_fraction), flags))
+
+
+def impute(
+    table: TableFile,
+    *,
+    out: ModelFolder = None,
+    graph: GraphPath = None,
+    coordinates: Coordinates = None,
+    time: Time = None,
+    timezone: Timezone = None,
+    sensor: Sensor = None,
+    value: Values = None,
+    channels: Channels = None,
+    missing: Missing = None,
+    ignore: Ignored = None,
+    season: Season = None,
+    window: Window = None,
+    add_rows: Annotated[
+        bool, option("--add-rows", help="Also fill the times that have no row.")
+    ] = False,
+    settings: Settings = None,
+    seed: Seed = 0,
+    device: Device = "auto",
+    overwrite: Overwrite = False,
+    quiet: Quiet = False,
+    directed: Directed = None,
+    separator: Separator = None,
+    decimal: Decimal = None,
+    header_row: HeaderRow = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    graph_format: GraphFormat = None,
+    graph_header: GraphHeader = None,
+    graph_base: GraphBase = None,
+    axes: Axes = None,
+) -> None:
+    """Fill the gaps in a table of sensors, and score that on readings that it hides."""
+    from sortweave._cli._impute import Impute
+    from sortweave._cli._runner import Flags, run
+    from sortweave._io import Options
+    from sortweave._tables import SeriesColumns
+
+    reading = Options(separator, decimal, header_row, sheet, encoding)
+    with reporting_training():
+        columns = SeriesColumns(
+            time=time or [],
+            timezone=timezone,
+            sensor=sensor,
+            values=value or [],
+            channels=listed_names(channels),
+            ignored=ignore or [],
+            missing=missing or [],
+        )
+        flags = Flags(
+            table=table,
+            graph=graph_source(
+                graph,
+                coordinates,
+                reading,
+                axes=axes,
+                directed=directed,
+                format=graph_format,
+                header=graph_header,
+                base=graph_base,
+            ),
+            settings=_settings(settings, season=season, window=window),
+            seed=seed,
+            device=device,
+            out=out,
+            overwrite=overwrite,
+            quiet=quiet,
+        )
+        show(run(Impute(columns, reading, add_rows), flags))
+
+
+def _settings(settings: list[str] | None, **flags: Any) -> dict[str, Any]:
+    """The estimator's arguments: those with a flag of their own, and those of --set."""
+    given = {key: value for key, value in flags.items() if value is not None}
+    return given | dict(map(parse_setting, settings or ()))
+
+
+def _levels(quantiles: str | None) -> list[float | str] | None:
+    """The numbers in a list. Other text stays, for the forecaster to refuse by name."""
+    from sortweave._io import parse_number
+
+    return [parse_number(each, ".") or each for each in listed_names(quantiles)] or None

@@ -1,1 +1,0 @@
-"""What `sortweave forecast` and `impute` do."""

@@ -1,0 +1,180 @@
+"""Each column's role: the one that the user named, or else the one that its cells show."""
+
+import re
+from collections.abc import Collection, Sequence
+
+import numpy as np
+import pandas as pd
+
+from sortweave._io import Table, TableFile, either_number, looks_like_date
+from sortweave._names import find_columns, loose, words_of
+from sortweave._tables._times import CALENDAR_PARTS, is_time_of_day
+from sortweave._wording import option, quoted
+
+_SUFFIX = r"([ _(\[].*)?"  # such as a unit
+# Headings that tell the time in any case; and others, if the column rises or falls throughout.
+_TIME_NAME = re.compile(rf"(?i)(date|time|datetime|timestamp|ds|period|step|timestep){_SUFFIX}")
+_UNIT_NAME = re.compile(r"(?i)t|(year|month|week|day|hour|minute|second)s?")
+# These are no signal if they rise or fall, even where nothing needs the time.
+_CLOCK_NAME = re.compile(rf"(?i)(date|time|datetime|timestamp|day|week){_SUFFIX}")
+_STEP_NAME = re.compile(rf"(?i)(t|ms|frame|step|sample|time_?(step|stamp)?|sec(ond)?s?){_SUFFIX}")
+_COUNTER_NAME = re.compile(r"(?i)no\.?|#|id|index|row|level_0|(row|sample)[ _]?(id|no|number)")
+_SENSOR_WORDS = {
+    "sensor",
+    "station",
+    "site",
+    "node",
+    "id",
+    "location",
+    "detector",
+    "device",
+    "region",
+}
+_NAME_WORDS = {"name", "unique", "code"}
+
+
+def named_columns(file: TableFile, names: Sequence[str]) -> list[str]:
+    """The columns that an option names. It may list several with commas."""
+    parts = [part for name in names for part in ([name] if name in file.names else name.split(","))]
+    remedy = f" No header was seen: count from 0, or give {option('header_row')}."
+    found = find_columns(parts, file.names, str(file.path), "" if file.has_header else remedy)
+    return list(dict.fromkeys(found))
+
+
+def ignored_columns(file: TableFile, names: Sequence[str]) -> list[str]:
+    """The named columns, with any others that have the same heading."""
+    ignored = named_columns(file, names)
+    return ignored + [later for name in ignored for later in file.repeated.get(name, ())]
+
+
+def time_columns(table: Table, taken: Collection[str], *, needed: bool = True) -> list[str]:
+    """The columns that together tell the time, if any do.
+
+    Unless the time is `needed`, a column that could as well be a signal is not taken for it.
+    """
+    names = [n for n in table.file.names if n not in taken and _may_tell_time(table, n)]
+    if not needed:
+        names = [name for name in names if _surely_tells_time(table, name)]
+    dates = [name for name in names if table.is_dates(name)]
+    hours = [name for name in dates if is_time_of_day(_first(table, name))]
+    if days := [name for name in dates if name not in hours]:
+        return days[:1] if ":" in _first(table, days[0]) else [days[0], *hours[:1]]
+    parts = {loose(name): name for name in names if loose(name) in CALENDAR_PARTS}
+    if "month" in parts:
+        parts.pop("week", None)
+    if "year" in parts and {"month", "week"} & parts.keys():
+        return [parts[part] for part in CALENDAR_PARTS if part in parts]
+    in_order = [name for name in names if name not in table.typed or _is_in_order(table, name)]
+    return (in_order or [name for name in names if _TIME_NAME.fullmatch(name)])[:1]
+
+
+def _may_tell_time(table: Table, name: str) -> bool:
+    named = any(each.fullmatch(name) for each in (_TIME_NAME, _UNIT_NAME, _CLOCK_NAME))
+    if (name in table.typed and not named) or table.frame[name].isna().all():
+        return False
+    if name in table.typed or _TIME_NAME.fullmatch(name) or _UNIT_NAME.fullmatch(name):
+        return True
+    return looks_like_date(_first(table, name))
+
+
+def _surely_tells_time(table: Table, name: str) -> bool:
+    """Whether it holds dates, a clock in seconds, or a spreadsheet's count of days."""
+    if name not in table.typed:
+        return table.is_dates(name)
+    if not _CLOCK_NAME.fullmatch(name):
+        return False
+    return table.frame[name].is_monotonic_increasing or table.frame[name].is_monotonic_decreasing
+
+
+def _is_in_order(table: Table, name: str) -> bool:
+    column = table.frame[name]
+    moves = column.iloc[0] != column.iloc[-1]
+    return moves and (column.is_monotonic_increasing or column.is_monotonic_decreasing)
+
+
+def _first(table: Table, name: str) -> str:
+    return str(table.frame[name].dropna().iloc[0]).strip()
+
+
+def row_counter(table: Table, taken: Collection[str]) -> list[str]:
+    """A first column that numbers the rows, which in a series counts its steps."""
+    first = table.file.names[0]
+    if first in taken or table.frame[first].dtype.kind not in "iu":
+        return []
+    counts = first in table.file.unnamed or _counts_rows(table, first, 0)
+    return [first] if counts and table.frame[first].is_unique else []
+
+
+def step_columns(table: Table, taken: Collection[str]) -> list[str]:
+    """The columns that count a recording's steps, and may start again with each trial."""
+
+    def counts_steps(name: str) -> bool:
+        moves = np.sign(table.frame[name].astype(float).diff())
+        return name.lower() in ("time", "timestamp", "frame") or abs(moves[moves != 0].mean()) > 0.5
+
+    named = (name for name in table.file.names if _STEP_NAME.fullmatch(name) and name not in taken)
+    return [name for name in named if name in table.typed and counts_steps(name)]
+
+
+def names_sensors(heading: str) -> bool:
+    words = set(words_of(heading))
+    return bool(_SENSOR_WORDS & words) and words <= _SENSOR_WORDS | _NAME_WORDS
+
+
+def sensor_column(table: Table, times: pd.Index, taken: Collection[str]) -> str | None:
+    """The column that tells the rows of one time apart, if the table is a long one."""
+    if times.duplicated().mean() < 0.25:
+        return None
+    for name in (name for name in table.file.names if name not in {*taken, *table.typed}):
+        labels = table.texts(name)
+        is_text = np.isnan([either_number(each) for each in set(labels) - {""}]).all()
+        distinct = pd.MultiIndex.from_arrays([times, labels]).duplicated().mean() < 0.25
+        if (is_text or names_sensors(name)) and distinct and not table.is_dates(name):
+            table.file.notes.append(f"Read it as a long table, whose sensors are in {name!r}.")
+            return name
+    raise ValueError(
+        f"Each time may have one row in {table.file.path}; found {len(times):,} rows for "
+        f"{times.nunique():,} times, with {times[times.duplicated().argmax()]} repeated. If it is "
+        f"a long table, name the sensors' column with {option('sensor')}. Otherwise name the "
+        f"{option('time')} column, or delete the repeated rows."
+    )
+
+
+def signal_columns(table: Table, taken: Collection[str], *, keep_empty: bool = False) -> list[str]:
+    """The columns without another role. A note names those that cannot be signals either."""
+    signals, left_out, taken = [], {}, set(taken)
+    starts_blank = table.frame[:1].isna().to_numpy()[0]
+    for position, name in enumerate(table.file.names):
+        if name in taken:
+            continue
+        empty = starts_blank[position] and table.frame[name].isna().all()
+        if empty and keep_empty and name not in table.file.unnamed:
+            signals.append(name)
+        elif empty:
+            left_out[name] = "empty"
+        elif _surely_tells_time(table, name):
+            left_out[name] = "dates or times"
+        elif name in table.file.unnamed:
+            left_out[name] = "no name, like a saved index"
+        elif _counts_rows(table, name, position):
+            left_out[name] = "a row index"
+        else:
+            signals.append(name)
+    for reason in dict.fromkeys(left_out.values()):
+        names = [name for name in left_out if left_out[name] == reason]
+        table.file.notes.append(f"Left out {quoted(names)}: {reason}.")
+    if not signals:
+        raise ValueError(f"Expected columns of signals in {table.file.path}; found none left.")
+    remedy = f"Rename them, or leave them all out with {option('ignore')}."
+    table.file.check_distinct(signals, remedy)
+    return signals
+
+
+def _counts_rows(table: Table, name: str, position: int) -> bool:
+    named = _COUNTER_NAME.fullmatch(name)
+    if len(table) < 5 or name not in table.typed or (position and not named):
+        return False
+    column = table.frame[name]
+    if not position and bool((np.diff(column) == 1).all()):
+        return True
+    return bool(named and (column % 1 == 0).all() and column.is_unique)

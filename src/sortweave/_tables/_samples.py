@@ -1,0 +1,214 @@
+"""From a user's table to samples with their targets: its rows, or trials or windows of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from sortweave._io import Options, Table, open_table
+from sortweave._tables._channels import by_channel
+from sortweave._tables._columns import Columns
+from sortweave._tables._cutting import Cuts, Cutting, cut, group_names
+from sortweave._tables._node_graph import TableNodes
+from sortweave._tables._readings import read_readings
+from sortweave._tables._roles import (
+    ignored_columns,
+    named_columns,
+    signal_columns,
+    step_columns,
+    time_columns,
+)
+from sortweave._tables._targets import (
+    guess_task,
+    read_labels,
+    target_values,
+    trial_targets,
+    window_targets,
+    without_marks,
+)
+from sortweave._tables._times import time_values
+from sortweave._tasks import CLASSIFICATION, REGRESSION
+from sortweave._wording import counted, option, quoted
+from sortweave.graphs import Array
+
+
+@dataclass(frozen=True)
+class SampleOptions:
+    """How a table holds samples, as the user says it."""
+
+    targets: Sequence[str] = ()
+    labels: Path | None = None  # a file of the targets
+    task: str = "auto"
+    ignored: Sequence[str] = ()
+    group: str | None = None
+    time: str | None = None
+    in_time_order: bool = False
+    trial: str | None = None
+    window: int | None = None
+    stride: int | None = None
+    channels: Sequence[str] = ()
+    missing: Sequence[str] = ()
+    reading: Options = field(default_factory=Options)
+
+    @property
+    def cuts(self) -> bool:
+        """Whether a sample has several rows."""
+        return bool(self.window or self.trial)
+
+
+@dataclass(frozen=True)
+class TableSamples:
+    x: Array  # (rows, columns) or (trials, channels, times, nodes), with NaN for gaps
+    y: Array  # labels (samples,), or amounts (samples, targets)
+    rows: Array  # the table's number for each sample, or for each of its steps
+    groups: Array | None
+    cuts: Cuts | None = None
+
+
+@dataclass(frozen=True)
+class SampleTable:
+    table: Table
+    columns: Columns
+    samples: TableSamples
+    row_targets: Array
+    group: str | None
+    ignored: Sequence[str] = ()
+
+    @property
+    def notes(self) -> list[str]:
+        return self.table.file.notes
+
+    @property
+    def task(self) -> str:
+        return CLASSIFICATION if self.samples.y.ndim == 1 else REGRESSION
+
+    @property
+    def nodes(self) -> TableNodes:
+        columns, file = self.columns, self.table.file
+        own = {*columns.nodes, *self.ignored, *columns.targets}
+        one_each = columns.channels == 1 and not columns.sensors
+        possible = [name for name in file.names if name in own] if one_each else []
+        return TableNodes(
+            columns.node_names, file.has_header, self.notes, columns.targets, possible
+        )
+
+
+def read_sample_table(path: Path, given: SampleOptions) -> SampleTable:
+    own_targets = () if given.labels else given.targets
+    marks = filter(None, [given.group, given.time, given.trial])
+    file = open_table(path, given.reading, [*own_targets, *given.ignored, *marks])
+    targets, ignored = named_columns(file, own_targets), ignored_columns(file, given.ignored)
+    times, groups, trials = (
+        named_columns(file, [name] if name else [])
+        for name in (given.time, given.group, given.trial)
+    )
+    for name, found in [("groups", groups), ("trial", trials)]:
+        if given.cuts and len(found) > 1:
+            raise ValueError(f"{option(name)} takes one column; found {quoted(found)}. Choose one.")
+    file.check_distinct(texts := [*targets, *times, *groups[:1], *trials])
+    labels = table = file.whole(texts)
+    taken, ignored = [*texts, *ignored, *groups], [*ignored, *groups[1:]]
+    if given.labels:
+        labels, targets = read_labels(given.labels, table, given.targets, given.reading)
+        taken += labels.file.names if labels.file.has_header else []
+    if file.channels > 1 and (ignored or given.channels):
+        name = option("ignore" if ignored else "channels")
+        raise ValueError(f"{name} is for tables; found an array with channels. Slice it first.")
+
+    times, signals = _times_and_signals(table, times, taken, given)
+    signals, sensors = by_channel(signals, given.channels) if given.channels else (signals, [])
+    group = next(iter(groups), None)
+    cutting = Cutting(
+        window=given.window,
+        stride=given.stride,
+        trial=next(iter(trials), None),
+        group=group,
+        clock=next(iter(times), None),
+        further_clock=times[1:],
+    )
+    columns = Columns(
+        nodes=signals,
+        targets=targets,
+        channels=len(given.channels) or file.channels,
+        width_without_header=None if file.has_header else len(file.names),
+        sensors=sensors,
+        missing=list(given.missing),
+        cutting=cutting if given.cuts else None,
+    )
+    without_marks(labels, targets, given.missing, CLASSIFICATION)
+    task = guess_task(labels, targets) if given.task == "auto" else given.task
+    without_marks(labels, targets, given.missing, task)
+    y, known = target_values(labels, targets, task)
+    order = time_values(table, times).argsort(kind="stable") if times and not given.cuts else None
+    remedy = f" If that column is no signal, leave it out with {option('ignore')}."
+    values = read_readings(table, signals, given.missing, remedy=remedy, notes=file.notes)
+    if missing := int(np.isnan(values).sum()):
+        file.notes.append(f"Found {counted(missing, 'cell')} without a reading.")
+    samples = _samples(table, columns, values, y=y, known=known, group=group, order=order)
+    return SampleTable(table, columns, samples, y, group, ignored)
+
+
+def read_like(path: Path, fitted: SampleTable, given: SampleOptions) -> SampleTable:
+    """Another table of the same columns and task, such as one to test on."""
+    columns = fitted.columns
+    file = open_table(path, given.reading, [*columns.names, *columns.targets])
+    targets = [] if given.labels else file.find(columns.targets)
+    group, columns = file.find_if_there(given.group), columns.cut_as_in(file)
+    marks = [*filter(None, [group]), *(columns.cutting.names if columns.cutting else ())]
+    labels = table = file.whole([*targets, *marks])
+    if given.labels:
+        labels, targets = read_labels(given.labels, table, given.targets, given.reading)
+    without_marks(labels, targets, given.missing, fitted.task)
+    values = read_readings(table, columns.find_in(file), given.missing)
+    y, known = target_values(labels, targets, fitted.task)
+    samples = _samples(table, columns, values, y=y, known=known, group=group, order=None)
+    return SampleTable(table, columns, samples, y, group)
+
+
+def _times_and_signals(
+    table: Table, times: list[str], taken: list[str], given: SampleOptions
+) -> tuple[list[str], list[str]]:
+    """Times are looked for only if the samples are cut from the rows, or put in order."""
+    if steps := step_columns(table, taken) if given.cuts else []:
+        table.file.notes.append(f"Left out {quoted(steps)}: the steps of time.")
+    if given.cuts or given.in_time_order:
+        times = times or steps[:1] or time_columns(table, taken, needed=given.in_time_order)
+    if times:
+        table.file.notes.append(f"Time goes by {quoted(times)}.")
+    return times, signal_columns(table, [*taken, *steps, *times])
+
+
+def _samples(
+    table: Table,
+    columns: Columns,
+    values: Array,
+    *,
+    y: Array,
+    known: Array,
+    group: str | None,
+    order: Array | None,
+) -> TableSamples:
+    """`y` is each row's target, if it is `known`. `order` is that of time, for rows."""
+    notes, groups = table.file.notes, group_names(table, group) if group else None
+    if cutting := columns.cutting:
+        cuts = cut(table, cutting, notes)
+        if cutting.window:
+            cuts, y = window_targets(cuts, y, known, notes)
+        else:
+            cuts, y = trial_targets(cuts, y, known, table, str(cutting.trial))
+        if not len(cuts):
+            raise ValueError(f"Expected trials with a target in {table.file.path}; found none.")
+        groups = None if groups is None else groups[cuts.order[cuts.starts]]
+        return TableSamples(
+            cuts.gather(values, columns.channels), y, cuts.rows(table), groups, cuts
+        )
+    whole = TableSamples(values, y, table.frame.index.to_numpy(), groups)
+    if lacking := int((~known).sum()):
+        notes.append(f"Left out {counted(lacking, 'row')} of {table.file.path} without a target.")
+    elif order is None:
+        return whole
+    kept = np.flatnonzero(known) if order is None else order[known[order]]
+    return TableSamples(
+        values[kept], y[kept], whole.rows[kept], None if groups is None else groups[kept]
+    )

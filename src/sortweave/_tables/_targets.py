@@ -1,0 +1,168 @@
+"""What to predict: from columns of the table or from a file of its own, as classes or numbers."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from sortweave._io import (
+    MISSING,
+    Options,
+    Table,
+    either_number,
+    kind_of,
+    looks_numeric,
+    open_table,
+    parse_number,
+)
+from sortweave._names import positions_of
+from sortweave._tables._cutting import Cuts
+from sortweave._tasks import CLASSIFICATION, REGRESSION
+from sortweave._wording import counted, quoted
+from sortweave.graphs import Array
+
+MOST_NUMBERED_CLASSES = 20
+
+
+def read_labels(
+    path: Path, table: Table, wanted: Sequence[str], options: Options
+) -> tuple[Table, list[str]]:
+    """The file's rows in the table's order, and its target columns."""
+    options = Options(encoding=options.encoding, decimal=options.decimal)
+    file = open_table(path, options, wanted)
+    if len(file.names) == 1 and kind_of(path) in ("text", "excel"):
+        # A lone column of words has a header only if it has a row to spare.
+        file = open_table(path, replace(options, header_row=0))
+        rows = file.whole(file.names).frame.index
+        if len(rows) == len(table) + 1:
+            file = open_table(path, replace(options, header_row=int(rows[0])))
+    labels = file.whole(file.names)
+    keys = [name for name in file.names if name not in file.unnamed]
+    shared = dict(zip(keys, positions_of(keys, table.file.names), strict=True))
+    keys = [k for k in keys if shared[k] is not None and file.has_header and table.file.has_header]
+    targets = [
+        name for name in file.names if name not in file.unnamed and name not in keys
+    ] or file.names
+    if wanted and (file.has_header or len(file.names) > len(wanted)):
+        targets = file.find(wanted)
+    elif len(targets) > 1 and file.has_header:
+        raise ValueError(f"{path} has the columns {quoted(targets)}. Choose with --target.")
+    table.file.notes += file.notes
+    for key in (key for key in keys if key not in targets):
+        ours, theirs = table.texts(table.file.names[shared[key] or 0]), pd.Index(labels.texts(key))
+        if np.array_equal(ours, theirs):
+            continue
+        if not theirs.is_unique or (rows := theirs.get_indexer(ours)).min() < 0:
+            raise ValueError(
+                f"Column {key!r} is in both {table.file.path} and {path}, so it must pair their "
+                "rows; found values that are repeated or not in both. Correct them, or rename the "
+                "column."
+            )
+        table.file.notes.append(f"Matched the rows of {path} by {key!r}.")
+        return Table(file, labels.frame.iloc[rows]), targets
+    if len(labels) != len(table):
+        raise ValueError(
+            f"{path} must have a label for each of the {len(table):,} rows of {table.file.path}; "
+            f"found {len(labels):,}."
+        )
+    return labels, targets
+
+
+def guess_task(table: Table, names: Sequence[str]) -> str:
+    """Words are classes, and so are a few whole numbers. Other numbers are amounts."""
+    if len(names) > 1:
+        return REGRESSION
+    texts = table.texts(names[0])
+    cells = set(texts) - set(MISSING)
+    numeric = [cell for cell in cells if looks_numeric(cell)]
+    if 2 * len(numeric) <= len(cells) or any(re.match(r"0\d", cell) for cell in numeric):
+        return CLASSIFICATION
+    whole = all(re.fullmatch(r"[+-]?\d+([.,]0+)?", cell) for cell in numeric)
+    few = len(cells) <= min(MOST_NUMBERED_CLASSES, max(2, len(texts) / 2))
+    return CLASSIFICATION if (whole and few) or len(cells) <= 2 else REGRESSION
+
+
+def target_values(table: Table, names: Sequence[str], task: str) -> tuple[Array, Array]:
+    """Labels (rows,) or amounts (rows, targets), and which rows have them."""
+    if task == REGRESSION:
+        amounts = table.numbers(names, " For classes, use --task classification.")
+        return amounts, np.isnan(amounts).sum(1) == 0
+    if len(names) > 1:
+        raise ValueError(f"Classification takes one --target; found {quoted(names)}.")
+    labels = _one_encoding(table.texts(names[0]))
+    cells = set(labels)
+    # Beside numbers or truth values, NA is a gap. Among words it may be a name, such as Namibia's.
+    gaps = (
+        {"", *MISSING}
+        if all(parse_number(cell, ".") is not None for cell in cells)
+        and len(cells - set(MISSING)) > 1
+        else {""}
+    )
+    return labels, ~np.isin(labels, list(gaps))
+
+
+def _one_encoding(labels: Array) -> Array:
+    """An accent may be one character or two. The first way that a label is written stands."""
+    codes, written = pd.factorize(labels)
+    firsts: dict[str, str] = {}
+    same = [firsts.setdefault(unicodedata.normalize("NFC", label), label) for label in written]
+    return np.array(same, dtype=object)[codes]
+
+
+def without_marks(table: Table, names: Sequence[str], marks: Sequence[str], task: str) -> None:
+    """Empties the targets that --missing names. As classes, -1, 0 and 1 are no marks."""
+    if task == CLASSIFICATION:
+        marks = [mark for mark in marks if either_number(mark) not in (-1, 0, 1)]
+    numbers = list(map(either_number, marks))
+    for name in names if marks else ():
+        texts = table.texts(name)
+        marked = [each for each in set(texts) if each in marks or either_number(each) in numbers]
+        table.frame[name] = table.frame[name].mask(np.isin(texts, marked))
+
+
+def window_targets(cuts: Cuts, y: Array, known: Array, notes: list[str]) -> tuple[Cuts, Array]:
+    """The windows that have a target, and theirs: the one label, or the last row's amounts."""
+    y, known = y[cuts.order], known[cuts.order]
+    kept, lack = known[cuts.ends], "without a target in the last row"
+    if y.ndim == 1:
+        runs = np.concatenate([[0], np.cumsum(y[1:] != y[:-1])])
+        kept, lack = (
+            kept & (runs[cuts.starts] == runs[cuts.ends]),
+            "whose label changes or is missing",
+        )
+    if not kept.any():
+        raise ValueError(
+            f"Expected windows with one target; found only {counted(len(cuts), 'window')} {lack}. "
+            "Use a shorter --window, or give every row its target."
+        )
+    if not kept.all():
+        notes.append(f"Left out {int((~kept).sum()):,} of {counted(len(cuts), 'window')} {lack}.")
+    return cuts[kept], y[cuts.ends[kept]]
+
+
+def trial_targets(
+    cuts: Cuts, y: Array, known: Array, table: Table, column: str
+) -> tuple[Cuts, Array]:
+    """The trials that have a target, which one of their rows is enough to give, and theirs."""
+    telling = known[cuts.order]
+    rows, trials = cuts.order[telling], cuts.recordings.repeat(cuts.lengths)[telling]
+    same = np.diff(trials) == 0
+    differs = (y[rows[1:]] != y[rows[:-1]]).any(tuple(range(1, y.ndim)))
+    if (changes := same & differs).any():
+        before, after = rows[changes.argmax() :][:2]
+        was, now = (quoted(np.ravel(y[row]).tolist()) for row in (before, after))
+        raise ValueError(
+            f"A trial must have one label; found that {column!r} {table.texts(column)[after]} "
+            f"changes from {was} to {now} in row {table.frame.index[after]} of {table.file.path}. "
+            "Correct it, number the parts as trials of their own, or cut them with --window."
+        )
+    labelled, firsts = np.unique(trials, return_index=True)
+    if lacking := len(cuts) - len(labelled):
+        table.file.notes.append(
+            f"Left out {counted(lacking, 'trial')} of {table.file.path} without a target."
+        )
+    return cuts[labelled], y[rows[firsts]]

@@ -1,0 +1,127 @@
+"""Forecasts and filled series as tables in the layout of the user's own."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sortweave._io import as_written
+from sortweave._tables._series import SeriesTable, sensor_places
+from sortweave.graphs import Array
+
+_DIGITS = 6  # of a column's spread; the networks compute about seven
+
+
+def forecast_table(
+    series: SeriesTable, point: pd.DataFrame, quantiles: Mapping[float, Any]
+) -> pd.DataFrame:
+    """The forecasts first, then the same columns for each quantile but the median."""
+    places = series.frame.columns.get_indexer(point.columns)
+    sources, sensors = (
+        np.array(each, dtype=object)[places] for each in (series.sources, series.sensors)
+    )
+    levels = {"": point} | {
+        f"_q{level:g}": each for level, each in quantiles.items() if level != 0.5
+    }
+    spread = series.frame.iloc[:, places]
+    parts = [pd.DataFrame({point.index.name: time_texts(point.index)})]
+    if series.columns.sensor:
+        names = list(dict.fromkeys(sensors))
+        parts = [parts[0].merge(pd.DataFrame({series.columns.sensor: names}), "cross")]
+        sources = sources[:: len(names)]
+    for ending, forecast in levels.items():
+        values = _rounded(forecast.to_numpy(), spread)
+        if series.columns.sensor:
+            values = (
+                values.reshape(len(values), len(sources), -1)
+                .swapaxes(1, 2)
+                .reshape(-1, len(sources))
+            )
+        parts.append(pd.DataFrame(values, columns=sources + ending))
+    return pd.concat(parts, axis=1)
+
+
+def time_texts(times: pd.Index) -> Array:
+    return (
+        times.astype(str).to_numpy(object)
+        if isinstance(times, pd.DatetimeIndex)
+        else times.to_numpy()
+    )
+
+
+def _rounded(values: Array, like: pd.DataFrame) -> Array:
+    """The values without the digits that mean nothing beside the spreads of these columns."""
+    spreads = like.std().where(lambda each: each > 0, like.abs().max()).fillna(1).to_numpy()
+    scale = 10.0 ** np.clip(_DIGITS - np.floor(np.log10(np.where(spreads > 0, spreads, 1))), 0, 300)
+    return np.rint(values * scale) / scale + 0
+
+
+def filled_table(series: SeriesTable, filled: pd.DataFrame) -> pd.DataFrame:
+    """The user's cells as they were written, and numbers in the gaps.
+
+    `filled` has the rows of the series' frame, and then any that are to be added.
+    """
+    file, sensor = series.table.file, series.columns.sensor
+    written = file.whole(file.names)
+    kept = written.frame.index.get_indexer(series.table.frame.index)
+    cells = {name: written.texts(name)[kept] for name in file.names}
+    rows, places, sensors = series.rows, np.zeros(len(kept), int), [""]
+    if sensor:
+        places, sensors = sensor_places(cells[sensor])
+    absent = np.ones((len(filled), len(sensors)), bool)
+    absent[rows, places] = False
+    new_rows, new_places = absent.nonzero()
+    cells = {name: np.append(each, [""] * len(new_rows)) for name, each in cells.items()}
+    rows, places = np.append(rows, new_rows), np.append(places, new_places)
+    if sensor:
+        cells[sensor][len(kept) :] = np.array(sensors, dtype=object)[new_places]
+    gaps = series.frame.reindex(filled.index).isna().to_numpy()
+    values, all_rows = _rounded(filled.to_numpy(), series.frame), np.arange(len(rows))
+    for column in range(0, len(series.sources), len(sensors)):
+        name, at = series.sources[column], (rows, column + places)
+        if file.decimal == ",":  # the output has decimal points, so these cannot stay as written
+            cells[name][: len(kept)] = list(
+                map(as_written, series.frame.to_numpy()[at[0][: len(kept)], at[1][: len(kept)]])
+            )
+        found = all_rows[gaps[at] & ~np.isnan(values[at])]
+        cells[name][found] = list(map(repr, values[at][found].tolist()))
+    table = pd.DataFrame(_with_times(series, cells, filled.index, rows))
+    if len(new_rows):
+        table = table.iloc[np.lexsort([places, filled.index.argsort().argsort()[rows]])]
+    return table.set_axis([_heading(series, name) for name in table.columns], axis=1)
+
+
+def _with_times(
+    series: SeriesTable, cells: dict[str, Array], index: pd.Index, rows: Array
+) -> dict[str, Array]:
+    """Added rows copy the time from another row. If some have none to copy, all are rewritten."""
+    if len(index) > len(series.frame):
+        rewritten = {series.times[0]: time_texts(index)[rows]}
+        return {
+            name: each for name, each in cells.items() if name not in series.times[1:]
+        } | rewritten
+    first = np.unique(series.rows, return_index=True)[1]
+    for name in series.times:
+        cells[name][len(series.rows) :] = cells[name][first[rows[len(series.rows) :]]]
+    return cells
+
+
+def _heading(series: SeriesTable, name: str) -> str:
+    file = series.table.file
+    shared = (written for written, later in file.repeated.items() if name in later)
+    return "" if name in file.unnamed else next(shared, name)
+
+
+def filled_cells(series: SeriesTable, filled: pd.DataFrame) -> pd.DataFrame:
+    """A row for each cell that was filled."""
+    rows, columns = (
+        (series.frame.reindex(filled.index).isna() & filled.notna()).to_numpy().nonzero()
+    )
+    record = {"time": time_texts(filled.index)[rows]}
+    record["sensor"] = np.array(series.sensors, dtype=object)[columns]
+    if filled.columns.nlevels > 1:
+        record["channel"] = filled.columns.get_level_values(0)[columns]
+    return pd.DataFrame(
+        record | {"value": _rounded(filled.to_numpy(), series.frame)[rows, columns]}
+    )

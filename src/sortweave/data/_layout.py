@@ -1,0 +1,147 @@
+"""What a series' columns mean: from them to (rows, channels, sensors), and back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from sortweave._names import Nodes, check_distinct, match_nodes
+from sortweave._tables import Key
+from sortweave._wording import quoted
+from sortweave.data._clock import Clock
+from sortweave.data._input_series import InputSeries, column_name
+from sortweave.data._timeline import Timeline
+from sortweave.graphs import Array
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What the columns of the fitted series mean. Its fields are part of the stored format."""
+
+    keys: list[Key]
+    named: bool
+    targets: list[str]
+    past: list[str]
+    known: list[str]
+
+    @classmethod
+    def of(cls, given: InputSeries, past: Any = None, known: Any = None) -> Self:
+        flat = not any(channel for channel, _ in given.keys)
+        offered = list(dict.fromkeys(sensor if flat else channel for channel, sensor in given.keys))
+        past = _found("past_covariates", past, offered)
+        known = _found("future_covariates", known, offered)
+        check_distinct([*past, *known], "The covariates")
+        covariates = {*past, *known}
+        keys = [(s, "") if flat and s in covariates else (c, s) for c, s in given.keys]
+        targets = list(dict.fromkeys(c for c, _ in keys if c not in covariates))
+        if not targets:
+            raise ValueError("The series needs a sensor beside its covariates; found none.")
+        if not flat and (loose := [c for c, s in keys if not s and c not in covariates]):
+            raise ValueError(
+                f"Each column needs a sensor; found none for {quoted(loose)}. Name it among the "
+                "covariates, or drop it."
+            )
+        return cls(keys, given.named, targets, past, known)
+
+    @cached_property
+    def sensors(self) -> list[str]:
+        return list(dict.fromkeys(s for channel, s in self.keys if channel in self.targets))
+
+    @property
+    def channels(self) -> list[str]:
+        return [*self.targets, *self.past, *self.known]
+
+    @cached_property
+    def cells(self) -> Array:
+        """The place of each channel and sensor among the keys, or -1."""
+        place = {tuple(key): i for i, key in enumerate(self.keys)}
+        return np.array(
+            [
+                [place.get((c, s), place.get((c, ""), -1)) for s in self.sensors]
+                for c in self.channels
+            ]
+        )
+
+    def target_columns(self, given: InputSeries) -> Array:
+        """The columns of a given series that are no covariates, in its order."""
+        places = self.places(given)[: len(self.targets)]
+        return np.sort(places[places >= 0])
+
+    def names(self, where: Array) -> list[str]:
+        """The names of the columns at these places of (channels, sensors)."""
+        return [column_name(self.keys[i]) for i in self.cells[: len(where)][where] if i >= 0]
+
+    def places(self, given: InputSeries) -> Array:
+        """The column of each channel and sensor in a given series, or -1."""
+        return np.array([*self.columns(given), -1])[self.cells]
+
+    def columns(self, given: InputSeries) -> list[int]:
+        """Where each of the fitted columns stands in a given series."""
+        match = match_nodes(
+            nodes_of("the fitted columns", self.keys, self.named),
+            nodes_of("these columns", given.keys, given.named),
+            " For a sensor without readings, add a column of NaN.",
+        )
+        if match.spare:
+            raise ValueError(
+                f"The model was not fitted on {quoted(match.spare)}. Drop such columns, or fit "
+                "a model with them."
+            )
+        return match.places
+
+    def known_values(self, future: InputSeries) -> Array:
+        """The known covariates as (rows, channels, sensors), with or without other columns."""
+        own = [i for i, (channel, _) in enumerate(self.keys) if channel in self.known]
+        columns = np.full(len(self.keys) + 1, -1)
+        if len(future.keys) == len(self.keys) and not (future.named and self.named):
+            columns[own] = own
+        else:
+            columns[own] = match_nodes(
+                nodes_of("the future covariates", [self.keys[i] for i in own], self.named),
+                nodes_of("the columns of future", future.keys, future.named),
+            ).places
+        return gathered(future.matrix, columns[self.cells[-len(self.known) :]])
+
+
+class Readings(NamedTuple):
+    """A user's series with a row for every step of time."""
+
+    given: InputSeries
+    places: Array
+    timeline: Timeline
+    values: Array  # (steps, channels, sensors), in the user's units
+
+    @classmethod
+    def of(cls, given: InputSeries, layout: Layout, clock: Clock | None = None) -> Self:
+        places, timeline = layout.places(given), Timeline.of(given.index, clock)
+        values = np.full((timeline.size, *places.shape), np.nan)
+        values[timeline.steps] = gathered(given.matrix, places)
+        return cls(given, places, timeline, values)
+
+
+def nodes_of(what: str, keys: Sequence[Key], named: bool) -> Nodes:
+    return Nodes(what, list(map(column_name, keys)) if named else None, len(keys))
+
+
+def _found(option: str, names: Any, offered: list[str]) -> list[str]:
+    wanted = [] if names is None else [str(each) for each in np.atleast_1d(names)]
+    match = match_nodes(
+        Nodes.named(option, wanted), Nodes.named("the columns or channels", offered)
+    )
+    return [offered[place] for place in match.places]
+
+
+def gathered(matrix: Array, places: Array) -> Array:
+    """The matrix as (rows, channels, sensors), with NaN where no column stands."""
+    values = matrix[:, places]
+    values[:, places < 0] = np.nan
+    return values
+
+
+def scattered(values: Array, places: Array) -> tuple[Array, Array]:
+    """The first channels as a matrix again, and the columns that it has, in their order."""
+    places = places[: values.shape[1]].ravel()
+    order = places.argsort()[(places < 0).sum() :]
+    return values.reshape(len(values), -1)[:, order], places[order]

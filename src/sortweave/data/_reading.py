@@ -1,0 +1,76 @@
+"""A series from a user's file."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sortweave._notes import notify
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Names = str | Sequence[str] | None
+
+
+def read_series(
+    path: str | os.PathLike[str],
+    *,
+    time: Names = None,
+    timezone: str | None = None,
+    sensor: str | None = None,
+    value: Names = None,
+    channels: Names = None,
+    past: Names = None,
+    known: Names = None,
+    ignore: Names = None,
+    missing: str | float | Sequence[str | float] | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    header_row: int | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+) -> "pd.DataFrame":
+    """Read a wide or a long table as `sortweave forecast` does, into a frame for the estimators.
+
+    The frame has a row for each time, in their order, and a column for each sensor. With several
+    channels its columns have two levels, channel and sensor. What a reader should know, such as
+    columns that were left out, comes as a warning. The arguments are the command's flags.
+
+    Args:
+        path: The file. Its content tells its format.
+        time: The column of times, or several, such as a date and a time. By default it is found.
+        timezone: The zone of local times, such as "Europe/Paris".
+        sensor: The column that names the sensors of a long table. By default it is found.
+        value: The columns of readings. By default they are all the others.
+        channels: Such as ["flow", "speed"], for the columns `a_flow` and `a_speed`.
+        past, known: The covariates, which belong to no sensor and in which 0 is never missing.
+        ignore: The columns to leave out.
+        missing: The values or words that stand for a missing reading.
+        separator, decimal, header_row, sheet, encoding: These settle a file that is ambiguous.
+    """
+    from sortweave._io import Options
+    from sortweave._tables import SeriesColumns, read_series_table
+
+    columns = SeriesColumns(
+        time=_texts(time),
+        timezone=timezone,
+        sensor=sensor,
+        values=_texts(value),
+        channels=[name.strip() for names in _texts(channels) for name in names.split(",")],
+        past=_texts(past),
+        known=_texts(known),
+        ignored=_texts(ignore),
+        missing=_texts(missing),
+    )
+    options = Options(separator, decimal, header_row, sheet, encoding)
+    table = read_series_table(Path(path).expanduser(), columns, options)
+    for note in table.notes:
+        notify(note)
+    return table.frame.sort_index(kind="stable")
+
+
+def _texts(given: str | float | Sequence[str | float] | None) -> list[str]:
+    if given is None:
+        return []
+    return [str(given)] if isinstance(given, str | int | float) else list(map(str, given))

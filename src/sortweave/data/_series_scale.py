@@ -1,0 +1,77 @@
+"""Bringing the readings of a series to a common scale."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sortweave.data._scaling import Scaling
+from sortweave.graphs import Array
+
+# Sensors share a channel's unit, so that an error counts alike everywhere, unless their spreads
+# differ by more than this factor.
+_MOST_SPREAD_RATIO = 3
+_LEAST_SKEW = 1.0
+_ROOT_SHIFT = 0.01  # keeps the root's slope finite at zero
+
+
+class Scale(NamedTuple):
+    """Each is (channels, sensors). The fields are part of the stored format."""
+
+    center: Tensor
+    unit: Tensor
+    varies: Tensor
+    empty: Tensor
+    positive: Tensor  # no reading of its channel was below 0
+    skewed: Tensor  # positive, with a long upper tail, as counts and concentrations have
+
+    @classmethod
+    def of(cls, values: Array) -> Self:
+        mean, std = scaling = Scaling.of([values])
+        varies, counts = np.isfinite(std), (~np.isnan(values)).sum(0)
+        skews = (scaling.apply(values, np.float32) ** 3).sum(0) / counts.clip(1)
+        shared = _medians(std, varies, 1)
+        unit = np.where(
+            varies, shared.clip(std / _MOST_SPREAD_RATIO, std * _MOST_SPREAD_RATIO), shared
+        )
+        center = np.where(counts > 0, mean, _medians(mean, counts > 0, 0))
+        positive = np.broadcast_to(~(values < 0).any((0, 2), keepdims=True).squeeze(0), mean.shape)
+        # Far from 0, the root would only flatten the signal.
+        near_zero = _medians(mean / unit, varies, 0) < _MOST_SPREAD_RATIO
+        skewed = positive & near_zero & (_medians(skews, varies, 0) > _LEAST_SKEW)
+        return cls(*map(torch.tensor, (center, unit, varies, counts == 0, positive, skewed)))
+
+    def of_channels(self, count: int) -> Self:
+        return type(self)(*(each[:count] for each in self))
+
+    def apply(self, values: Array) -> Tensor:
+        scaled = torch.from_numpy(values - self.center.numpy())
+        return scaled.div_(self.unit).float().contiguous()
+
+    def undo(self, scaled: Tensor) -> Tensor:
+        return scaled * self.unit + self.center
+
+    def warp(self, scaled: Tensor) -> Tensor:
+        """The square root of skewed channels, under which peaks and calm times vary alike."""
+        if not self.skewed.any():
+            return scaled
+        zero = self._zero
+        root = (scaled - zero).abs().sqrt().copysign(scaled - zero)
+        return torch.where(self.skewed, 2 * (root - zero.abs().sqrt()), scaled)
+
+    def unwarp(self, warped: Tensor) -> Tensor:
+        root = warped / 2 + self._zero.abs().sqrt()
+        return torch.where(self.skewed, root * root.abs() + self._zero, warped)
+
+    @property
+    def _zero(self) -> Tensor:
+        return (-self.center / self.unit - _ROOT_SHIFT).float()
+
+
+def _medians(values: Array, counted: Array, default: float) -> Array:
+    """Over each channel's sensors, as a column."""
+    rows = zip(values, counted, strict=True)
+    return np.array(
+        [[np.median(row[kept]) if kept.any() else default] for row, kept in rows], float
+    )

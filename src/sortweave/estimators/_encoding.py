@@ -1,0 +1,172 @@
+"""What a model learns about a series before it trains, and the series in those terms."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sortweave._notes import notify
+from sortweave._wording import option, quoted
+from sortweave.data import (
+    Clock,
+    InputSeries,
+    Layout,
+    Readings,
+    Scale,
+    Timeline,
+    find_season,
+    periods_of,
+)
+from sortweave.estimators._graphs import given_graph
+from sortweave.estimators._neighbors import Neighbors
+from sortweave.graphs import Array
+
+_MOST_MEAN_DEGREE = 32
+_OPENING_ROWS = 4
+_HARMONICS = (1, 2)
+_BATCH_NODES = 2**14  # of all samples together, when nothing is trained
+
+
+@dataclass(frozen=True)
+class Encoding:
+    layout: Layout
+    clock: Clock
+    season: int | None
+    periods: list[float]
+    scale: Scale
+    neighbors: Neighbors
+    # A few scaled rows and the first one's tick. They show whether a series that counts its rows
+    # from 0 began where the fitted one did.
+    opening: Tensor
+    opening_tick: int
+
+    @classmethod
+    def of(
+        cls, readings: Readings, layout: Layout, graph: Any, neighbors: int, season: int | None
+    ) -> Self:
+        """A `season` of 0 means none."""
+        timeline, targets = readings.timeline, len(layout.targets)
+        scale = Scale.of(readings.values)
+        scaled = scale.apply(readings.values)
+        signals = scale.warp(scaled)[:, :targets].masked_fill(~scale.varies[:targets], torch.nan)
+        _check_signals(layout, scale.of_channels(targets))
+        names = layout.sensors if layout.named else None
+        graph = None if graph is None else given_graph(graph, len(layout.sensors), names)
+        dense = graph is not None and graph.num_edges > _MOST_MEAN_DEGREE * graph.num_nodes
+        if dense:
+            notify(
+                f"The graph has {graph.num_edges // graph.num_nodes} edges a sensor. Kept the "
+                f"{neighbors} of each that correlate best; `neighbors` sets how many."
+            )
+        if season and season >= timeline.size:
+            raise ValueError(
+                f"A season of {season} rows needs more rows than that to fit on; found "
+                f"{timeline.size}. Give more rows, or a season of 0 for none."
+            )
+        if season is None:
+            season = find_season(signals.flatten(1).numpy(), timeline.clock)
+        periods = [] if season == 0 else periods_of(season, timeline.clock, timeline.size)
+        first = int(live_steps(signals)[0])
+        return cls(
+            layout=layout,
+            clock=timeline.clock,
+            season=season or None,
+            periods=periods,
+            scale=scale,
+            neighbors=Neighbors.of(signals, graph, neighbors if dense or graph is None else None),
+            opening=scaled[first : first + _OPENING_ROWS].clone(),
+            opening_tick=timeline.first + first,
+        )
+
+    def read(self, series: Any, what: str) -> Readings:
+        return Readings.of(InputSeries.of(series, what), self.layout, self.clock)
+
+    def signals(self, readings: Readings, ahead: Array | None = None) -> "Signals":
+        """`ahead` are the rows that follow, with the covariates that are known in advance."""
+        values = readings.values if ahead is None else np.concatenate([readings.values, ahead])
+        scaled, timeline = self.scale.apply(values), readings.timeline
+        ticks = self.clock.local_ticks(timeline.first + np.arange(len(scaled)))
+        turns = np.outer(ticks, [k / period for period in self.periods for k in _HARMONICS]) % 1
+        phases = np.concatenate([np.sin(2 * np.pi * turns), np.cos(2 * np.pi * turns)], 1)
+        if self.periods and not self._tells_phase(scaled, timeline):
+            notify(
+                "These rows have no times and do not begin as the fitted ones did, so their place "
+                "in the season is unknown and is not used. Number them on from the fitted rows, "
+                f"with {option('index')}."
+            )
+            phases[:] = 0
+        return Signals(self, scaled, torch.from_numpy(phases).float())
+
+    def _tells_phase(self, scaled: Tensor, timeline: Timeline) -> bool:
+        if self.clock.dated or timeline.times(0, 1)[0] != 0:
+            return True
+        start = self.opening_tick - timeline.first
+        rows = scaled[max(start, 0) : max(start + len(self.opening), 0)]
+        if rows.shape != self.opening.shape:
+            return False
+        both = ~(rows + self.opening).isnan()
+        return bool(both.any()) and torch.allclose(rows[both], self.opening[both], atol=1e-3)
+
+    @property
+    def batch_steps(self) -> int:
+        return max(1, _BATCH_NODES // len(self.layout.sensors))
+
+    @cached_property
+    def target_scale(self) -> Scale:
+        return self.scale.of_channels(len(self.layout.targets))
+
+    def in_units(self, scaled: Tensor, history: Array) -> Tensor:
+        """Estimates of the targets. What never was negative stays so, and a sensor that has no
+        reading at all gets the mean of its neighbours."""
+        scale, history = self.target_scale, history[:, : len(self.layout.targets)]
+        values = scale.undo(scaled)
+        positive = scale.positive & torch.from_numpy(~(history < 0).any((0, 2)))[:, None]
+        values = torch.where(positive, values.clamp(0), values)
+        if (silent := scale.empty & torch.from_numpy(np.isnan(history).all(0))).any():
+            others = values.masked_fill(silent, torch.nan)
+            near = self.neighbors.mean(others, weighted=False)
+            stand_in = torch.where(near.isnan(), others.nanmean(-1, keepdim=True), near)
+            values = torch.where(silent & ~stand_in.isnan(), stand_in, values)
+        return values
+
+
+@dataclass(frozen=True)
+class Signals:
+    """A series as models read it."""
+
+    encoding: Encoding
+    values: Tensor  # (steps, channels, sensors), scaled; NaN is missing
+    phases: Tensor  # (steps, sines)
+
+    @cached_property
+    def targets(self) -> Tensor:
+        """The channels to predict, without the sensors that never varied in training."""
+        varies = self.encoding.target_scale.varies
+        values = self.values[:, : len(varies)]
+        return values if varies.all() else values.masked_fill(~varies, torch.nan)
+
+    def phase_features(self, steps: Tensor) -> Tensor:
+        """The phases as (steps, sines, sensors)."""
+        return self.phases[steps, :, None].expand(-1, -1, self.values.shape[2])
+
+
+def live_steps(values: Tensor) -> Tensor:
+    """The steps that have any reading."""
+    return (~values.isnan()).flatten(1).any(1).nonzero()[:, 0]
+
+
+def _check_signals(layout: Layout, scale: Scale) -> None:
+    if not scale.varies.any():
+        raise ValueError(
+            "Expected a sensor whose readings vary; found that all are empty or constant. Check "
+            "the columns, and the value that means missing."
+        )
+    if empty := layout.names(scale.empty.numpy()):
+        notify(f"No reading of {quoted(empty)}, so the neighbours' mean stands in for it.")
+    if constant := layout.names((~scale.varies & ~scale.empty).numpy()):
+        notify(
+            f"The readings of {quoted(constant)} never vary, so they are carried on as they are."
+        )

@@ -1,0 +1,360 @@
+"""The forecaster."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sortweave._checks import check_flag, check_int, check_number, check_positive
+from sortweave._notes import notify
+from sortweave._placement import cpu_by_default
+from sortweave._tasks import pooled_errors
+from sortweave.data import InputSeries, Layout, Readings, Split, WindowSplit, scattered
+from sortweave.estimators._base import seed_of
+from sortweave.estimators._blend import blended, fit_offsets, fit_weights
+from sortweave.estimators._encoding import live_steps
+from sortweave.estimators._forecast_input import check_history, rows_ahead
+from sortweave.estimators._history import History, spread_evenly
+from sortweave.estimators._ridge import LinearForecast, without_rows
+from sortweave.estimators._rolling import RollingForecast
+from sortweave.estimators._series_base import (
+    GRAPH_ARGUMENT,
+    NETWORK_ARGUMENTS,
+    SeriesEstimator,
+    absolute_error,
+    masked_mean,
+)
+from sortweave.estimators._series_network import SeriesNet
+from sortweave.graphs import Array
+from sortweave.training import EarlyStopping
+
+PARTS = ("network", "ridge regression", "season earlier", "seasonal mean")
+_DEFAULT_QUANTILES = (0.1, 0.5, 0.9)
+_USUAL_WINDOW, _LONGEST_DEFAULT_WINDOW, _SHORT_SEASON = 12, 48, 24
+_PATIENT_STEPS = 100
+_MOST_VALIDATION_CELLS = 2**19
+
+
+class Forecast(NamedTuple):
+    """A forecast in the user's units."""
+
+    point: Tensor  # (origins, horizon, channels, sensors)
+    quantiles: Tensor  # with the levels as a first axis
+
+
+class ReceptiveGraphForecaster(SeriesEstimator):
+    __doc__ = f"""Forecast the next rows of a series on a graph, with quantiles.
+
+    A few networks of receptive graph layers each hold out another stretch of the latest rows. Those
+    rows decide when each stops, how the networks are blended with ridge regression and simple
+    seasonal forecasts, and how wide the quantiles lie.
+
+    Args:
+        {GRAPH_ARGUMENT}
+        horizon: The rows to forecast.
+        window: The rows that a network reads. By default from 12 to 48, as the horizon grows.
+        season: The rows after which the series repeats; 0 for none. By default it is found.
+        quantiles: The levels for `predict_quantiles`. By default 0.1, 0.5 and 0.9.
+        past_covariates: Columns, or channels, that are read and not forecast.
+        future_covariates: The same, for those that are known in advance. See `predict`.
+        members: The networks to average.
+        blend: If false, the forecast is the networks' alone.
+        max_epochs: The most that each trains.
+        validation_fraction: The rows that each holds out. It grows to a season, or twice the
+            horizon, while that is at most a fifth of them.
+        {NETWORK_ARGUMENTS}
+
+    Attributes:
+        graph_, window_, season_: As given, or as found.
+        blend_: For each part of the blend by name, its weights as (horizon, channels).
+        networks_: The torch modules. The names of their parts may change.
+        history_: For each epoch, a dict of `member`, `epoch`, `loss` and `validation_loss`.
+
+    Shapes:
+        A series is a frame of (times, sensors) whose index holds the times, or an array of that
+        or of (times, channels, sensors). A frame with channels has columns of two levels, channel
+        and sensor. NaN is a missing reading, and so is every reading of an absent time.
+    """
+
+    def __init__(
+        self,
+        graph: Any = None,
+        *,
+        horizon: int = 1,
+        window: int | None = None,
+        season: int | None = None,
+        quantiles: Sequence[float] | None = None,
+        past_covariates: Sequence[str | int] | None = None,
+        future_covariates: Sequence[str | int] | None = None,
+        members: int = 3,
+        blend: bool = True,
+        max_epochs: int = 60,
+        validation_fraction: float = 0.125,
+        neighbors: int = 9,
+        layer: str = "learned",
+        maps: int = 32,
+        blocks: int = 2,
+        kernel_size: int = 4,
+        owa_features: int = 0,
+        dropout: float = 0.0,
+        learning_rate: float = 6e-3,
+        weight_decay: float = 0.01,
+        batch_size: int = 32,
+        device: str = "cpu",
+        deterministic: bool = True,
+        verbose: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        self.graph = graph
+        self.horizon = horizon
+        self.window = window
+        self.season = season
+        self.quantiles = quantiles
+        self.past_covariates = past_covariates
+        self.future_covariates = future_covariates
+        self.members = members
+        self.blend = blend
+        self.max_epochs = max_epochs
+        self.validation_fraction = validation_fraction
+        self.neighbors = neighbors
+        self.layer = layer
+        self.maps = maps
+        self.blocks = blocks
+        self.kernel_size = kernel_size
+        self.owa_features = owa_features
+        self.dropout = dropout
+        self.learning_rate = learning_rate
+        self.weight_decay = weight_decay
+        self.batch_size = batch_size
+        self.device = device
+        self.deterministic = deterministic
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def _check_options(self, for_trials: bool = False) -> None:
+        super()._check_options()
+        check_int("horizon", self.horizon)
+        check_flag("blend", self.blend)
+        check_positive("validation_fraction", self.validation_fraction, 0.5)
+        _levels(self.quantiles)
+
+    @cpu_by_default()
+    def fit(self, series: Any, y: None = None) -> Self:
+        """Learn from all the rows of a series. `y` is not used."""
+        self._check_options()
+        given = InputSeries.of(series, "The series")
+        layout = Layout.of(given, self.past_covariates, self.future_covariates)
+        rows = int((~np.isnan(given.matrix)).any(1).sum())
+        if rows < fewest_rows(self):
+            raise ValueError(
+                f"A horizon of {self.horizon} needs at least {fewest_rows(self)} rows with "
+                f"readings; found {rows}. Give more rows, or a shorter horizon or window."
+            )
+        self.__dict__.pop("networks_", None)  # a fit that fails must not leave half of each
+        readings = Readings.of(given, layout)
+        signals = self._encode(readings, layout).signals(readings)
+        self.window_ = int(self.window or self._default_window(rows))
+        history = History(signals, self.window_, int(self.horizon), hindsight=True)
+        origins = history.training_origins()
+        self._levels, self.history_, seed = _levels(self.quantiles), [], seed_of(self.random_state)
+        networks, held_out = [], []
+        for member, fold in enumerate(self._folds(history)):
+            inside = (origins >= fold.start) & (origins < fold.stop)
+            cells = _MOST_VALIDATION_CELLS // (history.horizon * signals.targets[0].numel())
+            training, validation = origins[~inside], spread_evenly(origins[inside], max(cells, 32))
+            if not len(training) or not len(validation):
+                raise ValueError(
+                    f"Expected readings that follow others within the window of {self.window_} "
+                    "rows; found too few. Resample the series to longer steps, or widen the window."
+                )
+            networks.append(
+                self._member(history, training, validation, fold, seed=seed + member, member=member)
+            )
+            linear = LinearForecast.fit(history, training, fold)
+            parts, spreads = self._parts(history, validation, networks[-1:], linear)
+            truth = without_rows(history.truth(validation), validation, fold, inside=False)
+            held_out.append((parts.transpose(0, 1), spreads, truth))
+        self._linear = LinearForecast.fit(history, origins)
+        self._calibrate(*map(torch.cat, zip(*held_out, strict=True)))
+        self.networks_ = networks
+        return self
+
+    def _default_window(self, rows: int) -> int:
+        season = self.season_ if self.season_ and self.season_ <= _SHORT_SEASON else 0
+        wanted = min(max(_USUAL_WINDOW, self.horizon, season), _LONGEST_DEFAULT_WINDOW)
+        return min(wanted, max(4, (rows - 2 * (self.horizon + 2)) // 3))
+
+    def _folds(self, history: History) -> list[range]:
+        """The latest stretches, side by side; in a short series they overlap."""
+        live = live_steps(history.signals.targets).tolist()
+        rows = len(live)
+        wanted = min(max(self.season_ or 0, 2 * history.horizon), rows // 5)
+        size = min(max(round(self.validation_fraction * rows), wanted, history.horizon + 2), rows)
+        earliest = min(
+            max(rows - self.members * size, history.window + history.horizon), rows - size
+        )
+        starts = np.linspace(rows - size, earliest, self.members).astype(int)
+        return [range(live[start], live[start + size - 1] + 1) for start in starts]
+
+    def _member(
+        self,
+        history: History,
+        training: Tensor,
+        validation: Tensor,
+        fold: range,
+        *,
+        seed: int,
+        member: int,
+    ) -> SeriesNet:
+        def samples(origins: Tensor, training: bool) -> Split:
+            x, base = history.network_inputs(origins, training)
+            truth = without_rows(history.truth(origins), origins, fold, inside=training)
+            return Split(x, (self._encoding.target_scale.warp(truth) - base).flatten(1, 2))
+
+        splits = {
+            "train": WindowSplit(training, partial(samples, training=True)),
+            "validation": WindowSplit(validation, partial(samples, training=False)),
+        }
+        patience = math.ceil(_PATIENT_STEPS / math.ceil(len(training) / self.batch_size))
+        stopping = EarlyStopping(int(np.clip(patience, 2, 15)), min_gain=3e-4)
+        return self._trained(
+            splits,
+            _loss,
+            spreads=True,
+            schedule={"epochs": int(self.max_epochs)},
+            stopping=stopping,
+            seed=seed,
+            member=member,
+        )
+
+    @torch.no_grad()
+    def _parts(
+        self,
+        history: History,
+        origins: Tensor,
+        networks: Sequence[SeriesNet],
+        linear: LinearForecast,
+    ) -> tuple[Tensor, Tensor]:
+        """The forecasts to blend, in the order of PARTS, and the warped errors to expect."""
+        found = []
+        for some in origins.split(self._encoding.batch_steps):
+            x, base = history.network_inputs(some)
+            outputs = self._outputs(networks, x)
+            change, log_spread = outputs.unflatten(1, (2, history.horizon, -1)).unbind(1)
+            parts = [self._encoding.target_scale.unwarp(base + change)]
+            if self.blend:
+                parts.append(linear.predict(history, some))
+                parts += (
+                    [history.season_earlier(some), history.seasonal_mean(some)]
+                    if self.season_
+                    else []
+                )
+            found.append((torch.stack(parts), log_spread.clamp(-8, 4).exp()))
+        return torch.cat([parts for parts, _ in found], 1), torch.cat([each for _, each in found])
+
+    def _calibrate(self, parts: Tensor, spreads: Tensor, truth: Tensor) -> None:
+        parts, warp = parts.transpose(0, 1), self._encoding.target_scale.warp
+        cells = _MOST_VALIDATION_CELLS // truth[0].numel()
+        some = spread_evenly(torch.arange(len(truth)), max(cells, 32))
+        self._weights = fit_weights(parts[:, some], truth[some])
+        point, spreads = self._blended(parts, spreads)
+        self._offsets = fit_offsets((warp(truth) - warp(point)) / spreads, self._levels)
+
+    def _blended(self, parts: Tensor, spreads: Tensor) -> tuple[Tensor, Tensor]:
+        """The spreads are the networks', so they grow where the blend departs from those."""
+        point, warp = blended(parts, self._weights), self._encoding.target_scale.warp
+        return point, spreads.hypot(warp(point) - warp(parts[0]))
+
+    @property
+    def blend_(self) -> dict[str, Array]:
+        return dict(zip(PARTS, self._weights.numpy(), strict=False))
+
+    def predict(self, history: Any, future: Any = None) -> Any:
+        """The `horizon` rows after the last of `history`; a frame with their times if it is one.
+
+        `history` needs a window of rows, and serves best with a few seasons. `future` has the
+        covariates that are known in advance, for the rows to forecast.
+        """
+        return self._predict(history, future)[0]
+
+    def predict_quantiles(self, history: Any, future: Any = None) -> dict[float, Any]:
+        """The same rows for each quantile. They never cross, and the median is `predict`'s."""
+        return self._predict(history, future)[1]
+
+    def score(self, series: Any, y: None = None) -> float:
+        """Minus the mean absolute error of forecasts within a series, so that higher is better.
+
+        Its first window of rows is only read, and each later row is an origin. Give it rows that
+        the model was not fitted on. Several channels each count in their standard deviations.
+        """
+        rolling = RollingForecast(self, series)
+        origins = rolling.origins(self.window_)
+        point = rolling.forecast(origins).point.numpy()
+        return -float(np.nanmean(pooled_errors(point, rolling.truth(origins))))
+
+    @cpu_by_default()
+    def _predict(self, series: Any, future: Any) -> tuple[Any, dict[float, Any]]:
+        readings = self._read(series, "The history")
+        horizon, size = self._weights.shape[1], readings.timeline.size
+        layout = self._encoding.layout
+        check_history(readings, layout, self.window_)
+        if size < (self.season_ or 0) and self._weights[2:].sum(0).mean() > 0.2:
+            notify(
+                f"The history is shorter than the season of {self.season_} rows, so the forecast "
+                "does without earlier seasons. Give a longer one for a better forecast."
+            )
+        signals = self._encoding.signals(readings, rows_ahead(readings, layout, future, horizon))
+        history = History(signals, self.window_, horizon)
+        point, quantiles = self._forecast(history, torch.tensor([size]), readings.values)
+        times = readings.timeline.times(size, size + horizon)
+
+        def shaped(values: Tensor) -> Any:
+            return readings.given.with_rows(*scattered(values[0].numpy(), readings.places), times)
+
+        return shaped(point), dict(zip(self._levels, map(shaped, quantiles), strict=True))
+
+    def _forecast(self, history: History, origins: Tensor, earlier: Array) -> Forecast:
+        """`earlier` has the rows before the first origin."""
+        scale = self._encoding.target_scale
+        point, spreads = self._blended(*self._parts(history, origins, self.networks_, self._linear))
+        shifts = spreads * self._offsets[:, None, :, :, None]
+        # Adding a difference keeps the median exact, and rounding from crossing it.
+        moves = scale.unwarp(scale.warp(point) + shifts) - scale.unwarp(scale.warp(point))
+        found = torch.cat([point[None], point + moves])
+        found = torch.where(scale.varies | scale.empty, found, history.last_value(origins))
+        found = self._encoding.in_units(found, earlier)
+        return Forecast(found[0], found[1:])
+
+
+def fewest_rows(model: ReceptiveGraphForecaster) -> int:
+    """A window, and then a horizon to train on and one to validate, with a little to spare."""
+    return (model.window or 4) + 2 * (model.horizon + 2)
+
+
+def next_rows(
+    model: ReceptiveGraphForecaster, history: Any, future: Any
+) -> tuple[Any, dict[float, Any]]:
+    """What `predict` and `predict_quantiles` give, from one pass."""
+    return model._predict(history, future)
+
+
+def _levels(quantiles: Any) -> list[float]:
+    given = _DEFAULT_QUANTILES if quantiles is None else np.atleast_1d(quantiles).tolist()
+    levels = sorted({check_number("Each quantile", each) for each in given})
+    if not levels or not all(0 < level < 1 for level in levels):
+        raise ValueError(
+            f"quantiles must lie between 0 and 1, as in (0.1, 0.5, 0.9); found {quantiles!r}."
+        )
+    return levels
+
+
+def _loss(outputs: Tensor, y: Tensor) -> Tensor:
+    """The absolute error. Laplace's likelihood trains the spreads, adding nothing to the value."""
+    change, log_spread = outputs.chunk(2, 1)
+    error, log_spread = (change.detach() - y.nan_to_num()).abs(), log_spread.clamp(-8, 4)
+    surprise = masked_mean(error * (-log_spread).exp() + log_spread, y)
+    return absolute_error(change, y) + surprise - surprise.detach()

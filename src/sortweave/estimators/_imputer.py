@@ -1,0 +1,219 @@
+"""The imputer."""
+
+import math
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+import torch
+from sklearn import get_config
+from sklearn.base import TransformerMixin
+from torch import Tensor
+
+from sortweave._checks import check_fraction
+from sortweave._placement import cpu_by_default
+from sortweave._tasks import pooled_errors
+from sortweave.data import (
+    InputSeries,
+    Layout,
+    Readings,
+    Split,
+    WindowSplit,
+    gathered,
+    interpolated,
+    readings_to_hide,
+    scattered,
+)
+from sortweave.estimators._base import seed_of
+from sortweave.estimators._context import Context
+from sortweave.estimators._series_base import (
+    GRAPH_ARGUMENT,
+    NETWORK_ARGUMENTS,
+    SeriesEstimator,
+    absolute_error,
+)
+from sortweave.graphs import Array
+from sortweave.training import EarlyStopping
+
+_FEWEST_ROWS = 10
+_USUAL_WINDOW = 13
+# Of all batches together. More sensors teach as much in fewer steps.
+_TRAINING_CELLS, _FEWEST_STEPS = 7_000_000, 1_500
+_VALIDATION_STRETCHES = 8
+
+
+class ReceptiveGraphImputer(TransformerMixin, SeriesEstimator):
+    __doc__ = f"""Fill the gaps of a series, from both sides in time and from the neighbours.
+
+    A network of receptive graph layers corrects a linear interpolation. It learns from readings
+    that it hides from itself, in the pattern of the series' own gaps.
+
+    Args:
+        {GRAPH_ARGUMENT}
+        window: The rows that the network reads, with the one to fill in their middle. By default
+            13. It also sees the ends of a gap that lie up to 24 rows further out.
+        season: The rows after which the series repeats; 0 for none. By default it is found.
+        members: The networks to average.
+        max_epochs: The most that each trains. A large series takes fewer.
+        validation_fraction: The rows that choose the epoch to keep. With 0 it is the last.
+        {NETWORK_ARGUMENTS}
+
+    Attributes:
+        graph_, window_, season_: As given, or as found.
+        networks_: The torch modules. The names of their parts may change.
+        history_: For each epoch, a dict of `member`, `epoch`, `loss` and `validation_loss`.
+
+    Shapes:
+        As for `ReceptiveGraphForecaster`.
+    """
+
+    def __init__(
+        self,
+        graph: Any = None,
+        *,
+        window: int | None = None,
+        season: int | None = None,
+        members: int = 1,
+        max_epochs: int = 60,
+        validation_fraction: float = 0.05,
+        neighbors: int = 16,
+        layer: str = "learned",
+        maps: int = 48,
+        blocks: int = 3,
+        kernel_size: int = 3,
+        owa_features: int = 0,
+        dropout: float = 0.0,
+        learning_rate: float = 3e-3,
+        weight_decay: float = 0.01,
+        batch_size: int = 32,
+        device: str = "cpu",
+        deterministic: bool = True,
+        verbose: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        self.graph = graph
+        self.window = window
+        self.season = season
+        self.members = members
+        self.max_epochs = max_epochs
+        self.validation_fraction = validation_fraction
+        self.neighbors = neighbors
+        self.layer = layer
+        self.maps = maps
+        self.blocks = blocks
+        self.kernel_size = kernel_size
+        self.owa_features = owa_features
+        self.dropout = dropout
+        self.learning_rate = learning_rate
+        self.weight_decay = weight_decay
+        self.batch_size = batch_size
+        self.device = device
+        self.deterministic = deterministic
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def _check_options(self, for_trials: bool = False) -> None:
+        super()._check_options()
+        check_fraction("validation_fraction", self.validation_fraction)
+
+    @cpu_by_default()
+    def fit(self, series: Any, y: None = None) -> Self:
+        """Learn from the readings of a series. `y` is not used."""
+        self._check_options()
+        given = InputSeries.of(series, "The series")
+        if (rows := int((~np.isnan(given.matrix)).any(1).sum())) < _FEWEST_ROWS:
+            raise ValueError(
+                f"Filling needs at least {_FEWEST_ROWS} rows with readings to learn from; found "
+                f"{rows}. Give more rows."
+            )
+        self.__dict__.pop("networks_", None)  # a fit that fails must not leave half of each
+        readings = Readings.of(given, layout := Layout.of(given))
+        self.window_, self.history_ = int(self.window or _USUAL_WINDOW), []
+        context = Context(self._encode(readings, layout).signals(readings), self.window_)
+        splits = self._splits(context)
+        steps = max(_FEWEST_STEPS, _TRAINING_CELLS / len(layout.sensors) / self.batch_size)
+        epochs = min(math.ceil(steps * self.batch_size / splits["train"].size), self.max_epochs)
+        schedule = {"epochs": int(epochs), "schedule": "one_cycle"}
+        stopping, seed = EarlyStopping(epochs), seed_of(self.random_state)
+        self.networks_ = [
+            self._trained(
+                splits,
+                absolute_error,
+                spreads=False,
+                schedule=schedule,
+                stopping=stopping,
+                seed=seed + member,
+                member=member,
+            )
+            for member in range(self.members)
+        ]
+        return self
+
+    def _splits(self, context: Context) -> dict[str, WindowSplit]:
+        def samples(steps: Tensor, training: bool) -> Split:
+            x = context.around(steps)
+            with torch.random.fork_rng([], enabled=not training):
+                if not training:  # every epoch is judged on the same gaps
+                    torch.default_generator.manual_seed(int(steps[0]))
+                hidden = context.gaps_like_real(len(steps))
+            inputs, base = context.network_inputs(x.masked_fill(hidden, torch.nan), steps, training)
+            middle = x.shape[1] // 2
+            return Split(inputs, (x[:, middle] - base).masked_fill(~hidden[:, middle], torch.nan))
+
+        live = context.live
+        place = (torch.arange(len(live)) * _VALIDATION_STRETCHES % len(live)) / len(live)
+        held = place > 1 - self.validation_fraction
+        splits = {"train": WindowSplit(live[~held], partial(samples, training=True))}
+        if held.sum() >= _FEWEST_ROWS:
+            splits["validation"] = WindowSplit(live[held], partial(samples, training=False))
+        return splits
+
+    def transform(self, series: Any) -> Any:
+        """The same table with its gaps filled, and with every reading as it was."""
+        readings = self._read(series, "The series")
+        steps = readings.timeline.steps
+        matrix, _ = scattered(self._filled(readings, steps)[steps], readings.places)
+        filled = readings.given.with_gaps_from(matrix)
+        output = getattr(self, "_sklearn_output_config", {}).get("transform")
+        if (output or get_config()["transform_output"]) == "default":
+            return filled
+        # scikit-learn names the columns by their places, so they must be in the fitted order.
+        columns = self._encoding.layout.columns(readings.given)
+        if isinstance(filled, np.ndarray):
+            return filled.reshape(len(filled), -1)[:, columns]
+        return filled.iloc[:, columns]
+
+    def score(self, series: Any, y: None = None) -> float:
+        """Minus the mean absolute error on readings that it hides, so that higher is better.
+
+        They are hidden in copies of the series' own gaps, the same for every model. Give it rows
+        that the model was not fitted on. Several channels each count in their standard deviations.
+        """
+        given = InputSeries.of(series, "The series")
+        hidden = readings_to_hide(given.matrix, seed=0)
+        shown = self._read(given.with_values(np.where(hidden, np.nan, given.matrix)), "The series")
+        steps = shown.timeline.steps
+        filled = self._filled(shown, steps[hidden.any(1)])[steps]
+        truth = gathered(np.where(hidden, given.matrix, np.nan), shown.places)
+        return -float(np.nanmean(pooled_errors(filled, truth)))
+
+    @cpu_by_default()
+    @torch.no_grad()
+    def _filled(self, readings: Readings, wanted: Array) -> Array:
+        """The series as (steps, channels, sensors), with estimates in the wanted steps' gaps."""
+        signals, scale = self._encoding.signals(readings), self._encoding.scale
+        context, estimates = Context(signals, self.window_), torch.zeros_like(signals.values)
+        steps = torch.from_numpy(wanted)
+        steps = steps[signals.values.isnan().flatten(1).any(1)[steps]]
+        for some in filter(len, steps.split(max(1, self._encoding.batch_steps // 8))):
+            x, base = context.network_inputs(context.around(some), some)
+            estimates[some] = scale.unwarp(base + self._outputs(self.networks_, x))
+        if (plain := ~scale.varies).any():
+            estimates[:, plain] = interpolated(signals.values[None, :, plain]).values[0]
+        estimates = torch.where(signals.values.isnan(), estimates, signals.values)
+        return self._encoding.in_units(estimates, readings.values).numpy()
+
+
+def filled_at(model: ReceptiveGraphImputer, readings: Readings, steps: Array) -> Array:
+    """A series as (steps, channels, sensors), of which only these steps are filled."""
+    return model._filled(readings, steps)

@@ -1,1 +1,0 @@
-"""Forecasting a series on a graph, and filling its gaps."""

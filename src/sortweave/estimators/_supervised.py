@@ -1,0 +1,310 @@
+"""What the classifier and the regressor share."""
+
+import math
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from sklearn.base import is_classifier
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from torch import Tensor
+
+from sortweave._checks import (
+    check_choice,
+    check_fraction,
+    check_int,
+)
+from sortweave._placement import cpu_by_default, moved
+from sortweave._tasks import Task
+from sortweave.data import (
+    NUMBERS,
+    InputSamples,
+    Split,
+    as_table,
+    as_trials,
+    described,
+    hold_out,
+    shape_of,
+    warn_of_outliers,
+)
+from sortweave.estimators._base import NetworkEstimator, seed_of
+from sortweave.estimators._encoder import Encoded, Encoder
+from sortweave.estimators._graphs import graph_for, steps_as_rows
+from sortweave.estimators._network import DeepSignalNet, SignalNet
+from sortweave.estimators._procedure import Design, Procedure, rows_at_once
+from sortweave.estimators._scaler import Scaler
+from sortweave.estimators._trial_network import TrialNet, stride_for, within_trials
+from sortweave.graphs import Array, Graph, knn, subgraph
+
+ARGUMENTS = """
+    Args:
+        graph: A `Graph`, an adjacency matrix, or a graph from NetworkX or PyTorch Geometric.
+            Named nodes are matched to a data frame's columns, and self-loops are added. None
+            infers it from the training rows, or for MNE's `Epochs` takes it from their montage.
+        network: "shallow" is one graph layer and two dense ones. "deep" is a `GraphResNet` of up to
+            three stages, whose graph is inferred by `graphs.infer`.
+        encoding: "standard" gives the network each standardised reading. "bins" adds where it
+            lies among its column's quantiles, which makes thresholds easy to learn. "auto" trains
+            both, and keeps the bins if they are clearly better on the validation rows.
+        neighbors: For the shallow network's inferred graph, each node's sources, itself included:
+            those with the largest absolute correlation, or the nearest in a montage.
+        channels: The values at each node in a two-dimensional X, one channel after another.
+        maps: The output channels of the first graph layer. Each later stage doubles them.
+        owa_features: Append this many ordered averages of the maps.
+        hidden: The width of the shallow network's dense layer.
+        dropout, learning_rate, weight_decay: For training, by AdamW.
+        batch_size: By default from 32 to 512, growing with the rows.
+        max_epochs: The most that it trains.
+        validation_fraction: The fraction of the rows that decides when to stop. 0 uses every row
+            and every epoch.
+        validation_split: "random", or "time" for the last rows. `fit(X, y, groups=...)` holds out
+            whole groups instead.
+        device: "cpu", "cuda", "cuda:N" or "auto", for training. The fitted model is on the CPU.
+        deterministic: If false, a GPU may use faster kernels that do not repeat bit for bit.
+        verbose: Report each epoch on standard error.
+        random_state: Fixes the split, the weights and the batches.{more}
+
+    Attributes:
+        graph_: The graph on the columns.
+        encoding_: "standard" or "bins".
+        network_: The torch module, from scaled input of shape (rows, channels, nodes), or trials,
+            for `plots` and for gradients. The names of its parts may change.
+        history_: For each epoch, a dict of `epoch`, `loss` and `validation_loss`.
+
+    Shapes:
+        X is (rows, nodes), (rows, channels x nodes) or (rows, channels, nodes). Each column is
+        standardised by the training rows, and wild readings are clipped, with a warning. NaN is a
+        missing reading. If the training rows have none, it stands for their mean.
+
+        Trials are (trials, channels, times, nodes), a list of (channels, times, nodes) of any
+        lengths, or MNE's `Epochs`. They have a network of their own, which trains on all of them
+        for a fixed number of steps, with a rate that peaks at three times `learning_rate`. So
+        `network`, `encoding`, `hidden` and the validation arguments are for rows alone.
+    """
+
+
+class GraphEstimator(NetworkEstimator):
+    _rate: float | None = None
+
+    def __init__(
+        self,
+        graph: Any = None,
+        *,
+        network: str = "shallow",
+        encoding: str = "auto",
+        neighbors: int = 9,
+        channels: int = 1,
+        maps: int = 16,
+        owa_features: int = 0,
+        hidden: int = 128,
+        dropout: float = 0.5,
+        learning_rate: float = 1e-3,
+        weight_decay: float = 0.1,
+        batch_size: int | None = None,
+        max_epochs: int = 200,
+        validation_fraction: float = 0.15,
+        validation_split: str = "random",
+        device: str = "cpu",
+        deterministic: bool = True,
+        verbose: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        self.graph = graph
+        self.network = network
+        self.encoding = encoding
+        self.neighbors = neighbors
+        self.channels = channels
+        self.maps = maps
+        self.owa_features = owa_features
+        self.hidden = hidden
+        self.dropout = dropout
+        self.learning_rate = learning_rate
+        self.weight_decay = weight_decay
+        self.batch_size = batch_size
+        self.max_epochs = max_epochs
+        self.validation_fraction = validation_fraction
+        self.validation_split = validation_split
+        self.device = device
+        self.deterministic = deterministic
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def _check_options(self, for_trials: bool = False) -> None:
+        super()._check_options()
+        check_int("channels", self.channels)
+        check_int("hidden", self.hidden)
+        check_int("batch_size", 1 if self.batch_size is None else self.batch_size)
+        check_fraction("validation_fraction", self.validation_fraction)
+        check_choice("network", self.network, ("shallow", "deep"))
+        check_choice("encoding", self.encoding, ("auto", "standard", "bins"))
+        check_choice("validation_split", self.validation_split, ("random", "time"))
+        if for_trials and (self.network != "shallow" or self.encoding == "bins"):
+            raise ValueError(
+                f"Trials have one network and one encoding; found network={self.network!r} and "
+                f"encoding={self.encoding!r}. Leave both out."
+            )
+
+    def _checked(self, X: Any, y: Any, **options: Any) -> tuple[InputSamples, Array]:
+        trials = as_trials(X)
+        self._check_options(for_trials=bool(trials))
+        options |= {"ensure_min_samples": 2, **NUMBERS}
+        if trials:
+            x, y = validate_data(self, trials.values, y, allow_nd=True, **options)
+            if np.isnan(x).all():
+                raise ValueError(f"The trials must have readings; found none in shape {x.shape}.")
+            self._shape: tuple[int, int] = x.shape[1::2]
+            self.n_features_in_ = math.prod(self._shape)
+            return replace(trials, values=x), y
+        x, y = validate_data(self, as_table(X), y, **options)
+        rows = described(X, x)
+        channels = rows.channels if rows.channels > 1 or len(shape_of(X)) == 3 else self.channels
+        if x.shape[1] % channels:
+            raise ValueError(
+                f"X must have the same columns for each of {channels} channels; found {x.shape[1]} "
+                "in all."
+            )
+        self._shape = (channels, x.shape[1] // channels)
+        return rows, y
+
+    @cpu_by_default()
+    def _fit(self, inputs: InputSamples, y: Array, groups: Any) -> None:
+        """`y` holds class numbers or amounts. What decides when to stop shapes nothing else."""
+        if groups is not None and np.shape(groups) != (len(y),):
+            raise ValueError(f"groups must have shape ({len(y)},); found {np.shape(groups)}.")
+        seed, x, of_trials = seed_of(self.random_state), inputs.values, inputs.of_trials
+        rows = {"train": np.arange(len(y))} if of_trials else self._split(y, groups, seed)
+        task, targets = self._task(y, rows["train"])
+        self._scaler = Scaler.of(x if of_trials else x[rows["train"]])
+        warn_of_outliers(inputs, self._scaler.ranges, fitting=True)
+        signals = self._scaled(x, np.float32, keep_gaps=True)
+        splits = {name: Split(signals, targets).rows(each) for name, each in rows.items()}
+        del signals
+        procedure = Procedure(self, replace(task, metrics=()), seed)
+        self._rate = inputs.rate
+        if of_trials:
+            self.graph_ = self._graph_of_trials(inputs, splits["train"].x)
+            within = within_trials(splits["train"].x)
+            gaps = bool((splits["train"].x.isnan() & within).any())
+            self._design = Design(0, gaps, stride_for(int(within.sum(2).median())))
+            network, self.history_ = procedure.on_trials(self._design, splits["train"])
+        else:
+            names = inputs.nodes or (inputs.columns if self._shape[0] == 1 else None)
+            self.graph_ = self._graph_for(splits["train"].x.nan_to_num().numpy(), names)
+            self._design, network, self.history_ = procedure.on_rows(splits)
+        # In float64, a row's prediction does not depend on the rows beside it.
+        self.network_: Any = network.cpu().double().eval()
+
+    @property
+    def encoding_(self) -> str:
+        return "bins" if self._design.bins else "standard"
+
+    def _task(self, y: Array, training_rows: Array) -> tuple[Task, Tensor]:
+        """The task, and `y` as its loss takes it."""
+        raise NotImplementedError
+
+    def _graph_for(self, signals: Array, names: list[str] | None) -> Graph | None:
+        return graph_for(
+            self.graph, signals, names, None if self.network == "deep" else self.neighbors
+        )
+
+    def _graph_of_trials(self, trials: InputSamples, signals: Tensor) -> Graph | None:
+        names = trials.nodes
+        if self.graph is None and trials.positions is not None:
+            graph = knn(trials.positions, self.neighbors)
+            return subgraph(graph, np.arange(graph.num_nodes), names)
+        return self._graph_for(np.nan_to_num(steps_as_rows(signals.numpy())), names)
+
+    def _network(self, design: Design, outputs: int, **stages: Any) -> torch.nn.Module:
+        """`stages` are a saved deep network's graphs and kernel sizes."""
+        sizes: dict[str, Any] = {
+            "outputs": outputs,
+            "maps": self.maps,
+            "dropout": self.dropout,
+            "owa_features": self.owa_features,
+        }
+        if design.stride and self.graph_ is not None:
+            return TrialNet(
+                self.graph_,
+                self._shape,
+                stride=design.stride,
+                flags_gaps=design.flags_gaps,
+                **sizes,
+            )
+        encoder = Encoder(self._shape, design.bins, design.flags_gaps)
+        network: torch.nn.Module
+        if self.network == "deep" and self.graph_ is not None:
+            stages = {"graph": self.graph_, **stages}
+            network = DeepSignalNet(encoder.output_shape, **sizes, **stages)
+        else:
+            network = SignalNet(self.graph_, encoder.output_shape, hidden=self.hidden, **sizes)
+        return network if design == Design() else Encoded(encoder, network)
+
+    def _split(self, y: Array, groups: Any, seed: int) -> dict[str, Array]:
+        if not self.validation_fraction:
+            return {"train": np.arange(len(y))}
+        classes = y if is_classifier(self) else None
+        rows = hold_out(
+            len(y), self.validation_fraction, self.validation_split, seed, classes, groups
+        )
+        return dict(zip(("train", "validation"), rows, strict=True))
+
+    def _scaled(self, x: Array, dtype: Any, keep_gaps: bool) -> Tensor:
+        scaled = torch.from_numpy(self._scaler.apply(x, dtype, keep_gaps))
+        return scaled if x.ndim == 4 else scaled.unflatten(1, self._shape)
+
+    def _new_inputs(self, X: Any) -> InputSamples:
+        """X, once it is seen to be like that of training."""
+        check_is_fitted(self, "network_")
+        trials, of_trials = as_trials(X, with_bads=True), "trials of (channels, times, nodes)"
+        if trials and not self._design.stride:
+            raise ValueError(f"X must be rows, as in training; found {of_trials}.")
+        if self._design.stride and not trials:
+            raise ValueError(f"X must be {of_trials}, as in training; found rows.")
+        if trials:
+            names = self.graph_.names if self.graph_ else None
+            x = check_array(trials.matched(names, self._rate), allow_nd=True, **NUMBERS)
+            self._check_shape(x.shape[1::2])
+            return replace(trials, values=x, nodes=list(names) if names else None)
+        if len(shape := shape_of(X)) == 3:
+            self._check_shape(shape[1:])
+        table = as_table(X, text_names=hasattr(self, "feature_names_in_"))
+        return described(X, validate_data(self, table, reset=False, **NUMBERS))
+
+    def _check_shape(self, shape: tuple[int, ...]) -> None:
+        if shape != self._shape:
+            raise ValueError(f"X must have {self._shape} channels and nodes; found {shape}.")
+
+    def _network_input(self, inputs: InputSamples, dtype: Any) -> Tensor:
+        keep_gaps = inputs.of_trials or self._design.flags_gaps
+        return self._scaled(inputs.values, dtype, keep_gaps)
+
+    @torch.no_grad()
+    @cpu_by_default()
+    def _outputs(self, X: Any) -> Tensor:
+        inputs = self._new_inputs(X)
+        warn_of_outliers(inputs, self._scaler.ranges, fitting=False)
+        x = self._network_input(inputs, np.float64)
+        parts, weight = x.split(rows_at_once(x)), next(self.network_.eval().parameters())
+        return torch.cat(
+            [self.network_(moved(part, weight.device, weight.dtype)).cpu() for part in parts]
+        )
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_scaling" in state:  # a pickle from before there were encodings
+            scaler = Scaler.assuming_ranges(state["_scaling"])
+            state = {"_scaler": scaler, "_design": Design(), **state}
+        super().__setstate__({"encoding": "standard", **state})
+
+
+class InputShape(NamedTuple):
+    """What a fitted classifier or regressor takes."""
+
+    channels: int
+    of_trials: bool
+    tells_gaps: bool  # if not, a missing reading counts as the training mean
+
+
+def input_shape(estimator: GraphEstimator) -> InputShape:
+    design = estimator._design
+    return InputShape(estimator._shape[0], bool(design.stride), design.flags_gaps)

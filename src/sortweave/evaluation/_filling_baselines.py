@@ -1,0 +1,86 @@
+"""The ways of filling gaps that the network must beat."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import torch
+from sklearn.base import clone
+from torch import Tensor
+
+from sortweave.data import Readings, gathered, interpolated
+from sortweave.estimators import Encoding
+from sortweave.evaluation._baselines import as_matrix
+from sortweave.graphs import Array
+
+NAMES = ("linear interpolation", "neighbours' mean")
+
+
+class FillingBaseline(ABC):
+    def fit(self, training: Readings) -> Self:
+        return self
+
+    @abstractmethod
+    def transform(self, readings: Readings) -> Array:
+        """The series' own rows as (rows, channels, sensors), filled in the user's units."""
+
+
+def built_in_baselines(encoding: Encoding) -> dict[str, FillingBaseline]:
+    return {
+        "linear interpolation": Interpolation(encoding),
+        "neighbours' mean": NeighborsMean(encoding),
+    }
+
+
+def users_baseline(model: Any) -> FillingBaseline:
+    if not isinstance(model, type) and hasattr(model, "fit") and hasattr(model, "transform"):
+        return Transformer(model)
+    if isinstance(model, type) or not callable(model):
+        raise TypeError(
+            "must be a transformer such as KNNImputer(), or a function f(series) that returns the "
+            f"filled series; found {model!r}."
+        )
+    return Function(model)
+
+
+@dataclass
+class Interpolation(FillingBaseline):
+    encoding: Encoding
+
+    def transform(self, readings: Readings) -> Array:
+        filled = self.filled(self.encoding.scale.apply(readings.values))
+        return self.encoding.in_units(filled, readings.values).numpy()[readings.timeline.steps]
+
+    def filled(self, scaled: Tensor) -> Tensor:
+        return torch.cat([interpolated(part[None]).values[0] for part in scaled.split(64, 2)], 2)
+
+
+class NeighborsMean(Interpolation):
+    """Where no neighbour has a reading, it interpolates."""
+
+    def filled(self, scaled: Tensor) -> Tensor:
+        near = self.encoding.neighbors.mean(scaled, weighted=False)
+        return torch.where(near.isnan(), super().filled(scaled), near)
+
+
+@dataclass
+class Function(FillingBaseline):
+    function: Callable[[Any], Any]
+
+    def transform(self, readings: Readings) -> Array:
+        series = readings.given.source
+        return gathered(as_matrix(self.function(series.copy()), series), readings.places)
+
+
+@dataclass
+class Transformer(FillingBaseline):
+    model: Any
+
+    def fit(self, training: Readings) -> Self:
+        self._fitted = clone(self.model, safe=False)
+        self._fitted.fit(training.given.source.copy())
+        return self
+
+    def transform(self, readings: Readings) -> Array:
+        return Function(self._fitted.transform).transform(readings)

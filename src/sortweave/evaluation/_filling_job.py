@@ -1,0 +1,98 @@
+"""Evaluating an imputer: readings are hidden before it is fitted, and it then estimates them."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from sortweave._notes import collected_notes
+from sortweave._wording import counted
+from sortweave.data import InputSeries, Layout, Timeline, as_times, gathered, readings_to_hide
+from sortweave.estimators import check_options, encoding_of, filled_at
+from sortweave.evaluation._baselines import Baselines, as_matrix
+from sortweave.evaluation._filling_baselines import (
+    NAMES,
+    FillingBaseline,
+    Interpolation,
+    built_in_baselines,
+    users_baseline,
+)
+from sortweave.evaluation._filling_findings import FillingFindings
+from sortweave.evaluation._intervals import SerialUnits
+from sortweave.evaluation._job import Job, Request
+from sortweave.evaluation._scores import OURS
+from sortweave.evaluation._series_findings import series_summary
+from sortweave.evaluation._series_scoring import SeriesScoring
+from sortweave.graphs import Array
+
+
+class FillingJob(Job):
+    noun = "an imputer"
+    options = ("test",)
+
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        check_options(request.estimator)
+        self._baselines = Baselines(request.baselines, NAMES, users_baseline)
+        self._given, _ = _in_time_order(request.X, "The series")
+        given, seed = self._given, request.estimator.random_state
+        self.summary = series_summary(given, Layout.of(given), Timeline.of(given.index))
+        if request.test is None:
+            hidden = readings_to_hide(given.matrix, seed)
+            self._truth = np.where(hidden, given.matrix, np.nan)
+            self._training = self._shown = given.with_values(np.where(hidden, np.nan, given.matrix))
+        else:
+            self._training = given.source
+            self._shown, self._truth = _own_test(request.test)
+
+    def run(self) -> FillingFindings:
+        request, model = self._request, self._request.estimator
+        kept = model.fit(self._training)
+        if request.refit and request.test is None:
+            with collected_notes(quiet=True):  # the first fit has made them
+                kept = clone(model).fit(self._given.source)
+        encoding = encoding_of(model)
+        training, shown = (encoding.read(x, "The series") for x in (self._training, self._shown))
+        truth, steps = gathered(self._truth, shown.places), shown.timeline.steps
+        scored = ~np.isnan(self._truth).all(1)
+        line = Interpolation(encoding).transform(shown)
+
+        def fills(name: str, baseline: FillingBaseline) -> Array:
+            found = baseline.fit(training).transform(shown)
+            return self._baselines.completed(name, found, truth, line)
+
+        estimates = {OURS: filled_at(model, shown, steps[scored])[steps]}
+        estimates |= self._baselines.predictions(built_in_baselines(encoding), fills, model.verbose)
+        units = SerialUnits(f"{counted(int(scored.sum()), 'row')} with hidden readings")
+        return FillingFindings(
+            estimator=kept,
+            scoring=SeriesScoring(truth, encoding.layout.targets, units),
+            estimates=estimates,
+            quantiles={},
+            summary=self.summary,
+            cautions=self._baselines.cautions,
+            whole=encoding.read(self._given.source, "The series"),
+            shown=shown,
+            hid_them=request.test is None,
+        )
+
+
+def _in_time_order(series: Any, what: str) -> tuple[InputSeries, Array]:
+    """The sorted series, and the order of its rows."""
+    given = InputSeries.of(series, what)
+    order = as_times(given.index).argsort(kind="stable")
+    return InputSeries.of(given.take(order), what), order
+
+
+def _own_test(test: Any) -> tuple[Any, Array]:
+    """The series to fill, and a matrix of the readings that its gaps hide."""
+    if not isinstance(test, tuple | list) or len(test) != 2:
+        raise TypeError(f"test must be (series, truth); found {type(test).__name__}.")
+    shown, order = _in_time_order(test[0], "The series to test on")
+    truth = InputSeries.of(test[1], "The truth")
+    if not truth.index.equals(InputSeries.of(test[0], "The series to test on").index):
+        raise ValueError("The truth must have the rows of the series to test on; found others.")
+    hidden = np.where(np.isnan(shown.matrix), as_matrix(truth.take(order), shown.source), np.nan)
+    if np.isnan(hidden).all():
+        raise ValueError("The truth must have readings in the tested series' gaps; found none.")
+    return shown.source, hidden

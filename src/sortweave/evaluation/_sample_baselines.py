@@ -1,0 +1,126 @@
+"""The models that a classifier or a regressor must beat to be worth having."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import torch
+from sklearn import ensemble
+from sklearn.base import is_classifier
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.metrics import log_loss, mean_squared_error
+from sklearn.multioutput import MultiOutputRegressor
+
+from sortweave.data import Fold, sample_weights
+from sortweave.estimators import Estimator, Scaler, dense_twin
+from sortweave.graphs import Array
+
+NAMES = ("constant guess", "linear model", "MLP", "boosted trees", "random forest")
+_PENALTIES = 10.0 ** np.arange(4, -3, -1)
+_MOST_TUNING_ROWS = 20_000
+_MOST_ROWS_OF_A_TREE = 5_000
+
+
+def built_in_baselines(
+    network: Estimator, x: Array, groups: Array | None, tuning: Fold
+) -> dict[str, Any]:
+    """Unfitted models for the training rows `x`, of which `tuning` holds some out."""
+    classifies, scaler, seed = is_classifier(network), Scaler.of(x), network.random_state
+    class_weight = getattr(network, "class_weight", None)
+    # scikit-learn's defaults, but with leaves that few rows can fill, and no random hold-out.
+    boosting = {"min_samples_leaf": int(np.clip(len(x) // 20, 1, 20)), "early_stopping": False}
+    forest = {"max_samples": min(len(x), _MOST_ROWS_OF_A_TREE), "n_jobs": torch.get_num_threads()}
+    if classifies:
+        boosted = ensemble.HistGradientBoostingClassifier(**boosting, random_state=seed)
+        bagged = ensemble.RandomForestClassifier(**forest, random_state=seed)
+    else:
+        boosted = ensemble.HistGradientBoostingRegressor(**boosting, random_state=seed)
+        bagged = ensemble.RandomForestRegressor(max_features=1 / 3, **forest, random_state=seed)
+    return {
+        "constant guess": DummyClassifier() if classifies else DummyRegressor(),
+        "linear model": LinearModel(scaler, class_weight, classifies, tuning),
+        "MLP": dense_twin(network, groups, tuning),
+        "boosted trees": Trees(scaler, class_weight, boosted),
+        "random forest": Trees(scaler, class_weight, bagged),
+    }
+
+
+@dataclass
+class _OnScaledRows:
+    """A model of scikit-learn's behind the network's own scaling and class weights."""
+
+    scaler: Scaler
+    class_weight: Any
+
+    def _scaled(self, x: Array) -> Array:
+        return self.scaler.apply(x, np.float64)
+
+    def _fit(self, model: Any, x: Array, y: Array) -> Self:
+        weights = sample_weights(self.class_weight, y)
+        self._model = model.fit(self._scaled(x), y, sample_weight=weights)
+        self.classes_ = getattr(model, "classes_", None)
+        return self
+
+    def predict(self, x: Array) -> Array:
+        return self._model.predict(self._scaled(x))
+
+    def predict_proba(self, x: Array) -> Array:
+        return self._model.predict_proba(self._scaled(x))
+
+
+@dataclass
+class LinearModel(_OnScaledRows):
+    """Logistic or ridge regression, with the penalty that is best on held-out training rows."""
+
+    classifies: bool
+    tuning: Fold
+
+    def fit(self, x: Array, y: Array) -> Self:
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            return self._fit(self._with_penalty(self._best_penalty(x, y)), x, y)
+
+    def _with_penalty(self, penalty: float) -> Any:
+        return (
+            LogisticRegression(C=1 / penalty, max_iter=300) if self.classifies else Ridge(penalty)
+        )
+
+    def _best_penalty(self, x: Array, y: Array) -> float:
+        kept, held = self.tuning
+        kept, classes = kept[:: 1 + len(kept) // _MOST_TUNING_ROWS], None
+        if self.classifies:
+            held, classes = held[np.isin(y[held], y[kept])], np.unique(y)
+            if len(set(y[kept])) < 2 or not len(held):
+                return 1.0
+        scaler = Scaler.of(x[kept])
+        x_kept, x_held = (scaler.apply(x[rows], np.float64) for rows in (kept, held))
+        w_kept, w_held = (sample_weights(self.class_weight, y[r], classes) for r in (kept, held))
+
+        def loss(penalty: float) -> float:
+            model = self._with_penalty(penalty).fit(x_kept, y[kept], w_kept)
+            if not self.classifies:
+                return mean_squared_error(y[held], model.predict(x_held))
+            chances = model.predict_proba(x_held)
+            return log_loss(y[held], chances, labels=model.classes_, sample_weight=w_held)
+
+        return min(_PENALTIES, key=loss)
+
+
+@dataclass
+class Trees(_OnScaledRows):
+    """Trees compute in float32, so they need the scaling too. They find their own way with gaps."""
+
+    trees: Any
+
+    def _scaled(self, x: Array) -> Array:
+        x = self.scaler.apply(x, np.float32, keep_gaps=True)
+        x[:, ~np.isfinite(self.scaler.scaling.std)] = 0  # they refuse a column without any reading
+        return x
+
+    def fit(self, x: Array, y: Array) -> Self:
+        takes_one = isinstance(self.trees, ensemble.HistGradientBoostingRegressor)
+        return self._fit(
+            MultiOutputRegressor(self.trees) if takes_one and y.ndim > 1 else self.trees, x, y
+        )

@@ -1,0 +1,108 @@
+"""What the evaluation of a classifier or a regressor found, as a frame, a record and a report."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sortweave._reports import Section, graph_facts
+from sortweave._tasks import CLASSIFICATION, REGRESSION
+from sortweave._wording import listed
+from sortweave.estimators import Estimator
+from sortweave.evaluation._breakdown import Breakdown, breakdowns
+from sortweave.evaluation._importance import Importance
+from sortweave.evaluation._job import Findings
+from sortweave.evaluation._predicted import Tested
+from sortweave.evaluation._sample_pictures import error_pictures, layer_pictures, loss_picture
+from sortweave.evaluation._scores import OURS, Scores
+from sortweave.nn import graph_layers
+
+
+@dataclass
+class SampleFindings(Findings):
+    estimator: Estimator
+    scores: Scores
+    cautions: list[str]
+    summary: str
+    tested: Tested
+    node_importance: Importance
+    refitted: bool
+
+    def __post_init__(self) -> None:
+        self.title = f"Predicting {listed(self.tested.samples.targets)}"
+
+    @cached_property
+    def _breakdowns(self) -> dict[str, Breakdown]:
+        return breakdowns(self.scores, self.tested)
+
+    def predictions(self) -> pd.DataFrame:
+        samples, count = self.tested.samples, len(self.tested.samples.targets)
+        keys = {"fold": self.tested.folds + 1} if self.tested.folds.any() else {}
+        if samples.groups is not None:
+            keys["group"] = samples.groups
+        columns = {name: each.repeat(count) for name, each in keys.items()}
+        if count > 1:
+            columns["target"] = np.tile(samples.targets, len(samples))
+        columns["truth"] = samples.y.ravel()
+        columns |= {model: each.values.ravel() for model, each in self.scores.predictions.items()}
+        firsts = np.reshape(np.asarray(samples.inputs.rows), (len(samples), -1))[:, 0]
+        return pd.DataFrame(columns, firsts.repeat(count).tolist())
+
+    def importance(self) -> pd.DataFrame:
+        return self.node_importance.table().reset_index(drop=True)
+
+    def further_tables(self) -> list[str]:
+        return [each.text() for each in self._breakdowns.values()]
+
+    def remarks(self) -> list[str]:
+        return self.node_importance.headline()
+
+    def record(self) -> dict[str, Any]:
+        samples = self.tested.samples
+        return {
+            "task": CLASSIFICATION if samples.y.ndim == 1 else REGRESSION,
+            "seed": self.estimator.random_state,
+            "samples": f"{samples.noun}s",
+            "training_rows": self.tested.training_size,
+            "test_rows": len(samples),
+            "encoding": self.estimator.encoding_,
+            "scores": self.scores.record(),
+            **{key: each.record() for key, each in self._breakdowns.items()},
+        }
+
+    def sections(self) -> list[Section]:
+        pictures = error_pictures(self.tested.samples, self.scores.predictions[OURS].values)
+        pictures.append(loss_picture(self.estimator))
+        facts = graph_facts(graph_layers(self.estimator.network_)[0].graph)
+        return [
+            Section("Scores", [self.summary, self._method()], [self.scores.table()], pictures),
+            *(each.section() for each in self._breakdowns.values()),
+            self.node_importance.section(),
+            Section("Graph and scheme", (), [facts], layer_pictures(self.estimator)),
+        ]
+
+    def _method(self) -> str:
+        noun = self.tested.samples.noun
+        sentences = [f"All models had the same training {noun}s."]
+        if noun == "row":
+            seen = "in quantile bins too" if self.estimator.encoding_ == "bins" else "standardised"
+            sentences.append(
+                f"The network takes each reading {seen}. The MLP is the shallow network with a "
+                "dense first layer."
+            )
+        else:
+            sentences.append(
+                "The built-in baselines read summary features of each channel: its mean, extremes "
+                "and quarters, its spread and waveform length, and how often it and its slope "
+                "change sign."
+            )
+        if noun == "window":
+            sentences.append("No training window shares a row with a test window.")
+        if self.tested.folds.any():
+            sentences.append(f"The scores pool the folds' test {noun}s.")
+        if self.refitted or self.tested.folds.any():
+            which = f"was fitted on all {noun}s" if self.refitted else "is the last fold's"
+            sentences.append(f"The network that is kept, whose loss and scheme are drawn, {which}.")
+        return " ".join(sentences)

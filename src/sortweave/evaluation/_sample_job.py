@@ -1,0 +1,244 @@
+"""Evaluating a classifier or a regressor: each model is fitted in each fold, and tested."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone, is_classifier
+
+from sortweave._notes import collected_notes, notify
+from sortweave._wording import counted, option, quoted
+from sortweave.data import Fold, RangeWarning, Samples, Splitter
+from sortweave.estimators import Estimator, check_options, node_importance
+from sortweave.evaluation._baselines import Baselines
+from sortweave.evaluation._features import baseline_input
+from sortweave.evaluation._given_samples import (
+    FEWEST_SAMPLES,
+    as_samples,
+    check_count,
+    check_folds,
+    rows_of,
+)
+from sortweave.evaluation._importance import Importance
+from sortweave.evaluation._intervals import SampleUnits
+from sortweave.evaluation._job import Job, Request
+from sortweave.evaluation._leaks import alike_neighbors, unnamed_groups
+from sortweave.evaluation._predicted import Predicted, PredictionReader, Tested, joined
+from sortweave.evaluation._sample_baselines import NAMES, built_in_baselines
+from sortweave.evaluation._sample_findings import SampleFindings
+from sortweave.evaluation._sample_scoring import AmountScoring, ClassScoring
+from sortweave.evaluation._scores import OURS, Scores, Scoring
+from sortweave.graphs import Array, Graph
+from sortweave.training import Reporter
+
+_TUNING_FRACTION = 0.2
+
+
+@dataclass(frozen=True)
+class _UsersModel:
+    """It reads X as the user gave it, where the built-in baselines read rows of numbers."""
+
+    model: Any
+
+    @classmethod
+    def of(cls, model: Any) -> "_UsersModel":
+        if isinstance(model, type) or not (hasattr(model, "fit") and hasattr(model, "predict")):
+            raise TypeError(
+                f"must be an estimator with fit and predict, such as Ridge(); found {model!r}."
+            )
+        return cls(model)
+
+
+class SampleJob(Job):
+    noun = "a classifier or a regressor"
+    options = ("y", "groups", "split", "folds", "test", "test_share")
+
+    def __init__(self, request: Request) -> None:
+        self._request, self._estimator = request, request.estimator
+        self._classifies = is_classifier(self._estimator)
+        self._baselines = Baselines(request.baselines, NAMES, _UsersModel.of)
+        samples = as_samples(request.X, request.y, request.groups, classifies=self._classifies)
+        check_options(self._estimator, for_trials=samples.inputs.of_trials)
+        check_count(samples, FEWEST_SAMPLES)
+        self._splitter = Splitter(
+            _how(request, samples), self._estimator.random_state, request.folds
+        )
+        if self._splitter.how == "time":
+            self._estimator.set_params(validation_split="time")
+        self._samples = self._test_samples = samples
+        if request.test is None:
+            self.folds = self._splitter.split(samples, request.test_share)
+        else:
+            self._test_samples = self._own_test(request.test)
+            self.folds = [Fold(np.arange(len(samples)), np.arange(len(self._test_samples)))]
+        check_folds(samples, self._test_samples, self.folds)
+        self._classes = None
+        if self._classifies:
+            self._classes = np.union1d(samples.y, self._test_samples.y)
+        self._reader = PredictionReader(self._classes, len(samples.targets))
+        self.summary = self._summary()
+
+    def _own_test(self, test: Any) -> Samples:
+        if not isinstance(test, tuple | list) or not 1 <= len(test) <= 3:
+            raise TypeError(f"test must be (X, y) or (X, y, groups); found {type(test).__name__}.")
+        samples = as_samples(*test, classifies=self._classifies)
+        check_count(samples, 1)
+        return samples
+
+    def _summary(self) -> str:
+        samples, noun = self._samples, self._samples.noun
+        goal = f"Regression of {quoted(samples.targets)}"
+        if self._classifies:
+            goal = f"Classification of {quoted(samples.targets)} into {len(set(samples.y))} classes"
+        if samples.inputs.of_trials:
+            _, channels, length, nodes = samples.x.shape
+            span = f" over {length:,} rows" if samples.windows else f" over up to {length:,} rows"
+        else:
+            channels = max(samples.inputs.channels, self._estimator.channels)
+            nodes, span = samples.x.shape[1] // channels, ""
+        source = (
+            counted(nodes, "node") + (f" of {channels} channels" if channels > 1 else "") + span
+        )
+        if self._request.test is None:
+            how = self._splitter.describe(samples, self.folds)
+        else:
+            how = f"from {self._test_samples.inputs.source or 'the given test set'}"
+        train, test = map(len, self.folds[0])
+        split = f"{train:,} training {noun}s, and {counted(test, f'test {noun}')}"
+        if len(self.folds) > 1:
+            split = f"{counted(len(samples), noun)} in {len(self.folds)} folds"
+        return f"{goal}, from {source}: {split} ({how})."
+
+    def run(self) -> SampleFindings:
+        say, kept = Reporter(self._estimator.verbose).say, None
+        self._cautions = self._leaks()
+        if self._request.refit:
+            say(f"Fitting the network to keep, on all {self._samples.noun}s.")
+            kept = self._fitted(self._samples)
+        by_model, drops = defaultdict(list), []
+        for number, fold in enumerate(self.folds, 1):
+            if len(self.folds) > 1:
+                say(f"Fold {number} of {len(self.folds)}.")
+            train, test = self._samples[fold.train], self._test_samples[fold.test]
+            network, ours = self._network_on(train, test, with_notes=number == 1 and not kept)
+            say("Shuffling each node's readings, to see which matter.")
+            drops.append(
+                node_importance(network, test.inputs, test.y, self._splitter.seed, len(self.folds))
+            )
+            for name, predicted in {OURS: ours, **self._baselines_on(fold, network)}.items():
+                by_model[name].append(predicted)
+        predictions = {m: joined(p) for m, p in by_model.items() if m not in self._baselines.failed}
+        tested, kept = self._tested(), kept or network
+        scores = Scores(self._scoring(tested), predictions)
+        return SampleFindings(
+            estimator=kept,
+            scores=scores,
+            cautions=[*self._baselines.cautions, *self._cautions, *scores.cautions()],
+            summary=self.summary,
+            tested=tested,
+            node_importance=Importance(np.concatenate(drops), cast(Graph, kept.graph_), tested),
+            refitted=self._request.refit,
+        )
+
+    def _leaks(self) -> list[str]:
+        samples, X, cautions = self._samples, self._request.X, []
+        mixed = self._request.test is None and self._splitter.how == "random"
+        if isinstance(X, pd.DataFrame) and samples.groups is None:
+            cautions += unnamed_groups(X, list(X), samples.y, mixed=mixed)
+        if mixed:
+            cautions += alike_neighbors(samples, self._splitter)
+        return cautions
+
+    def _fitted(self, samples: Samples) -> Estimator:
+        return clone(self._estimator).fit(samples.inputs, _targets(samples), _groups(samples))
+
+    def _network_on(
+        self, train: Samples, test: Samples, *, with_notes: bool
+    ) -> tuple[Estimator, Predicted]:
+        """The fitted network and its predictions. Further folds would only repeat its notes."""
+        if with_notes:
+            network = self._fitted(train)
+        else:
+            with collected_notes(quiet=True):
+                network = self._fitted(train)
+        with collected_notes(quiet=True) as notes:
+            predicted = self._reader.of(network, test.inputs, len(test))
+        own_test = self._request.test is not None
+        for note in notes.values():
+            if not isinstance(note, RangeWarning) and (with_notes or own_test):
+                notify(note)
+            elif own_test:
+                self._cautions.append(str(note))
+        return network, predicted
+
+    def _baselines_on(self, fold: Fold, network: Estimator) -> dict[str, Predicted]:
+        request, train = self._request, self._samples[fold.train]
+        train = replace(train, groups=_groups(train))
+        tuning = self._splitter.one_fold(train, _TUNING_FRACTION)
+        if not len(tuning.train):  # every window overlaps a held-out one
+            tuning = Fold(np.arange(len(train)), np.arange(len(train)))
+        x, x_test = baseline_input(train.x), baseline_input(self._test_samples.x[fold.test])
+
+        def predicted(name: str, model: Any) -> Predicted:
+            if not isinstance(model, _UsersModel):
+                model.fit(x, _targets(train))
+                return self._reader.of(model, x_test, len(x_test))
+            model = clone(model.model, safe=False)
+            model.fit(rows_of(request.X, fold.train), _targets(train))
+            X_test = rows_of(request.X if request.test is None else request.test[0], fold.test)
+            return self._reader.of(model, X_test, len(x_test))
+
+        built_in = built_in_baselines(network, x, train.groups, tuning)
+        return self._baselines.predictions(built_in, predicted, self._estimator.verbose)
+
+    def _tested(self) -> Tested:
+        rows = np.concatenate([fold.test for fold in self.folds])
+        # The readings are not needed any more, and may be large.
+        light = replace(self._test_samples.inputs, values=self._test_samples.x[..., :0])
+        whole = replace(self._test_samples, inputs=light)
+        if self._splitter.how == "time":
+            clusters = self._splitter.clusters(whole[rows])
+        elif clusters := self._splitter.clusters(whole):
+            clusters = clusters._replace(numbers=clusters.numbers[rows])
+        return Tested(
+            samples=whole[rows],
+            folds=np.arange(len(self.folds)).repeat([len(fold.test) for fold in self.folds]),
+            units=SampleUnits(len(rows), whole.noun, clusters),
+            training_size=round(np.mean([len(fold.train) for fold in self.folds])),
+        )
+
+    def _scoring(self, tested: Tested) -> Scoring:
+        if self._classes is None:
+            return AmountScoring(tested.samples.y, tested.units)
+        return ClassScoring(
+            tested.samples.y,
+            tested.units,
+            classes=self._classes,
+            folds=tested.folds,
+            balanced=self._estimator.class_weight is not None,
+        )
+
+
+def _how(request: Request, samples: Samples) -> str:
+    grouped = samples.groups is not None
+    how = request.split or ("group" if grouped else "random")
+    if how == "group" and not grouped:
+        raise ValueError(f"{option('split', 'group')} needs {option('groups')}; found none.")
+    if grouped and how != "group":
+        raise ValueError(
+            f"With {option('groups')} the split is by group; found {option('split', how)}. Leave "
+            "one of them out."
+        )
+    return how
+
+
+def _targets(samples: Samples) -> Array:
+    """The targets as a model takes them, for which a single one is no column."""
+    return samples.y[:, 0] if samples.y.shape[1:] == (1,) else samples.y
+
+
+def _groups(samples: Samples) -> Array | None:
+    """The groups to validate by. A single one cannot be held out from itself."""
+    return samples.groups if samples.groups is not None and len(set(samples.groups)) > 1 else None

@@ -1,0 +1,71 @@
+"""What the evaluations of a series have in common."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sortweave._wording import counted
+from sortweave.data import InputSeries, Layout, Timeline
+from sortweave.estimators import SeriesModel, encoding_of
+from sortweave.evaluation._job import Findings
+from sortweave.evaluation._scores import OURS, Scores
+from sortweave.evaluation._series_scoring import Band, SeriesScoring
+from sortweave.graphs import Array
+
+
+def series_summary(given: InputSeries, layout: Layout, timeline: Timeline) -> str:
+    text = counted(len(layout.sensors), "sensor")
+    if len(layout.targets) > 1:
+        text += f" of {len(layout.targets)} channels"
+    text += f", {counted(len(given.matrix), 'row')}"
+    if timeline.clock.dated:
+        first, last = timeline.times()[[0, -1]].astype(str)
+        text += f" at steps of {timeline.clock}, from {first} to {last}"
+    missing = np.isnan(given.matrix[:, layout.target_columns(given)]).mean()
+    return f"{text}; {missing:.1%} of their cells are missing."
+
+
+@dataclass
+class SeriesFindings(Findings):
+    """Estimates are laid out as the scoring's truth is."""
+
+    estimator: SeriesModel
+    scoring: SeriesScoring
+    estimates: dict[str, Array]
+    quantiles: dict[float, Array]
+    summary: str
+    cautions: list[str]
+
+    def __post_init__(self) -> None:
+        self.scores = Scores(self.scoring, self.estimates)
+        self.band = Band.of(self.quantiles, self.scoring.truth) if self.quantiles else None
+        self.cautions += self.scores.cautions() + (self.band.cautions() if self.band else [])
+
+    @property
+    def layout(self) -> Layout:
+        return encoding_of(self.estimator).layout
+
+    def remarks(self) -> list[str]:
+        return [str(self.band)] if self.band else []
+
+    def record(self) -> dict[str, Any]:
+        return {
+            "band": self.band and {"level": self.band.level, "coverage": self.band.coverage},
+            "seed": self.estimator.random_state,
+            "window": self.estimator.window_,
+            "season": self.estimator.season_,
+            "scores": self.scores.record(),
+        }
+
+    def _scored_cells(self, keys: dict[str, Any]) -> pd.DataFrame:
+        """A row for each scored reading. `keys` are the first columns, which say when it was."""
+        scored, layout = ~np.isnan(self.scoring.truth), self.layout
+        channels, sensors = scored.nonzero()[-2:]
+        columns = {**keys, "sensor": pd.Categorical.from_codes(sensors, layout.sensors)}
+        if len(layout.targets) > 1:
+            columns["channel"] = pd.Categorical.from_codes(channels, layout.targets)
+        levels = {f"{OURS}_q{q:g}": each for q, each in self.quantiles.items() if q != 0.5}
+        values = {"truth": self.scoring.truth, **self.estimates, **levels}
+        return pd.DataFrame(columns | {name: each[scored] for name, each in values.items()})

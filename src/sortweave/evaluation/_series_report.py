@@ -1,0 +1,121 @@
+"""What the reports on a series share."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from sortweave._reports import Picture, Section, TextTable, draw_on_graph, graph_facts, picture
+from sortweave._tasks import MAE, mean_of
+from sortweave._wording import counted
+from sortweave.data import Layout
+from sortweave.estimators import SeriesModel, encoding_of
+from sortweave.evaluation._scores import OURS
+from sortweave.evaluation._series_findings import SeriesFindings
+from sortweave.graphs import Array
+
+SIZE, STRIP = (5.0, 3.5), (5.0, 2.5)
+_WORST = 5
+
+
+def on_wall_clock(times: pd.Index) -> Array:
+    return (times.tz_localize(None) if getattr(times, "tz", None) else times).to_numpy()
+
+
+def time_axes(figure: Figure, times: Array, title: str) -> Axes:
+    axes = figure.subplots()
+    axes.set_title(title[:60], loc="left", size=9)
+    if times.dtype.kind == "M":
+        axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=7))
+        axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+    else:
+        axes.set_xlabel("Step")
+    return axes
+
+
+def legend_below(figure: Figure, columns: int = 3) -> None:
+    figure.legend(loc="outside lower center", ncols=columns)
+
+
+def column_title(layout: Layout, channel: int, sensor: int) -> str:
+    return ", ".join(filter(None, [f"Sensor {layout.sensors[sensor]}", layout.targets[channel]]))
+
+
+def sensor_section(found: SeriesFindings) -> Section:
+    title, names, best = found.scores.metric.title, found.layout.sensors, found.scores.best_baseline
+    by_sensor = {
+        model: mean_of(found.scoring.errors(found.estimates[model]).reshape(-1, len(names)), 0)
+        for model in filter(None, [OURS, best])
+    }
+    ours = by_sensor[OURS]
+    scored = int((~np.isnan(ours)).sum())
+    rows = [
+        [names[sensor], *(MAE.number(errors[sensor]) for errors in by_sensor.values())]
+        for sensor in (-ours).argsort()[: min(scored, _WORST)]
+    ]
+    headings = ["Sensor", *(f">{model[0].upper()}{model[1:]}" for model in by_sensor)]
+    caption, graph = f"Each sensor's {title}, on the graph.", found.estimator.graph_
+    text, pictures = [], [picture(caption, SIZE, draw_on_graph, graph, ours, title)]
+    if best:
+        ahead = f"{(ours < by_sensor[best]).sum():,} of {counted(scored, 'sensor')}"
+        text.append(f"The {OURS} is ahead of the {best} at {ahead}.")
+        caption = f"A dot for each sensor. Below the line, the {OURS} is ahead."
+        pictures.append(picture(caption, SIZE, _draw_against, ours, by_sensor[best], best, title))
+    table = TextTable(f"The largest {title}", headings, rows)
+    return Section("Error by sensor", text, [table], pictures)
+
+
+def model_section(model: SeriesModel, *tables: TextTable) -> Section:
+    clock = encoding_of(model).clock
+
+    def rows(count: int) -> str:
+        return counted(count, "row") + (f", or {clock.span(count)}" if clock.dated else "")
+
+    season = rows(model.season_) if model.season_ else "none"
+    found = "" if model.season is not None else "; found from the readings"
+    facts = [
+        ["Window", rows(model.window_)],
+        ["Season", season + found],
+        *graph_facts(model.graph_).rows,
+    ]
+    return Section(
+        "The model", (), [TextTable("The model", ["Part", ""], facts), *tables], [_losses(model)]
+    )
+
+
+def _losses(model: SeriesModel) -> Picture:
+    caption = (
+        "The absolute error while training, in scaled units. Each network keeps its best epoch."
+    )
+    return picture(caption, SIZE, _draw_losses, pd.DataFrame(model.history_))
+
+
+def _draw_losses(figure: Figure, history: pd.DataFrame) -> None:
+    axes = figure.subplots()
+    for member, epochs in history.groupby("member"):
+        for key, label, color in [
+            ("loss", "Training", "C0"),
+            ("validation_loss", "Validation", "C1"),
+        ]:
+            if key in epochs:
+                axes.plot(
+                    epochs["epoch"],
+                    epochs[key],
+                    ".-",
+                    color=color,
+                    ms=3,
+                    lw=1,
+                    label=None if member else label,
+                )
+    axes.set(xlabel="Epoch", ylabel="Loss")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    axes.legend()
+
+
+def _draw_against(figure: Figure, ours: Array, theirs: Array, baseline: str, title: str) -> None:
+    axes = figure.subplots()
+    axes.plot(theirs, ours, "o", ms=4, alpha=0.6, mew=0, rasterized=True)
+    axes.axline((0, 0), slope=1, color="0.45", linewidth=1)
+    axes.set(xlabel=f"{title} of the {baseline}", ylabel=f"{title} of the {OURS}", xlim=0, ylim=0)
