@@ -51,7 +51,9 @@ def mnist(_: Path, seed: int) -> Scores:
                 epochs=epochs, batch_size=64, learning_rate=3e-3, schedule="one_cycle"
             )
         )
-        Trainer(model, task, splits, recipe, seed, torch.device("cpu")).fit(Reporter(False))
+        Trainer(model, task, splits, recipe=recipe, seed=seed, device=torch.device("cpu")).fit(
+            Reporter(False)
+        )
         return model.eval()
 
     def fresh(k: int) -> torch.nn.Module:

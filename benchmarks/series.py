@@ -12,7 +12,7 @@ import subprocess
 import sys
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,38 +20,37 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sortweave import estimators, graphs
+from sortweave import estimators, evaluation, graphs
 
-RUNS = Path("runs/series")
+RUNS, OURS = Path("runs/series"), "graph network"
 Scores = dict[str, dict[str, float]]
 
 
-def errors(estimates: dict[str, Any], truth: Any) -> Scores:
-    gaps = {name: np.asarray(each - truth) for name, each in estimates.items()}
-    return {
-        k: {"mae": np.nanmean(abs(e)), "rmse": np.nanmean(e**2) ** 0.5} for k, e in gaps.items()
-    }
+def errors(predictions: pd.DataFrame, models: Iterable[str]) -> Scores:
+    gaps = {model: predictions[model] - predictions.truth for model in models}
+    scores = {m: {"mae": e.abs().mean(), "rmse": (e**2).mean() ** 0.5} for m, e in gaps.items()}
+    if f"{OURS}_q0.1" in predictions:
+        band = predictions[f"{OURS}_q0.1"], predictions[f"{OURS}_q0.9"]
+        scores[OURS]["coverage"] = predictions.truth.between(*band).mean()
+    return scores
 
 
 def backtest(
     series: pd.DataFrame,
     graph: Any,
     seed: int,
-    fitted: float,
+    *,
     horizon: int,
-    steps: slice,
-    skipped: int = 0,
+    test_share: float = 0.2,
+    origins: slice = slice(None),
+    last_step: bool = False,
 ) -> Scores:
-    """`skipped` rows lie between the fitted ones and the first origin."""
-    first = int(fitted * len(series))
+    """A protocol may score only some of the `origins`, or only the `last_step`."""
     model = estimators.ReceptiveGraphForecaster(graph, horizon=horizon, random_state=seed)
-    test = estimators.backtest(model.fit(series[:first]), series, first)
-    scored = test.origins >= first + skipped, steps
-    estimates = {"graph network": test.point, **test.baselines}
-    scores = errors({name: each[scored] for name, each in estimates.items()}, test.truth[scored])
-    held = (test.quantiles[0.1] <= test.truth) & (test.truth <= test.quantiles[0.9])
-    scores["graph network"]["coverage"] = held[scored].mean()
-    return scores
+    found = evaluation.evaluate(model, series, test_share=test_share)
+    rows = found.predictions
+    rows = rows[rows.origin.isin(rows.origin.unique()[origins])]
+    return errors(rows[rows.step == horizon] if last_step else rows, found.scores.index)
 
 
 def los_hour(folder: Path, seed: int) -> Scores:
@@ -65,7 +64,7 @@ def los_hour(folder: Path, seed: int) -> Scores:
         raise SystemExit("The command failed.")
     result = json.loads((out / "result.json").read_text())
     scores = {k: {m: each[m] for m in ("mae", "rmse")} for k, each in result["scores"].items()}
-    scores["graph network"] |= {
+    scores[OURS] |= {
         "coverage": result["band"]["coverage"],
         "MiB": usage.ru_maxrss / 1024,
     }
@@ -75,19 +74,19 @@ def los_hour(folder: Path, seed: int) -> Scores:
 def los_quarter(folder: Path, seed: int) -> Scores:
     series = pd.read_csv(folder / "series/los-loop/los_speed.csv")
     graph = np.loadtxt(folder / "series/los-loop/los_adj.csv", delimiter=",")
-    return backtest(series, graph, seed, 0.8, 3, slice(None), skipped=12)
+    return backtest(series, graph, seed, horizon=3, origins=slice(12, None))
 
 
 def flu(weeks: int, folder: Path, seed: int) -> Scores:
     series = pd.read_csv(folder / "series/flu-japan/japan.txt", header=None)
     graph = np.loadtxt(folder / "series/flu-japan/japan-adj.txt", delimiter=",")
-    return backtest(series, graph, seed, 0.7, weeks, slice(-1, None))
+    return backtest(series, graph, seed, horizon=weeks, test_share=0.3, last_step=True)
 
 
 def chickenpox(weeks: int, folder: Path, seed: int) -> Scores:
     series = pd.read_csv(folder / "signals/hungary_chickenpox.csv", index_col=0)
     graph = graphs.read(folder / "signals/hungary_county_edges.csv", nodes=list(series))
-    return backtest(series, graph, seed, 0.8, weeks, slice(None))
+    return backtest(series, graph, seed, horizon=weeks)
 
 
 def air_quality(folder: Path, seed: int) -> Scores:
@@ -96,9 +95,11 @@ def air_quality(folder: Path, seed: int) -> Scores:
         for name in ("missing", "ground")
     )
     tested = given.index.month.isin([3, 6, 9, 12])
-    model = estimators.ReceptiveGraphImputer(random_state=seed).fit(given[~tested])
-    fills = {"graph network": model.transform(given), **estimators.simple_fills(model, given)}
-    return errors(fills, truth.where(given.isna() & tested[:, None]).to_numpy())
+    model = estimators.ReceptiveGraphImputer(random_state=seed)
+    found = evaluation.evaluate(
+        model, given[~tested], test=(given, truth[tested].reindex(given.index))
+    )
+    return errors(found.predictions, found.scores.index)
 
 
 WORK: dict[str, Callable[[Path, int], Scores]] = {
@@ -113,7 +114,7 @@ WORK: dict[str, Callable[[Path, int], Scores]] = {
 def run(name: str, folder: Path, seed: int) -> pd.DataFrame:
     if not (file := RUNS / f"{name}-{seed}.json").exists():
         start, scores = time.perf_counter(), WORK[name](folder, seed)
-        scores["graph network"]["seconds"] = time.perf_counter() - start
+        scores[OURS]["seconds"] = time.perf_counter() - start
         file.write_text(json.dumps(scores))
     return pd.DataFrame(json.loads(file.read_text())).T
 

@@ -56,7 +56,7 @@ def read_json(file: Path, newest: int, keys: Iterable[str], remedy: str) -> dict
 
 
 def encoding_of(data: bytes) -> str | None:
-    """None if the bytes are no text."""
+    """The name of the bytes' encoding, or None if they are no text."""
     from charset_normalizer import from_bytes
 
     # Text has zero bytes only in UTF-16 and UTF-32, which have many of them or start with a mark.

@@ -21,7 +21,7 @@ def loose(name: object) -> str:
 
 
 def words_of(heading: str) -> list[str]:
-    """In lower case, however they are joined: sensorID_2 has "sensor", "id" and "2"."""
+    """A heading's words in lower case: sensorID_2 has "sensor", "id" and "2"."""
     return re.findall(r"[^\W\d_]+|\d+", loose(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading)))
 
 
@@ -43,10 +43,10 @@ def positions_of(
         if None not in places:
             break
         keys = list(map(key, names))
-        counts, rivals = Counter(keys), Counter(map(key, set(wanted)))
+        counts, wanted_counts = Counter(keys), Counter(map(key, set(wanted)))
         alike = {each: position for position, each in enumerate(keys) if counts[each] == 1}
         for i, name in enumerate(wanted):
-            if places[i] is None and (rivals[key(name)] == 1 or (several and key is loose)):
+            if places[i] is None and (wanted_counts[key(name)] == 1 or (several and key is loose)):
                 places[i] = alike.get(key(name))
     return places
 
@@ -70,7 +70,7 @@ class Match(NamedTuple):
 
 
 def match_nodes(wanted: Nodes, offered: Nodes, remedy: str = "", several: bool = False) -> Match:
-    """By name, or by position if one side has no names."""
+    """Pair two sets of nodes by name, or by position if one side has no names."""
     if wanted.names is None or offered.names is None:
         if wanted.size != offered.size:
             raise ValueError(
@@ -96,8 +96,9 @@ def find_columns(
 ) -> list[str]:
     positions = positions_of(wanted, names)
     if missing := [name for name, place in zip(wanted, positions, strict=True) if place is None]:
+        noun = "columns" if len(missing) > 1 else "column"
         raise ValueError(
-            f"Expected the column{'s' * (len(missing) > 1)} {quoted(missing)} in {place}; found "
+            f"Expected the {noun} {quoted(missing)} in {place}; found "
             f"{quoted(names, 8)}.{suggestion(missing[0], set(names) - set(wanted))}{remedy}"
         )
     return [names[position] for position in positions if position is not None]

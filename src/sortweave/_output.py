@@ -66,7 +66,8 @@ class OutputFolder:
 
     @contextmanager
     def dropping_failed_draft(self) -> Iterator[None]:
-        """After Ctrl-C or a full disk it can resume; any other fault would only come again."""
+        """Discard the draft after a fault that would only come again. Ctrl-C and a full disk keep
+        it."""
         try:
             yield
         except OSError:

@@ -11,8 +11,9 @@ _CALLERS_DEVICE: ContextVar[torch.device | None] = ContextVar("default device", 
 
 
 def moved(tensor: Tensor, device: torch.device, dtype: torch.dtype | None = None) -> Tensor:
-    """In two steps, since MPS may corrupt what it moves and casts at once (PyTorch issue 197715).
-    It is cast where it is on the CPU, which has every type. A copy to CUDA is not waited for."""
+    """The tensor on that device, in that type. Moving and casting are two steps, since MPS may
+    corrupt what it does at once (PyTorch issue 197715). The cast is on the CPU if it can be, which
+    has every type. A copy to CUDA is not waited for."""
     if dtype is not None and tensor.is_cpu:
         tensor = tensor.to(dtype)
     tensor = tensor.to(device, non_blocking=device.type == "cuda")
@@ -20,7 +21,7 @@ def moved(tensor: Tensor, device: torch.device, dtype: torch.dtype | None = None
 
 
 def free_to_read(tensor: Tensor) -> bool:
-    """On an accelerator, reading a value waits for all the work before it."""
+    """Whether a value can be read at once. On an accelerator, that waits for all earlier work."""
     return tensor.is_cpu
 
 

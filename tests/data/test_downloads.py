@@ -10,7 +10,7 @@ import pytest
 
 from sortweave import data
 from sortweave.data import _cifar, _downloads, _mnist
-from sortweave.data._downloads import Source
+from sortweave.data._downloads import Download
 
 BAD = ["forbidden", "page", "cut", "dropped"]
 
@@ -43,7 +43,7 @@ def mirrors(monkeypatch, mnist_files, cifar100_archive):
         addresses = [f"http://127.0.0.1:{server.server_port}/{name}/" for name in names]
         for sources, key in [(_mnist.SOURCES, "mnist"), (_cifar.SOURCES, "cifar100")]:
             sums = {name: hashlib.sha256(files[name]).hexdigest() for name in sources[key].sha256}
-            monkeypatch.setitem(sources, key, Source(addresses, sums))
+            monkeypatch.setitem(sources, key, Download(addresses, sums))
         return requested
 
     monkeypatch.setattr(_downloads, "_PAUSES_SECONDS", (0,))

@@ -181,7 +181,7 @@ def test_without_any_baseline_there_is_no_verdict(tmp_path):
         (ReceptiveGraphClassifier, {}, "the class ReceptiveGraphClassifier, without the brackets"),
         (classifier(), {"y": None}, "needs `y`"),
         (classifier(), {"y": Y[1:]}, "each of the 90 samples"),
-        (classifier(), {"y": Y.mask(X.b > 2)}, "y must have no gaps"),
+        (classifier(), {"y": Y.mask(X.b > 1)}, "y must have no gaps"),
         (classifier(), {"y": X.a}, "continuous"),
         (classifier(), {"split": "group"}, "split='group' needs `groups`"),
         (classifier(), {"split": "time", "groups": Y}, "the split is by group"),

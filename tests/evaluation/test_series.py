@@ -57,8 +57,7 @@ def test_a_function_gets_a_copy_of_every_step_before_the_origin():
         return rows
 
     model = forecaster(past_covariates=["open"])
-    with pytest.warns(UserWarning, match="No row stands for 2 steps"):
-        scores = evaluate(model, series, baselines=NO_TREES | {"mine": spoiler}).scores
+    scores = evaluate(model, series, baselines=NO_TREES | {"mine": spoiler}).scores
     assert scores.mae["mine"] == pytest.approx(scores.mae["last value"])
     assert_frame_equal(seen[-1], series.reindex(WAVES.index)[:157], check_freq=False)
 
@@ -151,7 +150,8 @@ def test_a_search_prefers_the_model_that_learns(model):
     search = GridSearchCV(
         model.set_params(max_epochs=8), grid, cv=TimeSeriesSplit(2), error_score="raise"
     )
-    assert search.fit(with_gaps(waves(300))).best_params_ == {"learning_rate": 2e-2}
+    shared = np.random.default_rng(1).normal(0, 4, (300, 1))  # only neighbours can fill it in
+    assert search.fit(with_gaps(waves(300) + shared)).best_params_ == {"learning_rate": 2e-2}
     assert search.n_features_in_ == 4
 
 

@@ -17,6 +17,7 @@ def study(
             metavar="STUDY", help="A built-in name (see `sortweave studies`) or a TOML file."
         ),
     ],
+    *,
     out: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="The study's folder.", show_default="runs/STUDY[-SCALE]"),
@@ -87,6 +88,7 @@ def report(
 
 def compare(
     runs: Annotated[Path, typer.Argument(metavar="RUNS", help="A table with a row for each run.")],
+    *,
     score: Annotated[str, option(metavar="COLUMN", help="What to compare.")],
     by: Annotated[
         list[str] | None,
@@ -126,11 +128,11 @@ def compare(
                 runs,
                 reading,
                 say,
-                score,
-                by or "variant",
-                reference,
-                lower_is_better,
-                paired_by,
-                out,
+                score=score,
+                by=by or "variant",
+                reference=reference,
+                lower_is_better=lower_is_better,
+                paired_by=paired_by,
+                out=out,
             )
         )

@@ -16,6 +16,7 @@ def train(
             metavar="RECIPE", help="A built-in name (see `sortweave recipes`) or a TOML file."
         ),
     ],
+    *,
     out: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="The run's folder.", show_default="runs/RECIPE-seedN"),

@@ -95,7 +95,7 @@ class Cells:
 
 
 def cells_of(path: Path, rows: Iterable[tuple[int, Sequence[str]]]) -> Cells:
-    """From numbered rows."""
+    """The cells of some numbered rows."""
     numbers, widths, count = array("i"), array("i"), 0
     batch, batches = [""], []
     for number, row in rows:

@@ -76,11 +76,11 @@ def _first_row(rows: Rows, width: int, expected: set[str]) -> tuple[int, bool]:
             continue
         if not _is_header(row, below, expected):
             return (number, False) if overlong is None else (overlong, True)
-        rivals = [n for n in (overlong, number) if n is not None]
-        rivals += _rows_of_words(rows, number + 1, width)
+        candidates = [n for n in (overlong, number) if n is not None]
+        candidates += _rows_of_words(rows, number + 1, width)
         # The first of the rows that are most like names. A title or a row of units may be as full.
-        likeness = [_likeness_to_names(rows[n], width, expected) for n in rivals]
-        return rivals[likeness.index(max(likeness))], True
+        likeness = [_likeness_to_names(rows[n], width, expected) for n in candidates]
+        return candidates[likeness.index(max(likeness))], True
     return len(rows), False
 
 
@@ -102,7 +102,7 @@ def _is_prose(cell: str) -> bool:
 
 
 def _columns_of(rows: Rows, test: Callable[[str], bool]) -> list[int]:
-    """Those in which most cells pass the test."""
+    """The columns in which most cells pass the test."""
     columns = enumerate(zip(*(row[:_TELLING_COLUMNS] for row in rows[:_TELLING_ROWS]), strict=True))
     known = ((i, [cell for cell in cells if cell not in MISSING]) for i, cells in columns)
     return [i for i, cells in known if 2 * sum(map(test, cells)) > len(cells)]
@@ -131,7 +131,8 @@ def _is_header(row: Sequence[str], below: Rows, expected: set[str]) -> bool:
 
 
 def _counts_columns(row: Sequence[str], below: Rows) -> bool:
-    """As pandas names them. A short count from 1 over other small numbers is a sample."""
+    """Whether a row numbers its columns, as pandas does. A short count from 1 over other small
+    numbers is a sample."""
     numbers = [cell for cell in row if looks_numeric(cell)]
     counts = [list(map(str, range(first, first + len(numbers)))) for first in (0, 1)]
     digits = all(len(c) == 1 for each in below for c in each if looks_numeric(c))

@@ -35,7 +35,7 @@ def parse_number(cell: str, decimal: str) -> float | None:
 
 
 def either_number(cell: str) -> float:
-    """Under whichever decimal mark fits, the point first. NaN for text."""
+    """The number under whichever decimal mark fits, the point first. Text gives NaN."""
     if cell.replace(".", "", 1).isdecimal():  # the usual case, several times as fast
         return float(cell)
     numbers = (parse_number(cell, decimal) for decimal in ".,")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Options:
-    """None means to find out."""
+    """How to read a file. A field that is None is found out."""
 
     separator: str | None = None
     decimal: str | None = None

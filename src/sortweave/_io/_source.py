@@ -88,7 +88,8 @@ class Source:
         return self._unpack(self.path) if self._unpack else self.path.open("rb")
 
     def _measure(self) -> bytes:
-        """Returns the bytes that tell the encoding: the first block that is not plain ASCII."""
+        """Count the bytes and lines, and return the first block that is not plain ASCII, which
+        tells the encoding."""
         telling, since_break, ending = b"", 0, b"\n"
         with reporting_damage(self.path), self._bytes() as file:
             while block := file.read(_BLOCK_BYTES):

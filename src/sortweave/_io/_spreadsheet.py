@@ -123,7 +123,7 @@ def _column_number(letters: bytes) -> int:
 
 
 def text_rows(cells: pd.DataFrame) -> Iterator[list[str]]:
-    """Without the empty columns on the right."""
+    """The rows as text, without the empty columns on the right."""
     width = 1 + max(np.flatnonzero(cells.count()), default=-1)
     return (list(map(as_written, row)) for row in cells.iloc[:, :width].to_numpy().tolist())
 

@@ -119,7 +119,7 @@ class Table:
         return {name for name, dtype in self.frame.dtypes.items() if dtype.kind in "biuf"}
 
     def texts(self, name: str) -> NDArray[Any]:
-        """As written, without the spaces around them. A missing cell is empty."""
+        """A column's cells as written, without the spaces around them. A missing one is empty."""
         codes, values = pd.factorize(self.frame[name])
         texts = list(map(as_written, values))
         moments = [i for i, each in enumerate(values) if isinstance(each, datetime.datetime)]
@@ -143,7 +143,8 @@ class Table:
         rows: NDArray[Any] | None = None,
         finite: bool = True,
     ) -> NDArray[np.float64]:
-        """(rows, columns), with NaN where a cell is missing. `rows` picks some, in its order."""
+        """The cells as (rows, columns), with NaN for missing ones. `rows` picks some, in its
+        order."""
         picked = slice(None) if rows is None else rows
         if len(names) > len(self) and self.typed.issuperset(names):  # too many to take in turn
             block = self.frame[list(names)].to_numpy(float, copy=True)

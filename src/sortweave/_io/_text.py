@@ -120,7 +120,7 @@ def _parts_numbers(rows: Sequence[Sequence[str]], width: int) -> bool:
 
 
 def find_list_separator(lines: Sequence[str]) -> str:
-    """For rows of any length, whose cells may all be words: the one that the most lines have."""
+    """The separator that the most lines have. Rows may differ in length, and be all words."""
     bare = [QUOTED.sub("x", line).strip(" \n") for line in lines if line.strip()]
     if all(re.fullmatch(r"([^\s,;|]+ +){2,}-?\d+(,\d+)?", line) for line in bare):
         return WHITESPACE  # with decimal commas

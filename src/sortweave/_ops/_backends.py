@@ -87,7 +87,7 @@ def reads_memory(*tensors: Tensor) -> bool:
 
 
 def _is_watched() -> bool:
-    """By a tracer, or by a counter of operations."""
+    """Whether a tracer or a counter of operations is active."""
     if torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.PROXY) is not None:
         return True
     modes = _get_current_dispatch_mode_stack()

@@ -22,12 +22,12 @@ def empty_in_layout(like: Tensor, shape: Sequence[int], channels_last: bool) -> 
 
 
 def flatten_space(x: Tensor) -> Tensor:
-    """(B, C, *spatial) as (B, C, size): a view in either order."""
+    """A view of (B, C, *spatial) as (B, C, size), in either memory order."""
     return x.reshape(x.shape[0], x.shape[1], math.prod(x.shape[2:]))
 
 
 def fold_extra(x: Tensor) -> Tensor:
-    """(B, C, *extra, nodes) as (B * extra, C, nodes)."""
+    """The input (B, C, *extra, nodes) as (B * extra, C, nodes)."""
     return x.movedim(1, -2).flatten(0, -3)
 
 

@@ -17,7 +17,7 @@ _DISORDER = 0.2  # the fraction of steps back that means shuffled rows, not a cl
 
 
 class Cutting(BaseModel):
-    """This is part of the stored format. All but the first two fields name columns."""
+    """How rows become samples, as a model stores it. All but the first two fields name columns."""
 
     window: int | None
     stride: int | None

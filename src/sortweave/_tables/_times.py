@@ -134,7 +134,8 @@ def check_zone(zone: str) -> None:
 
 
 def in_zone(times: pd.Index, zone: str, sensors: Array) -> pd.DatetimeIndex:
-    """When summer time ends, a sensor's two rows of one time are told apart by their order."""
+    """The times in a zone. As summer time ends, a sensor's two rows of one time go by their
+    order."""
     if not isinstance(times, pd.DatetimeIndex):
         raise ValueError(
             f"{option('timezone')} needs a column of dates; found none. Name it with "

@@ -41,11 +41,12 @@ class Task:
         return [f"{split}_{each.name}" for each in self.metrics for split in ("validation", "test")]
 
     def shaped(self, outputs: Tensor) -> Tensor:
-        """As the loss takes them. A column of outputs would broadcast against a row of targets."""
+        """The outputs as the loss takes them. A column of them would broadcast against a row of
+        targets."""
         return outputs.float().reshape(len(outputs), *self.output_shape)
 
     def scores(self, outputs: Tensor, y: Tensor) -> dict[str, float | None]:
-        """None for a score that is not finite, which JSON could not hold."""
+        """Each metric's score, or None if it is not finite, which JSON could not hold."""
         found: dict[str, float] = {}
         for metric in self.metrics:
             if self.own_metric and not found:

@@ -71,7 +71,7 @@ class LazyInputs:
 
 
 class LazySplit(Split):
-    """Only the targets are held in memory."""
+    """A split of which only the targets are held in memory."""
 
     x: Any
 

@@ -11,7 +11,7 @@ import torch
 from sortweave._files import write_atomically
 from sortweave.data._batches import Split
 from sortweave.data._dataset import Dataset
-from sortweave.data._downloads import Source, fetch
+from sortweave.data._downloads import Download, fetch
 from sortweave.data._images import damaged, image_split
 
 _PIXELS = 3 * 32 * 32
@@ -37,7 +37,7 @@ _LAYOUTS = {
 }
 _ADDRESSES = ("https://www.cs.toronto.edu/~kriz/",)
 SOURCES = {
-    "cifar10": Source(
+    "cifar10": Download(
         _ADDRESSES,
         {
             "cifar-10-binary.tar.gz": (
@@ -45,7 +45,7 @@ SOURCES = {
             )
         },
     ),
-    "cifar100": Source(
+    "cifar100": Download(
         _ADDRESSES,
         {
             "cifar-100-binary.tar.gz": (

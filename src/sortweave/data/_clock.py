@@ -27,7 +27,7 @@ _EPOCH = pd.Timestamp("1970-01-01")
 
 @dataclass(frozen=True)
 class Clock:
-    """Its fields are part of the stored format."""
+    """The step and the origin of a series' times. Its fields are part of the stored format."""
 
     unit: str
     step: float
@@ -38,7 +38,7 @@ class Clock:
 
     @classmethod
     def of(cls, times: pd.Index) -> Self:
-        """From distinct times in rising order."""
+        """The clock that some distinct times keep. They are in rising order."""
         fault = None
         for clock in cls._candidates(times):
             if not (off := clock.misses(times)).any():
@@ -157,13 +157,13 @@ class Clock:
         return [length / self.step for length in lengths if length > 1.9 * self.step]
 
     def local_ticks(self, ticks: Array) -> Array:
-        """With the shift of summer time, since people's days follow the clock on the wall."""
+        """The ticks with the shift of summer time, since people's days follow the wall clock."""
         if self.unit != SECONDS or self.zone is None:
             return ticks.astype(float)
         return (_seconds(self._local(self.times(ticks))) - self.origin) / self.step
 
     def span(self, rows: int) -> str:
-        """So many steps, in words."""
+        """The length of so many steps, in words."""
         length = self.step * rows
         if self.unit == NUMBERS:
             return f"{length:g}"
@@ -172,7 +172,7 @@ class Clock:
         for name, size in [("week", WEEK), ("day", DAY), ("hour", 3_600), ("minute", 60)]:
             if length % size == 0:
                 return counted(round(length / size), name)
-        return f"{length:g} second{'s' * (length != 1)}"
+        return "1 second" if length == 1 else f"{length:g} seconds"
 
     def __str__(self) -> str:
         return self.span(1)
@@ -183,7 +183,7 @@ def _seconds(times: pd.DatetimeIndex) -> Array:
 
 
 def _rounded(values: Any, digits: int) -> Array:
-    """To so many significant digits, but never coarser than whole numbers."""
+    """The values to so many significant digits, but never coarser than whole numbers."""
     size = np.floor(np.log10(np.maximum(np.abs(values), 1e-300)))
     scale = 10.0 ** np.clip(digits - 1 - size, 0, 15)
     return np.rint(values * scale) / scale

@@ -82,7 +82,14 @@ class Dataset:
             inputs.append(checked_inputs("x_test", x_test))
             targets.append(y_test)
         encoded, labels = encoded_targets(targets, task)
-        return _assembled(list(map(Split, inputs, encoded)), labels, graph, split, groups, times)
+        return _assembled(
+            list(map(Split, inputs, encoded)),
+            labels,
+            graph=graph,
+            split=split,
+            groups=groups,
+            times=times,
+        )
 
     @classmethod
     def from_torch(
@@ -106,7 +113,7 @@ class Dataset:
         inputs, targets = zip(*map(survey, sources, sources.values()), strict=True)
         encoded, labels = encoded_targets(targets, task)
         parts: list[Split] = list(map(LazySplit, inputs, encoded))
-        return _assembled(parts, labels, graph, split, groups, times)
+        return _assembled(parts, labels, graph=graph, split=split, groups=groups, times=times)
 
     @property
     def task(self) -> str:
@@ -138,6 +145,7 @@ class Dataset:
 def _assembled(
     parts: list[Split],
     labels: tuple[int | str, ...],
+    *,
     graph: Graph | None,
     split: str | None,
     groups: Values | None,

@@ -23,7 +23,7 @@ class MissingFilesError(ValueError):
     pass
 
 
-class Source(NamedTuple):
+class Download(NamedTuple):
     addresses: Sequence[str]
     sha256: Mapping[str, str]
 
@@ -34,7 +34,7 @@ def data_root() -> Path:
     return Path(os.environ.get("SORTWEAVE_DATA") or pooch.os_cache("sortweave")).expanduser()
 
 
-def fetch(source: Source, names: Sequence[str], folder: Path, download: bool) -> None:
+def fetch(source: Download, names: Sequence[str], folder: Path, download: bool) -> None:
     """Put these files in `folder`, each from the first address that gives the right bytes."""
     for done, name in enumerate(names):
         failures = _download(source, name, folder) if download else ["downloads are turned off"]
@@ -46,7 +46,7 @@ def fetch(source: Source, names: Sequence[str], folder: Path, download: bool) ->
             )
 
 
-def _download(source: Source, name: str, folder: Path) -> list[str]:
+def _download(source: Download, name: str, folder: Path) -> list[str]:
     """Try each address in turn, and return what went wrong with those that failed."""
     import pooch
     import requests
@@ -70,7 +70,7 @@ def _download(source: Source, name: str, folder: Path) -> list[str]:
 
 
 def _transfer(url: str, target: str, _: object) -> None:
-    """With another try after a fault that may pass."""
+    """Download one address, with another try after a fault that may pass."""
     import requests
 
     console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from sortweave.data._dataset import Dataset
-from sortweave.data._downloads import Source, fetch
+from sortweave.data._downloads import Download, fetch
 from sortweave.data._images import damaged, image_split
 from sortweave.graphs import Array
 
@@ -26,7 +26,7 @@ def _hashes(*sums: str) -> dict[str, str]:
 
 
 SOURCES = {
-    "mnist": Source(
+    "mnist": Download(
         (
             "https://ossci-datasets.s3.amazonaws.com/mnist/",
             "https://storage.googleapis.com/cvdf-datasets/mnist/",
@@ -38,7 +38,7 @@ SOURCES = {
             "f7ae60f92e00ec6debd23a6088c31dbd2371eca3ffa0defaefb259924204aec6",
         ),
     ),
-    "fashion-mnist": Source(
+    "fashion-mnist": Download(
         ("http://fashion-mnist.s3-website.eu-central-1.amazonaws.com/",),
         _hashes(
             "3aede38d61863908ad78613f6a32ed271626dd12800ba2636569512369268a84",

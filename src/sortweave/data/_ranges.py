@@ -18,7 +18,7 @@ _RECURRING = 3
 
 
 class Ranges(NamedTuple):
-    """Each field has a number for each column, which is infinite if nothing is known."""
+    """The bounds of each column's readings. One that is not known is infinite."""
 
     low: Array
     high: Array
@@ -50,16 +50,16 @@ class Ranges(NamedTuple):
         return (x < self.wild_below) | (x > self.wild_above)
 
     def clipped(self, x: Array) -> Array:
-        """With each wild reading at the nearer end of the range."""
+        """The readings, with each wild one at the nearer end of the range."""
         return np.where(wild, x.clip(self.low, self.high), x) if (wild := self.wild(x)).any() else x
 
     def outside(self, x: Array, widths: float) -> Array:
-        """By more than so many widths of the range. A column that never varied has no say."""
+        """Which readings lie over so many widths outside the range, in the columns that varied."""
         margin = np.where(self.high > self.low, widths * (self.high - self.low), np.inf)
         return (x < self.low - margin) | (x > self.high + margin)
 
 
 def row_blocks(x: Array) -> Iterator[slice]:
-    """Of so few rows that their temporary copies stay in the cache."""
+    """Slices of so few rows that their temporary copies stay in the cache."""
     rows = max(64, _BLOCK_VALUES // x.shape[1])
     return (slice(start, start + rows) for start in range(0, len(x), rows))

@@ -15,7 +15,7 @@ class Scaling(NamedTuple):
 
     @classmethod
     def of(cls, parts: Iterable[Array]) -> Self:
-        """For each value of a sample, over all the samples of these parts. NaN is passed over."""
+        """The scaling of each value of a sample, over all these parts. NaN is passed over."""
         from sklearn.preprocessing import StandardScaler
 
         scaler = StandardScaler()

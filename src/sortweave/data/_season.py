@@ -15,7 +15,7 @@ _FAMILIAR = (7, 12, 52, 168, 365, *_DAILY)
 
 
 def find_season(values: Array, clock: Clock) -> int | None:
-    """In rows, for (times, columns) with NaN for gaps. It must fit into them twice."""
+    """The season in rows, of (times, columns) with NaN for gaps. It must fit into them twice."""
     cycles = [round(cycle) for cycle in clock.cycles if 2 * round(cycle) <= len(values)]
     if len(values) < 8:
         return next(iter(cycles), None)

@@ -11,7 +11,7 @@ from sortweave.data._batches import Split
 
 
 def windows(series: Tensor, starts: Tensor, length: int) -> Tensor:
-    """(len(starts), length, ...) of a series whose first axis is time, with NaN beyond its ends.
+    """Windows of (len(starts), length, ...) along a series' first axis, with NaN beyond its ends.
 
     Only a batch is ever gathered, so a series takes its own memory and no more.
     """

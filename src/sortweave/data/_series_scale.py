@@ -17,7 +17,7 @@ _ROOT_SHIFT = 0.01  # keeps the root's slope finite at zero
 
 
 class Scale(NamedTuple):
-    """Each is (channels, sensors). The fields are part of the stored format."""
+    """The scaling of each of (channels, sensors). The fields are part of the stored format."""
 
     center: Tensor
     unit: Tensor
@@ -70,7 +70,7 @@ class Scale(NamedTuple):
 
 
 def _medians(values: Array, counted: Array, default: float) -> Array:
-    """Over each channel's sensors, as a column."""
+    """The median over each channel's sensors, as a column."""
     rows = zip(values, counted, strict=True)
     return np.array(
         [[np.median(row[kept]) if kept.any() else default] for row, kept in rows], float

@@ -15,7 +15,7 @@ def fixed_permutation(size: int) -> Array:
     return np.random.RandomState(0).permutation(size)
 
 
-def hold_out(
+def hold_out(  # noqa: PLR0917
     size: int,
     fraction: float,
     how: str,
@@ -66,7 +66,7 @@ def _with_every_class(held: Array, members: Array, classes: Array, turns: Array)
 
 
 def _places_in_class(classes: Array) -> Array:
-    """Each class spread evenly over (0, 1), so that any cut takes the same fraction of all."""
+    """Places that spread each class evenly over (0, 1), so that a cut takes one fraction of all."""
     sizes = np.bincount(classes)
     turns = classes.argsort(kind="stable").argsort() - (sizes.cumsum() - sizes)[classes]
     return (turns + 0.5) / sizes[classes]

@@ -26,7 +26,7 @@ class Timeline:
 
     @classmethod
     def of(cls, index: pd.Index, clock: Clock | None = None) -> Self:
-        """On a fitted model's clock, or on the one that the times keep."""
+        """The timeline on a fitted model's clock, or on the one that the times keep."""
         times = as_times(index, clock and clock.tzinfo)
         _check_distinct(times)
         rising = times.sort_values()
@@ -47,7 +47,7 @@ class Timeline:
         return cls(clock, first, size, ticks - first)
 
     def times(self, start: int = 0, stop: int | None = None) -> pd.Index:
-        """Of these steps, which may lie beyond the last."""
+        """The times of these steps, which may lie beyond the last."""
         return self.clock.times(self.first + np.arange(start, self.size if stop is None else stop))
 
     @property

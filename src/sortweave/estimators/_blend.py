@@ -20,7 +20,7 @@ def blended(parts: Tensor, weights: Tensor) -> Tensor:
 
 
 def fit_weights(parts: Tensor, truth: Tensor) -> Tensor:
-    """For the least absolute and squared error. They glide from the first step to the last."""
+    """The weights with the least absolute and squared error. They glide from step to step."""
     horizon, channels = truth.shape[1:3]
     way = torch.arange(1, horizon + 1).log()[:, None] / np.log(max(horizon, 2))
     logits = torch.zeros(2, len(parts), 1, channels, requires_grad=True)
@@ -56,8 +56,8 @@ def _doubt(parts: Tensor, truth: Tensor) -> float:
 
 
 def fit_offsets(errors: Tensor, levels: Sequence[float]) -> Tensor:
-    """(levels, horizon, channels): the quantiles of errors that were divided by their predicted
-    spread. They rise with the level, and the median's is 0, so that no quantiles cross."""
+    """The quantiles of errors that were divided by their predicted spread, as (levels, horizon,
+    channels). They rise with the level, and the median's is 0, so that none cross."""
     offsets = torch.zeros(len(levels), *errors.shape[1:3])
     for step, channel in np.ndindex(offsets.shape[1:]):
         for sample in (errors[:, step, channel], errors[:, :, channel]):

@@ -24,7 +24,7 @@ class Context:
         return self.window // 2 + _MARGIN
 
     def around(self, steps: Tensor) -> Tensor:
-        """(steps, rows, channels, sensors), warped, with each step in the middle."""
+        """The warped rows around each step, as (steps, rows, channels, sensors)."""
         return windows(self._warped, steps - self._reach, 2 * self._reach + 1)
 
     @cached_property
@@ -36,7 +36,7 @@ class Context:
         return live_steps(self.signals.targets)
 
     def gaps_like_real(self, count: int) -> Tensor:
-        """Those around other rows, with some single cells, stretches and whole sensors, so that
+        """The gaps around other rows, with some single cells, stretches and whole sensors, so that
         a series without gaps teaches too."""
         size, (channels, sensors) = 2 * self._reach + 1, self._warped.shape[1:]
         rows = torch.randint(len(self._warped), (count, 1)) + torch.arange(size) - self._reach
@@ -50,7 +50,7 @@ class Context:
 
     @cached_property
     def _gaps(self) -> Tensor:
-        """Without the long breaks, in which there is nothing to learn from."""
+        """The series' gaps, without the long breaks, in which there is nothing to learn from."""
         near = torch.zeros(len(self._warped), dtype=torch.bool)
         for shift in range(-self._reach, self._reach + 1):
             near[(self.live + shift).clamp(0, len(near) - 1)] = True
@@ -59,7 +59,7 @@ class Context:
     def network_inputs(
         self, x: Tensor, steps: Tensor, training: bool = False
     ) -> tuple[Tensor, Tensor]:
-        """(steps, features, sensors), and the interpolation that the outputs are added to."""
+        """Inputs of (steps, features, sensors), and the interpolation that the outputs add to."""
         neighbors, middle = self.signals.encoding.neighbors, slice(self._reach, self._reach + 1)
         window = slice(_MARGIN, _MARGIN + 2 * (self.window // 2) + 1)
         line = interpolated(x)

@@ -26,7 +26,8 @@ class Encoder(torch.nn.Module):
     def __init__(self, shape: tuple[int, int], bins: int, flags_gaps: bool) -> None:
         super().__init__()
         (channels, nodes), self.bins, self.flags_gaps = shape, bins, flags_gaps
-        self.output_shape = (channels * (1 + _FEATURES * bool(bins) + flags_gaps), nodes)
+        per_channel = 1 + (_FEATURES if bins else 0) + (1 if flags_gaps else 0)
+        self.output_shape = (channels * per_channel, nodes)
         if bins:
             self.register_buffer("edges", torch.zeros(channels * nodes, bins + 1, 1))
             self.register_buffer("mean_fill", torch.zeros(channels * nodes, bins, 1))
@@ -34,7 +35,7 @@ class Encoder(torch.nn.Module):
             self.weight = torch.nn.Parameter(start)
 
     def place_bins(self, x: Tensor) -> None:
-        """At the quantiles of these rows."""
+        """Put the bins' edges at the quantiles of these rows."""
         x = x[:: math.ceil(len(x) / _MOST_ROWS_FOR_QUANTILES)].flatten(1)
         levels = torch.linspace(0, 1, self.bins + 1)
         self.edges[..., 0] = torch.cat([part.nanquantile(levels, 0).T for part in x.split(1024, 1)])
@@ -43,7 +44,8 @@ class Encoder(torch.nn.Module):
             self.mean_fill += self._fill(part.nan_to_num()).sum(2, keepdim=True) / len(x)
 
     def _fill(self, x: Tensor) -> Tensor:
-        """(columns, bins, rows). Between equal quantiles a bin is a step."""
+        """How full each bin is, as (columns, bins, rows). Between equal quantiles a bin is a
+        step."""
         per_unit = 1 / self.edges.diff(dim=1).clamp(min=1e-4)
         return (x.T.contiguous()[:, None] - self.edges[:, :-1]).mul_(per_unit).clamp_(0, 1)
 

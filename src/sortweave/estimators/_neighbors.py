@@ -22,7 +22,7 @@ class Neighbors:
 
     @classmethod
     def of(cls, scaled: Tensor, given: Graph | None, most: int | None) -> Self:
-        """Among a given graph's edges, or among all pairs, each sensor's `most` telling sources.
+        """Each sensor's `most` telling sources, among a given graph's edges or among all pairs.
 
         A source tells if it correlates at the same time or one step ahead, since a signal that
         travels may do only the second.
@@ -47,12 +47,12 @@ class Neighbors:
         return cls(graph, torch.cat([part[1] for part in parts]))
 
     def mean(self, x: Tensor, weighted: bool = True) -> Tensor:
-        """Of the neighbours that have a reading, along the last axis; NaN where none has."""
+        """The mean of the neighbours that have a reading, along the last axis; NaN if none has."""
         sums, totals = self.sums(x, weighted)
         return sums / totals
 
     def sums(self, x: Tensor, weighted: bool = True) -> tuple[Tensor, Tensor]:
-        """Of the weighted readings, and of their weights, which is 1 if no reading is missing."""
+        """The sum of the weighted readings, and that of their weights: 1 if none is missing."""
         matrix, columns = self._matrices[weighted], x.reshape(-1, x.shape[-1]).T
         sums, totals = (
             torch.from_numpy(weights @ values.contiguous().numpy()).T.reshape(x.shape)
@@ -87,7 +87,7 @@ def _candidates(given: Graph | None, targets: Tensor, size: int) -> tuple[Tensor
 
 
 def _correlations(x: Tensor, seen: Tensor, targets: Tensor, sources: Tensor, lag: int) -> Tensor:
-    """Over the rows where both have a reading, pooled over the channels."""
+    """The correlations over the rows where both have a reading, pooled over the channels."""
 
     def products(of_targets: Tensor, of_sources: Tensor) -> Tensor:
         later, earlier = of_targets[lag:].flatten(0, 1), of_sources[: len(x) - lag].flatten(0, 1)

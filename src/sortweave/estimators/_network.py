@@ -54,7 +54,7 @@ class SignalNet(torch.nn.Module):
 
 
 class DeepSignalNet(GraphResNet):
-    """With the same linear path, which also keeps what pooling would lose of each single node."""
+    """A deep network beside the same linear path, which keeps what pooling loses of each node."""
 
     def __init__(
         self,

@@ -30,6 +30,6 @@ class ReceptiveGraphRegressor(MultiOutputMixin, RegressorMixin, GraphEstimator):
         return regression(y.shape[1:]), torch.from_numpy(self._target_scaling.apply(y, np.float32))
 
     def predict(self, X: Any) -> Array:
-        """In the units and the shape of `y`."""
+        """The predictions, in the units and the shape of `y`."""
         scaled = self._outputs(X).numpy()
         return self._target_scaling.undo(scaled).reshape(-1, *self._target_shape)

@@ -19,7 +19,7 @@ def stride_for(length: int) -> int:
 
 
 def within_trials(x: Tensor) -> Tensor:
-    """(trials, 1, times, 1): whether a reading comes at that step or at a later one."""
+    """Whether a reading comes at each step or at a later one, as (trials, 1, times, 1)."""
     read = ~x.isnan().all(3, keepdim=True).all(1, keepdim=True)
     return read.flip(2).cumsum(2).flip(2) > 0
 
@@ -122,7 +122,7 @@ def _summaries(x: Tensor, within: Tensor) -> Tensor:
 
 
 def _part_means(x: Tensor, within: Tensor) -> Tensor:
-    """(trials, channels, parts, nodes), and 0 for a part without readings."""
+    """The means as (trials, channels, parts, nodes), with 0 for a part without readings."""
     part = torch.arange(x.shape[2], device=x.device) * _PARTS // within.sum(2).clamp(min=1)
     member = (part[:, :, None] == torch.arange(_PARTS, device=x.device)[:, None]).to(x.dtype)
     return member @ x.nan_to_num() / (member @ (~x.isnan()).to(x.dtype)).clamp(min=1)

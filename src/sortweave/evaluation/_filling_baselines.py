@@ -57,7 +57,7 @@ class Interpolation(FillingBaseline):
 
 
 class NeighborsMean(Interpolation):
-    """Where no neighbour has a reading, it interpolates."""
+    """The neighbours' mean, or the interpolation where no neighbour has a reading."""
 
     def filled(self, scaled: Tensor) -> Tensor:
         near = self.encoding.neighbors.mean(scaled, weighted=False)

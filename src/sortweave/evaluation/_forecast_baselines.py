@@ -121,7 +121,7 @@ class RidgeRegression(_Scaled):
 
 @dataclass
 class BoostedTrees(_Scaled):
-    """They learn the change from the last value. Each channel has one model, for all steps."""
+    """Trees that learn the change from the last value: one model a channel, for all steps."""
 
     seed: int
 

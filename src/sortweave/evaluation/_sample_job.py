@@ -38,7 +38,7 @@ _TUNING_FRACTION = 0.2
 
 @dataclass(frozen=True)
 class _UsersModel:
-    """It reads X as the user gave it, where the built-in baselines read rows of numbers."""
+    """A user's baseline. It reads X as the user gave it, and the built-in ones rows of numbers."""
 
     model: Any
 

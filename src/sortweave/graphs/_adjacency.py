@@ -23,7 +23,7 @@ def edges_of(adjacency: Any) -> Array:
 
 
 def skeleton(adjacency: Any) -> Any:
-    """Without the edges that a third node comes between: a 5 x 5 window becomes the plain grid.
+    """The edges that no third node comes between: a 5 x 5 window becomes the plain grid.
 
     Two nodes are as far apart as the number of neighbours that only one of them has.
     """

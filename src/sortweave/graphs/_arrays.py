@@ -46,10 +46,12 @@ def as_positions(positions: Values) -> Array:
 
 
 def as_signals(signals: Values) -> Array:
-    """Of shape (samples, channels, nodes)."""
+    """The checked signals, as (samples, channels, nodes)."""
     values = as_numbers("signals", signals)
     if values.ndim not in (2, 3) or not values.size or len(values) < 2:
-        remedy = " Flatten images with signals.reshape(samples, channels, -1)." * (values.ndim > 3)
+        remedy = ""
+        if values.ndim > 3:
+            remedy = " Flatten images with signals.reshape(samples, channels, -1)."
         raise ValueError(
             "signals must have shape (samples, nodes) or (samples, channels, nodes), with at least "
             f"2 samples; found {values.shape}.{remedy}"

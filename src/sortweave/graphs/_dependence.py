@@ -17,7 +17,7 @@ _FLOOR_OF_SUREST = 0.45
 
 
 class Pairs(NamedTuple):
-    """Each of shape (2, pairs), in both directions."""
+    """Pairs of nodes that depend on each other. Each field is (2, pairs), in both directions."""
 
     direct: Array
     by_correlation: Array  # the direct ones that plain correlation finds
@@ -26,7 +26,8 @@ class Pairs(NamedTuple):
 
 
 def correlations(values: Array, nodes: Array) -> Array:
-    """Among varying `nodes` of (samples, channels, nodes), with the channels pooled."""
+    """The correlations among varying `nodes` of (samples, channels, nodes), pooled over
+    channels."""
     mean = values.mean(0, dtype=np.float64)[:, nodes]
     ranges = (values.max(0).astype(float) - values.min(0))[:, nodes].max(0)
     products = np.zeros((len(nodes), len(nodes)))
@@ -43,7 +44,7 @@ def correlations(values: Array, nodes: Array) -> Array:
 
 
 def _most_correlated(correlation: Array, count: int) -> Array:
-    """For each node: itself, and then others by falling magnitude."""
+    """Each node itself, and then the others by the falling size of their correlation."""
     size = len(correlation)
     rows, found = max(1, _BLOCK_VALUES // size), []
     for start in range(0, size, rows):
@@ -89,7 +90,8 @@ def find_pairs(correlation: Array, samples: int) -> Pairs:
 
 
 def _partial_correlations(local: Array) -> Array:
-    """Of the first node with each other, given the rest; positive if the sign stays the same."""
+    """The first node's correlation with each other, given the rest; positive if it keeps its
+    sign."""
     ridge = _RIDGE * (1 - np.abs(local[:, 0, 1:5]).mean(1)) + 1e-6
     precision = np.linalg.inv(local + ridge[:, None, None] * np.eye(local.shape[1]))
     scales = np.sqrt(precision.diagonal(axis1=1, axis2=2))

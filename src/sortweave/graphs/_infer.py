@@ -26,7 +26,7 @@ def infer(signals: Values) -> Graph:
             may be fewer samples than nodes.
     """
     from sortweave.graphs._geometry._charts import signal_charts
-    from sortweave.graphs._geometry._pieces import Hints, shape_of
+    from sortweave.graphs._geometry._pieces import GeometryHints, shape_of
 
     values = as_signals(signals)
     samples, _, size = values.shape
@@ -37,7 +37,7 @@ def infer(signals: Values) -> Graph:
     correlation = correlations(values, varying)
     edges, plain, surest, possible = (varying[each] for each in find_pairs(correlation, samples))
     steps, places, lattice = shape_of(
-        edges, size, Hints([plain, surest], partial(signal_charts, correlation, varying))
+        edges, size, GeometryHints([plain, surest], partial(signal_charts, correlation, varying))
     )
     if lattice and places is not None:
         seams = edges[:, (_apart(edges, places) > 1) & (np.abs(steps).sum(1) == 1)]

@@ -16,7 +16,7 @@ class Block(torch.nn.Module):
 
 
 class _BatchNorm(torch.nn.BatchNorm1d):
-    """For nodes and images alike, and for one sample of one node, which has no spread."""
+    """Batch normalisation for nodes and images alike, even for one value, which has no spread."""
 
     def forward(self, x: Tensor) -> Tensor:
         if self.training and x.numel() == x.shape[1]:

@@ -12,7 +12,7 @@ from sortweave.nn import GraphModule
 
 
 class _SparseChebConv(ChebConv):
-    """For (nodes, batch, channels). One sparse product replaces a message for each edge."""
+    """`ChebConv` for (nodes, batch, channels), by one sparse product and no message an edge."""
 
     def propagate(self, edge_index: Tensor, size: Any = None, **inputs: Tensor) -> Tensor:
         x, shape = inputs["x"], [len(inputs["x"])] * 2
@@ -25,7 +25,7 @@ class _SparseChebConv(ChebConv):
 
 
 class Chebyshev(GraphModule):
-    """(B, P, nodes) to (B, Q, nodes)."""
+    """A Chebyshev convolution from (B, P, nodes) to (B, Q, nodes)."""
 
     def __init__(self, graph: Graph, in_channels: int, out_channels: int, terms: int) -> None:
         super().__init__(graph, None)

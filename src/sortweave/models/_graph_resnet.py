@@ -94,7 +94,16 @@ class GraphResNet(Network):
         channels = self.input_shape[0]
         for number, (stage, width) in enumerate(zip(stages, widths, strict=True), 1):
             features = owa_features if number < len(widths) else 0
-            self.stages.append(_assembled(stage, channels, width, depth, residual, features))
+            self.stages.append(
+                _assembled(
+                    stage,
+                    channels=channels,
+                    width=width,
+                    depth=depth,
+                    residual=residual,
+                    owa_features=features,
+                )
+            )
             if share_scheme:
                 share_schemes(self.stages[-1])
             channels = width + features
@@ -123,7 +132,7 @@ class GraphResNet(Network):
 
 
 def _assembled(
-    stage: Stage, channels: int, width: int, depth: int, residual: bool, owa_features: int
+    stage: Stage, *, channels: int, width: int, depth: int, residual: bool, owa_features: int
 ) -> torch.nn.Sequential:
     modules: OrderedDict[str, torch.nn.Module] = OrderedDict()
     for number in range(depth):

@@ -50,7 +50,7 @@ def check_widths(widths: Sequence[int]) -> list[int]:
 def for_each_stage(
     name: str, given: int | Sequence[int], stages: int, minimum: int = 1
 ) -> list[int]:
-    """From one number for all stages, or a list."""
+    """A number for each stage, from a list or from one for all."""
     values = list(given) if isinstance(given, Sequence) else [given] * stages
     if len(values) != stages:
         raise ValueError(

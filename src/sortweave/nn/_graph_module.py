@@ -37,7 +37,7 @@ class GraphModule(torch.nn.Module):
         """Whatever a layer derives from its edges."""
 
     def _table(self, indices: Array) -> Tensor:
-        """Never a buffer, which torch may average, empty or copy from another model."""
+        """The indices as a tensor, but no buffer, which torch may average, empty or copy over."""
         with torch.inference_mode(False):
             return torch.from_numpy(indices).to(cast(Tensor, self.edge_index).device)
 

@@ -54,7 +54,14 @@ class GraphPool(GraphModule, OperatorModule):
         self.channels = None if channels is None else check_int("channels", channels)
         if mode == "owa":
             shape = (self.channels or 1, int(_cluster_sizes(graph).max()))
-            self._make_operators(shape, init, init_scale, learn_operators, device, dtype)
+            self._make_operators(
+                shape,
+                init=init,
+                init_scale=init_scale,
+                learn_operators=learn_operators,
+                device=device,
+                dtype=dtype,
+            )
         else:
             self.register_parameter("weight", None)
             self.reset_parameters()

@@ -17,6 +17,7 @@ class OperatorModule(torch.nn.Module):
     def _make_operators(
         self,
         shape: tuple[int, int],
+        *,
         init: Init,
         init_scale: float,
         learn_operators: bool,

@@ -70,7 +70,15 @@ class OWA(GraphModule, OperatorModule):
         dtype: torch.dtype | None = None,
     ) -> None:
         features = check_int("features", features, 0)
-        _check_options(features, order, concat, graph, dim, per_position, backend)
+        _check_options(
+            features,
+            order=order,
+            concat=concat,
+            graph=graph,
+            dim=dim,
+            per_position=per_position,
+            backend=backend,
+        )
         super().__init__(graph, device)
         self.in_channels = check_int("in_channels", in_channels)
         self.features = features
@@ -79,7 +87,14 @@ class OWA(GraphModule, OperatorModule):
         self.dim, self.per_position = int(dim), bool(per_position)
         self.backend = backend
         shape = (features, self.in_channels)
-        self._make_operators(shape, init, init_scale, learn_operators, device, dtype)
+        self._make_operators(
+            shape,
+            init=init,
+            init_scale=init_scale,
+            learn_operators=learn_operators,
+            device=device,
+            dtype=dtype,
+        )
 
     @property
     def graph(self) -> Graph | None:
@@ -109,7 +124,9 @@ class OWA(GraphModule, OperatorModule):
 
     def _ranking(self, x: Tensor, mask: Tensor | None = None) -> Tensor:
         """The channel at each rank, with a row for each sample or position that is real."""
-        x, real = _channels_first(x, self.weight, self.order, self._graph, self.dim, mask)
+        x, real = _channels_first(
+            x, self.weight, order=self.order, graph=self._graph, dim=self.dim, mask=mask
+        )
         ranking = ops.rank_channels(*_to_rank(x, real, self.order, self._graph, self.per_position))
         if real is None:
             return ranking
@@ -147,8 +164,16 @@ def owa(
         raise ValueError(
             f"weight must have shape (features, channels); found {tuple(weight.shape)}."
         )
-    _check_options(weight.shape[0], order, concat, graph, dim, per_position, backend)
-    first, real = _channels_first(x, weight, order, graph, dim, mask)
+    _check_options(
+        weight.shape[0],
+        order=order,
+        concat=concat,
+        graph=graph,
+        dim=dim,
+        per_position=per_position,
+        backend=backend,
+    )
+    first, real = _channels_first(x, weight, order=order, graph=graph, dim=dim, mask=mask)
     if not weight.shape[0]:
         return x
     samples, order, edge_index = _to_rank(first, real, order, graph, per_position)
@@ -163,7 +188,13 @@ def owa(
 
 
 def _channels_first(
-    x: Tensor, weight: Tensor, order: ops.Order, graph: Graph | None, dim: int, mask: Tensor | None
+    x: Tensor,
+    weight: Tensor,
+    *,
+    order: ops.Order,
+    graph: Graph | None,
+    dim: int,
+    mask: Tensor | None,
 ) -> tuple[Tensor, Tensor | None]:
     """The checked input, and its mask with an axis for the channels."""
     check_input(x, weight)
@@ -209,6 +240,7 @@ def _to_rank(
 
 def _check_options(
     features: int,
+    *,
     order: ops.Order,
     concat: bool,
     graph: Graph | None,

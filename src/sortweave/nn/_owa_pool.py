@@ -55,7 +55,14 @@ class OWAPool2d(OperatorModule):
         self.kernel_size, self.stride, self.padding, self.ceil_mode = windows
         self.channels, self.backend = channels, backend
         shape = (_rows(channels), math.prod(self.kernel_size))
-        self._make_operators(shape, init, init_scale, learn_operators, device, dtype)
+        self._make_operators(
+            shape,
+            init=init,
+            init_scale=init_scale,
+            learn_operators=learn_operators,
+            device=device,
+            dtype=dtype,
+        )
 
     def forward(self, x: Tensor) -> Tensor:
         geometry = (self.kernel_size, self.stride, self.padding)
@@ -102,7 +109,14 @@ class GlobalOWAPool(OperatorModule):
         sides = size if isinstance(size, Sequence) else [size]
         self.size, self.channels = math.prod(check_int("size", side) for side in sides), channels
         shape = (_rows(channels), self.size)
-        self._make_operators(shape, init, init_scale, learn_operators, device, dtype)
+        self._make_operators(
+            shape,
+            init=init,
+            init_scale=init_scale,
+            learn_operators=learn_operators,
+            device=device,
+            dtype=dtype,
+        )
 
     def forward(self, x: Tensor) -> Tensor:
         return global_owa_pool(x, self.weight)

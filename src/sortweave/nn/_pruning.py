@@ -40,7 +40,7 @@ def prune_edges(model: Model, keep: float) -> Model:
 
 
 def keep_edges(model: Model, kept: Mapping[str, Tensor]) -> Model:
-    """In place, for each named layer and those that share its scheme."""
+    """Keep only these edges, in each named layer and in those that share its scheme."""
     for name, ids in kept.items():
         old = model.get_submodule(name).get_parameter("scheme")
         scheme = torch.nn.Parameter(old.detach()[ids], old.requires_grad)

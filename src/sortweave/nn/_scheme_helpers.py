@@ -14,7 +14,7 @@ def graph_layers(model: torch.nn.Module) -> list[ReceptiveGraphConv]:
 
 
 def scheme_owners(model: torch.nn.Module) -> dict[str, ReceptiveGraphConv]:
-    """By name, the first layer that uses each scheme."""
+    """The first layer that uses each scheme, by its name."""
     owners: dict[torch.nn.Parameter, tuple[str, ReceptiveGraphConv]] = {}
     for name, layer in model.named_modules():
         if isinstance(layer, ReceptiveGraphConv):

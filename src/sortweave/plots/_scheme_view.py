@@ -29,7 +29,7 @@ class SchemeView(NamedTuple):
 
 
 def typical_targets(graph: Graph) -> Array:
-    """Those with at least the median in-degree, where a lone self-loop does not count."""
+    """The targets with at least the median in-degree, where a lone self-loop does not count."""
     degrees = np.bincount(edge_array(graph)[1], minlength=graph.num_targets)
     joined = degrees[degrees > 1]
     return np.flatnonzero(degrees >= (np.median(joined) if len(joined) else degrees.max()))

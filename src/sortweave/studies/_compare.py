@@ -58,7 +58,15 @@ def compare(
         warnings.warn(note, stacklevel=4)
 
     return compare_table(
-        runs, Options(), warn, score, by, reference, lower_is_better, paired_by, out
+        runs,
+        Options(),
+        warn,
+        score=score,
+        by=by,
+        reference=reference,
+        lower_is_better=lower_is_better,
+        paired_by=paired_by,
+        out=out,
     )
 
 
@@ -66,6 +74,7 @@ def compare_table(
     runs: Any,
     reading: Options,
     say: Callable[[str], None],
+    *,
     score: str,
     by: Columns,
     reference: Any,

@@ -15,7 +15,7 @@ _POLL_SECONDS = 0.5
 
 class Pool(Protocol):
     def workers(self) -> Sequence[str]:
-        """Those that are alive now."""
+        """The workers that are alive now."""
 
     def start(self, worker: str, job: Job) -> Future[None]:
         """Fill the job's folder. The future holds a `BrokenExecutor` if the worker dies."""

@@ -127,7 +127,14 @@ def _as_rehearsed(variant: Planned, device: str) -> float:
     order, data = variant.order, variant.data
     if not isinstance(order, Order) or data is None:
         return math.nan
-    run = Run(order.recipe, order.factory, data, 0, torch.device(device), order.functions)
+    run = Run(
+        order.recipe,
+        order.factory,
+        data,
+        seed=0,
+        device=torch.device(device),
+        functions=order.functions,
+    )
     trainer, table = run.trainer, order.recipe.training
 
     def timed(samples: int) -> float:

@@ -56,5 +56,6 @@ class Job:
 
 
 def train_packed(order: bytes, data: bytes, folder: Path, reporter: Reporter | None = None) -> None:
-    """Both come from the command that started this worker, never from a file."""
+    """Train a pickled job. The bytes come from the command that started this worker, never a
+    file."""
     pickle.loads(order).train(pickle.loads(data), folder, reporter)

@@ -68,7 +68,9 @@ def _operator_section(layers: list[_Layer]) -> Section:
         highs, spreads = orness(operators), dispersion(operators)
         rows.append(
             [
-                *(layer.variant, layer.name, "{} x {}".format(*layer.records[0].operators.shape)),
+                layer.variant,
+                layer.name,
+                "{} x {}".format(*layer.records[0].operators.shape),
                 f"{highs.mean():.2f} ({highs.min():.2f} to {highs.max():.2f})",
                 f"{spreads.mean():.2f} of {dispersion(torch.ones_like(operators[0])):.2f}",
                 f"{sum(record.dead for record in layer.records)} of {len(operators)}",

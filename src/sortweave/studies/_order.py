@@ -54,7 +54,9 @@ class Order:
             self.recipe.model_copy(update={"training": training}),
             resolve_device(self.device),
         )
-        run = Run(recipe, self.factory, data, self.seed, device, self.functions)
+        run = Run(
+            recipe, self.factory, data, seed=self.seed, device=device, functions=self.functions
+        )
         sides = tuple(center_crop(data.train.first(1), recipe.augment.crop).shape[2:])
         watcher = LayerWatcher(run.model, sides, recipe.data.scramble)
         files = run_files(folder)

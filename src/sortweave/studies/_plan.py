@@ -98,7 +98,7 @@ def _plan_calls(study: Study) -> list[Planned]:
 
 
 def _plain(value: Any) -> Any:
-    """As the report shows it."""
+    """A setting as the report shows it."""
     try:
         return json.loads(json.dumps(value, allow_nan=False))
     except (TypeError, ValueError):
@@ -161,7 +161,7 @@ def _plan_variant(
             'compare_on = "validation" needs a validation split; found none. Hold one out with '
             "data.validation = 0.1."
         )
-    run = Run(variant.recipe, factory, data, 0, torch.device("cpu"))
+    run = Run(variant.recipe, factory, data, seed=0, device=torch.device("cpu"))
     description = run.describe()
     entry = Entry(
         name=variant.name,

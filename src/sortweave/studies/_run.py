@@ -102,7 +102,14 @@ def run(
                 reporter.say(warning)
             if jobs:
                 with closing(_pool(jobs, workers, cluster, device, reporter)) as pool:
-                    failures = _train(jobs, total, pool, folder, manifest, reporter)
+                    failures = _train(
+                        jobs,
+                        total=total,
+                        pool=pool,
+                        folder=folder,
+                        manifest=manifest,
+                        reporter=reporter,
+                    )
             if manifest.function:
                 failures += _without_any_score(folder, manifest)
             results = report(folder.path)
@@ -168,6 +175,7 @@ def _pool(
 
 def _train(
     jobs: list[Job],
+    *,
     total: int,
     pool: Pool,
     folder: StudyFolder,

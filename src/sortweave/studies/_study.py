@@ -66,7 +66,7 @@ class ScaleTable(Changes):
     seeds: Seeds | None = None
 
 
-class Design(TomlTable):
+class StudyKeys(TomlTable):
     """What a study of recipes and a study of a function share."""
 
     version: Annotated[int, Field(ge=1)] = VERSION
@@ -79,7 +79,7 @@ class Design(TomlTable):
     grid: dict[str, Any] = {}
 
 
-class StudyTable(Design, Changes):
+class StudyTable(StudyKeys, Changes):
     recipe: str | None = None
     compare_on: Literal["test", "validation"] = "test"
     keep_models: Natural = 1
@@ -105,7 +105,7 @@ class FunctionScale(FreeKeys):
     seeds: Seeds | None = None
 
 
-class FunctionStudyTable(Design, FreeKeys):
+class FunctionStudyTable(StudyKeys, FreeKeys):
     model_config = ConfigDict(extra="allow")
 
     function: str | None = None

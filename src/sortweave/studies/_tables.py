@@ -66,9 +66,14 @@ def comparison_table(analysis: Analysis) -> TextTable:
     headings = ["Variant", "Against", "Verdict", ">Difference", ">95% interval", ">p", ">Holm p"]
     rows = [
         [
-            *(each.variant.name, each.reference.name, each.verdict),
-            *(metric.number(each.difference, "+"), metric.span(*each.interval)),
-            *(probability(each.p_value), probability(each.p_holm), metric.number(each.detectable)),
+            each.variant.name,
+            each.reference.name,
+            each.verdict,
+            metric.number(each.difference, "+"),
+            metric.span(*each.interval),
+            probability(each.p_value),
+            probability(each.p_holm),
+            metric.number(each.detectable),
         ]
         for each in analysis.comparisons
     ]

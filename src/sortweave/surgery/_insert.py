@@ -129,7 +129,8 @@ def _parameter(layer: Any) -> Tensor:
 
 
 def _stays_exact(layer: Any) -> bool:
-    """For a subclass with its own forward, such as a convolution that pads on the left."""
+    """Whether widening keeps the outputs of a subclass with its own forward, such as a convolution
+    that pads on the left."""
     if isinstance(layer, ReceptiveGraphConv) or "forward" in vars(layer):
         return False
     with torch.random.fork_rng([]), torch.no_grad():

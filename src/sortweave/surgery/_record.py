@@ -51,7 +51,7 @@ def still_to_do(model: Module, record: Record) -> Record:
 
 
 def repeat(model: Module, record: Record) -> Module:
-    """In place."""
+    """Make the recorded changes again, in place."""
     for name, step in record["inserted"].items():
         widen(model.get_submodule(name), step["features"], step["order"], step.get("per_position"))
     model = replace_convs(model, record["converted"])

@@ -146,7 +146,7 @@ class UserCode:
 
 
 class FunctionCode(UserCode):
-    """For a function that does a whole job, and so may refer to data, and keep a log or a count."""
+    """The code of a function that does a whole job, and so may refer to data, or keep a log."""
 
     def _parts(self, value: Any) -> Iterable[str]:
         if type(value).__module__.partition(".")[0] == "pandas" and hasattr(value, "to_numpy"):
@@ -165,7 +165,8 @@ class FunctionCode(UserCode):
         return super()._parts(value)
 
     def _ignored_names(self, steps: list[dis.Instruction]) -> set[str]:
-        """Those that the function itself changes, or every call would make it another function."""
+        """The names that the function itself changes, or each call would make it another
+        function."""
 
         def start(step: dis.Instruction) -> Any:
             return step.positions and (step.positions.lineno, step.positions.col_offset)

@@ -70,7 +70,14 @@ def fit(
         settings = settings.model_copy(update={"model": None})
     with importable(recipe_folder, Path.cwd()):
         origin = model_origin(settings, model)
-        run = Run(settings, origin, load_data(settings, data), seed, device, functions)
+        run = Run(
+            settings,
+            origin,
+            load_data(settings, data),
+            seed=seed,
+            device=device,
+            functions=functions,
+        )
         if out is None:
             return run.train(Reporter(progress))
         folder = RunFolder(Path(out).expanduser())

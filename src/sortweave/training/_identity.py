@@ -27,6 +27,7 @@ _DIGESTS = {
 
 def describe_run(
     recipe: Recipe,
+    *,
     seed: int,
     data: Dataset,
     origin: Factory | torch.nn.Module,

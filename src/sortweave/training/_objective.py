@@ -40,7 +40,8 @@ def task_of(recipe: Recipe, data: Dataset, functions: Functions) -> Task:
 
 
 def in_deviations(loss: Loss, std: Tensor) -> Loss:
-    """So that neither a target's unit nor its spread decides how fast it is learned."""
+    """The loss in standard deviations, so that a target's unit does not set how fast it is
+    learned."""
     return lambda outputs, y: loss(outputs / moved(std, y.device), y / moved(std, y.device))
 
 
@@ -84,7 +85,7 @@ def check_loss(task: Task, outputs: Tensor, y: Tensor) -> None:
 
 
 def check_metric(task: Task, outputs: Tensor, y: Tensor) -> None:
-    """Before the training, which a mistake here would waste."""
+    """Try the user's metric before the training, which a mistake in it would waste."""
     try:
         task.scores(task.shaped(outputs).cpu(), y)
     except Exception as error:

@@ -47,6 +47,7 @@ class Run:
         recipe: Recipe,
         origin: torch.nn.Module | Factory,
         data: Dataset,
+        *,
         seed: int,
         device: torch.device,
         functions: Functions | None = None,
@@ -58,7 +59,13 @@ class Run:
         with self.repeatably():
             self.model = _build(origin, recipe, data, task.outputs, seed)
             self.trainer = Trainer(
-                self.model, task, data.splits, recipe, seed, device, self._stopping()
+                self.model,
+                task,
+                data.splits,
+                recipe=recipe,
+                seed=seed,
+                device=device,
+                stopping=self._stopping(),
             )
             self._fit_task_to_model()
 
@@ -124,7 +131,12 @@ class Run:
 
     def describe(self) -> dict[str, Any]:
         return describe_run(
-            self._recipe, self._seed, self._data, self._origin, self.model, self.functions
+            self._recipe,
+            seed=self._seed,
+            data=self._data,
+            origin=self._origin,
+            model=self.model,
+            functions=self.functions,
         )
 
     def train(self, reporter: Reporter) -> Result:

@@ -32,6 +32,7 @@ class Trainer:
         model: torch.nn.Module,
         task: Task,
         splits: Mapping[str, Batches],
+        *,
         recipe: Recipe,
         seed: int,
         device: torch.device,

@@ -164,5 +164,5 @@ def nothing(typing: Any, like: Any) -> Any:
 
 @intrinsic
 def zero(typing: Any, pointer: Any) -> Any:
-    """Of the type that it points to. A literal would widen a float32 sum."""
+    """A zero of the type that the pointer holds. A literal would widen a float32 sum."""
     return pointer.dtype(pointer), lambda context, *_: context.get_constant(pointer.dtype, 0)

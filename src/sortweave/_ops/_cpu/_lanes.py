@@ -84,7 +84,7 @@ def count_ahead(typing: Any, others: Any, mine: Any, ties_too: Any, counts: Any)
 
 @intrinsic
 def store_counts(typing: Any, pointer: Any, index: Any, counts: Any) -> Any:
-    """As 16 bits each."""
+    """Store the lanes' counts, in 16 bits each."""
 
     def emit(v: Vectors, pointer: Any, index: Any, counts: Any) -> None:
         short = v.builder.trunc(counts, ir.VectorType(ir.IntType(16), LANES))
@@ -96,7 +96,7 @@ def store_counts(typing: Any, pointer: Any, index: Any, counts: Any) -> Any:
 
 @intrinsic
 def pick(typing: Any, rows: Any, counts: Any) -> Any:
-    """In each lane, the value in the row that its stored count names."""
+    """The value, in each lane, of the row that its stored count names."""
 
     def emit(v: Vectors, rows: Any, counts: Any) -> Any:
         found, builder = v.zero, v.builder

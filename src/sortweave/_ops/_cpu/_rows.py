@@ -24,7 +24,7 @@ ABSENT = Signals(None, 1, 0, 0, 0, 0)
 
 
 def signals(x: Tensor | None) -> Signals:
-    """Of (B, C, *extra, nodes). An output in either memory order is never copied."""
+    """The memory layout of (B, C, *extra, nodes). An output in either order is never copied."""
     if x is None:
         return ABSENT
     if 1 not in (x.stride(1), x.stride(-1)) and x.shape[1] * x.shape[-1] > 1:
@@ -72,7 +72,7 @@ def exchange(
     rows: Floats, node_rows: Ints, x: Signals, columns: Ints, count: int,
     first_node: int, nodes: int, way: int,
 ) -> None:  # fmt: skip
-    """Between `rows[node_rows[n] + i]` and column i of `x` at the node `first_node + n`."""
+    """Copy between `rows[node_rows[n] + i]` and column i of `x` at the node `first_node + n`."""
     values, node_stride = at(x.values, first_node * x.node_stride), x.node_stride
     if node_stride == 1:  # a few of the tensor's rows at a time, from end to end
         if way == STORE:

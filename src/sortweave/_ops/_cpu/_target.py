@@ -15,13 +15,14 @@ class Target(NamedTuple):
 
     @property
     def tile_vectors(self) -> int:
-        """Across a product's tile. Each takes a register in every row, and one to be loaded into,
-        and one more holds the row's factor."""
+        """The vectors across a product's tile. Each takes a register in every row, and one to be
+        loaded into, and one more holds the row's factor."""
         return (self.registers - 1) // (TILE_ROWS + 1)
 
     @property
     def dots_side(self) -> int:
-        """Of a square of dot products, which also holds the vectors of one side and one more."""
+        """The side of a square of dot products that fits the registers, with the vectors of one
+        side and one more."""
         return max(n for n in range(1, self.registers) if n * n + n + 1 <= self.registers)
 
 

@@ -11,7 +11,7 @@ I32, I64 = ir.IntType(32), ir.IntType(64)
 
 
 class Vectors:
-    """Of so many floats. With a `width`, loads and stores touch only that many."""
+    """Vectors of so many floats. With a `width`, loads and stores touch only that many."""
 
     def __init__(self, builder: Any, bits: int, lanes: int, width: Any | None = None) -> None:
         self.builder, self.lanes = builder, lanes
@@ -74,7 +74,8 @@ def least(builder: Any, a: Any, b: Any) -> Any:
 
 @contextmanager
 def loop(builder: Any, count: Any) -> Iterator[Any]:
-    """Over the numbers below `count`. Unrolled, one that fills the registers would spill them."""
+    """A loop over the numbers below `count`. Unrolled, one that fills the registers would spill
+    them."""
     with cgutils.for_range(builder, count) as turn:
         yield turn.index
         body = builder.block

@@ -68,9 +68,17 @@ def forward(x: Tensor, weight: Tensor) -> Tensor:
     parts = parts_for(-(-inputs // _TILE))
     sums = x.new_zeros(parts, -(-outputs // _STRIP), batch, _STRIP)
     job = Forward(
-        *(x.contiguous(), weight.contiguous(), offsets(outputs, inputs), offsets(_TILE, _STRIP)),
-        *(sums, x.new_zeros(parts, _STRIP + batch, _TILE), indices(parts, batch, _TILE + 1)),
-        *(batch, inputs, outputs, parts),
+        x=x.contiguous(),
+        weight=weight.contiguous(),
+        weight_rows=offsets(outputs, inputs),
+        tile_rows=offsets(_TILE, _STRIP),
+        sums=sums,
+        floats=x.new_zeros(parts, _STRIP + batch, _TILE),
+        ints=indices(parts, batch, _TILE + 1),
+        batch=batch,
+        inputs=inputs,
+        outputs=outputs,
+        parts=parts,
     )
     run(_forward, job, parts, x)
     return summed(sums).transpose(0, 1).flatten(1)[:, :outputs]
@@ -128,8 +136,16 @@ def sparse_product(sparse: Tensor, wide: Tensor) -> Tensor:
     used = column.unique() * width
     out, parts = empty(wide, (rows, width)), parts_for(width // _STRIP)
     job = Product(
-        *(starts, column * width, sparse[row, column], wide.contiguous(), used, out),
-        *(len(used), rows, width, parts),
+        starts=starts,
+        places=column * width,
+        factors=sparse[row, column],
+        wide=wide.contiguous(),
+        used_rows=used,
+        out=out,
+        used=len(used),
+        rows=rows,
+        width=width,
+        parts=parts,
     )
     run(_product, job, parts, wide)
     return out

@@ -18,7 +18,7 @@ _BLOCK_CHANNELS = 32
 def graph_conv(
     x: Tensor, edges: EdgeList, scheme: Tensor, weight: Tensor, bias: Tensor | None, backend: str
 ) -> Tensor:
-    """(B, P, *extra, sources) to (B, Q, *extra, targets). `weight` is (Q, P / groups, K)."""
+    """Map (B, P, *extra, sources) to (B, Q, *extra, targets). `weight` is (Q, P / groups, K)."""
     groups, route = x.shape[1] // weight.shape[1], _route(backend, x, edges, scheme, weight, bias)
     if groups == 1:
         return _by_route(route, x, edges, scheme, weight, bias, backend)

@@ -28,7 +28,8 @@ def choose_for(
     *others: Tensor,
     tasks: int | None = None,
 ) -> str:
-    """For tensors whose memory can be read. By default, threads share out the samples."""
+    """The backend for tensors whose memory can be read. By default, threads share out the
+    samples."""
     samples, (outputs, _, kernel_size) = samples_in(x), weight.shape
     groups = x.shape[1] // weight.shape[1]
     work = samples * scheme.shape[0] * x.shape[1] * (outputs // groups + kernel_size)

@@ -17,7 +17,7 @@ from sortweave._ops.graph_conv import _numba_kernels as kernels
 from sortweave._ops.graph_conv._edges import Edges
 from sortweave._ops.graph_conv._gradients import Needs
 from sortweave._ops.graph_conv._kernels import samples_in
-from sortweave._ops.graph_conv._numba_kernels import FEW_CHANNELS, Job, Layout, Weights
+from sortweave._ops.graph_conv._numba_kernels import FEW_CHANNELS, ConvLayout, Job, Weights
 
 # A node's row holds several samples, for long inner loops; all the rows should stay in cache.
 _LONGEST_ROW, _SHORTEST_ROW, _ROW_VALUES = 256, 32, 2**20
@@ -36,7 +36,7 @@ def _layout(
     batch: int,
     threads: int,
     needs_x: bool | None,
-) -> Layout:
+) -> ConvLayout:
     """`needs_x` is None for the forward pass, whose threads may also share out the targets."""
     (q, p, k), (sources, targets, degree) = shape, graph
     sample_parts, target_parts = min(batch, threads), 1
@@ -50,9 +50,22 @@ def _layout(
     x_stride, y_stride, plane = row_stride(slot), row_stride(samples * q), row_stride(tile * slot)
     strip = -(-min(targets, max(_SHORTEST_STRIP, _STRIP_VALUES // y_stride)) // tile) * tile
     planes = k + 1 + k * (needs_x is not None and p < FEW_CHANNELS)
-    return Layout(
-        *(p, q, k, sources, targets, batch, samples, sample_parts, target_parts),
-        *(tile, strip, slot, x_stride, y_stride, plane),
+    return ConvLayout(
+        in_channels=p,
+        out_channels=q,
+        kernel_size=k,
+        num_sources=sources,
+        num_targets=targets,
+        batch=batch,
+        samples=samples,
+        sample_parts=sample_parts,
+        target_parts=target_parts,
+        tile=tile,
+        strip=strip,
+        slot=slot,
+        x_stride=x_stride,
+        y_stride=y_stride,
+        plane=plane,
         floats=planes * plane + strip * y_stride + (1 + bool(needs_x)) * sources * x_stride,
         ints=whole_lanes(2 * tile * samples + samples * (p + q) + 2 * degree + k + 16),
         counting=offsets(max(k, q), 1),
@@ -79,8 +92,18 @@ def _job(
     it = _layout(weight.shape, graph, samples_in(x), torch.get_num_threads(), needs_x)
     parts = it.sample_parts * it.target_parts
     return Job(
-        *(it, edges.starts, edges.sources, scheme.contiguous(), matrix, signals(x), signals(y)),
-        *(empty(x, [parts * it.floats]), indices(parts * it.ints), ABSENT, None, None),
+        layout=it,
+        starts=edges.starts,
+        sources=edges.sources,
+        scheme=scheme.contiguous(),
+        weight=matrix,
+        x=signals(x),
+        y=signals(y),
+        floats=empty(x, [parts * it.floats]),
+        ints=indices(parts * it.ints),
+        grad_x=ABSENT,
+        grad_scheme=None,
+        grad_weight=None,
     )
 
 

@@ -20,7 +20,7 @@ FEW_CHANNELS = 8
 _SHORTEST_PICKED_ROW = 32
 
 
-class Layout(NamedTuple):
+class ConvLayout(NamedTuple):
     """What follows from the shapes. Lengths are in values."""
 
     in_channels: int
@@ -54,7 +54,7 @@ class Layout(NamedTuple):
 class Job(NamedTuple):
     """`y` is the output, or its gradient. A gradient that is not needed is None."""
 
-    layout: Layout
+    layout: ConvLayout
     starts: Ints  # each target's first edge, and then the number of edges
     sources: Ints
     scheme: Floats
@@ -119,7 +119,7 @@ def _add_row(to: Floats, source: Floats, width: int) -> None:
 def _mix(
     job: Job, first: int, count: int, width: int, mixed: Floats, x_rows: Floats, spare: Ints
 ) -> None:
-    """Each target's neighbours into its slot of each plane."""
+    """Mix each target's neighbours into its slot of each plane."""
     it, k = job.layout, job.layout.kernel_size
     for slot in range(count):
         start, into = job.starts[first + slot], at(mixed, slot * it.slot)
@@ -283,7 +283,7 @@ def backward(jobs: Annotated[Any, Job], part: int) -> None:
 
 @helper
 def _unweight(
-    it: Layout, mixed: Floats, mixed_rows: Ints, rows: int,
+    it: ConvLayout, mixed: Floats, mixed_rows: Ints, rows: int,
     grads: Floats, out_rows: Ints, weight: Floats, by_row: Floats,
 ) -> None:  # fmt: skip
     """The gradient of `mixed`, from a tile's output gradients."""

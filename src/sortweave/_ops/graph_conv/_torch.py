@@ -28,7 +28,8 @@ def _tile_values(x: Tensor) -> int:
 
 
 def _contraction(x: Tensor, edges: Edges, scheme: Tensor, weight: Tensor) -> Contraction:
-    """By the shapes alone: to read the scheme's values would be to wait for the device."""
+    """The order of the products, chosen by the shapes alone. Reading the scheme's values would wait
+    for the device."""
     batch = len(x)
     out_channels, in_channels, kernel_size = weight.shape
     # Multiplications for each input channel.

@@ -28,7 +28,7 @@ def grouped(sources: Indices, sizes: Indices) -> tuple[Indices, Indices, Groups]
 def pool(
     x: Tensor, members: Tensor, order: Tensor, groups: Groups, mode: str, raw: Tensor | None
 ) -> Tensor:
-    """(B, C, *extra, sources) to clusters. `raw` is (1 or C, largest size), for "owa"."""
+    """Pool (B, C, *extra, sources) into clusters. `raw` is (1 or C, largest size), for "owa"."""
     with without_autocast(x):
         values = _taken(x, members).to(at_least_float32(x.dtype))
         parts = values.split([count * size for count, size in groups], dim=-1)
@@ -49,7 +49,7 @@ def _taken(x: Tensor, nodes: Tensor) -> Tensor:
 
 
 def _pooled(values: Tensor, mode: str, raw: Tensor | None) -> Tensor:
-    """Over the last axis of (B, C, *extra, clusters, size)."""
+    """Pool over the last axis of (B, C, *extra, clusters, size)."""
     if raw is None:
         return values.mean(-1) if mode == "mean" else values.max(-1).values
     operators, size = normalize_operators(raw).to(values.dtype), values.shape[-1]

@@ -12,7 +12,7 @@ from sortweave._ops._cpu._memory import empty, indices, offsets, summed
 from sortweave._ops._cpu._threads import parts_for, run
 from sortweave._ops._layout import in_layout, is_channels_last
 from sortweave._ops.owa import _numba_kernels as kernels
-from sortweave._ops.owa._numba_kernels import Job, Layout
+from sortweave._ops.owa._numba_kernels import Job, OwaLayout
 from sortweave._ops.owa._numba_scores import GIVEN, SUM, TOTAL_VARIATION, Scoring
 from sortweave._ops.owa._scores import Order
 
@@ -35,12 +35,20 @@ def _variation(spatial: tuple[int, ...]) -> Scoring:
 
 
 @lru_cache(maxsize=128)
-def _layout(shape: tuple[int, ...], features: int, concat: bool, last: bool, parts: int) -> Layout:
+def _layout(
+    shape: tuple[int, ...], features: int, concat: bool, last: bool, parts: int
+) -> OwaLayout:
     batch, channels, size = *shape[:2], math.prod(shape[2:])
     # Without a spatial extent the two layouts are one, and loops along channels are the long ones.
-    last, copied = last or size == 1, channels * concat
-    return Layout(
-        *(batch, channels, features, size, copied, int(last), parts),
+    last, copied = last or size == 1, channels if concat else 0
+    return OwaLayout(
+        batch=batch,
+        channels=channels,
+        features=features,
+        size=size,
+        copied=copied,
+        channels_last=int(last),
+        parts=parts,
         floats=whole_lanes(max(2 * channels, features * (channels if last else size)) + LANES),
         ints=whole_lanes(2 * channels + LANES),
         x_channels=offsets(channels, 1 if last else size),
@@ -57,14 +65,17 @@ def _job(x: Tensor, operators: Tensor, scoring: Scoring, ranking: Tensor, y: Ten
     last, features = is_channels_last(x), len(operators)
     it = _layout(x.shape, features, y.shape[1] > features, last, parts_for(len(x)))
     return Job(
-        *(it, scoring, in_layout(x, last), operators.T.contiguous(), ranking, in_layout(y, last)),
-        *(
-            x.new_empty(it.parts * it.floats),
-            indices(it.parts * it.ints),
-            x.new_empty(it.parts * it.ints, dtype=torch.int16),
-            None,
-            None,
-        ),
+        layout=it,
+        scoring=scoring,
+        x=in_layout(x, last),
+        operators=operators.T.contiguous(),
+        rankings=ranking,
+        y=in_layout(y, last),
+        floats=x.new_empty(it.parts * it.floats),
+        ints=indices(it.parts * it.ints),
+        counts=x.new_empty(it.parts * it.ints, dtype=torch.int16),
+        grad_x=None,
+        grad_operators=None,
     )
 
 

@@ -17,7 +17,7 @@ from sortweave._ops.owa._numba_scores import GIVEN, Scoring, rank, score_channel
 _BLOCK_VALUES = 3072
 
 
-class Layout(NamedTuple):
+class OwaLayout(NamedTuple):
     batch: int
     channels: int
     features: int
@@ -40,7 +40,7 @@ class Layout(NamedTuple):
 class Job(NamedTuple):
     """`y` is the output, or its gradient."""
 
-    layout: Layout
+    layout: OwaLayout
     scoring: Scoring
     x: Floats
     operators: Floats

@@ -30,7 +30,7 @@ class Scoring(NamedTuple):
 def score_planes(
     scoring: Scoring, sample: Floats, channels: int, size: int, scores: Floats, to: Floats
 ) -> None:
-    """And copy them while they pass, if `to` is given."""
+    """Score each channel's plane, and copy it in passing if `to` is given."""
     whole = size // LANES * LANES
     for index in range(channels):
         channel, into = at(sample, index * size), at(to, index * size)

@@ -13,7 +13,7 @@ from sortweave._ops.owa import _reference
 
 
 def _product(weights: Tensor, x: Tensor) -> Tensor:
-    """(B, F, C) times (B, C, *spatial), in the memory order of `x`."""
+    """The product of (B, F, C) and (B, C, *spatial), in the memory order of `x`."""
     flat = flatten_space(x)
     product = (flat.mT @ weights.mT).mT if is_channels_last(x) else weights @ flat
     return product.reshape(*weights.shape[:2], *x.shape[2:])

@@ -23,7 +23,7 @@ _MOST_RANKS = 2**15  # which it keeps in 16 bits
 
 
 def pool(x: Tensor, raw: Tensor, windows: Windows, backend: str) -> Tensor:
-    """(B, C, H, W), by raw weights of shape (1 or C, window size)."""
+    """Pool (B, C, H, W) by raw weights of shape (1 or C, window size)."""
     with without_autocast(x):
         values = x.to(at_least_float32(x.dtype))
         operators = normalize_operators(raw).to(values.dtype)
@@ -35,7 +35,7 @@ def pool(x: Tensor, raw: Tensor, windows: Windows, backend: str) -> Tensor:
 
 
 def global_pool(x: Tensor, raw: Tensor) -> Tensor:
-    """(B, C, *spatial) to (B, C), by raw weights of shape (1 or C, at least the map's size)."""
+    """Pool (B, C, *spatial) to (B, C), by raw weights of (1 or C, at least the map's size)."""
     with without_autocast(x):
         values = flatten_space(x).to(at_least_float32(x.dtype))
         operators, size = normalize_operators(raw).to(values.dtype), values.shape[2]

@@ -13,7 +13,7 @@ def pool(x: Tensor, operators: Tensor, windows: Windows) -> Tensor:
 
 
 def weighted(x: Tensor, operators: Tensor, windows: Windows) -> Tensor:
-    """By an operator for each window, (1 or C, H', W', window size)."""
+    """The sorted windows, each weighted by its operator in (1 or C, H', W', window size)."""
     counts = windows.inside(x).sum(-1, keepdim=True)
     real = torch.arange(operators.shape[3], device=x.device) < counts
     return (torch.where(real, windows.sorted(x), 0) * operators).sum(-1)

@@ -25,7 +25,8 @@ def pool(x: Tensor, operators: Tensor, windows: Windows) -> Tensor:
 
 
 def _ranks(values: Tensor) -> Tensor:
-    """Along the first axis: 0 for the largest. On a tie the earlier wins, as in max pooling."""
+    """The ranks along the first axis, 0 for the largest. The earlier wins a tie, as in max
+    pooling."""
     size = values.shape[0]
     ranks = [torch.full_like(values[0], size - 1 - i, dtype=torch.int8) for i in range(size)]
     for i in range(size):

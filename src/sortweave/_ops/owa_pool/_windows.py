@@ -46,7 +46,7 @@ class Windows(NamedTuple):
         return self.of(ones, 0)[0, 0].flatten(2) > 0
 
     def sorted(self, x: Tensor) -> Tensor:
-        """(B, C, H', W', window size), descending, with the padding last."""
+        """The windows as (B, C, H', W', window size), descending, with the padding last."""
         return self.of(x, -math.inf).flatten(4).sort(-1, descending=True).values
 
 

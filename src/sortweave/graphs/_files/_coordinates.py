@@ -40,7 +40,8 @@ class Places:
     roles: tuple[str, ...]
 
     def graph(self, rows: Sequence[int], neighbors: int) -> Graph:
-        """Of these rows, each joined to its nearest. The others may lack coordinates."""
+        """The graph that joins each of these rows to its nearest. Other rows may lack
+        coordinates."""
         table = Table(self.table.file, self.table.frame.iloc[list(rows)])
         values = table.numbers(self.axes, f" If these columns are not the positions: {_ASK}")
         for axis, column in zip(self.axes, values.T, strict=True):
@@ -121,10 +122,12 @@ def _by_headings(table: Table) -> tuple[tuple[str, ...], list[str]]:
     for kind in KINDS:
         if columns.keys() >= set(kind):
             # The bare heading outranks those that only mention it, such as x_error.
-            rivals = [[n for n in columns[r] if len(words_of(n)) == 1] or columns[r] for r in kind]
-            if max(map(len, rivals)) > 1:
+            candidates = [
+                [n for n in columns[r] if len(words_of(n)) == 1] or columns[r] for r in kind
+            ]
+            if max(map(len, candidates)) > 1:
                 raise _unclear(table, [name for role in kind for name in columns[role]])
-            return kind, [name for (name,) in rivals]
+            return kind, [name for (name,) in candidates]
     return (), []
 
 

@@ -76,7 +76,7 @@ def _around_relation(header: list[str]) -> tuple[int, int] | None:
 
 
 def _weigh(listing: Listing, cells: Cells, header: list[str] | None, ends: tuple[int, int]) -> None:
-    """By the column that the header calls a weight, or else by the only other one."""
+    """Weigh the edges by the column that the header calls a weight, or by the only other one."""
 
     def numbers(position: int) -> Array:
         return cells.each(either_number, cells.column(position), float)

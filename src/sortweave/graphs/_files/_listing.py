@@ -76,14 +76,14 @@ class Listing:
 
 
 def whole_number(cell: str) -> int | None:
-    """Also 3.0, and 3.000e+00 as NumPy saves it. 007 is a name."""
+    """The whole number in a cell, also as 3.0, or 3.000e+00 as NumPy saves it. 007 is a name."""
     if not (found := _WHOLE.fullmatch(cell)):
         return None
     return int(found[1]) if found[1] else int(float(cell)) if float(cell).is_integer() else None
 
 
 def of_pairs(cells: Cells, format: str, pairs: Array, first: Array | None = None) -> Listing:
-    """From the codes of (rows, 2) cells. Nodes are ordered as in `first`, then as in these."""
+    """The listing of (rows, 2) coded cells. Nodes are ordered as in `first`, then as in these."""
     codes = pd.unique(pairs.ravel())
     codes = codes if first is None else pd.unique(np.concatenate([first, codes]))
     NODES.check(len(codes), cells.path)

@@ -132,7 +132,8 @@ def _first_number(listing: Listing, numbers: list[int], count: int | None, base:
         )
     if base is None:
         base = min(low, 1)
-        listing.notes += [f"The nodes of {listing.path} are numbered from 1."] * base
+        if base == 1:
+            listing.notes.append(f"The nodes of {listing.path} are numbered from 1.")
     NODES.check(high + 1 - base, listing.path)
     if low < base or high - base >= (count or high + 1):
         last = "up" if count is None else f"to {count - 1 + base}"

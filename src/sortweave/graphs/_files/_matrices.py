@@ -11,7 +11,7 @@ from sortweave.graphs._files._listing import Listing
 
 
 def as_matrix(cells: Cells) -> Listing | None:
-    """None if the rows are not a square of numbers."""
+    """The rows as an adjacency matrix, or None if they are not a square of numbers."""
     height, width, top = len(cells), int(cells.widths[-1]), cells.row(0)
     if width == height == len(top) + 1:  # R leaves out the corner
         top = ["", *top]

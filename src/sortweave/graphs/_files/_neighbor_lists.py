@@ -58,7 +58,7 @@ def is_sif(cells: Cells, names: set[str]) -> bool:
 
 
 def is_adjacency_list(cells: Cells) -> bool:
-    """In one, each row starts with a new node, and all its other cells are nodes too."""
+    """Whether each row starts with a new node, and all its other cells are nodes too."""
     firsts = cells.column(0)
     if (
         has_edge_header(cells.row(0))

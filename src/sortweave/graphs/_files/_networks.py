@@ -126,7 +126,7 @@ _FORMATS: dict[str, tuple[Callable[[str], Any], str, tuple[str, ...]]] = {
 
 
 def network_listing(source: Source, opening: str) -> Listing | None:
-    """None if the text is in none of these formats."""
+    """The graph in one of NetworkX's formats, or None if the text is in none of them."""
     for format, (parse, start, endings) in _FORMATS.items():
         if re.match(start, opening, re.I) or set(endings).intersection(source.path.suffixes):
             NETWORK_BYTES.check(source.size, source.path)

@@ -55,7 +55,7 @@ def _is_value(cell: str) -> bool:
 
 
 def _trimmed(cells: Cells) -> Cells:
-    """Without empty rows, and without columns on either side that are empty in every row."""
+    """The cells without empty rows, and without empty columns on either side."""
     if len(cells) and cells.widths.all() and cells.codes[1:].all():
         return cells
     rows, positions, codes = cells.filled()

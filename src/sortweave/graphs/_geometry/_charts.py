@@ -31,7 +31,7 @@ def chart_from_distances(members: Array, squared_distances: Array) -> Chart:
 
 
 def hop_charts(adjacency: Any) -> list[Chart]:
-    """From the hops between the nodes of a symmetric sparse matrix."""
+    """Charts from the hops between the nodes of a symmetric sparse matrix."""
     neighbors = np.split(adjacency.indices, adjacency.indptr[1:-1])
     charts = []
     for node in range(len(neighbors)):
@@ -55,7 +55,7 @@ def _surroundings(neighbors: list[Array], node: int) -> Array:
 
 
 def signal_charts(correlation: Array, nodes: Array, piece: Array, adjacency: Any) -> list[Chart]:
-    """For a `piece` of the `nodes` that `correlation` is among: weaker means further apart."""
+    """Charts of a `piece` of the correlated `nodes`, in which weaker means further apart."""
     rows = np.searchsorted(nodes, piece)
     apart = -np.log(np.abs(correlation[np.ix_(rows, rows)]).clip(1e-3, 1 - 1e-9))
     np.fill_diagonal(apart, 0)

@@ -16,7 +16,7 @@ _RANGE, _NOISE = 4.0, 0.01
 
 
 def distinct_steps(graph: Graph) -> tuple[Array, Array]:
-    """In row-by-row order, with the number of each edge's."""
+    """The distinct steps in row-by-row order, and the number of each edge's step."""
     return np.unique(geometry(graph).steps.round(4) + 0.0, axis=0, return_inverse=True)
 
 

@@ -86,13 +86,13 @@ def _smoothed(frames: Array, turns: Any) -> Array:
 
 
 def _rescaled(matrices: Array) -> Array:
-    """To the norm of a rotation."""
+    """The same maps, scaled to the norm of a rotation."""
     squares = np.einsum("nab,nab->n", matrices, matrices)[:, None, None]
     return matrices * np.sqrt(matrices.shape[1] / (squares + 1e-24))
 
 
 def steps_along(charts: list[Chart], edges: Array) -> Array:
-    """From each edge's target to its source, by the mean of the maps that show both."""
+    """The step from each edge's target to its source, by the mean of the maps that show both."""
     size = len(charts)
     owners, members, points = _flattened(charts)
     keys = np.concatenate([owners * size + members, members * size + owners])

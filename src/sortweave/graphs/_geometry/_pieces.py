@@ -27,10 +27,10 @@ _COST_OF_AN_AXIS = 0.03
 _SETTLED_FIT = 0.995
 
 
-class Hints(NamedTuple):
+class GeometryHints(NamedTuple):
     """What signals tell beyond the edges."""
 
-    rivals: Sequence[Array]  # subsets of the edges, each of which may be nearer the truth
+    alternatives: Sequence[Array]  # subsets of the edges, each of which may be nearer the truth
     charts: Callable[[Array, Any], list[Chart]]  # for a piece's nodes and adjacency
 
 
@@ -39,27 +39,27 @@ class _Piece:
         self.nodes, self.adjacency = nodes, adjacency[nodes][:, nodes]
         self.charts = hop_charts(self.adjacency)
 
-    def best_sites(self, dimensions: Sequence[int], rivals: Sequence[Any] = ()) -> Sites:
+    def best_sites(self, dimensions: Sequence[int], alternatives: Sequence[Any] = ()) -> Sites:
         tried = []
-        trials = ((*trial, axes) for trial in self._trials(rivals) for axes in dimensions)
+        trials = ((*trial, axes) for trial in self._trials(alternatives) for axes in dimensions)
         for guide, charts, judged, axes in trials:
             guides = edges_of(guide)
             steps = steps_along(turned_charts(charts, guide, axes), guides)
             tried.append(find_sites(edges_of(self.adjacency), guides, steps, edges_of(judged)))
-            if tried[-1].fit >= (_SETTLED_FIT if rivals else 1):
+            if tried[-1].fit >= (_SETTLED_FIT if alternatives else 1):
                 break
         return max(tried, key=lambda sites: sites.fit - _COST_OF_AN_AXIS * len(sites.periods))
 
-    def _trials(self, rivals: Sequence[Any]) -> Iterator[tuple[Any, list[Chart], Any]]:
+    def _trials(self, alternatives: Sequence[Any]) -> Iterator[tuple[Any, list[Chart], Any]]:
         """Edges to steer by, their maps, and the edges that the lattice must explain."""
         yield self.adjacency, self.charts, self.adjacency
-        others = [rival[self.nodes][:, self.nodes] for rival in rivals]
+        others = [alternative[self.nodes][:, self.nodes] for alternative in alternatives]
         for fewer in others or [skeleton(self.adjacency)]:
             if 0 < fewer.nnz < self.adjacency.nnz:
-                yield fewer, hop_charts(fewer), fewer if rivals else self.adjacency
+                yield fewer, hop_charts(fewer), fewer if alternatives else self.adjacency
 
 
-def shape_of(edges: Array, size: int, hints: Hints | None = None) -> Shape:
+def shape_of(edges: Array, size: int, hints: GeometryHints | None = None) -> Shape:
     """The largest piece decides the dimension, and whether this is a lattice."""
     adjacency = undirected(edges, size)
     labels = connected_components(adjacency)[1]
@@ -74,8 +74,8 @@ def shape_of(edges: Array, size: int, hints: Hints | None = None) -> Shape:
     rows = [np.flatnonzero(labels[edges[0]] == labels[piece.nodes[0]]) for piece in pieces]
     own_edges = [numbers[edges[:, each]] for each in rows]
 
-    rivals = [undirected(each, size) for each in hints.rivals] if hints else []
-    sites = pieces[0].best_sites(range(1, MOST_DIMENSIONS + 1), rivals)
+    alternatives = [undirected(each, size) for each in hints.alternatives] if hints else []
+    sites = pieces[0].best_sites(range(1, MOST_DIMENSIONS + 1), alternatives)
     if lattice := sites.fit >= _LATTICE_FIT and well_filled(sites.places):
         shapes = _on_lattice(pieces, own_edges, sites)
     else:
@@ -94,7 +94,9 @@ def _on_lattice(pieces: list[_Piece], edges: list[Array], largest: Sites) -> lis
     ]
 
 
-def _off_lattice(pieces: list[_Piece], edges: list[Array], hints: Hints | None) -> list[Shape]:
+def _off_lattice(
+    pieces: list[_Piece], edges: list[Array], hints: GeometryHints | None
+) -> list[Shape]:
     shapes, dimensions = [], 0
     for piece, (sources, targets) in zip(pieces, edges, strict=True):
         charts = hints.charts(piece.nodes, piece.adjacency) if hints else piece.charts
