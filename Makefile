@@ -28,7 +28,7 @@ test-lowest:
 	$(PYTHON) -m venv $(LOWEST)
 	sed -n '/^dependencies/,/^dev/s/.*"\([^"]*\)>=\([0-9.]*\)".*/\1==\2/p' pyproject.toml | grep -v ^torch= > $(LOWEST)/floors.txt
 	$(LOWEST)/bin/pip install --quiet --requirement $(LOWEST)/floors.txt $(TORCH) --editable . hypothesis openpyxl pytest
-	OMP_NUM_THREADS=1 $(LOWEST)/bin/pytest tests/io tests/fitting tests/series tests/release tests/data/test_downloads.py tests/studies/test_function.py
+	OMP_NUM_THREADS=1 $(LOWEST)/bin/pytest tests/io tests/evaluation tests/fitting tests/series tests/release tests/data/test_downloads.py tests/studies/test_function.py
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from functools import reduce
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from typer.testing import CliRunner
@@ -70,6 +71,19 @@ def _offline(monkeypatch):
     monkeypatch.setattr(training, "fit", fit_or_read)
 
 
+@pytest.fixture
+def _no_pretrained_model(monkeypatch):
+    """A plain function takes its place: the last value, in the pretrained model's shapes."""
+
+    def predict_quantiles(sensors, horizon, quantile_levels):
+        quantiles = sensors[:, -1:, None].expand(-1, horizon, len(quantile_levels))
+        return quantiles, quantiles[..., 0]
+
+    model = SimpleNamespace(predict_quantiles=predict_quantiles)
+    pipeline = SimpleNamespace(from_pretrained=lambda name: model)
+    monkeypatch.setitem(sys.modules, "chronos", SimpleNamespace(BaseChronosPipeline=pipeline))
+
+
 def run_line(line):
     program, *words = shlex.split(line, comments=True)
     if [program, *words] == ["make", "demo"]:  # the README goes on with its table
@@ -88,7 +102,7 @@ def run_line(line):
             Path(output).write_text(result.stdout, encoding="utf-8")
 
 
-@pytest.mark.usefixtures("_offline")
+@pytest.mark.usefixtures("_offline", "_no_pretrained_model")
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_a_page_can_be_followed_from_top_to_bottom(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

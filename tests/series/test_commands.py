@@ -66,7 +66,9 @@ def test_the_backtest_s_forecasts_are_written_and_give_its_scores():
         GAPS.at[*cell] for cell in zip(written.time, written.sensor, strict=True)
     ]
     for model, scores in result("model")["scores"].items():
-        assert (written[model] - written.truth).abs().mean() == pytest.approx(scores["mae"])
+        assert (written[model] - written.truth).abs().mean() == pytest.approx(
+            scores["mae"], abs=5e-4
+        )
     held = written.truth.between(written["graph network_q0.1"], written["graph network_q0.9"])
     assert held.mean() == pytest.approx(result("model")["band"]["coverage"])
 

@@ -10,7 +10,13 @@ from sortweave._cli._runner import Command, Work
 from sortweave._io import Options
 from sortweave._notes import collected_notes
 from sortweave._reports import to_csv, to_long_csv
-from sortweave._tables import SeriesColumns, SeriesTable, forecast_table, read_series_table
+from sortweave._tables import (
+    SeriesColumns,
+    SeriesTable,
+    backtest_table,
+    forecast_table,
+    read_series_table,
+)
 from sortweave._wording import quoted
 from sortweave.data import InputSeries
 from sortweave.estimators import (
@@ -49,7 +55,7 @@ class Forecast(Command):
             ahead = next_table(evaluation.estimator, self._series, self._series.frame)
         return {
             "forecast.csv": to_csv(ahead),
-            "backtest.csv": to_long_csv(evaluation.predictions),
+            "backtest.csv": to_long_csv(backtest_table(self._series, evaluation.predictions)),
         }
 
 

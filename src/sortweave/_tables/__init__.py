@@ -8,7 +8,7 @@ from sortweave._tables._roles import signal_columns
 from sortweave._tables._samples import SampleOptions, SampleTable, read_like, read_sample_table
 from sortweave._tables._series import Key, SeriesTable, read_series_table
 from sortweave._tables._targets import MOST_NUMBERED_CLASSES
-from sortweave._tables._writing import filled_cells, filled_table, forecast_table
+from sortweave._tables._writing import backtest_table, filled_cells, filled_table, forecast_table
 
 __all__ = [
     "MOST_NUMBERED_CLASSES",
@@ -21,6 +21,7 @@ __all__ = [
     "SeriesColumns",
     "SeriesTable",
     "TableNodes",
+    "backtest_table",
     "cut",
     "filled_cells",
     "filled_table",

@@ -1,5 +1,6 @@
 """Forecasts and filled series as tables in the layout of the user's own."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,6 +12,7 @@ from sortweave._tables._series import SeriesTable, sensor_places
 from sortweave.graphs import Array
 
 _DIGITS = 6  # of a column's spread; the networks compute about seven
+_BACKTEST_DIGITS = 3
 
 
 def forecast_table(
@@ -40,6 +42,14 @@ def forecast_table(
             )
         parts.append(pd.DataFrame(values, columns=sources + ending))
     return pd.concat(parts, axis=1)
+
+
+def backtest_table(series: SeriesTable, predictions: pd.DataFrame) -> pd.DataFrame:
+    """A backtest's predictions with fewer digits, since it may have a million rows."""
+    spreads = series.frame.std()
+    decimals = max(0, _BACKTEST_DIGITS - math.floor(math.log10(spreads[spreads > 0].min())))
+    estimates = predictions.columns[predictions.columns.get_loc("truth") + 1 :]
+    return predictions.round(dict.fromkeys(estimates, decimals))
 
 
 def time_texts(times: pd.Index) -> Array:
