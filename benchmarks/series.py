@@ -1,8 +1,9 @@
 """Forecast and fill public series with the defaults, over several seeds, beside the baselines.
 
 FOLDER holds series/los-loop (Zhao et al., 2019), series/flu-japan (Deng et al., 2020),
-series/aqi36 (Yi et al., 2016) and signals/hungary_*.csv (UCI no. 580). Finished runs are kept in
-runs/series. Times are only worth quoting from an idle machine.
+series/aqi36 (Yi et al., 2016), series/danube (Asadi et al., 2015), series/beijing (UCI no. 501),
+series/bus (PyTorch Geometric Temporal) and signals/hungary_*.csv (UCI no. 580). Finished runs are
+kept in runs/series. Times are only worth quoting from an idle machine.
 """
 
 import argparse
@@ -89,10 +90,44 @@ def chickenpox(weeks: int, folder: Path, seed: int) -> Scores:
     return backtest(series, graph, seed, horizon=weeks)
 
 
+def dated(file: Path) -> pd.DataFrame:
+    return pd.read_csv(file, index_col=0, parse_dates=True)
+
+
+def river(folder: Path) -> tuple[pd.DataFrame, graphs.Graph]:
+    series = dated(folder / "series/danube/discharge.csv")
+    return series, graphs.read(folder / "series/danube/edges.csv", nodes=list(series))
+
+
+def danube(folder: Path, seed: int) -> Scores:
+    return backtest(*river(folder), seed, horizon=3, origins=slice(None, None, 3))
+
+
+def beijing(folder: Path, seed: int) -> Scores:
+    series = dated(folder / "series/beijing/pm25.csv")
+    return backtest(series, None, seed, horizon=12, origins=slice(None, None, 7))
+
+
+def buses(folder: Path, seed: int) -> Scores:
+    series = dated(folder / "series/bus/boardings.csv")
+    return backtest(series, None, seed, horizon=24, origins=slice(None, None, 5))
+
+
+def danube_gaps(folder: Path, seed: int) -> Scores:
+    """The record has no gaps, so a tenth of it is hidden: single days, and 3 to 30 in a row."""
+    (series, graph), random = river(folder), np.random.default_rng(0)
+    hidden = random.random(series.shape) < 0.02
+    while hidden.mean() < 0.1:
+        start, gauge = random.integers(series.shape)
+        hidden[start : start + random.integers(3, 31), gauge] = True
+    model, given = estimators.ReceptiveGraphImputer(graph, random_state=seed), series.mask(hidden)
+    found = evaluation.evaluate(model, given, test=(given, series))
+    return errors(found.predictions, found.scores.index)
+
+
 def air_quality(folder: Path, seed: int) -> Scores:
     given, truth = (
-        pd.read_csv(folder / f"series/aqi36/pm25_{name}.txt", index_col=0, parse_dates=True)
-        for name in ("missing", "ground")
+        dated(folder / f"series/aqi36/pm25_{name}.txt") for name in ("missing", "ground")
     )
     tested = given.index.month.isin([3, 6, 9, 12])
     model = estimators.ReceptiveGraphImputer(random_state=seed)
@@ -105,9 +140,13 @@ def air_quality(folder: Path, seed: int) -> Scores:
 WORK: dict[str, Callable[[Path, int], Scores]] = {
     "los-hour": los_hour,
     "los-quarter": los_quarter,
+    "danube": danube,
+    "beijing": beijing,
+    "buses": buses,
     **{f"flu-{weeks}": partial(flu, weeks) for weeks in (3, 5, 10, 15)},
     **{f"chickenpox-{weeks}": partial(chickenpox, weeks) for weeks in (1, 4, 12)},
     "aqi": air_quality,
+    "gaps-danube": danube_gaps,
 }
 
 

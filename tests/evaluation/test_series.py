@@ -75,7 +75,7 @@ def test_forecasts_that_fail_or_have_gaps_are_named():
     causes = ["KeyError: 'e'", "(3, 4); found (1, 4)", "found (4, 3)", "no finite", "no number for"]
     for name, cause, caution in zip(own, causes, evaluation.cautions, strict=False):
         assert (repr(name) in caution, cause in caution) == (True, True), caution
-    assert list(evaluation.scores.index[-2:]) == ["ridge regression", "gaps"]
+    assert list(evaluation.scores.index[-2:]) == ["autoregression", "gaps"]
     assert evaluation.scores.mae["gaps"] == pytest.approx(evaluation.scores.mae["last value"])
 
 

@@ -140,7 +140,11 @@ def test_a_filled_table_keeps_every_other_cell_as_it_was_written():
         ["time", "sensor"]
     )
     assert set(cells.index) == set(GAPS.isna().stack().loc[lambda gap: gap].index)
-    assert list(result("model")["scores"])[1:] == ["linear interpolation", "neighbours' mean"]
+    assert list(result("model")["scores"])[1:] == [
+        "linear interpolation",
+        "neighbours' mean",
+        "regression on other sensors",
+    ]
     assert command("predict model table.csv").stdout == Path("model/filled.csv").read_text()
 
 

@@ -37,13 +37,18 @@ class Forecast(Command):
     reading: Options
     horizon: int
     test_share: float
+    graph_control: bool
 
     def read(self, table: Path) -> Work:
         self._series = series = read_series_table(table, self.columns, self.reading)
         return Work(
             estimator=ReceptiveGraphForecaster(horizon=self.horizon, **series.covariate_options),
             X=series.frame,
-            options={"test_share": self.test_share, "refit": True},
+            options={
+                "test_share": self.test_share,
+                "refit": True,
+                "graph_control": self.graph_control,
+            },
             nodes=series.nodes,
             columns=series.columns.model_dump(),
             notes=with_time_note(series),

@@ -32,6 +32,7 @@ class Impute(Command):
     columns: SeriesColumns
     reading: Options
     add_rows: bool
+    graph_control: bool
 
     def read(self, table: Path) -> Work:
         self._series = series = read_series_table(table, self.columns, self.reading)
@@ -39,7 +40,7 @@ class Impute(Command):
         return Work(
             estimator=ReceptiveGraphImputer(),
             X=self._rows,
-            options={},
+            options={"graph_control": self.graph_control},
             nodes=series.nodes,
             columns=series.columns.model_dump(),
             notes=with_time_note(series),
@@ -49,8 +50,8 @@ class Impute(Command):
     def tables(self, evaluation: Evaluation) -> dict[str, bytes]:
         series = self._series
         with collected_notes(quiet=True):  # the evaluation has made them
-            filled = evaluation.estimator.transform(self._rows)
-        self._cells = filled_cells(series, filled)
+            quantiles = evaluation.estimator.transform_quantiles(self._rows)
+        self._cells, filled = filled_cells(series, quantiles), quantiles[0.5]
         return {
             "filled.csv": to_csv(filled_table(series, filled), series.table.file.has_header),
             "filled_cells.csv": to_csv(self._cells),

@@ -47,6 +47,9 @@ Settings = Annotated[
     list[str] | None,
     option("--set", metavar="KEY=VALUE", help="An estimator's argument, as in maps=64."),
 ]
+GraphControl = Annotated[
+    bool, option("--graph-control", help="Also fit with no graph, to say what it added.")
+]
 Seed = Annotated[int, typer.Option(metavar="N", help="Fixes all that is drawn at random.")]
 
 
@@ -78,6 +81,7 @@ def forecast(
         float,
         typer.Option("--test-share", metavar="FRACTION", help="The last rows, for the backtest."),
     ] = 0.2,
+    graph_control: GraphControl = False,
     settings: Settings = None,
     seed: Seed = 0,
     device: Device = "auto",
@@ -134,7 +138,7 @@ def forecast(
             overwrite=overwrite,
             quiet=quiet,
         )
-        show(run(Forecast(columns, reading, horizon, test_fraction), flags))
+        show(run(Forecast(columns, reading, horizon, test_fraction, graph_control), flags))
 
 
 def impute(
@@ -155,6 +159,7 @@ def impute(
     add_rows: Annotated[
         bool, option("--add-rows", help="Also fill the times that have no row.")
     ] = False,
+    graph_control: GraphControl = False,
     settings: Settings = None,
     seed: Seed = 0,
     device: Device = "auto",
@@ -207,7 +212,7 @@ def impute(
             overwrite=overwrite,
             quiet=quiet,
         )
-        show(run(Impute(columns, reading, add_rows), flags))
+        show(run(Impute(columns, reading, add_rows, graph_control), flags))
 
 
 def _settings(settings: list[str] | None, **flags: Any) -> dict[str, Any]:

@@ -23,16 +23,13 @@ def forecast_table(
     sources, sensors = (
         np.array(each, dtype=object)[places] for each in (series.sources, series.sensors)
     )
-    levels = {"": point} | {
-        f"_q{level:g}": each for level, each in quantiles.items() if level != 0.5
-    }
     spread = series.frame.iloc[:, places]
     parts = [pd.DataFrame({point.index.name: time_texts(point.index)})]
     if series.columns.sensor:
         names = list(dict.fromkeys(sensors))
         parts = [parts[0].merge(pd.DataFrame({series.columns.sensor: names}), "cross")]
         sources = sources[:: len(names)]
-    for ending, forecast in levels.items():
+    for ending, forecast in _by_ending(point, quantiles).items():
         values = _rounded(forecast.to_numpy(), spread)
         if series.columns.sensor:
             values = (
@@ -42,6 +39,11 @@ def forecast_table(
             )
         parts.append(pd.DataFrame(values, columns=sources + ending))
     return pd.concat(parts, axis=1)
+
+
+def _by_ending(point: pd.DataFrame, quantiles: Mapping[float, Any]) -> dict[str, pd.DataFrame]:
+    """The tables by what their columns' names end in. The median is the estimate itself."""
+    return {"": point} | {f"_q{level:g}": each for level, each in quantiles.items() if level != 0.5}
 
 
 def backtest_table(series: SeriesTable, predictions: pd.DataFrame) -> pd.DataFrame:
@@ -123,8 +125,9 @@ def _heading(series: SeriesTable, name: str) -> str:
     return "" if name in file.unnamed else next(shared, name)
 
 
-def filled_cells(series: SeriesTable, filled: pd.DataFrame) -> pd.DataFrame:
-    """A row for each cell that was filled."""
+def filled_cells(series: SeriesTable, quantiles: Mapping[float, pd.DataFrame]) -> pd.DataFrame:
+    """A row for each cell that was filled, with its value and the other quantiles."""
+    filled = quantiles[0.5]
     rows, columns = (
         (series.frame.reindex(filled.index).isna() & filled.notna()).to_numpy().nonzero()
     )
@@ -132,6 +135,6 @@ def filled_cells(series: SeriesTable, filled: pd.DataFrame) -> pd.DataFrame:
     record["sensor"] = np.array(series.sensors, dtype=object)[columns]
     if filled.columns.nlevels > 1:
         record["channel"] = filled.columns.get_level_values(0)[columns]
-    return pd.DataFrame(
-        record | {"value": _rounded(filled.to_numpy(), series.frame)[rows, columns]}
-    )
+    for ending, table in _by_ending(filled, quantiles).items():
+        record[f"value{ending}"] = _rounded(table.to_numpy(), series.frame)[rows, columns]
+    return pd.DataFrame(record)

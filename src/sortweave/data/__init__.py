@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from sortweave._lazy import lazy_getattr
+from sortweave._ops.interpolation import interpolated
 from sortweave.data._batches import Batches, Split
 from sortweave.data._dataset import Dataset
 from sortweave.data._downloads import MissingFilesError, data_root
@@ -11,10 +12,11 @@ from sortweave.data._outlines import OUTLINES
 from sortweave.data._ranges import Ranges, row_blocks
 from sortweave.data._reading import read_series
 from sortweave.data._scaling import Scaling
-from sortweave.data._series import WindowSplit, interpolated, windows
+from sortweave.data._series import WindowSplit, windows
 from sortweave.data._splits import SPLITS, fixed_permutation, hold_out
 
 if TYPE_CHECKING:
+    from sortweave.data._angles import compass_directions
     from sortweave.data._class_weights import class_weights, sample_weights
     from sortweave.data._clock import Clock
     from sortweave.data._folds import Clusters, Fold, Splitter
@@ -34,6 +36,7 @@ if TYPE_CHECKING:
     from sortweave.data._samples import Samples, Windows
     from sortweave.data._season import find_season, periods_of
     from sortweave.data._series_scale import Scale
+    from sortweave.data._spikes import jump_limits, spikes
     from sortweave.data._timeline import Timeline, as_times
 
 __all__ = ["Dataset", "load", "read_series"]
@@ -41,6 +44,7 @@ __all__ = ["Dataset", "load", "read_series"]
 __getattr__ = lazy_getattr(
     __name__,
     {
+        "_angles": ["compass_directions"],
         "_class_weights": ["class_weights", "sample_weights"],
         "_clock": ["Clock"],
         "_folds": ["Clusters", "Fold", "Splitter"],
@@ -60,6 +64,7 @@ __getattr__ = lazy_getattr(
         "_samples": ["Samples", "Windows"],
         "_season": ["find_season", "periods_of"],
         "_series_scale": ["Scale"],
+        "_spikes": ["jump_limits", "spikes"],
         "_timeline": ["Timeline", "as_times"],
     },
 )

@@ -1,5 +1,6 @@
 """The regular grid that a series' times lie on. A tick is a time's number on that grid."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta, timezone
@@ -22,6 +23,8 @@ NUMBERS, SECONDS, LOCAL_SECONDS, WEEKDAYS, MONTHS = (
 DAY, WEEK, YEAR = 86_400.0, 604_800.0, 31_556_952.0
 _MOST_JITTER = 0.2  # of a step: a logger's clock is seldom exact
 _FEWEST_WEEKDAYS = 15
+# Opening hours need so many days, so large a share closed, and so large a share of the rest read.
+_FEWEST_OPEN_DAYS, _LEAST_CLOSED, _LEAST_READ = 5, 1 / 8, 0.75
 _EPOCH = pd.Timestamp("1970-01-01")
 
 
@@ -35,6 +38,9 @@ class Clock:
     zone: str | int | None = None  # a name, or seconds ahead of UTC
     day: int = 1  # of the month, for a monthly series; 31 stands for the last
     second: float = 0.0  # of the day, for weekdays and months
+    # With opening hours, only the `open` places among each `cycle` of steps have a tick.
+    cycle: int = 0
+    open: Sequence[int] = ()
 
     @classmethod
     def of(cls, times: pd.Index) -> Self:
@@ -82,6 +88,33 @@ class Clock:
         late = (counts - counts[0] + step / 2) % step - step / 2
         return replace(self, step=float(step), origin=float(counts[0] + np.median(late)))
 
+    def with_opening_hours(self, times: pd.DatetimeIndex) -> Self:
+        """The clock without the hours and the weekdays that never have a row, if there are such."""
+        if self.unit not in (SECONDS, LOCAL_SECONDS) or self.step >= DAY or DAY % self.step:
+            return self
+        local = replace(self, unit=LOCAL_SECONDS)._fitted(times)
+        if local.step != self.step or local.misses(times).any():
+            return self
+        local, per_day = replace(local, origin=local.origin % self.step), round(DAY / self.step)
+        days, hours = np.divmod(local.ticks(times), per_day)
+        hours, weekdays = np.unique(hours), np.unique(days % 7)
+        if len(hours) > (1 - _LEAST_CLOSED) * per_day:
+            hours = np.arange(per_day)
+        if len(weekdays) == 7 or np.ptp(days) < 14:
+            opened = replace(local, cycle=per_day, open=hours.tolist())
+        else:
+            places = (weekdays[:, None] * per_day + hours).ravel()
+            opened = replace(local, cycle=7 * per_day, open=places.tolist())
+        regular = len(times) >= _LEAST_READ * (np.ptp(opened.ticks(times)) + 1)
+        closes = len(opened.open) < opened.cycle and len(set(days)) >= _FEWEST_OPEN_DAYS
+        return opened if regular and closes else self
+
+    def closed(self, times: pd.Index) -> Array:
+        """Which times lie outside the opening hours."""
+        if not self.cycle:
+            return np.zeros(len(times), bool)
+        return ~np.isin(self._places(times) % self.cycle, self.open)
+
     def _counts(self, times: pd.Index) -> Array:
         if self.unit == NUMBERS:
             return times.to_numpy(float)
@@ -106,15 +139,23 @@ class Clock:
         places = (self._counts(times) - self.origin) / self.step
         return np.abs(places - np.rint(places))
 
-    def ticks(self, times: pd.Index) -> Array:
+    def _places(self, times: pd.Index) -> Array:
         return np.rint((self._counts(times) - self.origin) / self.step).astype(np.int64)
+
+    def ticks(self, times: pd.Index) -> Array:
+        if not self.cycle:
+            return self._places(times)
+        cycles, places = np.divmod(self._places(times), self.cycle)
+        return cycles * len(self.open) + np.searchsorted(self.open, places)
 
     def misses(self, times: pd.Index) -> Array:
         """Which of these rising times lie between two ticks, or share one."""
         shared = np.diff(self.ticks(times), prepend=np.iinfo(np.int32).min) == 0
         exact = self.unit in (MONTHS, WEEKDAYS) or (self.unit == NUMBERS and self.step % 1 == 0)
         whole = exact and times.dtype.kind != "f" and self.step < 30
-        return shared | (self._strays(times) > (1e-9 if whole else _MOST_JITTER))
+        return (
+            shared | self.closed(times) | (self._strays(times) > (1e-9 if whole else _MOST_JITTER))
+        )
 
     def irregular(self, times: pd.Index, off: Array) -> ValueError:
         others = f", and {counted(int(off.sum()) - 1, 'other')}" if off.sum() > 1 else ""
@@ -125,6 +166,9 @@ class Clock:
         )
 
     def times(self, ticks: Array) -> pd.Index:
+        if self.cycle:
+            cycles, places = np.divmod(ticks, len(self.open))
+            ticks = cycles * self.cycle + np.array(self.open)[places]
         counts = self.origin + self.step * ticks
         if self.unit == NUMBERS:
             whole = self.origin % 1 == 0 and self.step % 1 == 0
@@ -153,6 +197,11 @@ class Clock:
         """The rows in a day, a week and a year, where they are several."""
         if self.unit == WEEKDAYS:
             return [5.0, YEAR / WEEK * 5]
+        if self.cycle:
+            per_day = round(DAY / self.step)
+            hours = len({place % per_day for place in self.open})
+            week = len(self.open) * 7 * per_day / self.cycle
+            return [rows for rows in (float(hours), week, week * YEAR / WEEK) if rows > 1]
         lengths = {NUMBERS: [], MONTHS: [12.0]}.get(self.unit, [DAY, WEEK, YEAR])
         return [length / self.step for length in lengths if length > 1.9 * self.step]
 

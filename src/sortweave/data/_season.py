@@ -9,6 +9,8 @@ from sortweave.graphs import Array
 _MOST_COLUMNS = 128
 # Of the autocorrelation. Among all lags, slow weather alone reaches the lower by chance.
 _LEAST_PEAK, _LEAST_DAILY_PEAK = 0.25, 0.1
+# A season that is neither the calendar's nor a familiar one must repeat often, or very closely.
+_FEWEST_REPEATS, _SURE_PEAK = 6, 0.7
 # The rows in a day, at steps from an hour down to a minute.
 _DAILY = (24, 48, 96, 144, 288, 720, 1_440)
 _FAMILIAR = (7, 12, 52, 168, 365, *_DAILY)
@@ -30,6 +32,11 @@ def find_season(values: Array, clock: Clock) -> int | None:
     noise = np.clip(_LEAST_PEAK, 2 / np.sqrt(len(values)), 4 / np.sqrt(len(values)))
     least = np.where(daily, _LEAST_DAILY_PEAK, _LEAST_PEAK).clip(noise)
     clear = inside & (found["prominences"] >= least) & (correlation[lags] >= least)
+    # Slow weather gives a few long swings, which repeat by chance.
+    again = correlation[(2 * lags).clip(max=len(correlation) - 1)] >= least / 2
+    recurs = (_FEWEST_REPEATS * lags <= len(values)) & again
+    familiar = (np.abs(lags[:, None] / _FAMILIAR - 1) <= 0.04).any(1) & (not clock.dated)
+    clear &= recurs | familiar | (correlation[lags] >= _SURE_PEAK)
     if not clear.any():
         return next(iter(cycles), None)
     # Multiples of the season repeat as well as it does, and its fractions less well.

@@ -13,6 +13,7 @@ from sortweave.graphs import Array
 # differ by more than this factor.
 _MOST_SPREAD_RATIO = 3
 _LEAST_SKEW = 1.0
+_FEWEST_ALIKE = 3
 _ROOT_SHIFT = 0.01  # keeps the root's slope finite at zero
 
 
@@ -23,8 +24,8 @@ class Scale(NamedTuple):
     unit: Tensor
     varies: Tensor
     empty: Tensor
-    positive: Tensor  # no reading of its channel was below 0
-    skewed: Tensor  # positive, with a long upper tail, as counts and concentrations have
+    positive: Tensor  # no reading was below 0
+    skewed: Tensor  # its whole channel is positive, with a long upper tail, as counts have
 
     @classmethod
     def of(cls, values: Array) -> Self:
@@ -36,14 +37,32 @@ class Scale(NamedTuple):
             varies, shared.clip(std / _MOST_SPREAD_RATIO, std * _MOST_SPREAD_RATIO), shared
         )
         center = np.where(counts > 0, mean, _medians(mean, counts > 0, 0))
-        positive = np.broadcast_to(~(values < 0).any((0, 2), keepdims=True).squeeze(0), mean.shape)
+        negative = (values < 0).any(0)
+        positive = np.where(counts > 0, ~negative, ~negative.any(1, keepdims=True))
         # Far from 0, the root would only flatten the signal.
         near_zero = _medians(mean / unit, varies, 0) < _MOST_SPREAD_RATIO
-        skewed = positive & near_zero & (_medians(skews, varies, 0) > _LEAST_SKEW)
+        skewed = (
+            positive.all(1, keepdims=True) & near_zero & (_medians(skews, varies, 0) > _LEAST_SKEW)
+        )
+        skewed = skewed.repeat(values.shape[2], 1)
         return cls(*map(torch.tensor, (center, unit, varies, counts == 0, positive, skewed)))
 
     def of_channels(self, count: int) -> Self:
         return type(self)(*(each[:count] for each in self))
+
+    @property
+    def alike(self) -> bool:
+        """Whether the sensors plainly measure one thing: each channel has several, whose means and
+        spreads are close."""
+        for center, unit, varies in zip(self.center, self.unit, self.varies, strict=True):
+            if varies.sum() < _FEWEST_ALIKE:
+                return False
+            if (
+                np.ptp(center[varies].numpy()) > 2 * unit[varies].min()
+                or len(unit[varies].unique()) > 1
+            ):
+                return False
+        return True
 
     def apply(self, values: Array) -> Tensor:
         scaled = torch.from_numpy(values - self.center.numpy())

@@ -2,6 +2,7 @@
 
 from sortweave.data import ReadingWarning
 from sortweave.estimators import _old_pickles
+from sortweave.estimators._autoregression import Autoregression
 from sortweave.estimators._base import check_options, resuming_from, seed_of
 from sortweave.estimators._classifier import ReceptiveGraphClassifier
 from sortweave.estimators._dense import dense_twin
@@ -17,6 +18,7 @@ from sortweave.estimators._rolling import RollingForecast
 from sortweave.estimators._scaler import Scaler
 from sortweave.estimators._series_base import encoding_of
 from sortweave.estimators._series_storage import SeriesModel
+from sortweave.estimators._sources import Sources
 from sortweave.estimators._storage import Estimator, load, read_estimator, save, write_estimator
 from sortweave.estimators._supervised import input_shape
 

@@ -10,6 +10,7 @@ _STRETCHES = 12
 # The squared standard error of a gap between two parts, relative to their errors, at which even
 # weights count as much as a good fit.
 _FULL_DOUBT = 0.02
+_STANDARD_ERRORS = 2  # by which a part may trail the best one, and still be given most of its share
 
 
 def blended(parts: Tensor, weights: Tensor) -> Tensor:
@@ -25,6 +26,7 @@ def fit_weights(parts: Tensor, truth: Tensor) -> Tensor:
     way = torch.arange(1, horizon + 1).log()[:, None] / np.log(max(horizon, 2))
     logits = torch.zeros(2, len(parts), 1, channels, requires_grad=True)
     counted, evenness = ~truth.isnan(), 1e-4 + (_doubt(parts, truth) / _FULL_DOUBT) ** 2
+    prior = _prior(parts, truth)[:, None, None]
     counts, truth = counted.sum((0, 3)).clamp(1), truth.nan_to_num()
 
     def weights() -> Tensor:
@@ -37,7 +39,7 @@ def fit_weights(parts: Tensor, truth: Tensor) -> Tensor:
 
     def objective() -> Tensor:
         logits.grad = None
-        loss = errors() - evenness * weights().log().mean()
+        loss = errors() - evenness * (prior * weights().log()).sum(0).mean()
         loss.backward()
         return loss
 
@@ -46,10 +48,25 @@ def fit_weights(parts: Tensor, truth: Tensor) -> Tensor:
     return weights().detach().clamp(1e-12)
 
 
+def _by_stretch(errors: Tensor) -> Tensor:
+    """Each part's mean error in each stretch of the origins."""
+    stretches = errors.flatten(2).nanmean(2).tensor_split(_STRETCHES, 1)
+    return torch.stack([each.nanmean(1) for each in stretches], 1)
+
+
+def _prior(parts: Tensor, truth: Tensor) -> Tensor:
+    """The weights to lean to in doubt: even ones, but for parts that trail in every stretch."""
+    errors = _by_stretch((parts - truth).abs()).clamp(1e-12)
+    gaps = (errors / errors[errors.nanmean(1).nan_to_num(torch.inf).argmin()]).log()
+    mean = gaps.nanmean(1)
+    variance = (gaps - mean[:, None]).square().nanmean(1) / (_STRETCHES - 1)
+    trails = (mean.clamp(0) / variance.sqrt().clamp(1e-6)).nan_to_num()
+    return (-((trails / _STANDARD_ERRORS) ** 2) / 2).softmax(0)
+
+
 def _doubt(parts: Tensor, truth: Tensor) -> float:
     """How much it differs between stretches which part is best, as it does over a few epidemics."""
-    squares = (parts - truth).square().flatten(2).nanmean(2)
-    errors = torch.stack([each.nanmean(1) for each in squares.tensor_split(_STRETCHES, 1)], 1)
+    errors = _by_stretch((parts - truth).square())
     relative = errors / errors.nanmean(1, keepdim=True)
     gaps = (relative[1:] - relative[0]) / 2  # halved, as for the root of an error
     return float(gaps.square().nanmean().nan_to_num()) / (_STRETCHES - 1)

@@ -6,7 +6,7 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from sortweave.data import interpolated, windows
+from sortweave.data import Split, interpolated, windows
 from sortweave.estimators._encoding import Signals, live_steps
 from sortweave.estimators._series_base import sometimes
 
@@ -34,6 +34,13 @@ class Context:
     @cached_property
     def live(self) -> Tensor:
         return live_steps(self.signals.targets)
+
+    def with_readings_hidden(self, steps: Tensor, training: bool) -> Split:
+        """The inputs for these steps, and what their hidden readings add to the interpolation."""
+        x, hidden = self.around(steps), self.gaps_like_real(len(steps))
+        inputs, base = self.network_inputs(x.masked_fill(hidden, torch.nan), steps, training)
+        middle = self._reach
+        return Split(inputs, (x[:, middle] - base).masked_fill(~hidden[:, middle], torch.nan))
 
     def gaps_like_real(self, count: int) -> Tensor:
         """The gaps around other rows, with some single cells, stretches and whole sensors, so that

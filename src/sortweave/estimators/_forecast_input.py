@@ -76,3 +76,18 @@ def history_and_future(given: InputSeries, layout: Layout) -> tuple[Any, Any]:
             f"{counted(int(later.sum()), 'row')} without any that follow it."
         )
     return given.take(~later), None
+
+
+def readings_while_open(given: InputSeries, layout: Layout) -> Readings:
+    """The readings on a clock that skips the hours and the weekdays that never have a row."""
+    readings = Readings.of(given, layout)
+    if not readings.timeline.clock.dated:
+        return readings
+    clock = readings.timeline.clock.with_opening_hours(as_times(given.index).sort_values())
+    if not clock.cycle:
+        return readings
+    notify(
+        "Some hours or weekdays never have a row, so they are taken as closed: the horizon, the "
+        "window and the season count open rows alone."
+    )
+    return Readings.of(given, layout, clock)

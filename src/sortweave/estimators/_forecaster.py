@@ -13,29 +13,33 @@ from sortweave._checks import check_flag, check_int, check_number, check_positiv
 from sortweave._notes import notify
 from sortweave._placement import cpu_by_default
 from sortweave._tasks import pooled_errors
-from sortweave.data import InputSeries, Layout, Readings, Split, WindowSplit, scattered
+from sortweave._wording import quoted
+from sortweave.data import InputSeries, Layout, Split, WindowSplit, scattered
+from sortweave.estimators._autoregression import Autoregression
 from sortweave.estimators._base import seed_of
 from sortweave.estimators._blend import blended, fit_offsets, fit_weights
 from sortweave.estimators._encoding import live_steps
-from sortweave.estimators._forecast_input import check_history, rows_ahead
+from sortweave.estimators._forecast_input import check_history, readings_while_open, rows_ahead
+from sortweave.estimators._guards import Guards
 from sortweave.estimators._history import History, spread_evenly
 from sortweave.estimators._ridge import LinearForecast, without_rows
 from sortweave.estimators._rolling import RollingForecast
 from sortweave.estimators._series_base import (
     GRAPH_ARGUMENT,
     NETWORK_ARGUMENTS,
+    QUANTILES,
+    Lesson,
     SeriesEstimator,
-    absolute_error,
-    masked_mean,
+    spreads_of,
 )
 from sortweave.estimators._series_network import SeriesNet
 from sortweave.graphs import Array
 from sortweave.training import EarlyStopping
 
-PARTS = ("network", "ridge regression", "season earlier", "seasonal mean")
-_DEFAULT_QUANTILES = (0.1, 0.5, 0.9)
+_SEASONAL_PARTS = ("season earlier", "seasonal mean")
 _USUAL_WINDOW, _LONGEST_DEFAULT_WINDOW, _SHORT_SEASON = 12, 48, 24
 _PATIENT_STEPS = 100
+_LEAST_GAIN, _GAIN_A_CELL = 3e-4, 5e-9  # in the validation loss, for an epoch to count as progress
 _MOST_VALIDATION_CELLS = 2**19
 
 
@@ -50,8 +54,8 @@ class ReceptiveGraphForecaster(SeriesEstimator):
     __doc__ = f"""Forecast the next rows of a series on a graph, with quantiles.
 
     A few networks of receptive graph layers each hold out another stretch of the latest rows. Those
-    rows decide when each stops, how the networks are blended with ridge regression and simple
-    seasonal forecasts, and how wide the quantiles lie.
+    rows decide when each stops, how the networks are blended with two linear models and
+    simple seasonal forecasts, and how wide the quantiles lie.
 
     Args:
         {GRAPH_ARGUMENT}
@@ -69,7 +73,8 @@ class ReceptiveGraphForecaster(SeriesEstimator):
         {NETWORK_ARGUMENTS}
 
     Attributes:
-        graph_, window_, season_: As given, or as found.
+        graph_, window_, season_, scheme_: As given, or as found.
+        sources_: A frame of each `sensor`'s chosen `source`s, and their `usefulness`.
         blend_: For each part of the blend by name, its weights as (horizon, channels).
         networks_: The torch modules. The names of their parts may change.
         history_: For each epoch, a dict of `member`, `epoch`, `loss` and `validation_loss`.
@@ -79,6 +84,11 @@ class ReceptiveGraphForecaster(SeriesEstimator):
         or of (times, channels, sensors). A frame with channels has columns of two levels, channel
         and sensor. NaN is a missing reading, and so is every reading of an absent time.
     """
+
+    _usual_scheme = "computed"
+    # A model of version 1 has neither.
+    _autoregression: Autoregression | None = None
+    _guards: Guards | None = None
 
     def __init__(
         self,
@@ -96,6 +106,7 @@ class ReceptiveGraphForecaster(SeriesEstimator):
         validation_fraction: float = 0.125,
         neighbors: int = 9,
         layer: str = "learned",
+        scheme: str = "auto",
         maps: int = 32,
         blocks: int = 2,
         kernel_size: int = 4,
@@ -122,6 +133,7 @@ class ReceptiveGraphForecaster(SeriesEstimator):
         self.validation_fraction = validation_fraction
         self.neighbors = neighbors
         self.layer = layer
+        self.scheme = scheme
         self.maps = maps
         self.blocks = blocks
         self.kernel_size = kernel_size
@@ -155,30 +167,28 @@ class ReceptiveGraphForecaster(SeriesEstimator):
                 f"readings; found {rows}. Give more rows, or a shorter horizon or window."
             )
         self.__dict__.pop("networks_", None)  # a fit that fails must not leave half of each
-        readings = Readings.of(given, layout)
-        signals = self._encode(readings, layout).signals(readings)
+        readings = readings_while_open(given, layout)
+        signals = self._encode(readings, layout, ahead=True).signals(readings)
         self.window_ = int(self.window or self._default_window(rows))
         history = History(signals, self.window_, int(self.horizon), hindsight=True)
         origins = history.training_origins()
         self._levels, self.history_, seed = _levels(self.quantiles), [], seed_of(self.random_state)
+        choice = Autoregression.choose(history, origins) if self.blend else None
         networks, held_out = [], []
         for member, fold in enumerate(self._folds(history)):
-            inside = (origins >= fold.start) & (origins < fold.stop)
-            cells = _MOST_VALIDATION_CELLS // (history.horizon * signals.targets[0].numel())
-            training, validation = origins[~inside], spread_evenly(origins[inside], max(cells, 32))
-            if not len(training) or not len(validation):
-                raise ValueError(
-                    f"Expected readings that follow others within the window of {self.window_} "
-                    "rows; found too few. Resample the series to longer steps, or widen the window."
-                )
+            training, validation = _divided(history, origins, fold)
             networks.append(
-                self._member(history, training, validation, fold, seed=seed + member, member=member)
+                self._member(self._lesson(history, training, validation, fold), seed, member)
             )
-            linear = LinearForecast.fit(history, training, fold)
-            parts, spreads = self._parts(history, validation, networks[-1:], linear)
+            if choice:
+                self._linear = LinearForecast.fit(history, training, fold)
+                self._autoregression = Autoregression.fit(history, training, choice, fold)
+            parts, spreads = self._parts(history, validation, networks[-1:])
             truth = without_rows(history.truth(validation), validation, fold, inside=False)
             held_out.append((parts.transpose(0, 1), spreads, truth))
         self._linear = LinearForecast.fit(history, origins)
+        self._autoregression = Autoregression.fit(history, origins, choice) if choice else None
+        self._guards = Guards.of(history)
         self._calibrate(*map(torch.cat, zip(*held_out, strict=True)))
         self.networks_ = networks
         return self
@@ -200,16 +210,9 @@ class ReceptiveGraphForecaster(SeriesEstimator):
         starts = np.linspace(rows - size, earliest, self.members).astype(int)
         return [range(live[start], live[start + size - 1] + 1) for start in starts]
 
-    def _member(
-        self,
-        history: History,
-        training: Tensor,
-        validation: Tensor,
-        fold: range,
-        *,
-        seed: int,
-        member: int,
-    ) -> SeriesNet:
+    def _lesson(
+        self, history: History, training: Tensor, validation: Tensor, fold: range
+    ) -> Lesson:
         def samples(origins: Tensor, training: bool) -> Split:
             x, base = history.network_inputs(origins, training)
             truth = without_rows(history.truth(origins), origins, fold, inside=training)
@@ -220,41 +223,32 @@ class ReceptiveGraphForecaster(SeriesEstimator):
             "validation": WindowSplit(validation, partial(samples, training=False)),
         }
         patience = math.ceil(_PATIENT_STEPS / math.ceil(len(training) / self.batch_size))
-        stopping = EarlyStopping(int(np.clip(patience, 2, 15)), min_gain=3e-4)
-        return self._trained(
-            splits,
-            _loss,
-            spreads=True,
-            schedule={"epochs": int(self.max_epochs)},
-            stopping=stopping,
-            seed=seed,
-            member=member,
-        )
+        gain = _LEAST_GAIN
+        if self._first_scheme == "computed":  # it gains a little for ever, so an epoch must pay
+            gain = np.clip(_GAIN_A_CELL * len(training) * history.sensors, gain, 5 * gain)
+        stopping = EarlyStopping(int(np.clip(patience, 2, 15)), min_gain=float(gain))
+        return Lesson(splits, {"epochs": int(self.max_epochs)}, stopping)
 
     @torch.no_grad()
     def _parts(
-        self,
-        history: History,
-        origins: Tensor,
-        networks: Sequence[SeriesNet],
-        linear: LinearForecast,
+        self, history: History, origins: Tensor, networks: Sequence[SeriesNet]
     ) -> tuple[Tensor, Tensor]:
-        """The forecasts to blend, in the order of PARTS, and the warped errors to expect."""
-        found = []
+        """The forecasts to blend, in the order of `blend_`, and the warped errors to expect."""
+        points, spreads = [], []
         for some in origins.split(self._encoding.batch_steps):
             x, base = history.network_inputs(some)
             outputs = self._outputs(networks, x)
             change, log_spread = outputs.unflatten(1, (2, history.horizon, -1)).unbind(1)
-            parts = [self._encoding.target_scale.unwarp(base + change)]
-            if self.blend:
-                parts.append(linear.predict(history, some))
-                parts += (
-                    [history.season_earlier(some), history.seasonal_mean(some)]
-                    if self.season_
-                    else []
-                )
-            found.append((torch.stack(parts), log_spread.clamp(-8, 4).exp()))
-        return torch.cat([parts for parts, _ in found], 1), torch.cat([each for _, each in found])
+            points.append(self._encoding.target_scale.unwarp(base + change))
+            spreads.append(spreads_of(log_spread))
+        parts = [torch.cat(points)]
+        if self.blend:
+            parts.append(self._linear.predict(history, origins))
+            if self.season_:
+                parts += [history.season_earlier(origins), history.seasonal_mean(origins)]
+            if self._autoregression:
+                parts.append(self._autoregression.predict(history, origins))
+        return torch.stack(parts), torch.cat(spreads)
 
     def _calibrate(self, parts: Tensor, spreads: Tensor, truth: Tensor) -> None:
         parts, warp = parts.transpose(0, 1), self._encoding.target_scale.warp
@@ -271,7 +265,9 @@ class ReceptiveGraphForecaster(SeriesEstimator):
 
     @property
     def blend_(self) -> dict[str, Array]:
-        return dict(zip(PARTS, self._weights.numpy(), strict=False))
+        seasonal = _SEASONAL_PARTS if self.season_ else ()
+        parts = ["network", "ridge regression", *seasonal, "autoregression"]
+        return dict(zip(parts, self._weights.numpy(), strict=False))
 
     def predict(self, history: Any, future: Any = None) -> Any:
         """The `horizon` rows after the last of `history`; a frame with their times if it is one.
@@ -302,14 +298,21 @@ class ReceptiveGraphForecaster(SeriesEstimator):
         horizon, size = self._weights.shape[1], readings.timeline.size
         layout = self._encoding.layout
         check_history(readings, layout, self.window_)
-        if size < (self.season_ or 0) and self._weights[2:].sum(0).mean() > 0.2:
+        seasonal = sum(each.mean() for part, each in self.blend_.items() if part in _SEASONAL_PARTS)
+        if size < (self.season_ or 0) and seasonal > 0.2:
             notify(
                 f"The history is shorter than the season of {self.season_} rows, so the forecast "
                 "does without earlier seasons. Give a longer one for a better forecast."
             )
         signals = self._encoding.signals(readings, rows_ahead(readings, layout, future, horizon))
         history = History(signals, self.window_, horizon)
-        point, quantiles = self._forecast(history, torch.tensor([size]), readings.values)
+        origin = torch.tensor([size])
+        if self._guards and (stale := layout.names(history.stale(origin)[0].numpy())):
+            notify(
+                f"No reading of {quoted(stale)} in the last {self.window_} rows. The forecast of "
+                "such a stale sensor follows its sources, with a wide band."
+            )
+        point, quantiles = self._forecast(history, origin, readings.values)
         times = readings.timeline.times(size, size + horizon)
 
         def shaped(values: Tensor) -> Any:
@@ -320,14 +323,29 @@ class ReceptiveGraphForecaster(SeriesEstimator):
     def _forecast(self, history: History, origins: Tensor, earlier: Array) -> Forecast:
         """`earlier` has the rows before the first origin."""
         scale = self._encoding.target_scale
-        point, spreads = self._blended(*self._parts(history, origins, self.networks_, self._linear))
+        point, spreads = self._blended(*self._parts(history, origins, self.networks_))
         shifts = spreads * self._offsets[:, None, :, :, None]
         # Adding a difference keeps the median exact, and rounding from crossing it.
         moves = scale.unwarp(scale.warp(point) + shifts) - scale.unwarp(scale.warp(point))
         found = torch.cat([point[None], point + moves])
+        if self._guards:
+            found = self._guards.applied(history, origins, found, torch.tensor(self._levels))
         found = torch.where(scale.varies | scale.empty, found, history.last_value(origins))
         found = self._encoding.in_units(found, earlier)
         return Forecast(found[0], found[1:])
+
+
+def _divided(history: History, origins: Tensor, fold: range) -> tuple[Tensor, Tensor]:
+    """The origins to train on, and enough of those in the fold to validate on."""
+    inside = (origins >= fold.start) & (origins < fold.stop)
+    enough = _MOST_VALIDATION_CELLS // (history.horizon * history.signals.targets[0].numel())
+    training, validation = origins[~inside], spread_evenly(origins[inside], max(enough, 32))
+    if not len(training) or not len(validation):
+        raise ValueError(
+            f"Expected readings that follow others within the window of {history.window} rows; "
+            "found too few. Resample the series to longer steps, or widen the window."
+        )
+    return training, validation
 
 
 def fewest_rows(model: ReceptiveGraphForecaster) -> int:
@@ -343,18 +361,10 @@ def next_rows(
 
 
 def _levels(quantiles: Any) -> list[float]:
-    given = _DEFAULT_QUANTILES if quantiles is None else np.atleast_1d(quantiles).tolist()
+    given = QUANTILES if quantiles is None else np.atleast_1d(quantiles).tolist()
     levels = sorted({check_number("Each quantile", each) for each in given})
     if not levels or not all(0 < level < 1 for level in levels):
         raise ValueError(
             f"quantiles must lie between 0 and 1, as in (0.1, 0.5, 0.9); found {quantiles!r}."
         )
     return levels
-
-
-def _loss(outputs: Tensor, y: Tensor) -> Tensor:
-    """The absolute error. Laplace's likelihood trains the spreads, adding nothing to the value."""
-    change, log_spread = outputs.chunk(2, 1)
-    error, log_spread = (change.detach() - y.nan_to_num()).abs(), log_spread.clamp(-8, 4)
-    surprise = masked_mean(error * (-log_spread).exp() + log_spread, y)
-    return absolute_error(change, y) + surprise - surprise.detach()

@@ -5,6 +5,7 @@ Nothing here reads a row from the origin on, but for the covariates that are kno
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import torch
 from torch import Tensor
@@ -12,6 +13,7 @@ from torch import Tensor
 from sortweave.data import interpolated, windows
 from sortweave.estimators._encoding import Signals
 from sortweave.estimators._series_base import sometimes
+from sortweave.estimators._sources import Sources
 
 _MOST_SEASONS = 8
 _RECENT_ROWS = 3
@@ -57,8 +59,27 @@ class History:
     def channels(self) -> int:
         return len(self.signals.encoding.layout.targets)
 
+    @property
+    def sensors(self) -> int:
+        return self.signals.values.shape[2]
+
+    @property
+    def sources(self) -> Sources:
+        return cast(Sources, self.signals.encoding.sources)
+
+    def stale(self, origins: Tensor) -> Tensor:
+        """Which of (origins, channels, sensors) varied in training, but have an empty window."""
+        counts = self._readings_before
+        silent = counts[origins.clamp(0)] == counts[(origins - self.window).clamp(0)]
+        return silent & self.signals.encoding.target_scale.varies
+
+    @cached_property
+    def _readings_before(self) -> Tensor:
+        seen = ~self.signals.targets.isnan()
+        return torch.cat([torch.zeros_like(seen[:1]), seen]).cumsum(0, dtype=torch.int32)
+
     def last_value(self, origins: Tensor) -> Tensor:
-        return self._held[origins - 1, None].expand(-1, self.horizon, -1, -1)
+        return self._held[(origins - 1).clamp(0), None].expand(-1, self.horizon, -1, -1)
 
     def season_earlier(self, origins: Tensor) -> Tensor:
         """The latest reading at the same place in an earlier season, or NaN."""
@@ -74,10 +95,11 @@ class History:
         steps, count = torch.arange(len(values)), min(_MOST_SEASONS, len(values) // season)
         lags = [season * (1 + k) for k in range(count)]
         if self.hindsight:
-            lags += [-lag - self.horizon // season * season for lag in lags]
+            reach = self.horizon + int(self.signals.shifts.max() - self.signals.shifts.min())
+            lags += [-lag - reach // season * season for lag in lags]
         nearest, total, found = torch.full_like(values, torch.nan), *torch.zeros(2, *values.shape)
         for lag in lags:
-            other = windows(values, steps - lag, 1)[:, 0]
+            other = windows(values, self._earlier(steps, lag), 1)[:, 0]
             taken = ~other.isnan() & (found < _MOST_SEASONS)
             nearest = torch.where(nearest.isnan(), other, nearest)
             total, found = total + other.nan_to_num() * taken, found + taken
@@ -86,10 +108,16 @@ class History:
     def _seasonal_windows(self, table: Tensor, origins: Tensor) -> Tensor:
         """Windows from the step before the origin. Steps past a season look further back."""
         season = self.signals.encoding.season or 0
-        found = windows(table, origins - 1, 1 + min(season, self.horizon))
-        if self.horizon <= season:
-            return found
-        return torch.cat([found[:, :1], found[:, 1 + torch.arange(self.horizon) % season]], 1)
+        steps = origins[:, None] + torch.arange(-1, self.horizon)
+        while (unknown := (earlier := self._earlier(steps, season)) >= origins[:, None]).any():
+            steps = torch.where(unknown, earlier, steps)
+        return windows(table, steps.flatten(), 1)[:, 0].unflatten(0, steps.shape)
+
+    def _earlier(self, steps: Tensor, lag: int) -> Tensor:
+        """The steps that lie so many before these by the clock on the wall."""
+        shifts = self.signals.shifts
+        now, then = (shifts[each.clamp(0, len(shifts) - 1)] for each in (steps, steps - lag))
+        return steps - lag + now - then
 
     def _known(self, values: Tensor) -> Tensor:
         """The channels that are known in advance, among all those of some windows."""
@@ -104,7 +132,7 @@ class History:
         """Inputs of (origins, features, sensors), and the warped values that outputs add to."""
         x = windows(self.signals.values, origins - self.window, self.window)
         x, phases = self.signals.encoding.scale.warp(x), self.signals.phase_features(origins)
-        missing, x = x.isnan().float(), _without_gaps(x)
+        missing, x = x.isnan().float(), without_gaps(x)
         if training:
             dead = sometimes(_DEAD_RATE, len(x), 1, 1, x.shape[3])
             x, missing = x * ~dead, missing.maximum(dead)
@@ -131,7 +159,7 @@ class History:
         (origins, channels, sensors, features), and the others have the horizon as a second axis."""
         encoding, channels = self.signals.encoding, self.channels
         raw = windows(self.signals.values, origins - self.window, self.window)
-        x, last = _without_gaps(raw), self.last_value(origins)
+        x, last = without_gaps(raw), self.last_value(origins)
         own = torch.where(
             raw[:, :, :channels].isnan().all(1, True), last[:, :1], x[:, :, :channels]
         )
@@ -155,7 +183,7 @@ class History:
         return torch.cat(shared, 1).movedim(1, -1), steps
 
 
-def _without_gaps(x: Tensor) -> Tensor:
+def without_gaps(x: Tensor) -> Tensor:
     return interpolated(x).values if x.sum().isnan() else x
 
 

@@ -1,6 +1,7 @@
 """The imputer."""
 
 import math
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, Self
 
@@ -25,21 +26,27 @@ from sortweave.data import (
     scattered,
 )
 from sortweave.estimators._base import seed_of
+from sortweave.estimators._blend import fit_offsets
 from sortweave.estimators._context import Context
+from sortweave.estimators._history import spread_evenly
 from sortweave.estimators._series_base import (
     GRAPH_ARGUMENT,
     NETWORK_ARGUMENTS,
+    QUANTILES,
+    Lesson,
     SeriesEstimator,
-    absolute_error,
+    spreads_of,
 )
+from sortweave.estimators._series_network import SeriesNet
 from sortweave.graphs import Array
-from sortweave.training import EarlyStopping
+from sortweave.training import EarlyStopping, global_stream
 
 _FEWEST_ROWS = 10
 _USUAL_WINDOW = 13
 # Of all batches together. More sensors teach as much in fewer steps.
 _TRAINING_CELLS, _FEWEST_STEPS = 7_000_000, 1_500
 _VALIDATION_STRETCHES = 8
+_CALIBRATION_CELLS = 2**15
 
 
 class ReceptiveGraphImputer(TransformerMixin, SeriesEstimator):
@@ -55,17 +62,22 @@ class ReceptiveGraphImputer(TransformerMixin, SeriesEstimator):
         season: The rows after which the series repeats; 0 for none. By default it is found.
         members: The networks to average.
         max_epochs: The most that each trains. A large series takes fewer.
-        validation_fraction: The rows that choose the epoch to keep. With 0 it is the last.
+        validation_fraction: The rows that choose the epoch to keep, and how wide the quantiles
+            lie. With 0 it is the last epoch, and the training rows set the width.
         {NETWORK_ARGUMENTS}
 
     Attributes:
-        graph_, window_, season_: As given, or as found.
+        graph_, window_, season_, scheme_: As given, or as found.
+        sources_: A frame of each `sensor`'s chosen `source`s, and their `usefulness`.
         networks_: The torch modules. The names of their parts may change.
         history_: For each epoch, a dict of `member`, `epoch`, `loss` and `validation_loss`.
 
     Shapes:
         As for `ReceptiveGraphForecaster`.
     """
+
+    _usual_scheme = "free"  # fresh gaps in every batch keep it from learning rows by heart
+    _offsets: Tensor | None = None  # a model of version 1 has no quantiles
 
     def __init__(
         self,
@@ -78,6 +90,7 @@ class ReceptiveGraphImputer(TransformerMixin, SeriesEstimator):
         validation_fraction: float = 0.05,
         neighbors: int = 16,
         layer: str = "learned",
+        scheme: str = "auto",
         maps: int = 48,
         blocks: int = 3,
         kernel_size: int = 3,
@@ -99,6 +112,7 @@ class ReceptiveGraphImputer(TransformerMixin, SeriesEstimator):
         self.validation_fraction = validation_fraction
         self.neighbors = neighbors
         self.layer = layer
+        self.scheme = scheme
         self.maps = maps
         self.blocks = blocks
         self.kernel_size = kernel_size
@@ -129,51 +143,58 @@ class ReceptiveGraphImputer(TransformerMixin, SeriesEstimator):
         self.__dict__.pop("networks_", None)  # a fit that fails must not leave half of each
         readings = Readings.of(given, layout := Layout.of(given))
         self.window_, self.history_ = int(self.window or _USUAL_WINDOW), []
-        context = Context(self._encode(readings, layout).signals(readings), self.window_)
+        context = Context(
+            self._encode(readings, layout, ahead=False).signals(readings), self.window_
+        )
         splits = self._splits(context)
         steps = max(_FEWEST_STEPS, _TRAINING_CELLS / len(layout.sensors) / self.batch_size)
         epochs = min(math.ceil(steps * self.batch_size / splits["train"].size), self.max_epochs)
         schedule = {"epochs": int(epochs), "schedule": "one_cycle"}
-        stopping, seed = EarlyStopping(epochs), seed_of(self.random_state)
-        self.networks_ = [
-            self._trained(
-                splits,
-                absolute_error,
-                spreads=False,
-                schedule=schedule,
-                stopping=stopping,
-                seed=seed + member,
-                member=member,
-            )
-            for member in range(self.members)
-        ]
+        lesson, seed = Lesson(splits, schedule, EarlyStopping(epochs)), seed_of(self.random_state)
+        networks = [self._member(lesson, seed, member) for member in range(self.members)]
+        self._calibrate(context, networks, splits.get("validation", splits["train"]).steps, seed)
+        self.networks_ = networks
         return self
 
+    @torch.no_grad()
+    def _calibrate(
+        self, context: Context, networks: Sequence[SeriesNet], steps: Tensor, seed: int
+    ) -> None:
+        """Set the quantiles from the errors in fresh gaps, over the spreads that were expected."""
+        wanted = max(_CALIBRATION_CELLS // len(self._encoding.layout.sensors), 1)
+        steps = spread_evenly(steps, wanted).repeat(math.ceil(wanted / len(steps)))
+        errors = []
+        with global_stream(seed, "evaluation", 0, torch.device("cpu")):
+            for some in steps.split(self._batch_steps):
+                x, y = context.with_readings_hidden(some, training=False)
+                change, log_spread = self._outputs(networks, x).chunk(2, 1)
+                errors.append((y - change) / spreads_of(log_spread))
+        self._offsets = fit_offsets(torch.cat(errors)[:, None], QUANTILES)
+
+    @property
+    def _batch_steps(self) -> int:
+        return max(1, self._encoding.batch_steps // 8)
+
     def _splits(self, context: Context) -> dict[str, WindowSplit]:
-        def samples(steps: Tensor, training: bool) -> Split:
-            x = context.around(steps)
-            with torch.random.fork_rng([], enabled=not training):
-                if not training:  # every epoch is judged on the same gaps
-                    torch.default_generator.manual_seed(int(steps[0]))
-                hidden = context.gaps_like_real(len(steps))
-            inputs, base = context.network_inputs(x.masked_fill(hidden, torch.nan), steps, training)
-            middle = x.shape[1] // 2
-            return Split(inputs, (x[:, middle] - base).masked_fill(~hidden[:, middle], torch.nan))
+        def validation_samples(steps: Tensor) -> Split:
+            with torch.random.fork_rng([]):  # every epoch is judged on the same gaps
+                torch.default_generator.manual_seed(int(steps[0]))
+                return context.with_readings_hidden(steps, training=False)
 
         live = context.live
         place = (torch.arange(len(live)) * _VALIDATION_STRETCHES % len(live)) / len(live)
         held = place > 1 - self.validation_fraction
-        splits = {"train": WindowSplit(live[~held], partial(samples, training=True))}
+        splits = {
+            "train": WindowSplit(live[~held], partial(context.with_readings_hidden, training=True))
+        }
         if held.sum() >= _FEWEST_ROWS:
-            splits["validation"] = WindowSplit(live[held], partial(samples, training=False))
+            splits["validation"] = WindowSplit(live[held], validation_samples)
         return splits
 
     def transform(self, series: Any) -> Any:
         """The same table with its gaps filled, and with every reading as it was."""
         readings = self._read(series, "The series")
-        steps = readings.timeline.steps
-        matrix, _ = scattered(self._filled(readings, steps)[steps], readings.places)
-        filled = readings.given.with_gaps_from(matrix)
+        filled = self._filled_tables(readings)[0.5]
         output = getattr(self, "_sklearn_output_config", {}).get("transform")
         if (output or get_config()["transform_output"]) == "default":
             return filled
@@ -182,6 +203,23 @@ class ReceptiveGraphImputer(TransformerMixin, SeriesEstimator):
         if isinstance(filled, np.ndarray):
             return filled.reshape(len(filled), -1)[:, columns]
         return filled.iloc[:, columns]
+
+    def transform_quantiles(self, series: Any) -> dict[float, Any]:
+        """A filled table for each of the quantiles 0.1, 0.5 and 0.9.
+
+        They lie further apart in long gaps, they never cross, and the median is `transform`'s.
+        """
+        readings = self._read(series, "The series")
+        if self._offsets is None:
+            raise ValueError("This imputer was stored without quantiles. Fit it again to get them.")
+        return self._filled_tables(readings)
+
+    def _filled_tables(self, readings: Readings) -> dict[float, Any]:
+        steps = readings.timeline.steps
+        return {
+            level: readings.given.with_gaps_from(scattered(values[steps], readings.places)[0])
+            for level, values in self._filled(readings, steps).items()
+        }
 
     def score(self, series: Any, y: None = None) -> float:
         """Minus the mean absolute error on readings that it hides, so that higher is better.
@@ -193,27 +231,35 @@ class ReceptiveGraphImputer(TransformerMixin, SeriesEstimator):
         hidden = readings_to_hide(given.matrix, seed=0)
         shown = self._read(given.with_values(np.where(hidden, np.nan, given.matrix)), "The series")
         steps = shown.timeline.steps
-        filled = self._filled(shown, steps[hidden.any(1)])[steps]
+        filled = self._filled(shown, steps[hidden.any(1)])[0.5][steps]
         truth = gathered(np.where(hidden, given.matrix, np.nan), shown.places)
         return -float(np.nanmean(pooled_errors(filled, truth)))
 
     @cpu_by_default()
     @torch.no_grad()
-    def _filled(self, readings: Readings, wanted: Array) -> Array:
-        """The series as (steps, channels, sensors), with estimates in the wanted steps' gaps."""
+    def _filled(self, readings: Readings, wanted: Array) -> dict[float, Array]:
+        """For each quantile, the series as (steps, channels, sensors), with estimates in the wanted
+        steps' gaps."""
         signals, scale = self._encoding.signals(readings), self._encoding.scale
-        context, estimates = Context(signals, self.window_), torch.zeros_like(signals.values)
+        levels = (0.5,) if self._offsets is None else QUANTILES
+        context = Context(signals, self.window_)
+        estimates = torch.zeros(len(levels), *signals.values.shape)
         steps = torch.from_numpy(wanted)
         steps = steps[signals.values.isnan().flatten(1).any(1)[steps]]
-        for some in filter(len, steps.split(max(1, self._encoding.batch_steps // 8))):
+        for some in filter(len, steps.split(self._batch_steps)):
             x, base = context.network_inputs(context.around(some), some)
-            estimates[some] = scale.unwarp(base + self._outputs(self.networks_, x))
+            change = self._outputs(self.networks_, x)
+            if self._offsets is not None:
+                change, log_spread = change.chunk(2, 1)
+                change = change + spreads_of(log_spread) * self._offsets[..., None]
+            estimates[:, some] = scale.unwarp(base + change)
         if (plain := ~scale.varies).any():
-            estimates[:, plain] = interpolated(signals.values[None, :, plain]).values[0]
+            estimates[:, :, plain] = interpolated(signals.values[None, :, plain]).values
         estimates = torch.where(signals.values.isnan(), estimates, signals.values)
-        return self._encoding.in_units(estimates, readings.values).numpy()
+        in_units = (self._encoding.in_units(each, readings.values).numpy() for each in estimates)
+        return dict(zip(levels, in_units, strict=True))
 
 
-def filled_at(model: ReceptiveGraphImputer, readings: Readings, steps: Array) -> Array:
-    """A series as (steps, channels, sensors), of which only these steps are filled."""
+def filled_at(model: ReceptiveGraphImputer, readings: Readings, steps: Array) -> dict[float, Array]:
+    """For each quantile, a series as (steps, channels, sensors) with only these steps filled."""
     return model._filled(readings, steps)

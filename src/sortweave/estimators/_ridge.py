@@ -4,7 +4,6 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import torch
-from sklearn.linear_model import Ridge
 from torch import Tensor
 
 from sortweave.estimators._history import History, spread_evenly
@@ -21,20 +20,22 @@ class LinearForecast(NamedTuple):
         """The rows that are held out are no targets."""
         origins = sample_origins(history, origins)
         (shared, by_step), truth = history.table(origins), history.truth(origins)
+        shared = shared.contiguous()
         weights = torch.zeros(
             history.horizon, history.channels, shared.shape[-1] + by_step.shape[-1] + 1
         )
         weights[..., history.window - 1] = 1  # the last value, which the penalty draws it towards
         truth = without_rows(truth, origins, held_out) - shared[:, None, ..., history.window - 1]
         for step, channel in np.ndindex(weights.shape[:2]):
-            y = truth[:, step, channel]
-            if (seen := ~y.isnan()).any():
-                x = torch.cat([shared[:, channel], by_step[:, step, channel]], -1)[seen]
-                model = Ridge(_PENALTY * len(x), copy_X=False).fit(x.numpy(), y[seen].numpy())
-                weights[step, channel] += torch.tensor([*model.coef_, model.intercept_])
+            x = torch.cat([shared[:, channel], by_step[:, step, channel]], -1).flatten(0, 1)
+            weights[step, channel] += _ridge(x, truth[:, step, channel].flatten())
         return cls(weights)
 
     def predict(self, history: History, origins: Tensor) -> Tensor:
+        batches = origins.split(history.signals.encoding.batch_steps)
+        return torch.cat([self._predict(history, each) for each in batches])
+
+    def _predict(self, history: History, origins: Tensor) -> Tensor:
         shared, by_step = history.table(origins)
         first, second, intercept = self.weights.split([shared.shape[-1], by_step.shape[-1], 1], -1)
         return (
@@ -42,6 +43,17 @@ class LinearForecast(NamedTuple):
             + torch.einsum("bhcnf,hcf->bhcn", by_step, second)
             + intercept
         )
+
+
+def _ridge(x: Tensor, y: Tensor) -> Tensor:
+    """The weights and then the intercept, from the rows that have a target. It overwrites `x`."""
+    seen = (~y.isnan()).float()
+    count, y = seen.sum().clamp(1), y.nan_to_num()
+    x_mean, y_mean = seen @ x / count, y.sum() / count
+    x.sub_(x_mean).mul_(seen[:, None])
+    gram = (x.T @ x).double() + _PENALTY * count * torch.eye(x.shape[1])
+    weights = torch.linalg.solve(gram, ((y - y_mean) @ x).double()).float()
+    return torch.cat([weights, (y_mean - x_mean @ weights)[None]])
 
 
 def sample_origins(history: History, origins: Tensor) -> Tensor:

@@ -27,6 +27,7 @@ class RollingForecast:
         self.readings = self.encoding.read(series, "The series")
         self.history = History(self.encoding.signals(self.readings), model.window_, model.horizon)
         self.levels = model._levels
+        self.ridge, self.autoregression = model._linear, model._autoregression
 
     @cpu_by_default()
     def origins(self, first: int) -> Tensor:
@@ -48,6 +49,12 @@ class RollingForecast:
     @cpu_by_default()
     def forecast(self, origins: Tensor) -> "Forecast":
         return self._model._forecast(self.history, origins, self.readings.values[: origins[0]])
+
+    @cpu_by_default()
+    def networks_alone(self, origins: Tensor) -> Array:
+        """The point forecasts before the blend, whose linear parts read other sensors too."""
+        parts, _ = self._model._parts(self.history, origins, self._model.networks_)
+        return self.encoding.in_units(parts[0], self.readings.values[: origins[0]]).numpy()
 
     def truth(self, origins: Tensor) -> Array:
         """The readings that followed, with NaN for the sensors that never varied in training."""

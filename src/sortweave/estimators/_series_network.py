@@ -9,6 +9,7 @@ from sortweave.graphs import Graph, edge_array
 from sortweave.nn import OWA, ReceptiveGraphConv
 
 LAYERS = ("learned", "frozen", "diffusion", "none")
+SCHEMES = ("auto", "computed", "free")
 
 
 class NodeLinear(torch.nn.Linear):
@@ -38,13 +39,14 @@ class SeriesNet(torch.nn.Module):
         layer: str,
         owa_features: int,
         dropout: float,
+        edge_features: Tensor | None = None,
     ) -> None:
         super().__init__()
         self.input = NodeLinear(features, maps)
         self.embedding = torch.nn.Parameter(torch.zeros(maps, graph.num_nodes))
         self.blocks = torch.nn.ModuleList(
             torch.nn.Sequential(
-                _graph_layer(graph, maps, kernel_size, layer),
+                _graph_layer(graph, maps, kernel_size, layer, edge_features),
                 torch.nn.ReLU(),
                 OWA(maps, owa_features) if owa_features else torch.nn.Identity(),
                 torch.nn.Dropout1d(dropout),
@@ -71,12 +73,16 @@ def _starting_at_zero(layer: NodeLinear) -> NodeLinear:
     return layer
 
 
-def _graph_layer(graph: Graph, maps: int, kernel_size: int, layer: str) -> torch.nn.Module:
+def _graph_layer(
+    graph: Graph, maps: int, kernel_size: int, layer: str, edge_features: Tensor | None
+) -> torch.nn.Module:
     if layer == "none":
         return NodeLinear(maps, maps)
     if layer == "diffusion":
         return _diffusion(graph, maps)
-    return ReceptiveGraphConv(graph, maps, maps, kernel_size, learn_scheme=layer == "learned")
+    return ReceptiveGraphConv(
+        graph, maps, maps, kernel_size, edge_features=edge_features, learn_scheme=layer == "learned"
+    )
 
 
 def _diffusion(graph: Graph, maps: int) -> ReceptiveGraphConv:

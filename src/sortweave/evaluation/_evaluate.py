@@ -45,6 +45,7 @@ def evaluate(
     test_share: float | None = None,
     baselines: Mapping[str, Any] | None = None,
     refit: bool = False,
+    graph_control: bool = False,
 ) -> Evaluation:
     """Fit an estimator and its baselines, score them on held-out data, and say which is ahead.
 
@@ -69,6 +70,7 @@ def evaluate(
             that fails is named among the cautions, and the others are still scored.
         refit: Also fit on all the data, and keep that model. A forecaster's report then shows
             what it expects after the last row.
+        graph_control: For a series, also fit the same network with no graph, and report the gap.
     """
     with collected_notes() as notes, cpu_by_default():
         job = _job(
@@ -82,6 +84,7 @@ def evaluate(
             test_share=test_share,
             baselines=baselines,
             refit=refit,
+            graph_control=graph_control,
         )
         findings = job.run()
     return Evaluation(findings.estimator, findings.title, findings.cautions, list(notes), findings)
@@ -108,7 +111,9 @@ def _job(
             f"{_kind_of(estimator)}. To score another model beside one of those, pass it as "
             "baselines={'its name': model}."
         )
-    given = {name: value for name, value in options.items() if value is not None}
+    given = {
+        name: value for name, value in options.items() if value is not None and value is not False
+    }
     if unfit := [name for name in given if name not in job.options]:
         raise ValueError(
             f"{option(unfit[0])} is not for {job.noun}, which takes only "
@@ -134,11 +139,13 @@ def _job(
         test_share=given.get("test_share", _TEST_SHARE),
         baselines=baselines or {},
         refit=refit,
+        graph_control=bool(given.get("graph_control")),
     )
     return job(request)
 
 
 def _check_options(given: dict[str, Any]) -> None:
+    check_flag("graph_control", given.get("graph_control", False))
     if "split" in given:
         check_choice(option("split"), given["split"], SPLITS)
     if "folds" in given:

@@ -3,18 +3,19 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import torch
 from sklearn.base import clone
 from torch import Tensor
 
 from sortweave.data import Readings, gathered, interpolated
-from sortweave.estimators import Encoding
+from sortweave.estimators import Encoding, Sources
 from sortweave.evaluation._baselines import as_matrix
+from sortweave.evaluation._filling_regression import regression_fill
 from sortweave.graphs import Array
 
-NAMES = ("linear interpolation", "neighbours' mean")
+NAMES = ("linear interpolation", "neighbours' mean", "regression on other sensors")
 
 
 class FillingBaseline(ABC):
@@ -30,6 +31,7 @@ def built_in_baselines(encoding: Encoding) -> dict[str, FillingBaseline]:
     return {
         "linear interpolation": Interpolation(encoding),
         "neighbours' mean": NeighborsMean(encoding),
+        "regression on other sensors": Regression(encoding),
     }
 
 
@@ -62,6 +64,12 @@ class NeighborsMean(Interpolation):
     def filled(self, scaled: Tensor) -> Tensor:
         near = self.encoding.neighbors.mean(scaled, weighted=False)
         return torch.where(near.isnan(), super().filled(scaled), near)
+
+
+class Regression(Interpolation):
+    def filled(self, scaled: Tensor) -> Tensor:
+        scale, sources = self.encoding.scale, cast(Sources, self.encoding.sources)
+        return scale.unwarp(regression_fill(scale.warp(scaled), sources.ranked))
 
 
 @dataclass

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
 
 from sortweave._reports import Section, picture
 from sortweave._tasks import mean_of
@@ -20,8 +21,10 @@ from sortweave.evaluation._series_report import (
     model_section,
     on_wall_clock,
     sensor_section,
+    sources_section,
     time_axes,
 )
+from sortweave.evaluation._series_scoring import Band
 from sortweave.graphs import Array
 
 _LENGTHS = (1, 2, 4, 8, 16, 64)  # where the classes of gaps begin
@@ -54,6 +57,7 @@ class FillingFindings(SeriesFindings):
             self._gaps_section(),
             self._test_section(),
             sensor_section(self),
+            sources_section(self.estimator),
             model_section(self.estimator),
         ]
 
@@ -64,10 +68,13 @@ class FillingFindings(SeriesFindings):
         caption = "Where the gaps are. Darker is more missing."
         pictures = [picture(caption, STRIP, _draw_gaps, timeline, gaps)]
         for start, stop, *cell in _examples(gaps):
-            filled = filled_at(self.estimator, self.whole, steps[start:stop])[steps]
+            filled = filled_at(self.estimator, self.whole, steps[start:stop])
+            low, median, high = (each[steps] for each in filled.values())
             caption = f"A gap of {counted(stop - start, 'row')}, shaded, as it is filled."
             stretch = _Stretch(timeline, start, stop, cell, column_title(self.layout, *cell))
-            pictures.append(picture(caption, STRIP, stretch.draw, readings, {"Filled": filled}))
+            pictures.append(
+                picture(caption, STRIP, stretch.draw, readings, {"Filled": median}, (low, high))
+            )
         text = [self.summary, f"The model can fill {counted(int(gaps.sum()), 'cell')}."]
         return Section("The gaps", text, (), pictures)
 
@@ -76,11 +83,14 @@ class FillingFindings(SeriesFindings):
         shown = self.shown.values[timeline.steps]
         caption, lengths = "The error by the length of the gap.", _lengths(np.isnan(shown))
         pictures = [picture(caption, STRIP, self._draw_by_length, lengths)]
+        if self.band:
+            caption = f"How often the {self.band.name} held the reading, and how wide it was."
+            pictures.append(picture(caption, STRIP, self._draw_band_by_length, self.band, lengths))
         readings = np.where(hidden, self.scoring.truth, shown)
         for start, stop, *cell in _examples(hidden):
             caption = f"A hidden stretch of {counted(stop - start, 'row')}, shaded."
             stretch = _Stretch(timeline, start, stop, cell, column_title(self.layout, *cell))
-            pictures.append(picture(caption, STRIP, stretch.draw, readings, self.estimates))
+            pictures.append(picture(caption, STRIP, stretch.draw, readings, self.estimates, ()))
         count = counted(int(hidden.sum()), "reading")
         about = f"The test has {count}, which the series to fill lacks and the given truth has."
         if self.hid_them:
@@ -92,17 +102,35 @@ class FillingFindings(SeriesFindings):
         about += " The neighbours' mean allows for each sensor's own mean."
         return Section("The test", [about, *self.remarks()], [self.scores.table()], pictures)
 
-    def _draw_by_length(self, figure: Figure, lengths: Array) -> None:
+    def _by_length(self, values: Array, lengths: Array) -> tuple[list[str], list[float]]:
+        """The classes of gaps that the test has, and the mean of the values in each."""
         classes = np.where(self._hidden, np.digitize(lengths, _LENGTHS) - 1, -1)
-        present, axes = np.unique(classes[classes >= 0]), figure.subplots()
+        present = np.unique(classes[classes >= 0])
         ends = [f"-{n - 1}" if n > 2 else "" for n in _LENGTHS[1:]] + ["+"]
         labels = [f"{_LENGTHS[each]}{ends[each]}" for each in present]
+        return labels, [float(mean_of(values[classes == each])) for each in present]
+
+    def _draw_by_length(self, figure: Figure, lengths: Array) -> None:
+        axes = figure.subplots()
         for model, estimates in self.estimates.items():
-            errors = self.scoring.errors(estimates)
-            means = [mean_of(errors[classes == each]) for each in present]
-            axes.plot(labels, means, "o-", ms=4, label=model)
+            axes.plot(
+                *self._by_length(self.scoring.errors(estimates), lengths), "o-", ms=4, label=model
+            )
         axes.set(xlabel="Rows in the gap", ylabel=self.scores.metric.title, ylim=0)
-        legend_below(figure)
+        legend_below(figure, 2)
+
+    def _draw_band_by_length(self, figure: Figure, band: Band, lengths: Array) -> None:
+        held, wide = figure.subplots(1, 2)
+        held.axhline(band.level, color="0.45", linewidth=1)
+        held.plot(*self._by_length(band.held, lengths), "o-", ms=4)
+        held.set(xlabel="Rows in the gap", ylabel="Readings held", ylim=(0, 1.05))
+        held.yaxis.set_major_formatter(PercentFormatter(1, 0))
+        low, _, high = self.quantiles.values()
+        widths = self.scoring.errors(self.scoring.truth + high - low)
+        wide.plot(*self._by_length(widths, lengths), "o-", ms=4)
+        wide.set(xlabel="Rows in the gap", ylabel="Width", ylim=0)
+        for axes in (held, wide):
+            axes.tick_params("x", labelsize=7)
 
 
 @dataclass(frozen=True)
@@ -115,7 +143,9 @@ class _Stretch:
     cell: list[int]
     title: str
 
-    def draw(self, figure: Figure, readings: Array, estimates: dict[str, Array]) -> None:
+    def draw(
+        self, figure: Figure, readings: Array, estimates: dict[str, Array], band: tuple[Array, ...]
+    ) -> None:
         steps, margin = self.timeline.steps, max(12, (self.stop - self.start) // 2)
         first, last = steps[self.start] - margin, steps[self.stop - 1] + margin
         times = on_wall_clock(self.timeline.times(first, last + 1))
@@ -132,6 +162,10 @@ class _Stretch:
         axes.plot(times, line(readings, around), ".-", color="k", lw=0.8, ms=2.5, label="Readings")
         for label, values in estimates.items():
             axes.plot(times, line(values, inside), ".-", lw=1.2, ms=3.5, label=label)
+        if band:
+            low, high = (line(each, inside) for each in band)
+            axes.fill_between(times, low, high, step="mid", alpha=0.25, lw=0, label="80% band")
+            axes.vlines(times, low, high, lw=0.5, alpha=0.5)
         legend_below(figure)
 
 

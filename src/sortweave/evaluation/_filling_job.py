@@ -18,17 +18,18 @@ from sortweave.evaluation._filling_baselines import (
     users_baseline,
 )
 from sortweave.evaluation._filling_findings import FillingFindings
+from sortweave.evaluation._graph_control import GraphControl
 from sortweave.evaluation._intervals import SerialUnits
 from sortweave.evaluation._job import Job, Request
 from sortweave.evaluation._scores import OURS
-from sortweave.evaluation._series_findings import series_summary
+from sortweave.evaluation._series_findings import series_summary, without_graph
 from sortweave.evaluation._series_scoring import SeriesScoring
 from sortweave.graphs import Array
 
 
 class FillingJob(Job):
     noun = "an imputer"
-    options = ("test",)
+    options = ("test", "graph_control")
 
     def __init__(self, request: Request) -> None:
         self._request = request
@@ -61,14 +62,20 @@ class FillingJob(Job):
             found = baseline.fit(training).transform(shown)
             return self._baselines.completed(name, found, truth, line)
 
-        estimates = {OURS: filled_at(model, shown, steps[scored])[steps]}
+        quantiles = {q: each[steps] for q, each in filled_at(model, shown, steps[scored]).items()}
+        estimates = {OURS: quantiles[0.5]}
         estimates |= self._baselines.predictions(built_in_baselines(encoding), fills, model.verbose)
         units = SerialUnits(f"{counted(int(scored.sum()), 'row')} with hidden readings")
+        scoring, control = SeriesScoring(truth, encoding.layout.targets, units), None
+        if request.graph_control:
+            alone = filled_at(without_graph(model, self._training), shown, steps[scored])[0.5]
+            control = GraphControl.of(scoring, estimates[OURS], alone[steps], "with no graph")
         return FillingFindings(
             estimator=kept,
-            scoring=SeriesScoring(truth, encoding.layout.targets, units),
+            scoring=scoring,
+            graph_control=control,
             estimates=estimates,
-            quantiles={},
+            quantiles=quantiles,
             summary=self.summary,
             cautions=self._baselines.cautions,
             whole=encoding.read(self._given.source, "The series"),

@@ -14,6 +14,7 @@ from torch import Tensor
 
 from sortweave.data import Readings, gathered
 from sortweave.estimators import (
+    Autoregression,
     History,
     LinearForecast,
     ReceptiveGraphForecaster,
@@ -23,7 +24,14 @@ from sortweave.estimators import (
 from sortweave.evaluation._baselines import as_matrix
 from sortweave.graphs import Array
 
-NAMES = ("last value", "season earlier", "seasonal mean", "ridge regression", "boosted trees")
+NAMES = (
+    "last value",
+    "season earlier",
+    "seasonal mean",
+    "ridge regression",
+    "autoregression",
+    "boosted trees",
+)
 _TREE_SAMPLES = 2**17
 
 
@@ -61,12 +69,14 @@ class ForecastBaseline(ABC):
         """Forecasts of (origins, horizon, channels, sensors), in the user's units."""
 
 
-def built_in_baselines(season: int | None, seed: int) -> dict[str, ForecastBaseline]:
+def built_in_baselines(ours: RollingForecast, seed: int) -> dict[str, ForecastBaseline]:
+    """Our own model has fitted the linear ones on the same rows, for its blend."""
     seasonal = {"season earlier": SeasonEarlier(), "seasonal mean": SeasonalMean()}
     return {
         "last value": LastValue(),
-        **(seasonal if season else {}),
-        "ridge regression": RidgeRegression(),
+        **(seasonal if ours.encoding.season else {}),
+        "ridge regression": Linear(ours.ridge),
+        "autoregression": Linear(ours.autoregression),
         "boosted trees": BoostedTrees(seed),
     }
 
@@ -109,14 +119,19 @@ class SeasonalMean(_Scaled):
         return history.seasonal_mean(origins)
 
 
-class RidgeRegression(_Scaled):
+@dataclass
+class Linear(_Scaled):
+    model: LinearForecast | Autoregression | None  # a forecaster without a blend lacks the second
+
     def fit(self, training: Rows) -> Self:
-        self._model = LinearForecast.fit(training.history, training.history.training_origins())
+        history, origins = training.history, training.history.training_origins()
+        self._fitted = self.model or Autoregression.fit(
+            history, origins, Autoregression.choose(history, origins)
+        )
         return self
 
     def scaled(self, history: History, origins: Tensor) -> Tensor:
-        batches = origins.split(history.signals.encoding.batch_steps)
-        return torch.cat([self._model.predict(history, each) for each in batches])
+        return self._fitted.predict(history, origins)
 
 
 @dataclass

@@ -23,6 +23,7 @@ from sortweave.evaluation._series_report import (
     model_section,
     on_wall_clock,
     sensor_section,
+    sources_section,
     time_axes,
 )
 from sortweave.evaluation._series_scoring import BAND_TOLERANCE, Band
@@ -37,6 +38,7 @@ class Backtest(NamedTuple):
     origins: Array  # the first step that each forecast predicts
     readings: Readings
     training_rows: int
+    blend: dict[str, float]  # each part's mean weight
 
 
 @dataclass
@@ -61,6 +63,14 @@ class ForecastFindings(SeriesFindings):
         keys = {"origin": times[firsts - 1], "time": times[firsts + steps], "step": steps + 1}
         return self._scored_cells(keys)
 
+    def remarks(self) -> list[str]:
+        remarks = super().remarks()
+        if (share := self.backtest.blend["network"]) < 1:
+            remarks.append(
+                f"The networks made {share:.0%} of the blend, and simple models the rest."
+            )
+        return remarks
+
     def record(self) -> dict[str, Any]:
         backtest = self.backtest
         return {
@@ -69,6 +79,7 @@ class ForecastFindings(SeriesFindings):
             "training_rows": backtest.training_rows,
             "test_rows": len(backtest.readings.given.matrix) - backtest.training_rows,
             "origins": len(backtest.origins),
+            "blend": backtest.blend,
             **super().record(),
         }
 
@@ -97,6 +108,7 @@ class ForecastFindings(SeriesFindings):
             *sections,
             Section("The backtest", text, [self.scores.table()], pictures),
             sensor_section(self),
+            sources_section(self.estimator),
             model_section(self.estimator, self._blend_table()),
         ]
 

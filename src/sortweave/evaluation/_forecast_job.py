@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.base import clone
 from torch import Tensor
 
-from sortweave._notes import collected_notes
-from sortweave._wording import counted, option
+from sortweave._notes import collected_notes, notify
+from sortweave._wording import counted, option, quoted
 from sortweave.data import InputSeries, Layout, Timeline
 from sortweave.estimators import (
     History,
@@ -28,10 +28,11 @@ from sortweave.evaluation._forecast_baselines import (
     users_baseline,
 )
 from sortweave.evaluation._forecast_findings import Backtest, ForecastFindings
+from sortweave.evaluation._graph_control import GraphControl
 from sortweave.evaluation._intervals import SerialUnits
 from sortweave.evaluation._job import Job, Request
 from sortweave.evaluation._scores import OURS
-from sortweave.evaluation._series_findings import series_summary
+from sortweave.evaluation._series_findings import series_summary, without_graph
 from sortweave.evaluation._series_scoring import SeriesScoring
 from sortweave.graphs import Array
 from sortweave.training import Reporter
@@ -39,7 +40,7 @@ from sortweave.training import Reporter
 
 class ForecastJob(Job):
     noun = "a forecaster"
-    options = ("split", "test_share")
+    options = ("split", "test_share", "graph_control")
 
     def __init__(self, request: Request) -> None:
         self._request, model = request, request.estimator
@@ -61,8 +62,9 @@ class ForecastJob(Job):
             )
         given = InputSeries.of(self._history, "The series")
         timeline = Timeline.of(given.index)
-        self._first = _first_test_step(given, timeline, model, request.test_share)
-        self._earlier = given.take(timeline.steps < self._first)
+        first = _first_test_step(given, timeline, model, request.test_share)
+        self._first_time = timeline.times(first, first + 1)
+        self._earlier = given.take(timeline.steps < first)
         self.summary = series_summary(given, layout, timeline)
 
     def run(self) -> ForecastFindings:
@@ -78,18 +80,29 @@ class ForecastJob(Job):
         else:
             kept = model.fit(self._earlier)
         rolling = RollingForecast(model, self._history)
+        timeline = rolling.readings.timeline  # with opening hours, it has fewer steps than ours
+        self._first = int(timeline.clock.ticks(self._first_time)[0]) - timeline.first
         origins = rolling.origins(self._first)
+        _note_unscored(rolling, self._first)
         point, quantiles = rolling.forecast(origins)
         truth, readings = rolling.truth(origins), rolling.readings
         estimates = {OURS: point.numpy(), **self._baseline_forecasts(rolling, origins, truth)}
+        scoring = SeriesScoring(truth, rolling.encoding.layout.targets, _units(origins, model))
+        blend = {part: float(weights.mean()) for part, weights in model.blend_.items()}
+        control = None
+        if self._request.graph_control:
+            other = RollingForecast(without_graph(model, self._earlier), self._history)
+            alone = (each.networks_alone(origins) for each in (rolling, other))
+            control = GraphControl.of(scoring, *alone, control="with no graph")
         return ForecastFindings(
             estimator=kept,
-            scoring=SeriesScoring(truth, rolling.encoding.layout.targets, _units(origins, model)),
+            scoring=scoring,
+            graph_control=control,
             estimates=estimates,
             quantiles=dict(zip(rolling.levels, quantiles.numpy(), strict=True)),
             summary=self.summary,
             cautions=self._baselines.cautions,
-            backtest=Backtest(origins.numpy(), readings, len(self._earlier)),
+            backtest=Backtest(origins.numpy(), readings, len(self._earlier), blend),
             ahead=ahead,
         )
 
@@ -109,8 +122,21 @@ class ForecastJob(Job):
             found = baseline.fit(training).predict(rows, origins)
             return self._baselines.completed(name, found, truth, last)
 
-        built_in = built_in_baselines(encoding.season, model.random_state)
+        built_in = built_in_baselines(rolling, model.random_state)
         return self._baselines.predictions(built_in, forecasts, model.verbose)
+
+
+def _note_unscored(rolling: RollingForecast, first: int) -> None:
+    layout, learned = rolling.encoding.layout, rolling.encoding.target_scale.varies.numpy()
+    tested = rolling.readings.values[first:, : len(layout.targets)]
+    if late := layout.names(~learned & (np.fmax.reduce(tested) > np.fmin.reduce(tested))):
+        notify(
+            f"The backtest leaves {quoted(late)} unscored: nothing varies before its first origin."
+        )
+    if stopped := layout.names(learned & np.isnan(tested).all(0)):
+        notify(
+            f"The backtest leaves {quoted(stopped)} unscored: no reading follows its first origin."
+        )
 
 
 def _first_test_step(

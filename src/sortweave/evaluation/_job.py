@@ -25,6 +25,7 @@ class Request:
     test_share: float
     baselines: Mapping[str, Any]
     refit: bool
+    graph_control: bool
 
 
 class Findings(ABC):

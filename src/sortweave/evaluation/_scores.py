@@ -82,10 +82,10 @@ class Scores:
         title, units, best = self.metric.title, self.scoring.units, self.best_baseline
         if np.isnan(self.figures[OURS][self.metric.name]):
             return f"No verdict: a target never varies in the test data, so there is no {title}."
-        ours = self._shown(OURS)
+        ours = self.shown(OURS)
         if best is None:
             return f"No verdict: the {OURS} has {title} {ours}, and no baseline was scored."
-        theirs, (low, high) = self._shown(best), self.gaps[best]
+        theirs, (low, high) = self.shown(best), self.gaps[best]
         if np.isnan(low):
             return (
                 f"No verdict: the {OURS} has {title} {ours} against {theirs} for the best "
@@ -105,7 +105,7 @@ class Scores:
             "tell from chance."
         )
 
-    def _shown(self, model: str) -> str:
+    def shown(self, model: str) -> str:
         score = self.figures[model][self.metric.name]
         if self.metric.unit == "%":
             return f"{score:.1%}"
@@ -119,7 +119,7 @@ class Scores:
         notes = self.scoring.definitions()
         if self.scoring.shows_gaps:
             for model, cells in rows.items():
-                cells["Behind by"] = self._span(model)
+                cells["Behind by"] = self.span(model)
             if any(cells["Behind by"] for cells in rows.values()):
                 notes.append(
                     "The last column is the 95% interval of how far a baseline is behind in "
@@ -128,7 +128,7 @@ class Scores:
         headings = ["Model", *(f">{heading}" for heading in rows[OURS])]
         return TextTable("Scores", headings, [[m, *row.values()] for m, row in rows.items()], notes)
 
-    def _span(self, model: str) -> str:
+    def span(self, model: str) -> str:
         """A baseline's gap, to the decimals of the score itself."""
         low, high = self.gaps.get(model, (np.nan, np.nan))
         decimals = self.metric.number(self.figures[OURS][self.metric.name]).partition(".")[2]

@@ -5,14 +5,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
+from sortweave._notes import collected_notes
 from sortweave._wording import counted
 from sortweave.data import InputSeries, Layout, Timeline
 from sortweave.estimators import SeriesModel, encoding_of
+from sortweave.evaluation._graph_control import GraphControl
 from sortweave.evaluation._job import Findings
 from sortweave.evaluation._scores import OURS, Scores
 from sortweave.evaluation._series_scoring import Band, SeriesScoring
 from sortweave.graphs import Array
+from sortweave.training import Reporter
 
 
 def series_summary(given: InputSeries, layout: Layout, timeline: Timeline) -> str:
@@ -27,6 +31,25 @@ def series_summary(given: InputSeries, layout: Layout, timeline: Timeline) -> st
     return f"{text}; {missing:.1%} of their cells are missing."
 
 
+def rows_in_words(model: SeriesModel, count: int) -> str:
+    clock = encoding_of(model).clock
+    lasts = clock.dated and not clock.cycle  # open rows have no one length in time
+    return counted(count, "row") + (f", or {clock.span(count)}" if lasts else "")
+
+
+def season_in_words(model: SeriesModel) -> str:
+    season = rows_in_words(model, model.season_) if model.season_ else "none"
+    return season if model.season is not None else f"{season}; found from the readings"
+
+
+def without_graph(model: SeriesModel, series: Any) -> Any:
+    """The same network, fitted with each sensor on its own."""
+    Reporter(model.verbose).say("Fitting the same network with no graph.")
+    control = clone(model).set_params(graph=None, neighbors=1, layer="none")
+    with collected_notes(quiet=True):
+        return control.fit(series)
+
+
 @dataclass
 class SeriesFindings(Findings):
     """Estimates are laid out as the scoring's truth is."""
@@ -37,6 +60,7 @@ class SeriesFindings(Findings):
     quantiles: dict[float, Array]
     summary: str
     cautions: list[str]
+    graph_control: GraphControl | None
 
     def __post_init__(self) -> None:
         self.scores = Scores(self.scoring, self.estimates)
@@ -48,7 +72,8 @@ class SeriesFindings(Findings):
         return encoding_of(self.estimator).layout
 
     def remarks(self) -> list[str]:
-        return [str(self.band)] if self.band else []
+        found = [str(each) for each in (self.band, self.graph_control) if each]
+        return [*found, f"The season is {season_in_words(self.estimator)}."]
 
     def record(self) -> dict[str, Any]:
         return {
@@ -56,6 +81,8 @@ class SeriesFindings(Findings):
             "seed": self.estimator.random_state,
             "window": self.estimator.window_,
             "season": self.estimator.season_,
+            "scheme": self.estimator.scheme_,
+            "graph_control": self.graph_control and self.graph_control.record(),
             "scores": self.scores.record(),
         }
 

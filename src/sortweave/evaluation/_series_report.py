@@ -11,13 +11,17 @@ from sortweave._reports import Picture, Section, TextTable, draw_on_graph, graph
 from sortweave._tasks import MAE, mean_of
 from sortweave._wording import counted
 from sortweave.data import Layout
-from sortweave.estimators import SeriesModel, encoding_of
+from sortweave.estimators import SeriesModel
 from sortweave.evaluation._scores import OURS
-from sortweave.evaluation._series_findings import SeriesFindings
+from sortweave.evaluation._series_findings import SeriesFindings, rows_in_words, season_in_words
 from sortweave.graphs import Array
 
 SIZE, STRIP = (5.0, 3.5), (5.0, 2.5)
-_WORST = 5
+_WORST, _SOURCES, _MOST_LISTED = 5, 3, 250
+_SCHEMES: dict[str | None, str] = {
+    "computed": "computed from how each pair of sensors moves",
+    "free": "free: learned for each edge",
+}
 
 
 def on_wall_clock(times: pd.Index) -> Array:
@@ -67,17 +71,30 @@ def sensor_section(found: SeriesFindings) -> Section:
     return Section("Error by sensor", text, [table], pictures)
 
 
+def sources_section(model: SeriesModel) -> Section:
+    by_sensor = model.sources_.groupby("sensor", sort=False)
+    rows = [
+        [sensor, ", ".join(f"{each.source} ({each.usefulness:.2f})" for each in own.itertuples())]
+        for sensor, own in by_sensor.head(_SOURCES).groupby("sensor", sort=False)
+    ]
+    text = [
+        "A source is useful if it correlates with what a sensor's own past leaves unexplained, or "
+        "if the two move together. The numbers combine those correlations; 0 is of no use. They "
+        "show what helps an estimate, not what causes a reading."
+    ]
+    if len(rows) > _MOST_LISTED:
+        text.append(f"These are the first {_MOST_LISTED} sensors. The model's sources_ has all.")
+    if not rows:
+        text = ["No sensor has another as its source."]
+    table = TextTable("Sources", ["Sensor", "Its most useful sources"], rows[:_MOST_LISTED])
+    return Section("Each sensor's sources", text, [table])
+
+
 def model_section(model: SeriesModel, *tables: TextTable) -> Section:
-    clock = encoding_of(model).clock
-
-    def rows(count: int) -> str:
-        return counted(count, "row") + (f", or {clock.span(count)}" if clock.dated else "")
-
-    season = rows(model.season_) if model.season_ else "none"
-    found = "" if model.season is not None else "; found from the readings"
     facts = [
-        ["Window", rows(model.window_)],
-        ["Season", season + found],
+        ["Window", rows_in_words(model, model.window_)],
+        ["Season", season_in_words(model)],
+        ["Scheme", _SCHEMES.get(model.scheme_, f"none learned: layer={model.layer!r}")],
         *graph_facts(model.graph_).rows,
     ]
     return Section(

@@ -6,6 +6,8 @@ from sortweave._lazy import lazy_getattr
 from sortweave.graphs._arrays import Array, Values, as_numbers, check_finite
 from sortweave.graphs._coarsen import Level, coarsen
 from sortweave.graphs._covariance import covariance
+from sortweave.graphs._dynamics import Dynamics, Relations, target_blocks
+from sortweave.graphs._edge_features import edge_features, features_of
 from sortweave.graphs._graph import (
     Graph,
     check_fits,
@@ -37,6 +39,7 @@ __all__ = [
     "Level",
     "coarsen",
     "covariance",
+    "edge_features",
     "grid",
     "infer",
     "knn",

@@ -16,6 +16,7 @@ from sortweave.nn._scheme_helpers import (
     constrain_,
     freeze_schemes,
     graph_layers,
+    learned_part,
     scheme_owners,
     scheme_parameters,
     share_schemes,

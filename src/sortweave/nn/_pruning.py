@@ -9,7 +9,12 @@ from sortweave._checks import check_positive
 from sortweave.graphs import with_edges
 from sortweave.nn._models import Model, copy_of
 from sortweave.nn._receptive_graph_conv import ReceptiveGraphConv
-from sortweave.nn._scheme_helpers import check_plain_scheme, graph_layers, scheme_owners
+from sortweave.nn._scheme_helpers import (
+    check_free_scheme,
+    check_plain_scheme,
+    graph_layers,
+    scheme_owners,
+)
 
 
 def edge_penalty(model: torch.nn.Module) -> Tensor:
@@ -59,4 +64,6 @@ def _owners(model: torch.nn.Module) -> dict[str, ReceptiveGraphConv]:
         raise ValueError(
             f"Expected a receptive graph layer; found none in this {type(model).__name__}."
         )
+    for layer in graph_layers(model):
+        check_free_scheme(layer, "Pruning")
     return scheme_owners(model)

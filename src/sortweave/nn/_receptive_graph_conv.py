@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable
-from typing import Self, cast
+from typing import Any, Self, cast
 
 import numpy as np
 import torch
@@ -14,7 +14,14 @@ from sortweave._checks import check_choice, check_flag, check_int
 from sortweave._ops import BACKENDS, autocast_dtype, reads_memory
 from sortweave._ops.graph_conv import graph_conv
 from sortweave._placement import free_to_read
-from sortweave.graphs import Array, Graph, check_graph, edge_list
+from sortweave.graphs import Array, Graph, Values, check_graph, edge_array, edge_list
+from sortweave.nn._computed_scheme import (
+    DEFAULT_KERNEL_SIZE,
+    EdgeTables,
+    checked_features,
+    computed_scheme,
+    has_own_weight,
+)
 from sortweave.nn._constraints import CONSTRAINTS, project, violates
 from sortweave.nn._graph_module import GraphModule
 from sortweave.nn._inputs import check_input
@@ -39,17 +46,27 @@ class ReceptiveGraphConv(GraphModule):
 
         y[b, q, i] = bias[q] + sum over e, k, p of scheme[e, k] * weight[q, p, k] * x[b, p, j]
 
+    In the paper the scheme is free: K learned numbers for each edge. With `edge_features` it is
+    computed instead, after Simonovsky and Komodakis (2017) and Monti et al. (2017). The first
+    weight is each node's own. For each other weight k, over a target's edges but its self-loop,
+
+        scheme[e, k] = softmax over e of (scheme_map[k - 1] . edge_features[e])
+
     Args:
         graph: The one graph that all samples share. A node sees itself only by a self-loop.
         in_channels: P.
         out_channels: Q.
         kernel_size: K, the weights in the pool. By default the number of offsets for a circulant
             scheme or an aligned one on a lattice, and otherwise the largest in-degree, at most 25.
+            A computed scheme has 4.
         init: The scheme's start. "one_hot" gives each edge one weight at random, evenly within a
             target; "uniform" draws within Glorot's limits; "circulant" gives equal offsets the
             same weight, as a convolution does; "aligned" makes each weight mean one direction at
             every node, by the graph's positions, or without any by its edges alone;
             "weights" is "one_hot" times the graph's weights. Or a tensor of shape (edges, K).
+        edge_features: Shape (edges, D), such as `graphs.edge_features` gives. The scheme is then
+            computed, and no parameter grows with the edges. It takes no `init` or `constraint`.
+            If K is 1, or the graph is not square, no weight is a node's own.
         groups: As for `Conv2d`. All groups share the scheme.
         learn_scheme: If false, the scheme is frozen from the start.
         constraint: None, "positive", "normalized" (l1 norm of 1) or "simplex" (both), for each
@@ -60,7 +77,7 @@ class ReceptiveGraphConv(GraphModule):
     Shapes:
         (B, P, *extra, sources) to (B, Q, *extra, targets), with any extra axes, such as time.
         `weight` is (Q, P / groups, K). `scheme` is (edges, K), and its row e belongs to column e
-        of `graph.edge_index`.
+        of `graph.edge_index`. A computed scheme's parameter is `scheme_map`, of (K - 1, D).
     """
 
     # For a layer from an older pickle.
@@ -68,6 +85,9 @@ class ReceptiveGraphConv(GraphModule):
     _start: Array | None = None
     _pruned = False
     _steps_watched = 0
+    _given_features: Array | None = None
+
+    edge_features: Tensor
 
     def __init__(
         self,
@@ -77,6 +97,7 @@ class ReceptiveGraphConv(GraphModule):
         kernel_size: int | None = None,
         *,
         init: str | Tensor = "one_hot",
+        edge_features: Values | None = None,
         groups: int = 1,
         learn_scheme: bool = True,
         constraint: str | None = None,
@@ -96,6 +117,10 @@ class ReceptiveGraphConv(GraphModule):
         check_flag("learn_scheme", learn_scheme)
         check_flag("bias", bias)
         super().__init__(graph, device)
+        if edge_features is not None:
+            _check_computable(init, constraint)
+            self._given_features = checked_features(graph, edge_features)
+            kernel_size = DEFAULT_KERNEL_SIZE if kernel_size is None else kernel_size
         self.in_channels = check_int("in_channels", in_channels)
         self.out_channels = check_int("out_channels", out_channels)
         self.groups = _checked_groups(groups, self.in_channels, self.out_channels)
@@ -113,8 +138,15 @@ class ReceptiveGraphConv(GraphModule):
         self.weight = parameter(
             self.out_channels, self.in_channels // self.groups, self.kernel_size
         )
-        self.scheme = parameter(graph.num_edges, self.kernel_size)
-        self.scheme.requires_grad_(bool(learn_scheme))
+        if (features := self._given_features) is None:
+            self.scheme = parameter(graph.num_edges, self.kernel_size)
+            self.scheme.requires_grad_(bool(learn_scheme))
+        else:
+            shared = self.kernel_size - has_own_weight(graph, self.kernel_size)
+            self.scheme_map = parameter(shared, features.shape[1])
+            self.scheme_map.requires_grad_(bool(learn_scheme))
+            self.register_buffer("edge_features", parameter(*features.shape).detach())
+            self.edge_features.copy_(torch.from_numpy(features))
         self.bias: torch.nn.Parameter | None
         self.register_parameter("bias", parameter(self.out_channels) if bias else None)
         self.reset_parameters()
@@ -123,18 +155,73 @@ class ReceptiveGraphConv(GraphModule):
     def graph(self) -> Graph:
         return cast(Graph, self._graph)
 
+    def __getattr__(self, name: str) -> Any:
+        if name == "scheme" and self._given_features is not None:
+            return self._computed_scheme()
+        return super().__getattr__(name)
+
+    def _computed_scheme(self) -> Tensor:
+        tables, size = self._edge_tables, self.graph.num_targets
+        scheme = computed_scheme(self.edge_features, self.scheme_map, tables, size)
+        if scheme.shape[1] < self.kernel_size:
+            scheme = torch.cat([tables.own[:, None].to(scheme.dtype), scheme], 1)
+        return scheme.to(self.scheme_map.dtype)
+
+    def _make_tables(self) -> None:
+        if self._given_features is not None:
+            sources, targets = edge_array(self.graph)
+            own = (sources == targets) & has_own_weight(self.graph, self.kernel_size)
+            self._edge_tables = EdgeTables(
+                self._table(targets.copy()), self._table(own.astype(int))
+            )
+
+    def with_graph(self, graph: Graph, edge_features: Values) -> "ReceptiveGraphConv":
+        """Copy a layer with a computed scheme to another graph, with the same kind of features."""
+        if self._given_features is None:
+            raise ValueError(
+                "Only a scheme that is computed can move to another graph; found a free one, which "
+                "belongs to its edges. Build the layer with edge_features."
+            )
+        with torch.random.fork_rng(devices=[]), torch.device("cpu"):
+            moved = ReceptiveGraphConv(
+                graph,
+                self.in_channels,
+                self.out_channels,
+                self.kernel_size,
+                edge_features=edge_features,
+                groups=self.groups,
+                bias=self.bias is not None,
+                backend=self.backend,
+                dtype=self.weight.dtype,
+            )
+        if (found := moved.scheme_map.shape) != self.scheme_map.shape:
+            raise ValueError(
+                f"The layer's scheme_map has shape {tuple(self.scheme_map.shape)}; found a graph "
+                f"and features that need {tuple(found)}. Give the same features, on a graph that "
+                "is square if the layer's is."
+            )
+        for name, own in self.named_parameters(recurse=False):
+            setattr(moved, name, torch.nn.Parameter(own.detach().clone(), own.requires_grad))
+        return moved.to(self.weight.device).train(self.training)
+
     @torch.no_grad()
     def reset_parameters(self) -> None:
-        fan_in = self.weight.shape[1] * (mean_in_degree(self.graph) or 1)
-        limit = 1 / math.sqrt(fan_in)
+        computed = self._given_features is not None
+        # A computed scheme gives each weight a mean of the sources, and a free one a sum.
+        terms = self.kernel_size if computed else mean_in_degree(self.graph) or 1
+        limit = 1 / math.sqrt(self.weight.shape[1] * terms)
         self.weight.uniform_(-limit, limit)
         if self.bias is not None:
             self.bias.uniform_(-limit, limit)
-        if self._start is None:
-            scheme = initial_scheme(self.graph, self.init, self.kernel_size)
+        if computed:
+            shape = self.scheme_map.shape
+            self.scheme_map.copy_(torch.randn(shape, device="cpu") / math.sqrt(shape[1]))
         else:
-            scheme = torch.from_numpy(self._start)
-        self.scheme.copy_(project(scheme.to(self.scheme.dtype), self.constraint))
+            if self._start is None:
+                scheme = initial_scheme(self.graph, self.init, self.kernel_size)
+            else:
+                scheme = torch.from_numpy(self._start)
+            self.scheme.copy_(project(scheme.to(self.scheme.dtype), self.constraint))
         self._reset_edge_index()
 
     def forward(self, x: Tensor) -> Tensor:
@@ -153,7 +240,12 @@ class ReceptiveGraphConv(GraphModule):
 
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
         before = self._parameters.get("scheme")
+        features = self._buffers.get("edge_features")
         super()._apply(fn, recurse)
+        if features is not None and self.edge_features is not features:
+            # `to_empty` would leave them undefined.
+            given = torch.from_numpy(self._given_features) if features.is_meta else features
+            self.edge_features.copy_(given)
         if before is not None and (after := self.scheme) is not before:
             # `to_empty` gives each layer a new parameter, which would untie a shared scheme.
             first = _SUCCESSORS.setdefault(before, after)
@@ -181,12 +273,15 @@ class ReceptiveGraphConv(GraphModule):
 
     def extra_repr(self) -> str:
         text = (
-            f"{self.graph}, {self.in_channels}, {self.out_channels}, "
-            f"kernel_size={self.kernel_size}, init={self.init!r}"
+            f"{self.graph}, {self.in_channels}, {self.out_channels}, kernel_size={self.kernel_size}"
         )
+        if self._given_features is None:
+            text, learned = f"{text}, init={self.init!r}", self.scheme
+        else:
+            text, learned = f"{text}, edge_features={self.scheme_map.shape[1]}", self.scheme_map
         if self.groups != 1:
             text += f", groups={self.groups}"
-        if not self.scheme.requires_grad:
+        if not learned.requires_grad:
             text += ", learn_scheme=False"
         if self.constraint is not None:
             text += f", constraint={self.constraint!r}"
@@ -224,6 +319,21 @@ def receptive_graph_conv(
             f"and {weight.dtype}. Convert the input or the layer with .to(dtype)."
         )
     return graph_conv(x, edge_list(graph), scheme, weight, bias, backend)
+
+
+def _check_computable(init: str | Tensor, constraint: str | None) -> None:
+    given = (
+        "constraint"
+        if constraint
+        else None
+        if isinstance(init, str) and init == "one_hot"
+        else "init"
+    )
+    if given:
+        raise ValueError(
+            f"{given} is for a free scheme; found edge_features too, from which the scheme is "
+            "computed. Leave one of them out."
+        )
 
 
 def _checked_groups(groups: int, in_channels: int, out_channels: int) -> int:

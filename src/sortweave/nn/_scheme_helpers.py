@@ -18,8 +18,13 @@ def scheme_owners(model: torch.nn.Module) -> dict[str, ReceptiveGraphConv]:
     owners: dict[torch.nn.Parameter, tuple[str, ReceptiveGraphConv]] = {}
     for name, layer in model.named_modules():
         if isinstance(layer, ReceptiveGraphConv):
-            owners.setdefault(layer.scheme, (name, layer))
+            owners.setdefault(learned_part(layer), (name, layer))
     return dict(owners.values())
+
+
+def learned_part(layer: ReceptiveGraphConv) -> torch.nn.Parameter:
+    """The scheme, or the map that computes it from the edges' features."""
+    return layer.scheme if layer._given_features is None else layer.scheme_map
 
 
 @torch.no_grad()
@@ -50,9 +55,17 @@ def scheme_parameters(model: torch.nn.Module) -> list[torch.nn.Parameter]:
 
 
 def _behind_scheme(layer: ReceptiveGraphConv) -> list[torch.nn.Parameter]:
-    """The scheme itself, or what pruning or a parametrization computes it from."""
+    """The scheme itself, or the parameters that it is computed from."""
     starts = ("scheme", "parametrizations.scheme.")
     return [p for name, p in layer.named_parameters() if name.startswith(starts)]
+
+
+def check_free_scheme(layer: ReceptiveGraphConv, purpose: str) -> None:
+    if layer._given_features is not None:
+        raise ValueError(
+            f"{purpose} needs a free scheme; found one that is computed from edge_features. To "
+            "drop edges, move the layer to a smaller graph with its with_graph method."
+        )
 
 
 def check_plain_scheme(layer: ReceptiveGraphConv, purpose: str) -> None:
@@ -75,10 +88,10 @@ def share_schemes(model: torch.nn.Module) -> None:
     """Give the layers on one graph one scheme, the first's. Call it before making the optimiser.
 
     Layers share if they have the same edges, kernel size and constraint, and are all frozen or all
-    learning.
+    learning. Computed schemes stay apart.
     """
     schemes: dict[object, torch.nn.Parameter] = {}
-    for layer in graph_layers(model):
+    for layer in (layer for layer in graph_layers(model) if layer._given_features is None):
         check_plain_scheme(layer, "Sharing")
         own = layer.scheme
         kind = layer.graph, own.shape, own.dtype, own.device, own.requires_grad, layer.constraint

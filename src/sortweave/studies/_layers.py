@@ -12,7 +12,7 @@ from torch import Tensor
 from sortweave.checkpoints import read_tensors, write_tensors
 from sortweave.data import fixed_permutation
 from sortweave.graphs import Graph, edge_array, pack_graph, position_array, unpack_graph
-from sortweave.nn import OperatorModule, dominant_weights, scheme_owners
+from sortweave.nn import OperatorModule, dominant_weights, learned_part, scheme_owners
 from sortweave.plots import SchemeView
 
 _KIND = "layer record"
@@ -42,7 +42,7 @@ class LayerWatcher:
     ) -> None:
         self._model, self._sides, self._scrambled = model, input_sides, scrambled
         self._start = {
-            name: (dominant_weights(layer.scheme), layer.scheme.requires_grad)
+            name: (dominant_weights(layer.scheme), learned_part(layer).requires_grad)
             for name, layer in scheme_owners(model).items()
         }
 

@@ -19,7 +19,7 @@ from rich.progress import (
 from sortweave._tasks import Task
 from sortweave._wording import counted
 from sortweave.data import Dataset
-from sortweave.nn import scheme_owners
+from sortweave.nn import learned_part, scheme_owners
 from sortweave.training._result import Epoch
 
 
@@ -48,7 +48,7 @@ class Reporter:
             edges = layer.graph.num_edges
             self.say(
                 f"Graph layer: {edges:,} edges share {layer.kernel_size} weights, which takes "
-                f"{layer.scheme.numel() + layer.weight.numel():,} parameters against "
+                f"{learned_part(layer).numel() + layer.weight.numel():,} parameters against "
                 f"{edges * layer.in_channels * layer.out_channels:,} without sharing"
             )
 
