@@ -29,6 +29,7 @@ class Zoo(torch.nn.Module):
             [[*range(30), 0, 1, 2, 3, 4, 5], [0] * 30 + [2, 3, 3, 4, 4, 4]], 30, num_targets=5
         )
         clusters = graphs.coarsen(grid)[0].clusters  # of 2 and of 4
+        features = torch.randn(grid.num_edges, 2)
         row = graphs.grid(SHAPE[2:])
         pairs = graphs.coarsen(row)[0].clusters
         self.on_images = torch.nn.ModuleDict(
@@ -55,6 +56,7 @@ class Zoo(torch.nn.Module):
                 "learned": nn.ReceptiveGraphConv(grid, 3, 4, constraint="simplex", **own),
                 "frozen": nn.ReceptiveGraphConv(grid, 3, 4, learn_scheme=False, bias=False, **own),
                 "uneven": nn.ReceptiveGraphConv(uneven, 3, 2, 3, init="uniform", **own),
+                "computed": nn.ReceptiveGraphConv(grid, 3, 4, edge_features=features, **own),
                 "max_clusters": nn.GraphPool(clusters),
                 "mean_clusters": nn.GraphPool(clusters, "mean"),
                 "owa_clusters": nn.GraphPool(clusters, "owa", channels=3, init="random"),
@@ -65,7 +67,7 @@ class Zoo(torch.nn.Module):
         """One of each layer. A tracer takes seconds for each, and sees no backend in the others."""
         for name in {*self.on_images} - {"sum", "pool", "operated", "over_rows", "tokens"}:
             del self.on_images[name]
-        for name in {*self.on_nodes} - {"frozen", "uneven"}:
+        for name in {*self.on_nodes} - {"frozen", "uneven", "computed"}:
             del self.on_nodes[name]
         return self
 

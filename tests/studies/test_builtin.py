@@ -99,5 +99,5 @@ def test_the_forecast_study_runs_on_any_table_and_follows_its_content(no_picture
         return results.runs.score
 
     first = scores(waves(80))
-    assert first.nunique() == 5
+    assert first.nunique() == 6
     assert list(scores(10 * waves(80))) == pytest.approx(list(10 * first), rel=0.2)  # other seeds

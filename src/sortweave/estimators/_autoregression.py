@@ -173,4 +173,4 @@ def _solved(moments: _Moments, power: float, penalty: float) -> Autoregression:
     gram = rest[..., :-1, :-1] + weight[..., None, None] * torch.eye(columns - 1)
     by_step = torch.linalg.solve(gram, rest[..., :-1, -1:])[..., 0]
     shared = explained[..., -1] - (explained[..., :-1] * by_step[:, :, None]).sum(-1)
-    return Autoregression(power, shared.float(), by_step.float())
+    return Autoregression(power, shared.float().contiguous(), by_step.float().contiguous())

@@ -39,7 +39,7 @@ from sortweave.training import EarlyStopping
 _SEASONAL_PARTS = ("season earlier", "seasonal mean")
 _USUAL_WINDOW, _LONGEST_DEFAULT_WINDOW, _SHORT_SEASON = 12, 48, 24
 _PATIENT_STEPS = 100
-_LEAST_GAIN, _GAIN_A_CELL = 3e-4, 5e-9  # in the validation loss, for an epoch to count as progress
+_TRAINING_CELLS, _FEWEST_EPOCHS = 2_500_000, 9
 _MOST_VALIDATION_CELLS = 2**19
 
 
@@ -67,7 +67,7 @@ class ReceptiveGraphForecaster(SeriesEstimator):
         future_covariates: The same, for those that are known in advance. See `predict`.
         members: The networks to average.
         blend: If false, the forecast is the networks' alone.
-        max_epochs: The most that each trains.
+        max_epochs: The most that each trains. A large series takes fewer.
         validation_fraction: The rows that each holds out. It grows to a season, or twice the
             horizon, while that is at most a fifth of them.
         {NETWORK_ARGUMENTS}
@@ -85,7 +85,6 @@ class ReceptiveGraphForecaster(SeriesEstimator):
         and sensor. NaN is a missing reading, and so is every reading of an absent time.
     """
 
-    _usual_scheme = "computed"
     # A model of version 1 has neither.
     _autoregression: Autoregression | None = None
     _guards: Guards | None = None
@@ -223,11 +222,14 @@ class ReceptiveGraphForecaster(SeriesEstimator):
             "validation": WindowSplit(validation, partial(samples, training=False)),
         }
         patience = math.ceil(_PATIENT_STEPS / math.ceil(len(training) / self.batch_size))
-        gain = _LEAST_GAIN
-        if self._first_scheme == "computed":  # it gains a little for ever, so an epoch must pay
-            gain = np.clip(_GAIN_A_CELL * len(training) * history.sensors, gain, 5 * gain)
-        stopping = EarlyStopping(int(np.clip(patience, 2, 15)), min_gain=float(gain))
-        return Lesson(splits, {"epochs": int(self.max_epochs)}, stopping)
+        stopping, epochs = (
+            EarlyStopping(int(np.clip(patience, 2, 15)), min_gain=3e-4),
+            self.max_epochs,
+        )
+        if self._first_scheme == "computed":  # it hardly overfits, and would gain a little for ever
+            affordable = _TRAINING_CELLS // (len(training) * history.sensors)
+            epochs = min(epochs, max(affordable, _FEWEST_EPOCHS))
+        return Lesson(splits, {"epochs": int(epochs)}, stopping)
 
     @torch.no_grad()
     def _parts(

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from sklearn import get_config
 from sklearn.base import TransformerMixin
+from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
 from sortweave._checks import check_fraction
@@ -47,6 +48,7 @@ _USUAL_WINDOW = 13
 _TRAINING_CELLS, _FEWEST_STEPS = 7_000_000, 1_500
 _VALIDATION_STRETCHES = 8
 _CALIBRATION_CELLS = 2**15
+_ROWS_FOR_FREE = 64  # for each sensor. With fresh gaps in every batch, so many teach a free scheme
 
 
 class ReceptiveGraphImputer(TransformerMixin, SeriesEstimator):
@@ -76,7 +78,7 @@ class ReceptiveGraphImputer(TransformerMixin, SeriesEstimator):
         As for `ReceptiveGraphForecaster`.
     """
 
-    _usual_scheme = "free"  # fresh gaps in every batch keep it from learning rows by heart
+    _direct_spreads = True
     _offsets: Tensor | None = None  # a model of version 1 has no quantiles
 
     def __init__(
@@ -143,6 +145,7 @@ class ReceptiveGraphImputer(TransformerMixin, SeriesEstimator):
         self.__dict__.pop("networks_", None)  # a fit that fails must not leave half of each
         readings = Readings.of(given, layout := Layout.of(given))
         self.window_, self.history_ = int(self.window or _USUAL_WINDOW), []
+        self._usual_scheme = "free" if rows >= _ROWS_FOR_FREE * len(layout.sensors) else "computed"
         context = Context(
             self._encode(readings, layout, ahead=False).signals(readings), self.window_
         )
@@ -209,10 +212,10 @@ class ReceptiveGraphImputer(TransformerMixin, SeriesEstimator):
 
         They lie further apart in long gaps, they never cross, and the median is `transform`'s.
         """
-        readings = self._read(series, "The series")
+        check_is_fitted(self)
         if self._offsets is None:
             raise ValueError("This imputer was stored without quantiles. Fit it again to get them.")
-        return self._filled_tables(readings)
+        return self._filled_tables(self._read(series, "The series"))
 
     def _filled_tables(self, readings: Readings) -> dict[float, Any]:
         steps = readings.timeline.steps

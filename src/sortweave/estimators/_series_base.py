@@ -33,8 +33,9 @@ NETWORK_ARGUMENTS = """neighbors: Each sensor's sources, itself included. A comp
         layer: "learned" is the receptive graph layer. To see what it adds, "frozen" keeps a random
             scheme, "diffusion" is a diffusion convolution, and "none" sees no neighbour.
         scheme: How "learned" learns. "computed" derives the scheme from how each pair of sensors
-            moves, and "free" learns it for each edge. "auto" is computed for a forecaster and
-            free for an imputer, but a small series tries both, and keeps a clearly better one.
+            moves, and "free" learns it for each edge. "auto" is computed, or free for an
+            imputer with at least 64 rows for each sensor. A small series also tries the other, and
+            keeps it if it validates clearly better.
         maps, blocks, kernel_size: The network's width, its residual blocks, and the weights in
             each graph layer's pool.
         owa_features: Append this many ordered averages of the maps in each block.
@@ -61,7 +62,8 @@ class Lesson(NamedTuple):
 
 class SeriesEstimator(NetworkEstimator):
     history_: list[dict[str, Any]]
-    _usual_scheme: ClassVar[str]
+    _usual_scheme = "computed"
+    _direct_spreads: ClassVar[bool] = False
     scheme = _scheme = "free"  # for an older pickle
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -138,6 +140,7 @@ class SeriesEstimator(NetworkEstimator):
             features,
             outputs,
             spreads=spreads,
+            direct_spreads=self._direct_spreads,
             maps=int(self.maps),
             blocks=int(self.blocks),
             kernel_size=int(self.kernel_size),

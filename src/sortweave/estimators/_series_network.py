@@ -10,6 +10,7 @@ from sortweave.nn import OWA, ReceptiveGraphConv
 
 LAYERS = ("learned", "frozen", "diffusion", "none")
 SCHEMES = ("auto", "computed", "free")
+_DIRECT_GAIN = 10  # a logarithm has far to go, at the rate that suits the other weights
 
 
 class NodeLinear(torch.nn.Linear):
@@ -23,7 +24,8 @@ class SeriesNet(torch.nn.Module):
     """Residual blocks of graph layers, from a few features of each node to a few outputs.
 
     The outputs start at 0, and are corrections to a simple estimate. With `spreads`, as many again
-    follow them: the logarithm of the error to expect, whose training leaves the rest alone.
+    follow them: the logarithm of the error to expect, whose training leaves the rest alone. With
+    `direct_spreads` they also read the inputs, such as a gap's length, which the maps may drop.
     """
 
     def __init__(
@@ -33,6 +35,7 @@ class SeriesNet(torch.nn.Module):
         outputs: int,
         *,
         spreads: bool,
+        direct_spreads: bool,
         maps: int,
         blocks: int,
         kernel_size: int,
@@ -56,6 +59,8 @@ class SeriesNet(torch.nn.Module):
         )
         self.output = _starting_at_zero(NodeLinear(maps, outputs))
         self.spread = _starting_at_zero(NodeLinear(maps, outputs)) if spreads else None
+        if spreads and direct_spreads:
+            self.direct_spread = _starting_at_zero(NodeLinear(features, outputs))
 
     def forward(self, x: Tensor) -> Tensor:
         hidden = self.input(x) + self.embedding
@@ -64,7 +69,10 @@ class SeriesNet(torch.nn.Module):
         hidden = hidden.relu()
         if self.spread is None:
             return self.output(hidden)
-        return torch.cat([self.output(hidden), self.spread(hidden.detach())], 1)
+        spread = self.spread(hidden.detach())
+        if hasattr(self, "direct_spread"):
+            spread = spread + _DIRECT_GAIN * self.direct_spread(x)
+        return torch.cat([self.output(hidden), spread], 1)
 
 
 def _starting_at_zero(layer: NodeLinear) -> NodeLinear:
