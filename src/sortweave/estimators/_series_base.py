@@ -48,7 +48,7 @@ NETWORK_ARGUMENTS = """neighbors: Each sensor's sources, itself included. A comp
 
 _LOG_SPREADS = (-8, 4)
 QUANTILES = (0.1, 0.5, 0.9)
-_MOST_CELLS_FOR_BOTH = 2**22  # of all epochs together, up to which "auto" tries both schemes
+_MOST_CELLS_FOR_BOTH = 2_000_000  # of all epochs together, up to which "auto" tries both schemes
 _CLEAR_LEAD = 0.02  # the other scheme must have so much less error, since one split is noisy
 
 
