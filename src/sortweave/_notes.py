@@ -34,7 +34,8 @@ def notify(note: Note | str) -> None:
 @contextmanager
 def collected_notes(*, quiet: bool = False) -> Iterator[dict[str, Note]]:
     """Gather the notes of a block under their texts. With `quiet`, they raise no warning."""
-    collection = _Collection({}, quiet)
+    outer = _COLLECTION.get()
+    collection = _Collection({}, quiet or bool(outer and outer.quiet))
     token = _COLLECTION.set(collection)
     try:
         yield collection.notes

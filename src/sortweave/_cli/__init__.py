@@ -6,7 +6,7 @@ import typer
 
 import sortweave
 from sortweave._cli._catalogs import recipes, studies
-from sortweave._cli._series_flags import forecast, impute
+from sortweave._cli._series_flags import check, forecast, impute
 from sortweave._cli._study import compare, report, study
 from sortweave._cli._table_flags import fit, graph, predict
 from sortweave._cli._train import train
@@ -14,20 +14,13 @@ from sortweave._cli._train import train
 __all__ = ["main"]
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (
-    train,
-    recipes,
-    study,
-    studies,
-    report,
-    compare,
-    fit,
-    forecast,
-    impute,
-    predict,
-    graph,
-):
-    app.command()(command)
+_PANELS = {
+    "Your own data": (check, impute, forecast, fit, predict, graph),
+    "Experiments with the layers": (train, recipes, study, studies, report, compare),
+}
+for panel, commands in _PANELS.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
 
 
 def _print_version(asked: bool) -> None:
@@ -43,7 +36,11 @@ def _options(
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    """Train networks with OWA layers and receptive graph layers, and see if they help."""
+    """Check, fill, forecast and classify the readings of a network of sensors.
+
+    The models are built from OWA layers and receptive graph layers. Each result stands beside
+    simple baselines, with a verdict. Studies show whether the layers help in your own networks.
+    """
 
 
 def main() -> None:

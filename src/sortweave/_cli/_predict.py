@@ -49,7 +49,7 @@ def predict(
         yield predict_series(estimator, stored, table, reading=reading, start=start, escape=escape)
         return
     if start is not None:
-        raise ValueError("--start is for a forecaster or an imputer; found neither. Leave it out.")
+        raise ValueError("--start is for a model of a series; found another. Leave it out.")
     columns = Columns.model_validate(stored) if stored else _columns_of(estimator)
     if probabilities and not isinstance(estimator, ReceptiveGraphClassifier):
         raise ValueError("--probabilities is for a classifier; found a regressor. Leave it out.")

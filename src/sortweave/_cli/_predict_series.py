@@ -1,4 +1,4 @@
-"""`sortweave predict` with a forecaster or an imputer."""
+"""`sortweave predict` with a forecaster, an imputer or a detector."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -12,10 +12,22 @@ from sortweave._cli._options import say
 from sortweave._io import Options
 from sortweave._names import match_nodes
 from sortweave._reports import to_csv
-from sortweave._tables import SeriesColumns, SeriesTable, filled_table, read_series_table
+from sortweave._tables import (
+    SeriesColumns,
+    SeriesTable,
+    faults_table,
+    filled_table,
+    read_series_table,
+)
 from sortweave._wording import quoted
 from sortweave.data import InputSeries, Layout, nodes_of
-from sortweave.estimators import Encoding, ReceptiveGraphForecaster, SeriesModel, encoding_of
+from sortweave.estimators import (
+    Encoding,
+    ReceptiveGraphDetector,
+    ReceptiveGraphForecaster,
+    SeriesModel,
+    encoding_of,
+)
 
 
 def predict_series(
@@ -45,6 +57,8 @@ def predict_series(
         say(note)
     if isinstance(model, ReceptiveGraphForecaster):
         return to_csv(next_table(model, series, frame), escape=escape)
+    if isinstance(model, ReceptiveGraphDetector):
+        return to_csv(faults_table(model.faults(frame)), escape=escape)
     filled = model.transform(frame).reindex(columns=series.frame.columns)
     return to_csv(filled_table(series, filled), series.table.file.has_header, escape)
 

@@ -1,4 +1,4 @@
-"""The flags of `sortweave forecast` and `impute`."""
+"""The flags of `sortweave forecast`, `impute` and `check`."""
 
 from typing import Annotated, Any
 
@@ -213,6 +213,78 @@ def impute(
             quiet=quiet,
         )
         show(run(Impute(columns, reading, add_rows, graph_control), flags))
+
+
+def check(
+    table: TableFile,
+    *,
+    out: ModelFolder = None,
+    graph: GraphPath = None,
+    coordinates: Coordinates = None,
+    time: Time = None,
+    timezone: Timezone = None,
+    sensor: Sensor = None,
+    value: Values = None,
+    channels: Channels = None,
+    missing: Missing = None,
+    ignore: Ignored = None,
+    season: Season = None,
+    false_alarms: Annotated[
+        float, typer.Option(metavar="SHARE", help="Of sound readings, how many may be flagged.")
+    ] = 0.005,
+    settings: Settings = None,
+    seed: Seed = 0,
+    device: Device = "auto",
+    overwrite: Overwrite = False,
+    quiet: Quiet = False,
+    directed: Directed = None,
+    separator: Separator = None,
+    decimal: Decimal = None,
+    header_row: HeaderRow = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    graph_format: GraphFormat = None,
+    graph_header: GraphHeader = None,
+    graph_base: GraphBase = None,
+    axes: Axes = None,
+) -> None:
+    """Find the faulty readings in a table of sensors, and score that on planted faults."""
+    from sortweave._cli._check import Check
+    from sortweave._cli._runner import Flags, run
+    from sortweave._io import Options
+    from sortweave._tables import SeriesColumns
+
+    reading = Options(separator, decimal, header_row, sheet, encoding)
+    with reporting_training():
+        columns = SeriesColumns(
+            time=time or [],
+            timezone=timezone,
+            sensor=sensor,
+            values=value or [],
+            channels=listed_names(channels),
+            ignored=ignore or [],
+            missing=missing or [],
+        )
+        flags = Flags(
+            table=table,
+            graph=graph_source(
+                graph,
+                coordinates,
+                reading,
+                axes=axes,
+                directed=directed,
+                format=graph_format,
+                header=graph_header,
+                base=graph_base,
+            ),
+            settings=_settings(settings, season=season),
+            seed=seed,
+            device=device,
+            out=out,
+            overwrite=overwrite,
+            quiet=quiet,
+        )
+        show(run(Check(columns, reading, false_alarms), flags))
 
 
 def _settings(settings: list[str] | None, **flags: Any) -> dict[str, Any]:

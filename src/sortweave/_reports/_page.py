@@ -36,6 +36,7 @@ _STYLE: dict[str, Any] = {
 class Picture:
     caption: str
     source: str
+    wide: bool = False  # it takes the page's whole width
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,14 @@ from sortweave._tables._roles import signal_columns
 from sortweave._tables._samples import SampleOptions, SampleTable, read_like, read_sample_table
 from sortweave._tables._series import Key, SeriesTable, read_series_table
 from sortweave._tables._targets import MOST_NUMBERED_CLASSES
-from sortweave._tables._writing import backtest_table, filled_cells, filled_table, forecast_table
+from sortweave._tables._writing import (
+    backtest_table,
+    cleaned_table,
+    faults_table,
+    filled_cells,
+    filled_table,
+    forecast_table,
+)
 
 __all__ = [
     "MOST_NUMBERED_CLASSES",
@@ -22,7 +29,9 @@ __all__ = [
     "SeriesTable",
     "TableNodes",
     "backtest_table",
+    "cleaned_table",
     "cut",
+    "faults_table",
     "filled_cells",
     "filled_table",
     "forecast_table",

@@ -1,4 +1,4 @@
-"""Forecasts and filled series as tables in the layout of the user's own."""
+"""Forecasts, and filled and cleaned series, as tables in the layout of the user's own."""
 
 import math
 from collections.abc import Mapping
@@ -75,26 +75,22 @@ def filled_table(series: SeriesTable, filled: pd.DataFrame) -> pd.DataFrame:
     `filled` has the rows of the series' frame, and then any that are to be added.
     """
     file, sensor = series.table.file, series.columns.sensor
-    written = file.whole(file.names)
-    kept = written.frame.index.get_indexer(series.table.frame.index)
-    cells = {name: written.texts(name)[kept] for name in file.names}
-    rows, places, sensors = series.rows, np.zeros(len(kept), int), [""]
-    if sensor:
-        places, sensors = sensor_places(cells[sensor])
+    cells, rows, kept = _as_written(series), series.rows, len(series.rows)
+    places, sensors = _sensors_of_rows(series, cells)
     absent = np.ones((len(filled), len(sensors)), bool)
     absent[rows, places] = False
     new_rows, new_places = absent.nonzero()
     cells = {name: np.append(each, [""] * len(new_rows)) for name, each in cells.items()}
     rows, places = np.append(rows, new_rows), np.append(places, new_places)
     if sensor:
-        cells[sensor][len(kept) :] = np.array(sensors, dtype=object)[new_places]
+        cells[sensor][kept:] = np.array(sensors, dtype=object)[new_places]
     gaps = series.frame.reindex(filled.index).isna().to_numpy()
     values, all_rows = _rounded(filled.to_numpy(), series.frame), np.arange(len(rows))
     for column in range(0, len(series.sources), len(sensors)):
         name, at = series.sources[column], (rows, column + places)
         if file.decimal == ",":  # the output has decimal points, so these cannot stay as written
-            cells[name][: len(kept)] = list(
-                map(as_written, series.frame.to_numpy()[at[0][: len(kept)], at[1][: len(kept)]])
+            cells[name][:kept] = list(
+                map(as_written, series.frame.to_numpy()[at[0][:kept], at[1][:kept]])
             )
         found = all_rows[gaps[at] & ~np.isnan(values[at])]
         cells[name][found] = list(map(repr, values[at][found].tolist()))
@@ -102,6 +98,41 @@ def filled_table(series: SeriesTable, filled: pd.DataFrame) -> pd.DataFrame:
     if len(new_rows):
         table = table.iloc[np.lexsort([places, filled.index.argsort().argsort()[rows]])]
     return table.set_axis([_heading(series, name) for name in table.columns], axis=1)
+
+
+def cleaned_table(series: SeriesTable, cleaned: pd.DataFrame) -> pd.DataFrame:
+    """The user's cells as they were written, without the readings that `cleaned` lacks."""
+    cells, removed = _as_written(series), (series.frame.notna() & cleaned.isna()).to_numpy()
+    places, sensors = _sensors_of_rows(series, cells)
+    for column in range(0, len(series.sources), len(sensors)):
+        name = series.sources[column]
+        cells[name] = np.where(removed[series.rows, column + places], "", cells[name])
+    return pd.DataFrame(cells).set_axis([_heading(series, name) for name in cells], axis=1)
+
+
+def faults_table(faults: pd.DataFrame) -> pd.DataFrame:
+    """A detector's faults, without the digits that mean nothing."""
+    times = time_texts(pd.Index(pd.concat([faults["start"], faults["end"]])))
+    return faults.assign(
+        start=times[: len(faults)],
+        end=times[len(faults) :],
+        size=[float(f"{size:.4g}") for size in faults["size"]],
+        score=faults["score"].round(2),
+    )
+
+
+def _as_written(series: SeriesTable) -> dict[str, Array]:
+    file = series.table.file
+    written = file.whole(file.names)
+    kept = written.frame.index.get_indexer(series.table.frame.index)
+    return {name: written.texts(name)[kept] for name in file.names}
+
+
+def _sensors_of_rows(series: SeriesTable, cells: dict[str, Array]) -> tuple[Array, list[str]]:
+    """In a long table, each row's sensor as a number, and their names. A wide one counts as one."""
+    if series.columns.sensor:
+        return sensor_places(cells[series.columns.sensor])
+    return np.zeros(len(series.rows), int), [""]
 
 
 def _with_times(

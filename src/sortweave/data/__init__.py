@@ -9,6 +9,13 @@ from sortweave.data._dataset import Dataset
 from sortweave.data._downloads import MissingFilesError, data_root
 from sortweave.data._load import load
 from sortweave.data._outlines import OUTLINES
+from sortweave.data._planting import (
+    FAULT_KINDS,
+    FAULT_SIZES,
+    STUCK_STRETCH,
+    PlantedFault,
+    with_planted_faults,
+)
 from sortweave.data._ranges import Ranges, row_blocks
 from sortweave.data._reading import read_series
 from sortweave.data._scaling import Scaling
@@ -33,8 +40,9 @@ if TYPE_CHECKING:
     from sortweave.data._layout import Layout, Readings, gathered, nodes_of, scattered
     from sortweave.data._masks import readings_to_hide
     from sortweave.data._outliers import RangeWarning, ReadingWarning, warn_of_outliers
+    from sortweave.data._robust import RobustScale, median, quantiles, running_median
     from sortweave.data._samples import Samples, Windows
-    from sortweave.data._season import find_season, periods_of
+    from sortweave.data._season import find_season, periods_of, week_of
     from sortweave.data._series_scale import Scale
     from sortweave.data._spikes import jump_limits, spikes
     from sortweave.data._timeline import Timeline, as_times
@@ -61,8 +69,9 @@ __getattr__ = lazy_getattr(
         "_layout": ["Layout", "Readings", "gathered", "nodes_of", "scattered"],
         "_masks": ["readings_to_hide"],
         "_outliers": ["RangeWarning", "ReadingWarning", "warn_of_outliers"],
+        "_robust": ["RobustScale", "median", "quantiles", "running_median"],
         "_samples": ["Samples", "Windows"],
-        "_season": ["find_season", "periods_of"],
+        "_season": ["find_season", "periods_of", "week_of"],
         "_series_scale": ["Scale"],
         "_spikes": ["jump_limits", "spikes"],
         "_timeline": ["Timeline", "as_times"],

@@ -50,6 +50,13 @@ def periods_of(season: int | None, clock: Clock, rows: int) -> list[float]:
     return periods if not season or season in map(round, periods) else [float(season), *periods]
 
 
+def week_of(season: int | None, clock: Clock, rows: int) -> int | None:
+    """The rows in a week, if the season is a day and the rows hold two weeks."""
+    if len(clock.cycles) < 3 or season != clock.cycles[0] or 2 * clock.cycles[1] > rows:
+        return None
+    return round(clock.cycles[1])
+
+
 def _autocorrelation(values: Array) -> Array:
     """The columns' mean, for lags of up to two thirds of their length."""
     seen, size = ~np.isnan(values), len(values)

@@ -6,7 +6,14 @@ from sortweave.estimators._autoregression import Autoregression
 from sortweave.estimators._base import check_options, resuming_from, seed_of
 from sortweave.estimators._classifier import ReceptiveGraphClassifier
 from sortweave.estimators._dense import dense_twin
+from sortweave.estimators._detector import (
+    ReceptiveGraphDetector,
+    calibration_of,
+    check_rows,
+    inspection_of,
+)
 from sortweave.estimators._encoding import Encoding
+from sortweave.estimators._faults import Inspection
 from sortweave.estimators._forecast_input import history_and_future
 from sortweave.estimators._forecaster import ReceptiveGraphForecaster, fewest_rows, next_rows
 from sortweave.estimators._history import History, spread_evenly
@@ -24,6 +31,7 @@ from sortweave.estimators._supervised import input_shape
 
 __all__ = [
     "ReceptiveGraphClassifier",
+    "ReceptiveGraphDetector",
     "ReceptiveGraphForecaster",
     "ReceptiveGraphImputer",
     "ReceptiveGraphRegressor",

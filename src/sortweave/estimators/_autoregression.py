@@ -117,6 +117,9 @@ class _Powered:
         """Those that all steps share, as (channels, sensors, origins, features), and each step's
         own, with the horizon before the features."""
         shared, by_step = self.history.table(origins)
+        if self.history.signals.encoding.week:
+            weekly = self.history.weekly_mean(origins)[..., None]
+            by_step = torch.cat([by_step, weekly.where(~weekly.isnan(), by_step[..., -2:-1])], -1)
         recent = torch.stack(
             [self.history.last_value(origins - lag)[:, 0] for lag in range(_LAGS)], -1
         )

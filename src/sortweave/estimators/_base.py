@@ -38,11 +38,16 @@ class NetworkEstimator(BaseEstimator):
         return tags
 
     def _check_options(self, for_trials: bool = False) -> None:
-        for name in ("neighbors", "maps", "max_epochs"):
+        for name in ("neighbors", "max_epochs"):
             check_int(name, getattr(self, name))
         check_int("owa_features", self.owa_features, 0)
         check_flag("deterministic", self.deterministic)
         check_positive("learning_rate", self.learning_rate)
+        if hasattr(self, "maps"):  # the detector's network is linear, and has none of these
+            self._check_hidden_layers()
+
+    def _check_hidden_layers(self) -> None:
+        check_int("maps", self.maps)
         check_fraction("dropout", self.dropout)
         if not 0 <= check_number("weight_decay", self.weight_decay) < float("inf"):
             raise ValueError(f"weight_decay must be at least 0; found {self.weight_decay}.")

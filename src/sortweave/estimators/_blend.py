@@ -56,11 +56,11 @@ def _by_stretch(errors: Tensor) -> Tensor:
 
 def _prior(parts: Tensor, truth: Tensor) -> Tensor:
     """The weights to lean to in doubt: even ones, but for parts that trail in every stretch."""
-    errors = _by_stretch((parts - truth).abs()).clamp(1e-12)
-    gaps = (errors / errors[errors.nanmean(1).nan_to_num(torch.inf).argmin()]).log()
+    errors = _by_stretch((parts - truth).abs())
+    gaps = errors - errors[errors.nanmean(1).nan_to_num(torch.inf).argmin()]
     mean = gaps.nanmean(1)
     variance = (gaps - mean[:, None]).square().nanmean(1) / (_STRETCHES - 1)
-    trails = (mean.clamp(0) / variance.sqrt().clamp(1e-6)).nan_to_num()
+    trails = (mean.clamp(0) / variance.sqrt().clamp(1e-12)).nan_to_num()
     return (-((trails / _STANDARD_ERRORS) ** 2) / 2).softmax(0)
 
 

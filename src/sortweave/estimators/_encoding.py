@@ -26,6 +26,7 @@ from sortweave.data import (
     jump_limits,
     periods_of,
     spikes,
+    week_of,
 )
 from sortweave.estimators._graphs import given_graph
 from sortweave.estimators._neighbors import Neighbors
@@ -55,6 +56,7 @@ class Encoding:
     sources: Sources | None = None
     jump_limits: Tensor | None = None
     follows_wall_clock: bool = False  # whether a season earlier means the same local time
+    week: int | None = None  # its rows, if the season is a day and the series has a few weeks
     stands_in: bool = True  # whether a sensor without any reading gets its neighbours' mean
 
     @classmethod
@@ -77,7 +79,7 @@ class Encoding:
         stands_in = graph is not None or scale.of_channels(targets).alike
         signals = scale.warp(scaled)[:, :targets].masked_fill(~scale.varies[:targets], torch.nan)
         _check_signals(layout, scale.of_channels(targets), stands_in)
-        _check_angles(layout, values[:, :targets])
+        check_angles(layout, values[:, :targets])
         names = layout.sensors if layout.named else None
         graph = None if graph is None else given_graph(graph, len(layout.sensors), names)
         dense = graph is not None and graph.num_edges > _MOST_MEAN_DEGREE * graph.num_nodes
@@ -108,6 +110,7 @@ class Encoding:
             sources=Sources.of(signals, graph, neighbors, ahead=ahead),
             jump_limits=torch.from_numpy(limits),
             follows_wall_clock=season in map(round, timeline.clock.cycles),
+            week=week_of(season, timeline.clock, timeline.size),
             stands_in=stands_in,
         )
 
@@ -133,25 +136,36 @@ class Encoding:
         turns = np.outer(ticks, [k / period for period in self.periods for k in _HARMONICS]) % 1
         phases = np.concatenate([np.sin(2 * np.pi * turns), np.cos(2 * np.pi * turns)], 1)
         if self.periods and not self._tells_phase(scaled, timeline):
-            notify(
-                "These rows have no times and do not begin as the fitted ones did, so their place "
-                "in the season is unknown and is not used. Number them on from the fitted rows, "
-                f"with {option('index')}."
-            )
             phases[:] = 0
         shifts = np.rint(ticks - ticks[0] - np.arange(len(ticks))).astype(int)
         shifts = shifts if self.follows_wall_clock else np.zeros_like(shifts)
         return Signals(self, scaled, torch.from_numpy(phases).float(), torch.from_numpy(shifts))
 
+    def places_in_season(self, readings: Readings) -> Tensor | None:
+        """Each step's place in the season, from 0 to 1, if there is a season and the rows tell."""
+        timeline = readings.timeline
+        if not self.season or not self._tells_phase(self.scale.apply(readings.values), timeline):
+            return None
+        period = next(each for each in self.periods if round(each) == self.season)
+        ticks = self.clock.local_ticks(timeline.first + np.arange(timeline.size))
+        return torch.from_numpy(ticks / period % 1)
+
     def _tells_phase(self, scaled: Tensor, timeline: Timeline) -> bool:
+        """Whether the rows say where in the season they are. A note says so if they do not."""
         if self.clock.dated or timeline.times(0, 1)[0] != 0:
             return True
         start = self.opening_tick - timeline.first
         rows = scaled[max(start, 0) : max(start + len(self.opening), 0)]
-        if rows.shape != self.opening.shape:
-            return False
-        both = ~(rows + self.opening).isnan()
-        return bool(both.any()) and torch.allclose(rows[both], self.opening[both], atol=1e-3)
+        if rows.shape == self.opening.shape:
+            both = ~(rows + self.opening).isnan()
+            if both.any() and torch.allclose(rows[both], self.opening[both], atol=1e-3):
+                return True
+        notify(
+            "These rows have no times and do not begin as the fitted ones did, so their place in "
+            "the season is unknown and is not used. Number them on from the fitted rows, with "
+            f"{option('index')}."
+        )
+        return False
 
     @property
     def batch_steps(self) -> int:
@@ -221,7 +235,7 @@ def _check_signals(layout: Layout, scale: Scale, stands_in: bool) -> None:
         )
 
 
-def _check_angles(layout: Layout, values: Array) -> None:
+def check_angles(layout: Layout, values: Array) -> None:
     if names := layout.names(compass_directions(values)):
         notify(
             f"The readings of {quoted(names)} look like compass directions in degrees. They are "

@@ -19,6 +19,7 @@ from sortweave.estimators._autoregression import Autoregression
 from sortweave.estimators._base import seed_of
 from sortweave.estimators._blend import blended, fit_offsets, fit_weights
 from sortweave.estimators._encoding import live_steps
+from sortweave.estimators._ensemble import NETWORK_ARGUMENTS, QUANTILES, EnsembleEstimator, Lesson
 from sortweave.estimators._forecast_input import check_history, readings_while_open, rows_ahead
 from sortweave.estimators._guards import Guards
 from sortweave.estimators._history import History, spread_evenly
@@ -26,10 +27,6 @@ from sortweave.estimators._ridge import LinearForecast, without_rows
 from sortweave.estimators._rolling import RollingForecast
 from sortweave.estimators._series_base import (
     GRAPH_ARGUMENT,
-    NETWORK_ARGUMENTS,
-    QUANTILES,
-    Lesson,
-    SeriesEstimator,
     spreads_of,
 )
 from sortweave.estimators._series_network import SeriesNet
@@ -50,7 +47,7 @@ class Forecast(NamedTuple):
     quantiles: Tensor  # with the levels as a first axis
 
 
-class ReceptiveGraphForecaster(SeriesEstimator):
+class ReceptiveGraphForecaster(EnsembleEstimator):
     __doc__ = f"""Forecast the next rows of a series on a graph, with quantiles.
 
     A few networks of receptive graph layers each hold out another stretch of the latest rows. Those
@@ -248,6 +245,8 @@ class ReceptiveGraphForecaster(SeriesEstimator):
             parts.append(self._linear.predict(history, origins))
             if self.season_:
                 parts += [history.season_earlier(origins), history.seasonal_mean(origins)]
+            if self._encoding.week:
+                parts.append(history.weekly_mean(origins))
             if self._autoregression:
                 parts.append(self._autoregression.predict(history, origins))
         return torch.stack(parts), torch.cat(spreads)
@@ -268,7 +267,8 @@ class ReceptiveGraphForecaster(SeriesEstimator):
     @property
     def blend_(self) -> dict[str, Array]:
         seasonal = _SEASONAL_PARTS if self.season_ else ()
-        parts = ["network", "ridge regression", *seasonal, "autoregression"]
+        weekly = ["weekly mean"] if self._encoding.week else []
+        parts = ["network", "ridge regression", *seasonal, *weekly, "autoregression"]
         return dict(zip(parts, self._weights.numpy(), strict=False))
 
     def predict(self, history: Any, future: Any = None) -> Any:

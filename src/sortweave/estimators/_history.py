@@ -88,10 +88,22 @@ class History:
     def seasonal_mean(self, origins: Tensor) -> Tensor:
         return self._seasonal_windows(self._seasonal[1], origins)[:, 1:]
 
+    def weekly_mean(self, origins: Tensor) -> Tensor:
+        """The same as `seasonal_mean` for earlier weeks, which tell a Sunday from a Monday."""
+        week = self.signals.encoding.week or 0
+        return self._seasonal_windows(self._weekly, origins, week)[:, 1:]
+
     @cached_property
     def _seasonal(self) -> tuple[Tensor, Tensor]:
+        return self._of_other_cycles(self.signals.encoding.season or 0)
+
+    @cached_property
+    def _weekly(self) -> Tensor:
+        return self._of_other_cycles(self.signals.encoding.week or 0)[1]
+
+    def _of_other_cycles(self, season: int) -> tuple[Tensor, Tensor]:
         """The nearest reading of other seasons at each step, and the mean of the nearest few."""
-        values, season = self.signals.values[:, : self.channels], self.signals.encoding.season or 0
+        values = self.signals.values[:, : self.channels]
         steps, count = torch.arange(len(values)), min(_MOST_SEASONS, len(values) // season)
         lags = [season * (1 + k) for k in range(count)]
         if self.hindsight:
@@ -105,9 +117,9 @@ class History:
             total, found = total + other.nan_to_num() * taken, found + taken
         return nearest, total / found
 
-    def _seasonal_windows(self, table: Tensor, origins: Tensor) -> Tensor:
+    def _seasonal_windows(self, table: Tensor, origins: Tensor, season: int = 0) -> Tensor:
         """Windows from the step before the origin. Steps past a season look further back."""
-        season = self.signals.encoding.season or 0
+        season = season or self.signals.encoding.season or 0
         steps = origins[:, None] + torch.arange(-1, self.horizon)
         while (unknown := (earlier := self._earlier(steps, season)) >= origins[:, None]).any():
             steps = torch.where(unknown, earlier, steps)

@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 import torch
-from sklearn import get_config
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
@@ -29,13 +28,10 @@ from sortweave.data import (
 from sortweave.estimators._base import seed_of
 from sortweave.estimators._blend import fit_offsets
 from sortweave.estimators._context import Context
+from sortweave.estimators._ensemble import NETWORK_ARGUMENTS, QUANTILES, EnsembleEstimator, Lesson
 from sortweave.estimators._history import spread_evenly
 from sortweave.estimators._series_base import (
     GRAPH_ARGUMENT,
-    NETWORK_ARGUMENTS,
-    QUANTILES,
-    Lesson,
-    SeriesEstimator,
     spreads_of,
 )
 from sortweave.estimators._series_network import SeriesNet
@@ -51,7 +47,7 @@ _CALIBRATION_CELLS = 2**15
 _ROWS_FOR_FREE = 64  # for each sensor. With fresh gaps in every batch, so many teach a free scheme
 
 
-class ReceptiveGraphImputer(TransformerMixin, SeriesEstimator):
+class ReceptiveGraphImputer(TransformerMixin, EnsembleEstimator):
     __doc__ = f"""Fill the gaps of a series, from both sides in time and from the neighbours.
 
     A network of receptive graph layers corrects a linear interpolation. It learns from readings
@@ -198,14 +194,7 @@ class ReceptiveGraphImputer(TransformerMixin, SeriesEstimator):
         """The same table with its gaps filled, and with every reading as it was."""
         readings = self._read(series, "The series")
         filled = self._filled_tables(readings)[0.5]
-        output = getattr(self, "_sklearn_output_config", {}).get("transform")
-        if (output or get_config()["transform_output"]) == "default":
-            return filled
-        # scikit-learn names the columns by their places, so they must be in the fitted order.
-        columns = self._encoding.layout.columns(readings.given)
-        if isinstance(filled, np.ndarray):
-            return filled.reshape(len(filled), -1)[:, columns]
-        return filled.iloc[:, columns]
+        return self._for_output(filled, readings.given)
 
     def transform_quantiles(self, series: Any) -> dict[float, Any]:
         """A filled table for each of the quantiles 0.1, 0.5 and 0.9.

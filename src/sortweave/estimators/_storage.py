@@ -32,8 +32,8 @@ def save(estimator: Estimator | SeriesModel, path: str | os.PathLike[str]) -> No
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Read an estimator from `save`, or the `model.safetensors` of `sortweave fit`, `forecast` or
-    `impute`."""
+    """Read an estimator from `save`, or the `model.safetensors` of `sortweave fit`, `forecast`,
+    `impute` or `check`."""
     return read_estimator(Path(path).expanduser())[0]
 
 
@@ -43,8 +43,8 @@ def write_estimator(
     """`columns` says how the table that it was fitted on was read."""
     if not isinstance(estimator, Estimator | SeriesModel):
         raise TypeError(
-            "estimator must be a ReceptiveGraphClassifier, Regressor, Forecaster or Imputer; "
-            f"found {type(estimator).__name__}."
+            "estimator must be a ReceptiveGraphClassifier, Regressor, Forecaster, Imputer or "
+            f"Detector; found {type(estimator).__name__}."
         )
     check_is_fitted(estimator, "networks_" if isinstance(estimator, SeriesModel) else "network_")
     tensors: dict[str, Tensor] = {}

@@ -17,7 +17,7 @@ from sortweave.training import Reporter
 T = TypeVar("T")
 
 # The other columns of `Evaluation.predictions`.
-_KEYS = ("truth", "fold", "group", "target", "origin", "time", "step", "sensor", "channel")
+_KEYS = ("truth", "fold", "copy", "group", "target", "origin", "time", "step", "sensor", "channel")
 _MOST_CHARACTERS = 300
 
 

@@ -13,11 +13,13 @@ from sortweave._wording import option
 from sortweave.data import SPLITS
 from sortweave.estimators import (
     ReceptiveGraphClassifier,
+    ReceptiveGraphDetector,
     ReceptiveGraphForecaster,
     ReceptiveGraphImputer,
     ReceptiveGraphRegressor,
     seed_of,
 )
+from sortweave.evaluation._checking_job import CheckingJob
 from sortweave.evaluation._evaluation import Evaluation
 from sortweave.evaluation._filling_job import FillingJob
 from sortweave.evaluation._forecast_job import ForecastJob
@@ -29,8 +31,8 @@ _JOBS: dict[type, type[Job]] = {
     ReceptiveGraphRegressor: SampleJob,
     ReceptiveGraphForecaster: ForecastJob,
     ReceptiveGraphImputer: FillingJob,
+    ReceptiveGraphDetector: CheckingJob,
 }
-_TEST_SHARE = 0.2
 
 
 def evaluate(
@@ -49,12 +51,13 @@ def evaluate(
 ) -> Evaluation:
     """Fit an estimator and its baselines, score them on held-out data, and say which is ahead.
 
-    A classifier or a regressor is tested on held-out samples, a forecaster on the last rows, and an
-    imputer on readings that are hidden from it. The estimator is copied, and stays as it is. Its
-    `random_state`, or 0 if it has none, fixes the split and the baselines too.
+    A classifier or a regressor is tested on held-out samples, a forecaster on the last rows, an
+    imputer on readings that are hidden from it, and a detector on faults that are planted in copies
+    of the series. The estimator is copied, and stays as it is. Its `random_state`,
+    or 0 if it has none, fixes the split and the baselines too.
 
     Args:
-        estimator: One of the four in `sortweave.estimators`.
+        estimator: One of the five in `sortweave.estimators`.
         X, y: What its `fit` takes. A series has no `y`.
         groups: The group of each sample, such as its subject. Whole groups are held out.
         split: "random", "time" for the last samples, or "group". By default it is "group" if there
@@ -62,12 +65,14 @@ def evaluate(
         folds: Cross-validate in that way, in so many folds.
         test: Data to test on, in place of holding any out: `(X, y)` or `(X, y, groups)`. For an
             imputer it is `(series, truth)`, and the gaps that `truth` has readings for are scored.
+            For a detector it is `(series, marks)`, with 1 for a faulty reading and 0 for others.
         test_share: The fraction of the samples, or of a forecaster's rows, to test on. By default
-            0.2.
+            0.2. For a detector it is the share of readings to make faulty, by default 0.05.
         baselines: More baselines, by name. Each is a scikit-learn estimator; for an imputer, a
             transformer or `f(series) -> filled`; for a forecaster, `f(history, horizon) -> rows` or
-            another of ours. A built-in baseline's name replaces it, and None leaves it out. One
-            that fails is named among the cautions, and the others are still scored.
+            another of ours; for a detector, `f(series) -> scores` or another of ours. A built-in
+            baseline's name replaces it, and None leaves it out. One that fails is named among the
+            cautions, and the others are still scored.
         refit: Also fit on all the data, and keep that model. A forecaster's report then shows
             what it expects after the last row.
         graph_control: For a series, also fit the same network with no graph, and report the gap.
@@ -107,9 +112,9 @@ def _job(
     job = next((job for kind, job in _JOBS.items() if isinstance(estimator, kind)), None)
     if job is None:
         raise TypeError(
-            "estimator must be a ReceptiveGraphClassifier, Regressor, Forecaster or Imputer; found "
-            f"{_kind_of(estimator)}. To score another model beside one of those, pass it as "
-            "baselines={'its name': model}."
+            "estimator must be a ReceptiveGraphClassifier, Regressor, Forecaster, Imputer or "
+            f"Detector; found {_kind_of(estimator)}. To score another model beside one of those, "
+            "pass it as baselines={'its name': model}."
         )
     given = {
         name: value for name, value in options.items() if value is not None and value is not False
@@ -136,7 +141,7 @@ def _job(
         split=given.get("split"),
         folds=given.get("folds"),
         test=given.get("test"),
-        test_share=given.get("test_share", _TEST_SHARE),
+        test_share=given.get("test_share", job.usual_test_share),
         baselines=baselines or {},
         refit=refit,
         graph_control=bool(given.get("graph_control")),
@@ -150,8 +155,10 @@ def _check_options(given: dict[str, Any]) -> None:
         check_choice(option("split"), given["split"], SPLITS)
     if "folds" in given:
         check_int(option("folds"), given["folds"], 2)
-    share = check_number(option("test_share"), given.get("test_share", _TEST_SHARE))
-    if not 0 < share < 1:
+    if (
+        "test_share" in given
+        and not 0 < (share := check_number(option("test_share"), given["test_share"])) < 1
+    ):
         raise ValueError(f"{option('test_share')} must be between 0 and 1; found {share:g}.")
     if len(ways := [option(n) for n in ("folds", "test", "test_share") if n in given]) > 1:
         raise ValueError(f"Give {ways[0]} or {ways[1]}; found both.")

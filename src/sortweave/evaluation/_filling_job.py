@@ -7,7 +7,7 @@ from sklearn.base import clone
 
 from sortweave._notes import collected_notes
 from sortweave._wording import counted
-from sortweave.data import InputSeries, Layout, Timeline, as_times, gathered, readings_to_hide
+from sortweave.data import InputSeries, Layout, Timeline, gathered, readings_to_hide
 from sortweave.estimators import check_options, encoding_of, filled_at
 from sortweave.evaluation._baselines import Baselines, as_matrix
 from sortweave.evaluation._filling_baselines import (
@@ -22,7 +22,7 @@ from sortweave.evaluation._graph_control import GraphControl
 from sortweave.evaluation._intervals import SerialUnits
 from sortweave.evaluation._job import Job, Request
 from sortweave.evaluation._scores import OURS
-from sortweave.evaluation._series_findings import series_summary, without_graph
+from sortweave.evaluation._series_findings import in_time_order, series_summary, without_graph
 from sortweave.evaluation._series_scoring import SeriesScoring
 from sortweave.graphs import Array
 
@@ -35,7 +35,7 @@ class FillingJob(Job):
         self._request = request
         check_options(request.estimator)
         self._baselines = Baselines(request.baselines, NAMES, users_baseline)
-        self._given, _ = _in_time_order(request.X, "The series")
+        self._given, _ = in_time_order(request.X, "The series")
         given, seed = self._given, request.estimator.random_state
         self.summary = series_summary(given, Layout.of(given), Timeline.of(given.index))
         if request.test is None:
@@ -84,18 +84,11 @@ class FillingJob(Job):
         )
 
 
-def _in_time_order(series: Any, what: str) -> tuple[InputSeries, Array]:
-    """The sorted series, and the order of its rows."""
-    given = InputSeries.of(series, what)
-    order = as_times(given.index).argsort(kind="stable")
-    return InputSeries.of(given.take(order), what), order
-
-
 def _own_test(test: Any) -> tuple[Any, Array]:
     """The series to fill, and a matrix of the readings that its gaps hide."""
     if not isinstance(test, tuple | list) or len(test) != 2:
         raise TypeError(f"test must be (series, truth); found {type(test).__name__}.")
-    shown, order = _in_time_order(test[0], "The series to test on")
+    shown, order = in_time_order(test[0], "The series to test on")
     truth = InputSeries.of(test[1], "The truth")
     if not truth.index.equals(InputSeries.of(test[0], "The series to test on").index):
         raise ValueError("The truth must have the rows of the series to test on; found others.")

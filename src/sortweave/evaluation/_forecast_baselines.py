@@ -28,6 +28,7 @@ NAMES = (
     "last value",
     "season earlier",
     "seasonal mean",
+    "weekly mean",
     "ridge regression",
     "autoregression",
     "boosted trees",
@@ -75,6 +76,7 @@ def built_in_baselines(ours: RollingForecast, seed: int) -> dict[str, ForecastBa
     return {
         "last value": LastValue(),
         **(seasonal if ours.encoding.season else {}),
+        **({"weekly mean": WeeklyMean()} if ours.encoding.week else {}),
         "ridge regression": Linear(ours.ridge),
         "autoregression": Linear(ours.autoregression),
         "boosted trees": BoostedTrees(seed),
@@ -117,6 +119,11 @@ class SeasonEarlier(_Scaled):
 class SeasonalMean(_Scaled):
     def scaled(self, history: History, origins: Tensor) -> Tensor:
         return history.seasonal_mean(origins)
+
+
+class WeeklyMean(_Scaled):
+    def scaled(self, history: History, origins: Tensor) -> Tensor:
+        return history.weekly_mean(origins)
 
 
 @dataclass

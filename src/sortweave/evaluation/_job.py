@@ -62,6 +62,7 @@ class Job(ABC):
 
     noun: ClassVar[str]
     options: ClassVar[tuple[str, ...]]  # the optional arguments of `evaluate` that it takes
+    usual_test_share: ClassVar[float] = 0.2
     summary: str
 
     @abstractmethod

@@ -9,14 +9,26 @@ from sklearn.base import clone
 
 from sortweave._notes import collected_notes
 from sortweave._wording import counted
-from sortweave.data import InputSeries, Layout, Timeline
-from sortweave.estimators import SeriesModel, encoding_of
+from sortweave.data import InputSeries, Layout, Timeline, as_times
+from sortweave.estimators import (
+    ReceptiveGraphForecaster,
+    ReceptiveGraphImputer,
+    SeriesModel,
+    encoding_of,
+)
 from sortweave.evaluation._graph_control import GraphControl
 from sortweave.evaluation._job import Findings
 from sortweave.evaluation._scores import OURS, Scores
 from sortweave.evaluation._series_scoring import Band, SeriesScoring
 from sortweave.graphs import Array
 from sortweave.training import Reporter
+
+
+def in_time_order(series: Any, what: str) -> tuple[InputSeries, Array]:
+    """The sorted series, and the order of its rows."""
+    given = InputSeries.of(series, what)
+    order = as_times(given.index).argsort(kind="stable")
+    return InputSeries.of(given.take(order), what), order
 
 
 def series_summary(given: InputSeries, layout: Layout, timeline: Timeline) -> str:
@@ -54,7 +66,7 @@ def without_graph(model: SeriesModel, series: Any) -> Any:
 class SeriesFindings(Findings):
     """Estimates are laid out as the scoring's truth is."""
 
-    estimator: SeriesModel
+    estimator: ReceptiveGraphForecaster | ReceptiveGraphImputer
     scoring: SeriesScoring
     estimates: dict[str, Array]
     quantiles: dict[float, Array]
@@ -88,11 +100,17 @@ class SeriesFindings(Findings):
 
     def _scored_cells(self, keys: dict[str, Any]) -> pd.DataFrame:
         """A row for each scored reading. `keys` are the first columns, which say when it was."""
-        scored, layout = ~np.isnan(self.scoring.truth), self.layout
-        channels, sensors = scored.nonzero()[-2:]
-        columns = {**keys, "sensor": pd.Categorical.from_codes(sensors, layout.sensors)}
-        if len(layout.targets) > 1:
-            columns["channel"] = pd.Categorical.from_codes(channels, layout.targets)
         levels = {f"{OURS}_q{q:g}": each for q, each in self.quantiles.items() if q != 0.5}
-        values = {"truth": self.scoring.truth, **self.estimates, **levels}
-        return pd.DataFrame(columns | {name: each[scored] for name, each in values.items()})
+        return cells_table(
+            self.layout, keys, {"truth": self.scoring.truth, **self.estimates, **levels}
+        )
+
+
+def cells_table(layout: Layout, keys: dict[str, Any], values: dict[str, Array]) -> pd.DataFrame:
+    """A row for each cell whose "truth" is not NaN. The last axes are channels and sensors."""
+    scored = ~np.isnan(values["truth"])
+    channels, sensors = scored.nonzero()[-2:]
+    columns = {**keys, "sensor": pd.Categorical.from_codes(sensors, layout.sensors)}
+    if len(layout.targets) > 1:
+        columns["channel"] = pd.Categorical.from_codes(channels, layout.targets)
+    return pd.DataFrame(columns | {name: each[scored] for name, each in values.items()})

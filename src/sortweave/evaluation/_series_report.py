@@ -11,7 +11,7 @@ from sortweave._reports import Picture, Section, TextTable, draw_on_graph, graph
 from sortweave._tasks import MAE, mean_of
 from sortweave._wording import counted
 from sortweave.data import Layout
-from sortweave.estimators import SeriesModel
+from sortweave.estimators import ReceptiveGraphForecaster, ReceptiveGraphImputer, SeriesModel
 from sortweave.evaluation._scores import OURS
 from sortweave.evaluation._series_findings import SeriesFindings, rows_in_words, season_in_words
 from sortweave.graphs import Array
@@ -90,7 +90,9 @@ def sources_section(model: SeriesModel) -> Section:
     return Section("Each sensor's sources", text, [table])
 
 
-def model_section(model: SeriesModel, *tables: TextTable) -> Section:
+def model_section(
+    model: ReceptiveGraphForecaster | ReceptiveGraphImputer, *tables: TextTable
+) -> Section:
     facts = [
         ["Window", rows_in_words(model, model.window_)],
         ["Season", season_in_words(model)],

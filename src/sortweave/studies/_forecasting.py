@@ -1,7 +1,7 @@
-"""The built-in function "forecast": a forecaster's backtest on a table."""
+"""The built-in functions "forecast" and "check": one model's evaluation on a table."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -24,7 +24,7 @@ class DataFile:
 
 
 def with_files(arguments: dict[str, Any], folders: Sequence[Path], source: str) -> dict[str, Any]:
-    """The arguments of `forecast`, with each file's name replaced by what the file holds."""
+    """A built-in function's arguments, with each file's name replaced by what the file holds."""
     from sortweave._io import Options
     from sortweave._tables import CoordinatesFile, GraphFile, SeriesColumns, read_series_table
     from sortweave.estimators import ReceptiveGraphForecaster
@@ -45,7 +45,9 @@ def with_files(arguments: dict[str, Any], folders: Sequence[Path], source: str) 
     columns = SeriesColumns.model_validate(arguments.get("columns") or {})
     series = read_series_table(paths["table"], columns, Options())
     contents: dict[str, Any] = {"table": (series.frame, series.covariate_options)}
-    neighbors = ReceptiveGraphForecaster(**arguments.get("model") or {}).neighbors
+    neighbors = (arguments.get("model") or {}).get(
+        "neighbors", ReceptiveGraphForecaster().neighbors
+    )
     if "graph" in paths:
         contents["graph"] = series.nodes.graph(GraphFile(paths["graph"]), neighbors)
     elif "coordinates" in paths:
@@ -90,3 +92,37 @@ def forecast(
     scores, band = evaluation.scores.iloc[0], evaluation.to_dict()["band"]
     coverage = {"coverage": band["coverage"]} if band else {}
     return {"mae": scores["mae"], "rmse": scores["rmse"], **coverage}
+
+
+def check(
+    *,
+    seed: int,
+    device: str,
+    table: DataFile,
+    graph: DataFile | None = None,
+    coordinates: DataFile | None = None,
+    columns: dict[str, Any] | None = None,
+    model: dict[str, Any] | None = None,
+    test_share: float = 0.05,
+) -> dict[str, float]:
+    """`test_share` of the readings are made faulty."""
+    from sortweave.estimators import ReceptiveGraphDetector
+    from sortweave.evaluation import CHECKING_BASELINES, evaluate
+
+    (series, _), edges = table.content, graph or coordinates
+    detector = ReceptiveGraphDetector(
+        edges and edges.content, device=device, random_state=seed, **model or {}
+    )
+    with collected_notes(quiet=True):
+        evaluation = evaluate(
+            detector, series, test_share=test_share, baselines=dict.fromkeys(CHECKING_BASELINES)
+        )
+    scores = evaluation.scores.iloc[0]
+    return {
+        "estimate_error": evaluation.to_dict()["estimate_error"],
+        "average_precision": scores["average_precision"],
+        "recall": scores["recall"],
+    }
+
+
+BUILT_IN: dict[str, Callable[..., Any]] = {"forecast": forecast, "check": check}

@@ -12,7 +12,7 @@ from sortweave._tasks import Metric, Task
 from sortweave._wording import listed
 from sortweave.checkpoints import digest
 from sortweave.data import OUTLINES, Dataset, MissingFilesError
-from sortweave.studies._forecasting import forecast, with_files
+from sortweave.studies._forecasting import BUILT_IN, with_files
 from sortweave.studies._function import FunctionOrder
 from sortweave.studies._manifest import UNNAMED, Entry, Manifest
 from sortweave.studies._order import Order
@@ -83,7 +83,7 @@ def _plan_calls(study: Study) -> list[Planned]:
     for call in study.variants:
         with about(call.name):
             given = call.arguments
-            if function is forecast:
+            if function in BUILT_IN.values():
                 given = with_files(given, study.folders, study.table.source)
             order = FunctionOrder.checked(function, given)
         arguments = FunctionCode(item for pair in sorted(given.items()) for item in pair)

@@ -11,7 +11,7 @@ import torch
 
 from sortweave._checks import check_choice, check_int
 from sortweave.studies._catalog import STUDIES
-from sortweave.studies._forecasting import forecast
+from sortweave.studies._forecasting import BUILT_IN
 from sortweave.studies._study import (
     MOST_RUNS,
     VERSION,
@@ -40,7 +40,6 @@ StudySource = str | os.PathLike[str] | Mapping[str, Any]
 Factories = Factory | Mapping[str, Factory]
 
 FULL = "full"
-_BUILT_IN = {"forecast": forecast}
 # Stands in a recipe for data that came from Python, so that the recipe never means other data.
 GIVEN_DATA = "(given in Python)"
 
@@ -117,8 +116,8 @@ def read_study(
             raise ValueError("A function makes its own model and data; found them given too.")
         with importable(*folders):
             if function is None:
-                function = _BUILT_IN.get(table.function) or find_function(
-                    "function", table.function, _BUILT_IN
+                function = BUILT_IN.get(table.function) or find_function(
+                    "function", table.function, BUILT_IN
                 )
         changes = nested({tuple(key.split(".")): value for key, value in (overrides or {}).items()})
         shared = _merged(table.arguments, scaled.arguments if scaled else {}, changes)

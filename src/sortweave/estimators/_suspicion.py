@@ -1,0 +1,132 @@
+"""How suspect each reading is, by several signs of a fault on one scale."""
+
+import math
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from sortweave.data import median, quantiles, running_median, windows
+from sortweave.estimators._calibration import FEWEST_FOR_MEDIAN, Calibration
+
+_WIDTHS = (5, 21, 81, 321)  # of the running medians, which leave a fault's edges where they are
+_NOISE_WIDTH = 13
+_SIZE_QUANTILE = 0.7
+# Beyond the bulk, a sign's sound values are taken to thin out as a Pareto tail of this shape does.
+_BULK, _TAIL_SHAPE = 0.8, 0.15
+_LONG_RUNS = 0.005  # of a column's runs of equal readings
+_STUCK_SCORE, _PER_DOUBLING = 1.5, 3  # of a run that is just too long
+
+
+class Evidence(NamedTuple):
+    """Each field is (steps, columns), scaled."""
+
+    readings: Tensor
+    estimates: Tensor
+    spreads: Tensor  # the error to expect, over the column's usual one
+    checked: Tensor  # false where a column has sources, and none of them has a reading
+
+
+class Signs(NamedTuple):
+    """What speaks for a fault at each of (steps, columns)."""
+
+    sizes: Tensor  # with a first axis for a jump, roughness, and each width of a lasting error
+    runs: Tensor  # how many equal readings in a row it is among
+
+    @classmethod
+    def of(cls, evidence: Evidence) -> Self:
+        readings, estimates, spreads, checked = evidence
+        errors = readings - estimates
+        # Neither a jump that the sources share counts, nor one that only they make.
+        jumps = (readings - around(readings)).abs().minimum((errors - around(errors)).abs())
+        # A reading beside a step looks like half a jump, but agrees with one side and the estimate.
+        nearest = torch.fmin(*((readings - _shifted(readings, by)).abs() for by in (-1, 1)))
+        alone = jumps.minimum(2 * nearest.fmax(errors.abs()))
+        errors = (errors / spreads).where(checked, torch.nan)
+        lasting = [running_median(errors, width).abs() for width in _WIDTHS]
+        sizes = [alone / spreads, running_median(jumps / spreads, _NOISE_WIDTH), *lasting]
+        return cls(torch.stack(sizes), _run_lengths(readings))
+
+
+class Norms(NamedTuple):
+    """What is usual for a series' sound readings. The fields are part of the stored format."""
+
+    sizes: Tensor  # (signs, columns)
+    tails: Tensor  # (2, signs): where the tail starts, and its width
+    longest_runs: Tensor
+
+    @classmethod
+    def of(cls, signs: Signs, calibration: Calibration, sound: Tensor) -> Self:
+        kept = signs.sizes.where(sound, torch.nan).transpose(0, 1)
+        (sizes,) = quantiles(kept, (_SIZE_QUANTILE,))
+        sizes = sizes.where(sizes > 0, kept.nanmean(0))
+        # Halfway to the other columns', since a column's own may be swollen by its faults.
+        pooled = median(sizes.where(sizes > 0, torch.nan), 1)[:, None].nan_to_num(1)
+        sizes = (sizes.nan_to_num().clamp(min=pooled / 10) * pooled).sqrt()
+        relative = _beyond_sources(signs.sizes / sizes[:, None], calibration)
+        relative = relative.where(sound & (relative > 0), torch.nan)
+        middle, start = quantiles(relative.flatten(1).T, (0.5, _BULK)).nan_to_num(1)
+        ratio = (0.5 / (1 - _BULK)) ** _TAIL_SHAPE
+        width = (start - middle) * _TAIL_SHAPE * ratio / (ratio - 1)
+        # A wide window gives few independent values, whose spread may be small by chance.
+        return cls(sizes, torch.stack([start, width.maximum(start / 3)]), _longest_runs(signs.runs))
+
+    def scores(self, signs: Signs, calibration: Calibration) -> Tensor:
+        """Minus the decimal logarithm of the share of sound readings that would look as bad."""
+        relative = _beyond_sources(signs.sizes / self.sizes[:, None], calibration)
+        start, width = self.tails[:, :, None, None]
+        excess = (relative - start) / width
+        rarity = excess.clamp(max=0) + (_TAIL_SHAPE * excess.clamp(0)).log1p() / _TAIL_SHAPE
+        worst = rarity.nan_to_num(-torch.inf).amax(0) / math.log(10)
+        scores = (worst - math.log10((1 - _BULK) * len(relative))).clamp(0)
+        return scores.maximum(self.stuck(signs, calibration)) + 0 * signs.runs
+
+    def stuck(self, signs: Signs, calibration: Calibration) -> Tensor:
+        """A score for readings that repeat for longer than usual, while the sources' do not."""
+        theirs = calibration.of_sources(signs.runs, _median_over_slots).nan_to_num()
+        doublings = (signs.runs / self.longest_runs.maximum(2 * theirs)).log2()
+        return (_STUCK_SCORE + _PER_DOUBLING * doublings).clamp(0).nan_to_num()
+
+
+def around(x: Tensor) -> Tensor:
+    """The median of the two values before each and the two after."""
+    return median(torch.stack([_shifted(x, by) for by in (-2, -1, 1, 2)], -1), -1)
+
+
+def _shifted(x: Tensor, by: int) -> Tensor:
+    return windows(x, torch.tensor([by]), len(x))[0]
+
+
+def _median_over_slots(values: Tensor) -> Tensor:
+    return median(values, 1)
+
+
+def _beyond_sources(sizes: Tensor, calibration: Calibration) -> Tensor:
+    """In a storm or a flood all sensors stray, so a sign counts less if the sources' is high."""
+    theirs = calibration.of_sources(sizes.flatten(0, 1), _median_over_slots).view_as(sizes)
+    theirs = theirs.nan_to_num().where(calibration.counts >= FEWEST_FOR_MEDIAN, 1)
+    return sizes / theirs.clamp(1).sqrt()
+
+
+def _run_lengths(x: Tensor) -> Tensor:
+    """How many equal readings in a row each one is among. A gap does not end a run."""
+    held, seen = pd.DataFrame(x.numpy()).ffill().to_numpy().T, ~x.isnan().numpy().T
+    starts = np.ones(held.shape, bool)
+    starts[:, 1:] = held[:, 1:] != held[:, :-1]
+    runs = starts.cumsum()
+    lengths = np.bincount(runs, seen.ravel())[runs].reshape(held.shape)
+    return torch.from_numpy(np.where(seen, lengths, np.nan).T.astype(np.float32))
+
+
+def _longest_runs(run_lengths: Tensor) -> Tensor:
+    """The length that few of each column's runs exceed, with some to spare."""
+    found = []
+    for column in run_lengths.T.numpy():
+        lengths, cells = np.unique(column[~np.isnan(column)], return_counts=True)
+        runs = (cells / lengths).cumsum()
+        found.append(
+            lengths[runs.searchsorted((1 - _LONG_RUNS) * runs[-1] - 1)] if len(runs) else 1
+        )
+    return torch.tensor(found).float() + 2
