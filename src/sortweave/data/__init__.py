@@ -40,7 +40,7 @@ if TYPE_CHECKING:
     from sortweave.data._layout import Layout, Readings, gathered, nodes_of, scattered
     from sortweave.data._masks import readings_to_hide
     from sortweave.data._outliers import RangeWarning, ReadingWarning, warn_of_outliers
-    from sortweave.data._robust import RobustScale, median, quantiles, running_median
+    from sortweave.data._robust import RobustScale, median, quantiles, run_lengths, running_median
     from sortweave.data._samples import Samples, Windows
     from sortweave.data._season import find_season, periods_of, week_of
     from sortweave.data._series_scale import Scale
@@ -69,7 +69,7 @@ __getattr__ = lazy_getattr(
         "_layout": ["Layout", "Readings", "gathered", "nodes_of", "scattered"],
         "_masks": ["readings_to_hide"],
         "_outliers": ["RangeWarning", "ReadingWarning", "warn_of_outliers"],
-        "_robust": ["RobustScale", "median", "quantiles", "running_median"],
+        "_robust": ["RobustScale", "median", "quantiles", "run_lengths", "running_median"],
         "_samples": ["Samples", "Windows"],
         "_season": ["find_season", "periods_of", "week_of"],
         "_series_scale": ["Scale"],

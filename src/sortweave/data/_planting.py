@@ -12,6 +12,7 @@ FAULT_SIZES = (0.5, 1.0, 2.0, 4.0)
 STUCK_STRETCH = 12
 _SHORTEST, _LONGEST, _LONGEST_SHARE = 6, 336, 0.05
 _MARGIN = 3  # rows between two faults of a column
+_WILD = 5  # widths of the middle four fifths
 _ATTEMPTS, _MOST_GAIN = 20, 100
 
 
@@ -33,7 +34,7 @@ def with_planted_faults(
     seen, planted, faults = ~np.isnan(matrix), matrix.copy(), []
     varying = np.flatnonzero(np.fmax.reduce(matrix) > np.fmin.reduce(matrix))
     taken, wanted = np.zeros_like(seen), share * seen[:, varying].sum()
-    spreads = {column: float(np.nanstd(matrix[:, column])) for column in varying}
+    spreads = {column: tame_deviation(matrix[:, column]) for column in varying}
     cases = [(kind, size) for kind in FAULT_KINDS for size in FAULT_SIZES]
     while wanted > 0:
         before = len(faults)
@@ -55,6 +56,13 @@ def with_planted_faults(
         if len(faults) == before:
             break
     return planted, faults
+
+
+def tame_deviation(readings: Array) -> float:
+    """The standard deviation, without the wild readings that a logger's error codes are."""
+    low, middle, high = np.nanquantile(readings, [0.1, 0.5, 0.9])
+    tame = readings[np.abs(readings - middle) <= _WILD * (high - low)]
+    return float(np.std(tame) or np.nanstd(readings))
 
 
 def _length(kind: str, size: float, rows: int, random: np.random.Generator) -> int:

@@ -68,3 +68,13 @@ def median(x: Tensor, dim: int) -> Tensor:
 def running_median(x: Tensor, width: int) -> Tensor:
     windows = pd.DataFrame(x.numpy()).rolling(width, min_periods=max(1, width // 3), center=True)
     return torch.from_numpy(windows.median().to_numpy(np.float32, copy=True)) + 0 * x
+
+
+def run_lengths(x: Tensor) -> Tensor:
+    """How many equal readings in a row each one is among. A gap does not end a run."""
+    held, seen = pd.DataFrame(x.numpy()).ffill().to_numpy().T, ~x.isnan().numpy().T
+    starts = np.ones(held.shape, bool)
+    starts[:, 1:] = held[:, 1:] != held[:, :-1]
+    runs = starts.cumsum()
+    lengths = np.bincount(runs, seen.ravel())[runs].reshape(held.shape)
+    return torch.from_numpy(np.where(seen, lengths, np.nan).T.astype(np.float32))

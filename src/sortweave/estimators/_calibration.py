@@ -10,7 +10,8 @@ from sortweave.data import median, windows
 from sortweave.estimators._history import spread_evenly
 
 _MOST_ROWS, _FEWEST_PAIRS, _BLOCK_CELLS = 2_048, 20, 2**21
-_ROUNDS, _CUTOFF = 5, 7  # of reweighting; and the usual errors at which a reading has no weight
+_TAME = 2  # deviations, within which no reading is dropped for being far from a line
+_ROUNDS, _CUTOFF = 3, 7  # of reweighting; and the usual errors at which a reading has no weight
 # A source counts if its line leaves at most this share of the sensor's usual deviation, and is not
 # many times as rough as the best one's. The median needs a few, though.
 _MOST_UNEXPLAINED, _MOST_ROUGHER, FEWEST_FOR_MEDIAN = 0.95, 2, 3
@@ -82,12 +83,17 @@ def _lines(x: Tensor, y: Tensor) -> Tensor:
     x, y = x + 0 * y, y + 0 * x
     both, x_middle, y_middle = ~x.isnan(), median(x, 0), median(y, 0)
     x, y = (x - x_middle).nan_to_num(), (y - y_middle).nan_to_num()
-    slope = (x.sign() * y.sign()).sum(0) / (x * y != 0).sum(0).clamp(1)  # a start that cannot break
+    tame_x, tame_y = (each.clamp(-_TAME, _TAME) for each in (x, y))
+    slope = (tame_x * tame_y).sum(0) / tame_x.square().sum(0).clamp(1e-9)
     shift = torch.zeros_like(slope)
     for _ in range(_ROUNDS):
         errors = y - shift - slope * x
         usual = _mean_size(errors, both)
-        weights = (1 - (errors / (_CUTOFF * usual)) ** 2).clamp(0) ** 2 * both / (1 + (x / 4) ** 4)
+        weights = (
+            (1 - (errors / (_CUTOFF * usual).clamp(_TAME)) ** 2).clamp(0) ** 2
+            * both
+            / (1 + (x / 4) ** 4)
+        )
         weights /= weights.sum(0).clamp(1e-6)
         x_mean, y_mean = (weights * x).sum(0), (weights * y).sum(0)
         slope = (weights * (x - x_mean) * y).sum(0) / (weights * (x - x_mean) ** 2).sum(0).clamp(
@@ -105,8 +111,8 @@ def _mean_size(errors: Tensor, counted: Tensor) -> Tensor:
     """The mean absolute error along the first axis, with the large ones capped."""
     sizes, count = errors.abs().clamp(max=4) * counted, counted.sum(0).clamp(1)
     usual = sizes.sum(0) / count
-    for _ in range(3):
-        usual = sizes.minimum(2 * usual).sum(0) / count
+    for _ in range(2):
+        usual = sizes.minimum(3 * usual).sum(0) / count
     return usual.clamp(1e-4)
 
 

@@ -4,16 +4,16 @@ import math
 from typing import NamedTuple, Self
 
 import numpy as np
-import pandas as pd
 import torch
 from torch import Tensor
 
-from sortweave.data import median, quantiles, running_median, windows
+from sortweave.data import median, quantiles, run_lengths, running_median, windows
 from sortweave.estimators._calibration import FEWEST_FOR_MEDIAN, Calibration
 
 _WIDTHS = (5, 21, 81, 321)  # of the running medians, which leave a fault's edges where they are
 _NOISE_WIDTH = 13
 _SIZE_QUANTILE = 0.7
+_LEAST_SIZE = 0.03  # of a sensor's spread. However smooth it is, a much smaller wobble is no fault
 # Beyond the bulk, a sign's sound values are taken to thin out as a Pareto tail of this shape does.
 _BULK, _TAIL_SHAPE = 0.8, 0.15
 _LONG_RUNS = 0.005  # of a column's runs of equal readings
@@ -47,7 +47,7 @@ class Signs(NamedTuple):
         errors = (errors / spreads).where(checked, torch.nan)
         lasting = [running_median(errors, width).abs() for width in _WIDTHS]
         sizes = [alone / spreads, running_median(jumps / spreads, _NOISE_WIDTH), *lasting]
-        return cls(torch.stack(sizes), _run_lengths(readings))
+        return cls(torch.stack(sizes), run_lengths(readings))
 
 
 class Norms(NamedTuple):
@@ -71,7 +71,11 @@ class Norms(NamedTuple):
         ratio = (0.5 / (1 - _BULK)) ** _TAIL_SHAPE
         width = (start - middle) * _TAIL_SHAPE * ratio / (ratio - 1)
         # A wide window gives few independent values, whose spread may be small by chance.
-        return cls(sizes, torch.stack([start, width.maximum(start / 3)]), _longest_runs(signs.runs))
+        return cls(
+            sizes.clamp(_LEAST_SIZE),
+            torch.stack([start, width.maximum(start / 3)]),
+            _longest_runs(signs.runs),
+        )
 
     def scores(self, signs: Signs, calibration: Calibration) -> Tensor:
         """Minus the decimal logarithm of the share of sound readings that would look as bad."""
@@ -79,8 +83,9 @@ class Norms(NamedTuple):
         start, width = self.tails[:, :, None, None]
         excess = (relative - start) / width
         rarity = excess.clamp(max=0) + (_TAIL_SHAPE * excess.clamp(0)).log1p() / _TAIL_SHAPE
-        worst = rarity.nan_to_num(-torch.inf).amax(0) / math.log(10)
-        scores = (worst - math.log10((1 - _BULK) * len(relative))).clamp(0)
+        # Any of the signs could be high by chance. A smooth floor keeps calm readings in order.
+        worst = rarity.nan_to_num(-torch.inf).amax(0) - math.log((1 - _BULK) * len(relative))
+        scores = torch.nn.functional.softplus(worst) / math.log(10)
         return scores.maximum(self.stuck(signs, calibration)) + 0 * signs.runs
 
     def stuck(self, signs: Signs, calibration: Calibration) -> Tensor:
@@ -110,20 +115,10 @@ def _beyond_sources(sizes: Tensor, calibration: Calibration) -> Tensor:
     return sizes / theirs.clamp(1).sqrt()
 
 
-def _run_lengths(x: Tensor) -> Tensor:
-    """How many equal readings in a row each one is among. A gap does not end a run."""
-    held, seen = pd.DataFrame(x.numpy()).ffill().to_numpy().T, ~x.isnan().numpy().T
-    starts = np.ones(held.shape, bool)
-    starts[:, 1:] = held[:, 1:] != held[:, :-1]
-    runs = starts.cumsum()
-    lengths = np.bincount(runs, seen.ravel())[runs].reshape(held.shape)
-    return torch.from_numpy(np.where(seen, lengths, np.nan).T.astype(np.float32))
-
-
-def _longest_runs(run_lengths: Tensor) -> Tensor:
+def _longest_runs(runs_of_cells: Tensor) -> Tensor:
     """The length that few of each column's runs exceed, with some to spare."""
     found = []
-    for column in run_lengths.T.numpy():
+    for column in runs_of_cells.T.numpy():
         lengths, cells = np.unique(column[~np.isnan(column)], return_counts=True)
         runs = (cells / lengths).cumsum()
         found.append(

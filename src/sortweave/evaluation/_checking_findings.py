@@ -141,8 +141,9 @@ class CheckingFindings(Findings):
     def sections(self) -> list[Section]:
         tables = [self.scores.table(), *([self._sizes_table()] if self.planted else [])]
         method = (
-            "The baselines had the same scale and the same sources. A sensor that no other "
-            "explains is checked against its own past only, and the notes name any such."
+            "The baselines had the same scale and the same sources. Where the table itself repeats "
+            "a value for longer than any planted fault does, it is not scored. A sensor that no "
+            "other explains is checked against its own past only, and the notes name any such."
         )
         return [
             *self._report.sections(self.summary),

@@ -5,16 +5,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import torch
 from sklearn.base import clone
 
 from sortweave._notes import collected_notes
 from sortweave._wording import option
 from sortweave.data import (
+    FAULT_SIZES,
+    STUCK_STRETCH,
     InputSeries,
     Layout,
     PlantedFault,
     Readings,
     gathered,
+    run_lengths,
     with_planted_faults,
 )
 from sortweave.estimators import check_options, check_rows, encoding_of, inspection_of
@@ -114,9 +118,11 @@ def _planted(given: InputSeries, share: float, seed: int) -> FaultTest:
             f"0.3; found {share:g}."
         )
     random, test = np.random.default_rng(seed), FaultTest([], [], [])
+    # Whoever flags these is right, though they were not planted.
+    stuck = (run_lengths(torch.tensor(given.matrix)) > STUCK_STRETCH * FAULT_SIZES[-1]).numpy()
     while len(test.planted) < _ENOUGH_FAULTS and len(test.series) < _MOST_COPIES:
         matrix, faults = with_planted_faults(given.matrix, share, random)
-        labels = np.full(matrix.shape, float(SOUND))
+        labels = np.where(stuck, np.nan, SOUND)
         for number, fault in enumerate(faults, len(test.planted)):
             labels[fault.start : fault.stop, fault.column] = number
         test.series.append(given.with_values(matrix))

@@ -21,6 +21,10 @@ _MAP_CELLS, _MAP_ROWS = 500, 60
 _MAP_COLORS = ("white", "0.88", *COLORS[: len(FAULT_KINDS)])  # sound, missing, and each kind
 
 
+def _size(value: float) -> str:
+    return f"{value:+,.0f}" if 100 <= abs(value) < 1e9 else f"{value:+.3g}"
+
+
 class FaultReport:
     def __init__(self, inspection: Inspection, layout: Layout, graph: Graph) -> None:
         self._inspection, self._layout, self._graph = inspection, layout, graph
@@ -59,11 +63,15 @@ class FaultReport:
         first, last = self._times[[fault.first, fault.last]].astype(str)
         return first if first == last else f"{first} to {last}"
 
+    def _in_words(self, fault: Any) -> str:
+        size = "" if fault.kind == "stuck" else f" of {_size(fault.size)}"
+        return f"{fault.kind.capitalize()}{size}, {self._when(fault)}"
+
     def worst_sensors(self) -> TextTable:
         rows = []
         for place in self._ranked[:_WORST_SENSORS]:
             fault, count = self._gravest(place), (self._located.place == place).sum()
-            gravest = f"{fault.kind} of {fault.size:+.3g}, {self._when(fault)}"
+            gravest = self._in_words(fault)
             rows.append([fault.column, f"{self._shares[place]:.1%}", f"{count:,}", gravest])
         return TextTable(
             "The worst sensors", ["Worst sensors", ">Faulty", ">Faults", "The gravest"], rows
@@ -88,7 +96,7 @@ class FaultReport:
         ]
         stretches = [
             picture(
-                f"{fault.kind.capitalize()} of {fault.size:+.3g}, {self._when(fault)}.",
+                f"{self._in_words(fault)}.",
                 STRIP,
                 self._draw_fault,
                 fault,
@@ -100,7 +108,7 @@ class FaultReport:
                 each.column,
                 self._when(each),
                 each.kind,
-                f"{each.size:+.3g}",
+                _size(each.size),
                 f"{each.readings:,}",
                 f"{each.score:.1f}",
             ]
