@@ -13,7 +13,7 @@ import subprocess
 import sys
 import time
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,7 @@ from sortweave import estimators, evaluation, graphs
 
 RUNS, OURS = Path("runs/series"), "graph network"
 Scores = dict[str, dict[str, float]]
+Work = Callable[[Path, int], Scores]
 
 
 def errors(predictions: pd.DataFrame, models: Iterable[str]) -> Scores:
@@ -72,10 +73,13 @@ def los_hour(folder: Path, seed: int) -> Scores:
     return scores
 
 
-def los_quarter(folder: Path, seed: int) -> Scores:
+def road(folder: Path) -> tuple[pd.DataFrame, np.ndarray]:
     series = pd.read_csv(folder / "series/los-loop/los_speed.csv")
-    graph = np.loadtxt(folder / "series/los-loop/los_adj.csv", delimiter=",")
-    return backtest(series, graph, seed, horizon=3, origins=slice(12, None))
+    return series, np.loadtxt(folder / "series/los-loop/los_adj.csv", delimiter=",")
+
+
+def los_quarter(folder: Path, seed: int) -> Scores:
+    return backtest(*road(folder), seed, horizon=3, origins=slice(12, None))
 
 
 def flu(weeks: int, folder: Path, seed: int) -> Scores:
@@ -137,7 +141,7 @@ def air_quality(folder: Path, seed: int) -> Scores:
     return errors(found.predictions, found.scores.index)
 
 
-WORK: dict[str, Callable[[Path, int], Scores]] = {
+WORK: dict[str, Work] = {
     "los-hour": los_hour,
     "los-quarter": los_quarter,
     "danube": danube,
@@ -150,23 +154,30 @@ WORK: dict[str, Callable[[Path, int], Scores]] = {
 }
 
 
-def run(name: str, folder: Path, seed: int) -> pd.DataFrame:
-    if not (file := RUNS / f"{name}-{seed}.json").exists():
-        start, scores = time.perf_counter(), WORK[name](folder, seed)
+def run(work: Work, folder: Path, seed: int, file: Path) -> pd.DataFrame:
+    if not file.exists():
+        start, scores = time.perf_counter(), work(folder, seed)
         scores[OURS]["seconds"] = time.perf_counter() - start
         file.write_text(json.dumps(scores))
     return pd.DataFrame(json.loads(file.read_text())).T
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
+def main(works: Mapping[str, Work], kept: Path, description: str) -> None:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--only", nargs="+", default=[""], help="the work whose names start so")
     options = parser.parse_args()
-    RUNS.mkdir(parents=True, exist_ok=True)
+    kept.mkdir(parents=True, exist_ok=True)
     warnings.simplefilter("ignore", UserWarning)
-    for name in (name for name in WORK if name.startswith(tuple(options.only))):
-        runs = pd.concat(run(name, options.folder, seed) for seed in range(options.seeds))
+    for name in (name for name in works if name.startswith(tuple(options.only))):
+        runs = pd.concat(
+            run(works[name], options.folder, seed, kept / f"{name}-{seed}.json")
+            for seed in range(options.seeds)
+        )
         table = runs.groupby(level=0, sort=False).agg(["mean", "std"]).round(3)
         print(f"\n{name}, {options.seeds} seeds\n{table.to_string(na_rep='')}", flush=True)
+
+
+if __name__ == "__main__":
+    main(WORK, RUNS, __doc__)
