@@ -13,7 +13,9 @@ _WHOLE = re.compile(r"0*(\d+)(\.0+)?")
 
 
 def tidy(name: object) -> str:
-    return " ".join(unicodedata.normalize("NFC", str(name)).replace("\ufeff", "").split())
+    text = " ".join(unicodedata.normalize("NFC", str(name)).replace("\ufeff", "").split())
+    # Our own tables put an apostrophe before what a spreadsheet would run as a formula.
+    return text[1:] if text.startswith(("'=", "'+", "'-", "'@")) else text
 
 
 def loose(name: object) -> str:

@@ -6,6 +6,7 @@ folder itself is never swapped, since it may hold the user's own files.
 """
 
 import json
+import re
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -17,6 +18,9 @@ from filelock import FileLock, Timeout
 from sortweave._files import remove_leftovers, write_atomically
 
 _OBSOLETE = ".obsolete"  # an empty file with this ending stands for the removal of an old one
+_OLD = ".old"  # a copy, to put back if another file cannot be replaced
+# What a draft holds beside a result's files: its identity, checkpoints, and files half written.
+_WORKING = re.compile(r"[0-9a-f]{16,}|\.lock|.*\.(checkpoint|obsolete|old|partial)")
 
 
 class OutputFolder:
@@ -30,6 +34,7 @@ class OutputFolder:
         """Make the folder, and keep other processes out of it. The lock ends with the process."""
         if self.path.exists() and not self.path.is_dir():
             raise ValueError(f"Expected a folder at {self.path}; found a file. Choose another.")
+        self._check_drafts()
         self.path.mkdir(parents=True, exist_ok=True)
         try:
             lock = FileLock(self._lock).acquire(blocking=wait)
@@ -45,6 +50,27 @@ class OutputFolder:
 
     def present(self) -> list[str]:
         return [name for name in self._files if (self.path / name).exists()]
+
+    def _check_drafts(self) -> None:
+        """A hidden folder of the user's own must not be taken for our draft, and discarded."""
+        for folder in filter(Path.exists, (self.draft, self._complete)):
+            names = [each.name for each in folder.iterdir()] if folder.is_dir() else [folder.name]
+            if names and not any(name in self._files or _WORKING.fullmatch(name) for name in names):
+                raise ValueError(
+                    f"{folder} holds {names[0]}, and a result is drafted under that name. Rename "
+                    "it, or choose another --out folder."
+                )
+
+    def check_spares(self, inputs: Sequence[Path], also: Sequence[str] = ()) -> None:
+        """Refuse to replace a file that is being read. The old result may `also` have others."""
+        self._check_drafts()
+        listed = self._listed_files() if self.path.is_dir() else []
+        doomed = {(self.path / name).resolve() for name in (*self._files, *listed, *also)}
+        for path in inputs:
+            if path.resolve() in doomed or path.resolve().is_relative_to(self.draft.resolve()):
+                raise ValueError(
+                    f"The results would replace {path} itself. Choose another --out folder."
+                )
 
     def check_free(self, overwrite: bool) -> None:
         if not overwrite and (present := self.present()):
@@ -85,6 +111,8 @@ class OutputFolder:
 
         `obsolete` are further files of the old result, if it does not list them itself.
         """
+        for stale in self.draft.glob(f"*{_OBSOLETE}"):  # of an attempt that was undone
+            stale.unlink()
         for name, content in contents.items():
             write_atomically(self.draft / name, content)
         for name in {*self.present(), *self._listed_files(), *obsolete}:
@@ -112,9 +140,38 @@ class OutputFolder:
     def _move_in(self) -> None:
         if not self._complete.exists():
             return
-        for file in sorted(self._complete.iterdir()):
-            if file.suffix == _OBSOLETE:
-                (self.path / file.stem).unlink(missing_ok=True)
-            elif file.name in self._files:
-                file.replace(self.path / file.name)
+        files = sorted(self._complete.iterdir())
+        names = [
+            f.stem if f.suffix == _OBSOLETE else f.name
+            for f in files
+            if f.suffix == _OBSOLETE or f.name in self._files
+        ]
+        moved = []
+        try:
+            for name in names:
+                self._replace(name)
+                moved.append(name)
+        except OSError as error:  # on Windows, a file that is open cannot be replaced
+            self._move_back(moved)
+            cause = f"{error.strerror}, so the old result stays. Close that file if it is open"
+            raise OSError(error.errno, cause, str(self.path / names[len(moved)])) from error
         shutil.rmtree(self._complete)
+
+    def _replace(self, name: str) -> None:
+        new, place = self._complete / name, self.path / name
+        if place.exists():
+            shutil.copy2(place, self._complete / f"{name}{_OLD}")
+        if new.exists():
+            new.replace(place)
+        else:
+            place.unlink(missing_ok=True)
+
+    def _move_back(self, moved: list[str]) -> None:
+        """Undo the moves. Until the last step, a death still leaves the new result to finish."""
+        for name in moved:
+            place, old = self.path / name, self._complete / f"{name}{_OLD}"
+            if place.exists():
+                place.replace(self._complete / name)
+            if old.exists():
+                old.replace(place)
+        self._complete.rename(self.draft)

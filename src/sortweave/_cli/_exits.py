@@ -1,5 +1,6 @@
 """Exit codes, and one message in place of a traceback."""
 
+import re
 import sys
 import warnings
 from collections.abc import Iterator
@@ -44,8 +45,16 @@ def reporting_mistakes() -> Iterator[None]:
             yield
     except (ValueError, TypeError) as error:
         stop(MISTAKE, f"Error: {error}")
-    except MemoryError:
-        stop(MISTAKE, "Error: the memory ran out. Use fewer rows or columns, or a larger machine.")
+    except (MemoryError, RuntimeError) as error:
+        if isinstance(error, RuntimeError) and not re.search(
+            "allocate memory|out of memory", str(error)
+        ):
+            raise
+        stop(
+            MISTAKE,
+            "Error: the memory ran out. Use fewer rows or columns, a smaller batch or window, or a "
+            "larger machine.",
+        )
     except OSError as error:
         place = f"{error.filename}: {error.strerror}" if error.filename else str(error)
         stop(MISTAKE, f"Error: {place}. Check the path, its permissions and the free space.")

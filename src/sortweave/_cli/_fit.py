@@ -57,6 +57,9 @@ class Fit(Command):
             of_trials=given.cuts,
         )
 
+    def further_inputs(self) -> list[Path]:
+        return list(filter(None, [self.given.labels, self.test, self.test_labels]))
+
     def _check(self, split: str) -> None:
         given = self.given
         check_choice("--task", given.task, ("auto", "classification", "regression"))
@@ -72,6 +75,10 @@ class Fit(Command):
             raise ValueError("Say what to predict, with --target COLUMN or --labels FILE.")
         if given.stride and not given.window:
             raise ValueError("--stride needs --window; found none.")
+        if given.resample and not given.cuts:
+            raise ValueError("--resample needs --window or --trial; found neither.")
+        if given.time_format and not given.time:
+            raise ValueError("--time-format needs --time; found none.")
         if self.folds and self.test:
             raise ValueError("Give --folds or --test; found both.")
         if self.test_labels and not self.test:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
+import numpy as np
 import pandas as pd
 
 from sortweave._cli._runner import Command, Work
@@ -14,12 +15,14 @@ from sortweave._tables import (
     SeriesColumns,
     SeriesTable,
     backtest_table,
+    check_quantile_headings,
     forecast_table,
     read_series_table,
 )
 from sortweave._wording import quoted
 from sortweave.data import InputSeries
 from sortweave.estimators import (
+    QUANTILES,
     ReceptiveGraphForecaster,
     encoding_of,
     history_and_future,
@@ -54,6 +57,10 @@ class Forecast(Command):
             notes=with_time_note(series),
             cautions=[],
         )
+
+    def check(self, estimator: ReceptiveGraphForecaster) -> None:
+        levels = QUANTILES if estimator.quantiles is None else np.atleast_1d(estimator.quantiles)
+        check_quantile_headings(self._series, levels)
 
     def tables(self, evaluation: Evaluation) -> dict[str, bytes]:
         with collected_notes(quiet=True):  # the evaluation has made them

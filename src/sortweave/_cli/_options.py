@@ -1,5 +1,6 @@
 """The options and the output that several commands share."""
 
+import re
 import sys
 import tomllib
 from typing import Annotated, Any
@@ -42,7 +43,14 @@ def as_flag(name: str, value: Any) -> str:
     flag = _FLAGS.get(name, f"--{name.replace('_', '-')}")
     if value is None:
         return flag
-    return f"{flag}={value}" if name == "missing" else f"{flag} {value}"  # it may be negative
+    return (
+        f"{flag}={value}" if name == "missing" else f"{flag} {_quoted(str(value))}"
+    )  # it may be negative
+
+
+def _quoted(value: str) -> str:
+    """The value as any shell takes it in one piece."""
+    return value if re.fullmatch(r"[\w.,/:+-]+", value) else f'"{value}"'
 
 
 def show(result: object) -> None:

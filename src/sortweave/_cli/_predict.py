@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -37,8 +38,10 @@ def predict(
     probabilities: bool,
     escape: bool,
     start: int | None,
+    timing: dict[str, Any],
 ) -> Iterator[bytes]:
-    """The predictions, as pieces of one CSV text."""
+    """The predictions, as pieces of one CSV text. `timing` has flags that override the model's."""
+    timing = {key: value for key, value in timing.items() if value}
     estimator, stored = read_estimator(model / MODEL if model.is_dir() else model)
     if isinstance(estimator, SeriesModel):
         if kept or probabilities:
@@ -46,7 +49,9 @@ def predict(
                 "--keep and --probabilities are for a model of `sortweave fit`; found one of a "
                 "series. Leave them out."
             )
-        yield predict_series(estimator, stored, table, reading=reading, start=start, escape=escape)
+        yield predict_series(
+            estimator, stored, table, reading=reading, start=start, escape=escape, timing=timing
+        )
         return
     if start is not None:
         raise ValueError("--start is for a model of a series; found another. Leave it out.")
@@ -54,7 +59,7 @@ def predict(
     if probabilities and not isinstance(estimator, ReceptiveGraphClassifier):
         raise ValueError("--probabilities is for a classifier; found a regressor. Leave it out.")
     file = open_table(table, reading, [*kept, *columns.targets, *columns.names])
-    nodes, kept, columns = columns.find_in(file), file.find(kept), columns.cut_as_in(file)
+    nodes, kept, columns = columns.find_in(file), file.find(kept), columns.cut_as_in(file, **timing)
     # Where a row has nothing but readings, one with none is still a sample.
     file.keeps_empty_rows = set(file.names) - file.unnamed <= set(nodes)
     for note in file.notes:
@@ -65,7 +70,7 @@ def predict(
         parts = iter([file.whole([*kept, *columns.cutting.names])])
     else:
         parts = file.parts(kept, max(1, _PART_CELLS // len(file.names)))
-    for part in parts:
+    for part in parts if columns.cutting else _without_empty_end(parts):
         values = read_readings(part, nodes, columns.missing)
         missing += int(np.isnan(values).sum())
         for inputs, output in _samples(part, values, columns, kept):
@@ -81,6 +86,20 @@ def predict(
         say(note)
     if missing and not input_shape(estimator).tells_gaps:
         say(f"Filled {counted(missing, 'missing cell')} with the training rows' means.")
+
+
+def _without_empty_end(parts: Iterator[Table]) -> Iterator[Table]:
+    """A spreadsheet leaves empty rows below a table. Those between others keep their places."""
+    waiting: list[Table] = []
+    for part in parts:
+        filled = np.flatnonzero(part.frame.notna().any(axis=1))
+        end = filled[-1] + 1 if len(filled) else 0
+        if end:
+            yield from waiting
+            yield Table(part.file, part.frame[:end])
+            waiting = []
+        if end < len(part):
+            waiting.append(Table(part.file, part.frame[end:]))
 
 
 def _samples(

@@ -11,6 +11,7 @@ from sortweave._cli._forecast import next_table, with_time_note
 from sortweave._cli._options import say
 from sortweave._io import Options
 from sortweave._names import match_nodes
+from sortweave._notes import collected_notes
 from sortweave._reports import to_csv
 from sortweave._tables import (
     SeriesColumns,
@@ -28,6 +29,7 @@ from sortweave.estimators import (
     SeriesModel,
     encoding_of,
 )
+from sortweave.evaluation import series_summary
 
 
 def predict_series(
@@ -38,12 +40,14 @@ def predict_series(
     reading: Options,
     start: int | None,
     escape: bool,
+    timing: dict[str, Any],
 ) -> bytes:
     encoding = encoding_of(model)
     layout, zone = encoding.layout, encoding.clock.zone
+    columns = SeriesColumns.model_validate(stored) if stored else _columns_of(encoding)
     series = read_series_table(
         table,
-        SeriesColumns.model_validate(stored) if stored else _columns_of(encoding),
+        columns.model_copy(update=timing),
         reading,
         fitted=layout.sensors if layout.named else [""],
         fitted_zone=zone if isinstance(zone, str) else None,
@@ -55,6 +59,9 @@ def predict_series(
     frame = _fitted_columns(series, layout)
     for note in with_time_note(series):
         say(note)
+    with collected_notes(quiet=True):  # the model makes them below
+        readings = encoding.read(frame, "The table")
+    say(series_summary(readings.given, layout, readings.timeline))
     if isinstance(model, ReceptiveGraphForecaster):
         return to_csv(next_table(model, series, frame), escape=escape)
     if isinstance(model, ReceptiveGraphDetector):

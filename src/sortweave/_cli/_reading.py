@@ -28,6 +28,15 @@ Overwrite = Annotated[bool, option("--overwrite", help="Replace the model in the
 Ignored = Annotated[
     list[str] | None, option(metavar="COLUMN", help="Not a signal. May be repeated.")
 ]
+TimeFormat = Annotated[
+    str | None,
+    option(
+        metavar="CODES", help='How the times are written, as in "%Y %j %H%M".', panel=_AMBIGUOUS
+    ),
+]
+Resample = Annotated[
+    str | None, option(metavar="STEP", help="Average the readings into steps, such as 10min.")
+]
 Separator = Annotated[
     str | None, option(metavar="S", help="A character, tab or space.", panel=_AMBIGUOUS)
 ]

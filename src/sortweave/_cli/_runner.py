@@ -51,6 +51,12 @@ class Command(ABC):
     def tables(self, evaluation: Evaluation) -> dict[str, bytes]:
         """The content of each of its files."""
 
+    def further_inputs(self) -> list[Path]:
+        return []
+
+    def check(self, estimator: Any) -> None:  # noqa: B027
+        """Refuse now what could not be written after the fit."""
+
     def result(self) -> dict[str, Any]:
         """Further keys of result.json, once the tables are made."""
         return {}
@@ -76,9 +82,18 @@ def run(command: Command, flags: Flags) -> str:
     out = flags.out or Path("runs", flags.table.stem)
     files = {**command.files, MODEL: "Model", _REPORT: "Report"}
     folder = OutputFolder(out, [MODEL, _RESULT, _REPORT, *_TRAINING_FILES, *command.files])
+    folder.check_spares(
+        also=_unlisted_files(folder.old_result()),
+        inputs=[
+            flags.table,
+            *([flags.graph.path] if flags.graph else []),
+            *command.further_inputs(),
+        ],
+    )
     folder.check_free(flags.overwrite)  # before the slow part, and again under the lock
     work = command.read(flags.table)
     _configure(work, flags, command.set_by_flags)
+    command.check(work.estimator)
     summary = describe(work.estimator, work.X, **work.options)
     for line in [*work.notes, summary]:
         say(line)

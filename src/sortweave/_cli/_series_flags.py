@@ -20,9 +20,11 @@ from sortweave._cli._reading import (
     Ignored,
     ModelFolder,
     Overwrite,
+    Resample,
     Separator,
     Sheet,
     TableFile,
+    TimeFormat,
     graph_source,
     listed_names,
     option,
@@ -61,6 +63,8 @@ def forecast(
     graph: GraphPath = None,
     coordinates: Coordinates = None,
     time: Time = None,
+    time_format: TimeFormat = None,
+    resample: Resample = None,
     timezone: Timezone = None,
     sensor: Sensor = None,
     value: Values = None,
@@ -108,6 +112,8 @@ def forecast(
     with reporting_training():
         columns = SeriesColumns(
             time=time or [],
+            time_format=time_format,
+            resample=resample,
             timezone=timezone,
             sensor=sensor,
             values=value or [],
@@ -148,6 +154,8 @@ def impute(
     graph: GraphPath = None,
     coordinates: Coordinates = None,
     time: Time = None,
+    time_format: TimeFormat = None,
+    resample: Resample = None,
     timezone: Timezone = None,
     sensor: Sensor = None,
     value: Values = None,
@@ -186,6 +194,8 @@ def impute(
     with reporting_training():
         columns = SeriesColumns(
             time=time or [],
+            time_format=time_format,
+            resample=resample,
             timezone=timezone,
             sensor=sensor,
             values=value or [],
@@ -222,6 +232,8 @@ def check(
     graph: GraphPath = None,
     coordinates: Coordinates = None,
     time: Time = None,
+    time_format: TimeFormat = None,
+    resample: Resample = None,
     timezone: Timezone = None,
     sensor: Sensor = None,
     value: Values = None,
@@ -258,6 +270,8 @@ def check(
     with reporting_training():
         columns = SeriesColumns(
             time=time or [],
+            time_format=time_format,
+            resample=resample,
             timezone=timezone,
             sensor=sensor,
             values=value or [],

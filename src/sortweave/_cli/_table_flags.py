@@ -23,9 +23,11 @@ from sortweave._cli._reading import (
     Ignored,
     ModelFolder,
     Overwrite,
+    Resample,
     Separator,
     Sheet,
     TableFile,
+    TimeFormat,
     graph_source,
     listed_names,
     option,
@@ -62,6 +64,8 @@ def fit(
     time: Annotated[
         str | None, option(metavar="COLUMN", help="Hold out the last rows by this column.")
     ] = None,
+    time_format: TimeFormat = None,
+    resample: Resample = None,
     folds: Annotated[
         int | None, option(metavar="K", help="Cross-validate, in that way, in so many folds.")
     ] = None,
@@ -124,6 +128,8 @@ def fit(
             ignored=ignore or (),
             group=group,
             time=time,
+            time_format=time_format,
+            resample=resample,
             trial=trial,
             window=window,
             stride=stride,
@@ -162,9 +168,7 @@ def fit(
 
 
 def predict(
-    model: Annotated[
-        Path, typer.Argument(metavar="DIR", help="The folder from `fit`, `forecast` or `impute`.")
-    ],
+    model: Annotated[Path, typer.Argument(metavar="DIR", help="The folder that a fit wrote.")],
     table: TableFile,
     *,
     probabilities: Annotated[
@@ -183,13 +187,18 @@ def predict(
             help="In a series without times, the first row's number. Fitting began at 0.",
         ),
     ] = None,
+    time: Annotated[
+        list[str] | None, option(metavar="COLUMN", help="The times, if not as in the fit.")
+    ] = None,
+    time_format: TimeFormat = None,
+    resample: Resample = None,
     separator: Separator = None,
     decimal: Decimal = None,
     header_row: HeaderRow = None,
     sheet: Sheet = None,
     encoding: Encoding = None,
 ) -> None:
-    """Write what a model makes of a table, as CSV: predictions, next rows or the filled table."""
+    """Write what a model makes of a table, as CSV: predictions, next rows, fills or faults."""
     from sortweave._cli._predict import predict as predict_table
     from sortweave._io import Options
 
@@ -204,6 +213,7 @@ def predict(
                 probabilities=probabilities,
                 escape=not no_escape,
                 start=start,
+                timing={"time": time, "time_format": time_format, "resample": resample},
             ):
                 sys.stdout.buffer.write(text)
             sys.stdout.buffer.flush()

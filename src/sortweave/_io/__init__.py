@@ -10,7 +10,9 @@ from sortweave._io._source import Source
 from sortweave._io._spreadsheet import read_sheet, text_rows
 from sortweave._io._table import Table, TableFile, as_written, frame_table
 from sortweave._io._text import MISSING, looks_like_date, looks_numeric
-from sortweave._io._times import changes_offset, likeliest_reading, time_readings
+from sortweave._io._time_formats import likely_formats
+from sortweave._io._times import irregularity, is_in_order, likeliest_reading, time_readings
+from sortweave._io._zones import ZonedCells
 
 __all__ = [
     "EDGES",
@@ -23,13 +25,16 @@ __all__ = [
     "Source",
     "Table",
     "TableFile",
+    "ZonedCells",
     "as_written",
     "cells_of",
-    "changes_offset",
     "either_number",
     "frame_table",
+    "irregularity",
+    "is_in_order",
     "kind_of",
     "likeliest_reading",
+    "likely_formats",
     "load_arrays",
     "looks_like_date",
     "looks_numeric",

@@ -172,6 +172,11 @@ class Delimited(TableFile):
         with self._source.text() as file:
             for number, line in islice(self._numbered_lines(file), self._rows_above, None):
                 self._is_empty(number, line)
+                spare = len(next(split_lines([line], self._separator), [])) - len(self.names)
+                if spare > 1 and self._separator != WHITESPACE:
+                    raise ValueError(
+                        f"Row {number} of {self.path} ends in {spare} spare separators. Cut them."
+                    )
 
     def _ragged(self, number: int, found: int, expected: int) -> ValueError:
         return ValueError(

@@ -15,11 +15,16 @@ from sortweave._io._typed import Arrays, Parquet
 from sortweave._wording import option
 
 _MARKS = {b"PAR1": "parquet", b"\x93NUMPY": "arrays", b"MATLAB 5.0 MAT-file": "arrays"}
+_WITH_MNE = "Read it with MNE, and save its to_data_frame() as CSV, or fit its Epochs in Python"
 _REFUSED = {
     rb"\xd0\xcf\x11\xe0": "an old or locked Excel workbook. Save it as .xlsx or CSV",
     rb"\x80[\x02-\x05]": "a pickle, and opening one could run code. Save it as CSV or NPY",
     rb"MATLAB 7\.3 MAT": "a MAT file of version 7.3. In MATLAB, save it with the flag -v7",
-    rb"\x89HDF": "an HDF5 file. Save its table as CSV, Parquet or NPY",
+    rb"\x89HDF": "an HDF5 or netCDF-4 file. Save its table as CSV, with xarray or h5py",
+    rb"CDF[\x01\x02\x05]": "a netCDF file. Save it as CSV, with xarray's to_dataframe",
+    rb"0 {7}[ -~]{160}\d\d\.\d\d\.": f"an EDF recording. {_WITH_MNE}",
+    rb"\xffBIOSEMI": f"a BDF recording. {_WITH_MNE}",
+    rb"\0\0\0d\0\0\0\x1f": f"a FIF recording. {_WITH_MNE}",
 }
 
 
@@ -29,7 +34,7 @@ def kind_of(path: Path) -> str:
         found = "a folder" if path.is_dir() else "a pipe or device" if path.exists() else "nothing"
         raise ValueError(f"Expected a file at {path}; found {found}. Check the path.")
     with path.open("rb") as file:
-        start = file.read(32)
+        start = file.read(256)
     for mark, what in _REFUSED.items():
         if re.match(mark, start):
             raise ValueError(f"{path} is {what}.")
@@ -38,7 +43,7 @@ def kind_of(path: Path) -> str:
         if any(name.endswith(".npy") for name in members):
             return "arrays"
         return "excel" if "xl/workbook.xml" in members else "text"
-    if path.suffix.lower() == ".mat" and b"\0" in start:  # version 4 has no mark
+    if path.suffix.lower() == ".mat" and b"\0" in start[:32]:  # version 4 has no mark
         return "arrays"
     return next((kind for mark, kind in _MARKS.items() if start.startswith(mark)), "text")
 

@@ -13,10 +13,12 @@ from numpy.typing import NDArray
 
 from sortweave._io._limits import CELLS, COLUMNS, ROWS
 from sortweave._io._numbers import find_decimal, parse_number
-from sortweave._io._text import looks_like_date
+from sortweave._io._text import MISSING, looks_like_date, looks_numeric
 from sortweave._io._totals import Totals
 from sortweave._names import find_columns, positions_of, tidy
 from sortweave._wording import counted, option, quoted
+
+_TOP_ROWS = 8
 
 
 @dataclass
@@ -174,6 +176,23 @@ class Table:
             cell_remedy = " Correct it, or empty it if the value is missing."
             raise self.fault(name, where, "a number", remedy if where.mean() > 0.2 else cell_remedy)
         return np.array([*values, np.nan], dtype=float)[codes]
+
+    def check_header(self) -> None:
+        """Refuse a table whose true header lies below rows about the site."""
+        if len(self) <= _TOP_ROWS or self.typed:  # a row of names leaves no column of numbers
+            return
+        top = self.frame.iloc[: _TOP_ROWS + 1, :_TOP_ROWS].map(as_written)
+        words = top.map(
+            lambda cell: not (cell in MISSING or looks_numeric(cell) or looks_like_date(cell))
+        )
+        numbers = top.map(looks_numeric)
+        names = words.all(axis=1) & (top.nunique(axis=1) == top.shape[1])
+        if names.any() and top.shape[1] > 1 and numbers.iloc[-1].mean() >= 0.5:
+            row = names.idxmax()
+            raise ValueError(
+                f"Expected readings in row {row} of {self.file.path}; found names, such as "
+                f"{quoted(top.loc[row], 3)}. If it is the header, give {option('header_row', row)}."
+            )
 
     def fault(self, name: str, where: NDArray[np.bool_], expected: str, remedy: str) -> ValueError:
         row, cell = self.frame.index[where.argmax()], self.texts(name)[where.argmax()]

@@ -8,82 +8,120 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-_OFFSET = re.compile(r":\d\d(?:[.,]\d+)? ?(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)$")
+from sortweave._io._zones import ZonedCells
+
 _ISO_WEEK = re.compile(r"\d{4}-?W\d\d?")
+_MIDNIGHT = re.compile(r"(.*[ T])24((?::?00){0,2})")  # as hours that are counted from 1 end
+_DIGITS = {"Y": 4, "G": 4, "j": 3, **dict.fromkeys("ymdHIMSUVW", 2)}
+_LATEST_SHORT_YEAR = 2050
 
 
-def time_readings(texts: NDArray[Any], zone: Any = None) -> dict[bool, pd.DatetimeIndex]:
+def time_readings(
+    texts: NDArray[Any], zone: Any = None, format: str | None = None
+) -> dict[bool, pd.DatetimeIndex]:
     """Each way to read all the texts, by whether the day comes before the month.
 
     Times with an offset from UTC come in `zone`, or else at the latest one's offset. Other times
-    have no zone.
+    have no zone. A `format` of strptime's leaves one way at most.
     """
     codes, distinct = pd.factorize(texts)
-    found = [_OFFSET.search(text) for text in distinct]
-    if any(found) and not all(found):
-        return {}
-    offsets = [each[1] for each in found if each]
-    readings: dict[bool, pd.DatetimeIndex] = {}
-    for day_first in (False,) if distinct[0][:4].isdigit() else (False, True):
-        times = _parsed(distinct, day_first)
+    cells, readings = ZonedCells.of(distinct), dict[bool, pd.DatetimeIndex]()
+    if format and (cells.unknown_letters or not np.isnan(cells.offsets).all()):
+        format = re.sub(r" ?(GMT|UTC|Z)?(%[zZ])?$", "", format)
+    for day_first in (False,) if format or distinct[0][:4].isdigit() else (False, True):
+        times = _on_wall_clock(cells.times, day_first, format)
+        if not times.hasnans:
+            times = cells.in_one_zone(times, zone)
         if not times.hasnans and not any(times.equals(each) for each in readings.values()):
             readings[day_first] = times
-    return {
-        day_first: (_in_one_zone(times, offsets, zone) if offsets else times.tz_convert(None))[
-            codes
-        ]
-        for day_first, times in readings.items()
-    }
+    return {day_first: times[codes] for day_first, times in readings.items()}
 
 
-def _parsed(texts: NDArray[Any], day_first: bool) -> pd.DatetimeIndex:
-    """The times in UTC, with NaT where a text does not have the form of the others."""
-    options: dict[str, Any] = {"errors": "coerce", "utc": True}
+def _on_wall_clock(texts: NDArray[Any], day_first: bool, format: str | None) -> pd.DatetimeIndex:
+    """The times, with NaT where a text does not have the form of the others."""
+
+    def parsed(texts: NDArray[Any]) -> pd.DatetimeIndex:
+        return _by_format(texts, format) if format else _guessed(texts, day_first)
+
+    if (times := parsed(texts)).hasnans:
+        starts = np.array(
+            [
+                _MIDNIGHT.sub(r"\g<1>00\2", text) if _MIDNIGHT.fullmatch(text) else text
+                for text in texts
+            ],
+            dtype=object,
+        )
+        if (moved := starts != texts).any():
+            times = parsed(starts)
+            times = times.where(~moved, times + pd.Timedelta(days=1))
+    if (late := times.year > _LATEST_SHORT_YEAR).any():
+        short = late & [str(year) not in text for year, text in zip(times.year, texts, strict=True)]
+        times = times.where(~short, times - pd.DateOffset(years=100))
+    return times
+
+
+def _guessed(texts: NDArray[Any], day_first: bool) -> pd.DatetimeIndex:
     if _ISO_WEEK.fullmatch(texts[0]):
-        mondays = [f"{text.replace('-', '')}-1" for text in texts]
-        return pd.to_datetime(mondays, format="%GW%V-%u", **options)
+        return _by_format(
+            np.array([text.replace("-", "") for text in texts], dtype=object), "%GW%V"
+        )
+    options: dict[str, Any] = {"errors": "coerce", "utc": True}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)
         times = pd.to_datetime(texts, dayfirst=day_first, **options)
         if times.hasnans and texts[0][:4].isdigit():
-            return pd.to_datetime(texts, format="ISO8601", **options)
-        if times.hasnans and not texts[0][:2].replace(".", "").replace("/", "").isdigit():
-            return pd.to_datetime(texts, format="mixed", **options)  # May is short and long
-    return times
+            times = pd.to_datetime(texts, format="ISO8601", **options)
+        elif times.hasnans and not texts[0][:2].replace(".", "").replace("/", "").isdigit():
+            times = pd.to_datetime(texts, format="mixed", **options)  # May is short and long
+    return times.tz_convert(None)
 
 
-def _in_one_zone(times: pd.DatetimeIndex, offsets: list[str], zone: Any) -> pd.DatetimeIndex:
-    if zone is not None:
-        return times.tz_convert(zone)
-    starts = {text: pd.Timestamp(f"2000-01-01 00:00{text}") for text in set(offsets)}
-    latest = starts[offsets[times.argmax()]].tzinfo
-    local = times.tz_convert(None) + pd.to_timedelta([starts[text].utcoffset() for text in offsets])
-    if (local - local.normalize()).nunique() == 1:  # days and months stay whole in summer time
-        return local.tz_localize(latest)
-    return times.tz_convert(latest)
+def _by_format(texts: NDArray[Any], format: str) -> pd.DatetimeIndex:
+    cells = _with_leading_zeros(texts, format)
+    if re.search("%[UVW]", format) and not re.search("%[aAuw]", format):  # a week's first day
+        cells = cells + (" 0" if "%U" in format else " 1")
+        format = re.sub("%Y", "%G", format) + " %u" if "%V" in format else format + " %w"
+    zoned = "%z" in format or "%Z" in format
+    return pd.DatetimeIndex(pd.to_datetime(cells, format=format, errors="coerce", utc=zoned))
 
 
-def changes_offset(texts: NDArray[Any]) -> bool:
-    """Whether the times have several offsets from UTC, as summer time gives them."""
-    return len({found[1] for found in map(_OFFSET.search, set(texts)) if found}) > 1
+def _with_leading_zeros(texts: NDArray[Any], format: str) -> pd.Series:
+    """A column of numbers has lost them, and 130 under %H%M would be read as 13:00."""
+    cells, pieces = pd.Series(texts, dtype=object), format.split(" ")
+    widths = [
+        sum(_DIGITS[each] for each in piece[1::2])
+        if re.fullmatch(f"(%[{''.join(_DIGITS)}])+", piece)
+        else 0
+        for piece in pieces
+    ]
+    if not any(widths):
+        return cells
+
+    def padded(cell: str) -> str:
+        if len(parts := cell.split()) != len(widths):
+            return cell
+        return " ".join(map(str.zfill, parts, widths))
+
+    return cells.map(padded).astype(object)
+
+
+def is_in_order(times: pd.Index) -> bool:
+    return bool(times.is_monotonic_increasing or times.is_monotonic_decreasing)
+
+
+def irregularity(times: pd.DatetimeIndex) -> float:
+    """The mean step over the usual one. It is 1 for regular times, and grows with their gaps."""
+    steps = np.diff(np.unique(times.asi8))
+    return float(steps.mean() / np.median(steps)) if len(steps) else 1
 
 
 def likeliest_reading(readings: dict[bool, pd.DatetimeIndex]) -> bool | None:
     """Whether the day comes first: by the one reading that has the rows in order, or else by the
     one that clearly leaves the fewest gaps. None if neither tells."""
-    orderly = [
-        day_first
-        for day_first, times in readings.items()
-        if times.is_monotonic_increasing or times.is_monotonic_decreasing
-    ]
+    orderly = [day_first for day_first, times in readings.items() if is_in_order(times)]
     if len(orderly) == 1:
         return orderly[0]
-
-    def stretch(times: pd.DatetimeIndex) -> float:
-        steps = np.diff(np.unique(times.asi8))
-        return float(steps.mean() / np.median(steps)) if len(steps) else 1
-
-    stretches = {day_first: stretch(times) for day_first, times in readings.items()}
+    stretches = {day_first: irregularity(times) for day_first, times in readings.items()}
     ranked = sorted(stretches, key=stretches.__getitem__)
     if not ranked or (len(ranked) > 1 and stretches[ranked[1]] < 1.1 * stretches[ranked[0]]):
         return None

@@ -6,13 +6,13 @@ from typing import Any
 import pandas as pd
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
-_SIGNED_NUMBER = re.compile(r"[+-](\d+([.,]\d*)?|\.\d+)([eE][+-]?\d+)?")
+_HARMLESS = re.compile(r"-+|[+-](\d+([.,]\d*)?|\.\d+)([eE][+-]?\d+)?")
 
 
 def as_text(value: Any) -> Any:
     """An apostrophe before whatever a spreadsheet would run as a formula."""
     risky = isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS)
-    return f"'{value}" if risky and not _SIGNED_NUMBER.fullmatch(value) else value
+    return f"'{value}" if risky and not _HARMLESS.fullmatch(value) else value
 
 
 def to_csv(frame: pd.DataFrame, header: bool = True, escape: bool = True) -> bytes:

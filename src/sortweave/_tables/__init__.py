@@ -10,6 +10,7 @@ from sortweave._tables._series import Key, SeriesTable, read_series_table
 from sortweave._tables._targets import MOST_NUMBERED_CLASSES
 from sortweave._tables._writing import (
     backtest_table,
+    check_quantile_headings,
     cleaned_table,
     faults_table,
     filled_cells,
@@ -29,6 +30,7 @@ __all__ = [
     "SeriesTable",
     "TableNodes",
     "backtest_table",
+    "check_quantile_headings",
     "cleaned_table",
     "cut",
     "faults_table",

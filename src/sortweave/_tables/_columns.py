@@ -1,5 +1,6 @@
 """What a model remembers about its table's columns, to find them again in another."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
@@ -7,6 +8,7 @@ from pydantic import BaseModel, ConfigDict
 from sortweave._io import TableFile
 from sortweave._names import Nodes, match_nodes
 from sortweave._tables._cutting import Cutting
+from sortweave._tables._roles import named_columns
 
 
 class Columns(BaseModel):
@@ -30,10 +32,17 @@ class Columns(BaseModel):
         """The names of the signals' columns, if they came from a header."""
         return [] if self.width_without_header else self.nodes
 
-    def cut_as_in(self, file: TableFile) -> "Columns":
+    def cut_as_in(self, file: TableFile, time: Sequence[str] = (), **timing: str) -> "Columns":
         """A copy that cuts by the columns that this file has. Windows need none."""
         if (cutting := self.cutting) is None:
+            if time or timing:
+                raise ValueError(
+                    "This model takes each row alone, and reads no times. Leave those flags out."
+                )
             return self
+        if time:
+            clock, *further_clock = named_columns(file, time)
+            cutting = cutting.model_copy(update={"clock": clock, "further_clock": further_clock})
         if cutting.trial and not cutting.window:
             file.find([cutting.trial], " The model takes trials, which that column tells apart.")
         fitted = {key: getattr(cutting, key) for key in ("trial", "group", "clock")}
@@ -45,7 +54,7 @@ class Columns(BaseModel):
         found["further_clock"] = list(filter(None, further))
         if cutting.trial and not found["trial"]:
             file.notes.append(f"With no {cutting.trial!r}, {file.path} is one recording.")
-        return self.model_copy(update={"cutting": cutting.model_copy(update=found)})
+        return self.model_copy(update={"cutting": cutting.model_copy(update=found | timing)})
 
     def find_in(self, file: TableFile) -> list[str]:
         if file.channels not in (1, self.channels):
@@ -74,6 +83,8 @@ class SeriesColumns(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     time: list[str] = []
+    time_format: str | None = None
+    resample: str | None = None
     timezone: str | None = None
     day_first: bool | None = None
     sensor: str | None = None
@@ -83,3 +94,7 @@ class SeriesColumns(BaseModel):
     known: list[str] = []
     ignored: list[str] = []
     missing: list[str] = []
+
+    @property
+    def covariates(self) -> list[str]:
+        return [*self.past, *self.known]

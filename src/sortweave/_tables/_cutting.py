@@ -7,8 +7,9 @@ import pandas as pd
 from pydantic import BaseModel
 
 from sortweave._io import Table
-from sortweave._tables._times import time_values
-from sortweave._wording import counted
+from sortweave._tables._resampling import steps_of
+from sortweave._tables._times import read_times, time_values
+from sortweave._wording import counted, option
 from sortweave.graphs import Array
 
 MOST_VALUES = 250_000_000
@@ -17,7 +18,7 @@ _DISORDER = 0.2  # the fraction of steps back that means shuffled rows, not a cl
 
 
 class Cutting(BaseModel):
-    """How rows become samples, as a model stores it. All but the first two fields name columns."""
+    """How rows become samples, as a model stores it. Most of the fields name columns."""
 
     window: int | None
     stride: int | None
@@ -25,6 +26,8 @@ class Cutting(BaseModel):
     group: str | None
     clock: str | None
     further_clock: list[str] = []  # such as the time of day beside a date
+    time_format: str | None = None
+    resample: str | None = None
 
     @property
     def times(self) -> list[str]:
@@ -43,6 +46,8 @@ class Cuts:
     starts: Array  # of each sample, in that order
     lengths: Array
     recordings: Array
+    # With resampling, each of the table's rows has its step's number. `order` has each step's last.
+    steps: Array | None = None
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -70,6 +75,8 @@ class Cuts:
                 f"{len(self):,} samples of up to {longest:,} rows. Use a longer --stride, or cut "
                 "long trials with --window."
             )
+        if self.steps is not None:
+            values = pd.DataFrame(values).groupby(self.steps).transform("mean").to_numpy()
         steps = np.full((len(self), longest, values.shape[1]), np.nan)
         for start, length, into in zip(self.starts, self.lengths, steps, strict=True):
             into[:length] = values[self.order[start : start + length]]
@@ -78,13 +85,25 @@ class Cuts:
 
 def cut(table: Table, cutting: Cutting, notes: list[str]) -> Cuts:
     order, recordings = _recordings(table, cutting, notes)
+    steps = None
+    if cutting.resample and not cutting.clock:
+        raise ValueError(
+            f"{option('resample')} needs times; found none. Name them with {option('time')}."
+        )
     if cutting.clock:
-        clock = time_values(table, cutting.times)
+        clock = time_values(table, cutting.times, cutting.time_format)
         order, recordings = _in_time(order, recordings, clock, bool(cutting.window))
+        if cutting.resample:
+            times = read_times(table, cutting.times, format=cutting.time_format).index
+            clock, steps = steps_of(times, cutting.resample)[0], np.full(len(table), -1)
+            last = np.append((np.diff(clock[order]) != 0) | (np.diff(recordings) != 0), True)
+            steps[order] = last.cumsum() - last
+            notes.append(f"Averaged {counted(len(order), 'row')} into steps of {cutting.resample}.")
+            order, recordings = order[last], recordings[last]
         if cutting.window:
             recordings = _at_pauses(recordings, clock[order], cutting.clock, notes)
     starts = np.flatnonzero(np.diff(recordings, prepend=-1))
-    whole = Cuts(order, starts, np.diff(starts, append=len(order)), np.arange(len(starts)))
+    whole = Cuts(order, starts, np.diff(starts, append=len(order)), np.arange(len(starts)), steps)
     if cutting.window:
         return _windows(whole, cutting.window, cutting.stride or cutting.window, table, notes)
     if whole.lengths.max() < 2:
@@ -165,4 +184,4 @@ def _windows(whole: Cuts, window: int, stride: int, table: Table, notes: list[st
     recordings = whole.recordings.repeat(counts)
     turns = np.arange(len(recordings)) - (counts.cumsum() - counts)[recordings]
     starts = whole.starts[recordings] + stride * turns
-    return Cuts(whole.order, starts, np.full(len(starts), window), recordings)
+    return Cuts(whole.order, starts, np.full(len(starts), window), recordings, whole.steps)

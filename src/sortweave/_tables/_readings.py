@@ -9,6 +9,8 @@ from sortweave._wording import counted, option
 from sortweave.graphs import Array
 
 _USUAL_FLAGS = (0, -1, -99, -999, -9999, 999, 9999, 99999)
+# In a table of several quantities, one column's mark may be a reading of another.
+_COLUMN_FLAGS = (99, 99.9, 999, 999.9, 9999, 9999.9, -99, -99.9, -999, -999.9, -9999)
 
 
 def read_readings(
@@ -39,15 +41,26 @@ def read_readings(
 
 
 def _likely_marks(values: Array) -> list[str]:
-    notes = []
-    ends = {pick.reduce(values, None, initial=np.nan) for pick in (np.fmin, np.fmax)}
-    for flag in sorted(ends & set(_USUAL_FLAGS)):
-        if len(others := values[(values != flag) & ~np.isnan(values)]):
-            low, high = np.quantile(others, [0.1, 0.9], overwrite_input=True)
-            if high > low and (flag < 2 * low - high or flag > 4 * high - 3 * low):
-                notes.append(
-                    f"{flag:g} stands in {counted(int((values == flag).sum()), 'cell')}, far from "
-                    f"the other readings. If it means missing, say so with "
-                    f"{option('missing', flag)}."
-                )
-    return notes
+    lows, highs = (pick.reduce(values, 0, initial=np.nan) for pick in (np.fmin, np.fmax))
+    ends = {np.fmin.reduce(lows, initial=np.nan), np.fmax.reduce(highs, initial=np.nan)}
+    counts = {flag: _far_cells(values, flag) for flag in ends & set(_USUAL_FLAGS)}
+    for flag in _COLUMN_FLAGS:
+        columns = values.T[(highs if flag > 0 else lows) == flag]
+        counts[flag] = counts.get(flag) or sum(
+            _far_cells(each, flag) for each in columns if (each == flag).sum() > 1
+        )
+    return [
+        f"{flag:g} stands in {counted(count, 'cell')}, far from the other readings. If it means "
+        f"missing, say so with {option('missing', flag)}."
+        for flag, count in sorted(counts.items())
+        if count
+    ]
+
+
+def _far_cells(values: Array, flag: float) -> int:
+    """How many of the values are the flag, if it lies far from the others or there are none."""
+    if len(others := values[(values != flag) & ~np.isnan(values)]):
+        low, high = np.quantile(others, [0.1, 0.9], overwrite_input=True)
+        if high <= low or 2 * low - high <= flag <= 4 * high - 3 * low:
+            return 0
+    return int((values == flag).sum()) if len(others) or values.ndim == 1 else 0

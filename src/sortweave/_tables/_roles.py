@@ -6,9 +6,10 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import pandas as pd
 
-from sortweave._io import Table, TableFile, either_number, looks_like_date
+from sortweave._io import MISSING, Table, TableFile, either_number, looks_like_date
 from sortweave._names import find_columns, loose, words_of
-from sortweave._tables._times import CALENDAR_PARTS, is_time_of_day
+from sortweave._tables._calendar import CALENDAR_PARTS
+from sortweave._tables._times import is_time_of_day
 from sortweave._wording import option, quoted
 
 _SUFFIX = r"([ _(\[].*)?"  # such as a unit
@@ -18,6 +19,7 @@ _UNIT_NAME = re.compile(r"(?i)t|(year|month|week|day|hour|minute|second)s?")
 # These are no signal if they rise or fall, even where nothing needs the time.
 _CLOCK_NAME = re.compile(rf"(?i)(date|time|datetime|timestamp|day|week){_SUFFIX}")
 _STEP_NAME = re.compile(rf"(?i)(t|ms|frame|step|sample|time_?(step|stamp)?|sec(ond)?s?){_SUFFIX}")
+_PART_NAME = re.compile(r"(?i)#?(year|yy|yyyy|month|week|day|dd|doy|hour|hh|minute|weekday)")
 _COUNTER_NAME = re.compile(r"(?i)no\.?|#|id|index|row|level_0|(row|sample)[ _]?(id|no|number)")
 _SENSOR_WORDS = {
     "sensor",
@@ -123,8 +125,6 @@ def names_sensors(heading: str) -> bool:
 
 def sensor_column(table: Table, times: pd.Index, taken: Collection[str]) -> str | None:
     """The column that tells the rows of one time apart, if the table is a long one."""
-    if times.duplicated().mean() < 0.25:
-        return None
     for name in (name for name in table.file.names if name not in {*taken, *table.typed}):
         labels = table.texts(name)
         is_text = np.isnan([either_number(each) for each in set(labels) - {""}]).all()
@@ -132,12 +132,28 @@ def sensor_column(table: Table, times: pd.Index, taken: Collection[str]) -> str 
         if (is_text or names_sensors(name)) and distinct and not table.is_dates(name):
             table.file.notes.append(f"Read it as a long table, whose sensors are in {name!r}.")
             return name
-    raise ValueError(
-        f"Each time may have one row in {table.file.path}; found {len(times):,} rows for "
-        f"{times.nunique():,} times, with {times[times.duplicated().argmax()]} repeated. If it is "
-        f"a long table, name the sensors' column with {option('sensor')}. Otherwise name the "
-        f"{option('time')} column, or delete the repeated rows."
-    )
+    return None
+
+
+def calendar_columns(table: Table, taken: Collection[str]) -> list[str]:
+    """The columns of whole numbers whose heading is a part of a date, such as an hour."""
+    named = (name for name in table.file.names if _PART_NAME.fullmatch(name) and name not in taken)
+    return [name for name in named if table.frame[name].dtype.kind in "iu"]
+
+
+def text_columns(table: Table, names: Sequence[str], marks: Sequence[str]) -> list[str]:
+    """Those of these columns that hold mostly words, and not the marks for missing."""
+
+    def is_text(name: str) -> bool:
+        cells = (
+            pd.Series(table.texts(name))
+            .value_counts()
+            .drop(["", *MISSING, *marks], errors="ignore")
+        )
+        words = np.isnan([either_number(cell) for cell in cells.index])
+        return 2 * cells[words].sum() > cells.sum() and (words.all() or words.sum() > 1)
+
+    return [name for name in names if name not in table.typed and is_text(name)]
 
 
 def signal_columns(table: Table, taken: Collection[str], *, keep_empty: bool = False) -> list[str]:

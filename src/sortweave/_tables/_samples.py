@@ -28,6 +28,7 @@ from sortweave._tables._targets import (
     without_marks,
 )
 from sortweave._tables._times import time_values
+from sortweave._tables._unnamed_times import counting_column, time_advice
 from sortweave._tasks import CLASSIFICATION, REGRESSION
 from sortweave._wording import counted, option, quoted
 from sortweave.graphs import Array
@@ -43,6 +44,8 @@ class SampleOptions:
     ignored: Sequence[str] = ()
     group: str | None = None
     time: str | None = None
+    time_format: str | None = None
+    resample: str | None = None
     in_time_order: bool = False
     trial: str | None = None
     window: int | None = None
@@ -108,6 +111,7 @@ def read_sample_table(path: Path, given: SampleOptions) -> SampleTable:
             raise ValueError(f"{option(name)} takes one column; found {quoted(found)}. Choose one.")
     file.check_distinct(texts := [*targets, *times, *groups[:1], *trials])
     labels = table = file.whole(texts)
+    table.check_header()
     taken, ignored = [*texts, *ignored, *groups], [*ignored, *groups[1:]]
     if given.labels:
         labels, targets = read_labels(given.labels, table, given.targets, given.reading)
@@ -126,6 +130,8 @@ def read_sample_table(path: Path, given: SampleOptions) -> SampleTable:
         group=group,
         clock=next(iter(times), None),
         further_clock=times[1:],
+        time_format=given.time_format,
+        resample=given.resample,
     )
     columns = Columns(
         nodes=signals,
@@ -140,7 +146,11 @@ def read_sample_table(path: Path, given: SampleOptions) -> SampleTable:
     task = guess_task(labels, targets) if given.task == "auto" else given.task
     without_marks(labels, targets, given.missing, task)
     y, known = target_values(labels, targets, task)
-    order = time_values(table, times).argsort(kind="stable") if times and not given.cuts else None
+    order = (
+        time_values(table, times, given.time_format).argsort(kind="stable")
+        if times and not given.cuts
+        else None
+    )
     remedy = f" If that column is no signal, leave it out with {option('ignore')}."
     values = read_readings(table, signals, given.missing, remedy=remedy, notes=file.notes)
     if missing := int(np.isnan(values).sum()):
@@ -174,6 +184,10 @@ def _times_and_signals(
         table.file.notes.append(f"Left out {quoted(steps)}: the steps of time.")
     if given.cuts or given.in_time_order:
         times = times or steps[:1] or time_columns(table, taken, needed=given.in_time_order)
+    if given.in_time_order and not (times or given.cuts):
+        times = counting_column(table, taken)
+        if not times and (advice := time_advice(table, taken)):
+            raise ValueError(f"No heading of {table.file.path} names a time, but {advice}")
     if times:
         table.file.notes.append(f"Time goes by {quoted(times)}.")
     return times, signal_columns(table, [*taken, *steps, *times])

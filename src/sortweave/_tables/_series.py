@@ -1,7 +1,7 @@
 """From a user's wide or long table to a frame of times by sensors."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,21 +10,29 @@ import pandas as pd
 
 from sortweave._io import Options, Table, TableFile, open_table
 from sortweave._names import loose, positions_of
+from sortweave._tables._calendar import Spelling
 from sortweave._tables._channels import channel_and_sensor
 from sortweave._tables._columns import SeriesColumns
 from sortweave._tables._node_graph import TableNodes
 from sortweave._tables._readings import read_readings
+from sortweave._tables._resampling import averaged, table_of
 from sortweave._tables._roles import (
+    calendar_columns,
     ignored_columns,
     named_columns,
     names_sensors,
-    row_counter,
-    sensor_column,
     signal_columns,
-    time_columns,
+    text_columns,
 )
-from sortweave._tables._times import check_zone, in_zone, read_times
-from sortweave._wording import option
+from sortweave._tables._series_times import (
+    found_times,
+    long_tables_sensors,
+    row_times,
+    rows_on_steps,
+    time_cells,
+)
+from sortweave._tables._times import check_zone
+from sortweave._wording import counted, option, quoted
 from sortweave.graphs import Array
 
 # A column's channel and sensor. A lone channel has no name, and neither has the sensor of a
@@ -32,6 +40,8 @@ from sortweave.graphs import Array
 Key = tuple[str, str]
 
 _MOST_PAIRS_A_ROW = 50
+_LONG_SHARE = 0.25  # of the rows repeat a time, at least, in a long table
+_MOST_SHOWN = 12
 
 
 @dataclass(frozen=True)
@@ -44,6 +54,7 @@ class SeriesTable:
     sources: list[str]
     sensors: list[str]
     rows: Array  # for each row of the table, its row in the frame
+    spelling: Spelling | None = None  # of further times, as the table's own are written
 
     @property
     def notes(self) -> list[str]:
@@ -64,7 +75,7 @@ class SeriesTable:
 
     @property
     def is_target(self) -> Array:
-        covariates = [*self.columns.past, *self.columns.known]
+        covariates = self.columns.covariates
         labels = self.frame.columns.get_level_values(0)
         return ~np.isin(self.sources, covariates) & ~labels.isin(
             covariates if self.columns.channels else []
@@ -93,38 +104,81 @@ def read_series_table(
     asked = [*given.time, *given.values, *given.past, *given.known, *given.ignored]
     file = open_table(path, options, [*asked, *filter(None, [given.sensor]), *fitted])
     columns = _found_in(file, given, lenient=bool(fitted))
-    table, covariates = _whole(file, columns), [*columns.past, *columns.known]
-    taken = {*columns.values, *covariates, *columns.ignored, *fitted, columns.sensor or ""}
-    names = columns.time or time_columns(table, taken) or row_counter(table, taken)
+    table = _whole(file, columns)
+    table.check_header()
+    taken = {*columns.values, *columns.covariates, *columns.ignored, *fitted, columns.sensor or ""}
+    names = columns.time or found_times(table, columns, taken)
+    if columns.time_format and not columns.time:  # as numbers, its cells may have lost zeros
+        table = _whole(file, columns.model_copy(update={"time": names}))
     if not names and file.empty_rows:  # without times, an empty row is a step without readings
         file = open_table(path, options, [*asked, *fitted])
         file.keeps_empty_rows = True
         table = _whole(file, columns)
-    times: pd.Index = pd.RangeIndex(len(table), name="row")
-    if names:
-        zone = columns.timezone or fitted_zone
-        times, columns.day_first = read_times(table, names, day_first=columns.day_first, zone=zone)
-        unnamed = len(names) > 1 or names[0] in file.unnamed or not file.has_header
-        times = times.rename("time" if unnamed else names[0])
-    else:
-        file.notes.append("No column tells the time, so each row is one step.")
-    if columns.sensor is None and times.has_duplicates:
-        columns.sensor = sensor_column(table, times, {*taken, *names})
-    labels = table.texts(columns.sensor) if columns.sensor else np.zeros(len(table))
-    if columns.timezone:
-        times = in_zone(times, columns.timezone, labels)
-    held = [*columns.values, *(name for name in covariates if name in file.names)]
-    if not columns.values:
-        others = [*names, *columns.ignored, columns.sensor or ""]
-        held = signal_columns(table, others, keep_empty=True)
-    remedy = f" If that column is no sensor, {option('ignore')} it."
+    times = row_times(table, names, columns, columns.timezone or fitted_zone, lenient=bool(fitted))
+    if columns.sensor is None and times.index.duplicated().mean() >= _LONG_SHARE:
+        columns.sensor = long_tables_sensors(
+            table, names, times.index, taken, bool(columns.resample)
+        )
+    held = _held(table, names, columns, fitted)
     values = read_readings(
-        table, held, columns.missing, remedy=remedy, covariates=covariates, notes=file.notes
+        table,
+        held,
+        columns.missing,
+        remedy=f" If that column is no sensor, {option('ignore')} it.",
+        covariates=columns.covariates,
+        notes=file.notes,
     )
-    by_row = pd.DataFrame(values, times, held, copy=False)
+    labels = table.texts(columns.sensor) if columns.sensor else np.zeros(len(table))
+    by_row = pd.DataFrame(values, times.index, held, copy=False)
+    if names:
+        table, by_row, labels = rows_on_steps(table, by_row, labels, columns.timezone)
+    if columns.resample:
+        by_row, labels = averaged(by_row, labels, columns.resample)
+        file.notes.append(
+            f"Averaged {counted(len(table), 'row')} into steps of {columns.resample}."
+        )
+        cells = time_cells(names, times.spelling, by_row.index)
+        names, sensors = list(cells), {columns.sensor: labels} if columns.sensor else {}
+        table = table_of(cells | sensors | {name: by_row[name].to_numpy() for name in held}, file)
     if columns.sensor:
-        return _long(table, columns, names, by_row, labels)
-    return _wide(table, columns, names, by_row)
+        series = _long(table, columns, names, by_row, labels)
+    else:
+        series = _wide(table, columns, names, by_row)
+    return replace(series, spelling=times.spelling)
+
+
+def _held(
+    table: Table, times: list[str], columns: SeriesColumns, fitted: Sequence[str]
+) -> list[str]:
+    """The columns of readings and covariates. A note names the others that have no role."""
+    file, others = table.file, [*times, *columns.ignored, columns.sensor or ""]
+    if columns.values:
+        held = [*columns.values, *(name for name in columns.covariates if name in file.names)]
+        if spare := [name for name in file.names if name not in {*held, *others}]:
+            file.notes.append(f"Left out {quoted(spare)}: not named by {option('value')}.")
+        return held
+    if parts := calendar_columns(table, [*others, *columns.covariates, *fitted]):
+        file.notes.append(
+            f"Left out {quoted(parts)}: parts of a date. To read one, name it with "
+            f"{option('value')}."
+        )
+    held = signal_columns(table, [*others, *parts], keep_empty=True)
+    needed = {*map(loose, fitted), *map(loose, columns.covariates)}
+    words = text_columns(
+        table, [name for name in held if loose(name) not in needed], columns.missing
+    )
+    numeric = [name for name in held if name not in words]
+    if words and fitted and numeric:
+        file.notes.append(f"Left out {quoted(words)}: text.")
+    elif words and numeric:
+        shown = numeric if len(numeric) <= _MOST_SHOWN else [*numeric[:2], "..."]
+        raise ValueError(
+            f"Expected readings in {file.path}; found text in {quoted(words, _MOST_SHOWN)}, such "
+            f"as {max(table.texts(words[0])[:100])[:40]!r}. Name the readings with "
+            f"{option('value', ','.join(shown))}, or if a column is no sensor, "
+            f"{option('ignore')} it. If that text means missing, give {option('missing')}."
+        )
+    return numeric or held
 
 
 def _found_in(file: TableFile, given: SeriesColumns, lenient: bool) -> SeriesColumns:
@@ -183,7 +237,7 @@ def _keys(table: Table, names: list[str], columns: SeriesColumns) -> list[Key]:
         return [(str(i // size), str(i % size)) for i in range(len(names))]
     if not columns.channels:
         return [("", name) for name in names]
-    covariates = (*columns.past, *columns.known)
+    covariates = columns.covariates
     return [(n, "") if n in covariates else channel_and_sensor(n, columns.channels) for n in names]
 
 
@@ -210,13 +264,14 @@ def _long(
         at = repeated.argmax()
         raise ValueError(
             f"Each sensor may have one row for each time; found {labels[at]!r} at {times[at]} "
-            f"repeated in row {table.frame.index[at]} of {path}. Delete or average such rows. If "
-            f"summer time ended then, give the {option('timezone')}."
+            f"repeated in row {table.frame.index[at]} of {path}. Average such rows with "
+            f"{option('resample')}. If summer time ended then, give the {option('timezone')}."
         )
     if len(index) * len(sensors) > _MOST_PAIRS_A_ROW * len(table):
         raise ValueError(
             f"The sensors must share their times; found {len(index):,} times for {len(sensors):,} "
-            f"sensors in {len(table):,} rows of {path}. Round the times to a common step."
+            f"sensors in {len(table):,} rows of {path}. Average them into common steps, as with "
+            f"{option('resample', '10min')}."
         )
     grid = np.full((len(index), len(held), len(sensors)), np.nan)
     grid[rows, :, places] = by_row.to_numpy()

@@ -1,88 +1,189 @@
 """Reading the columns that tell when each row of a table was taken."""
 
 import re
-from typing import NamedTuple
+import warnings
+from typing import Any
 from zoneinfo import available_timezones
 
 import numpy as np
 import pandas as pd
+from pandas.tseries.api import guess_datetime_format
 
 from sortweave._checks import suggestion
-from sortweave._io import Table, changes_offset, either_number, likeliest_reading, time_readings
-from sortweave._names import loose
-from sortweave._wording import option, quoted
+from sortweave._io import (
+    Table,
+    ZonedCells,
+    either_number,
+    irregularity,
+    is_in_order,
+    likeliest_reading,
+    likely_formats,
+    time_readings,
+)
+from sortweave._tables._calendar import Spelling, Times, from_parts, names_parts, within_days
+from sortweave._wording import option
 from sortweave.graphs import Array
 
-CALENDAR_PARTS = ("year", "month", "week", "day", "hour", "minute", "second")
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d.*")
 _DIGIT_FORMS = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
-
-
-class Times(NamedTuple):
-    index: pd.Index  # dates or numbers, one for each row
-    day_first: bool | None = None  # how the dates were read
+_FAR_LESS_REGULAR = 1.5
+_CHECKED_ROWS = 200
 
 
 def is_time_of_day(text: str) -> bool:
     return bool(_TIME_OF_DAY.fullmatch(text))
 
 
+def joined_cells(table: Table, names: list[str]) -> Array:
+    return np.array(list(map(" ".join, zip(*map(table.texts, names), strict=True))), dtype=object)
+
+
 def read_times(
     table: Table,
     names: list[str],
     *,
+    format: str | None = None,
     day_first: bool | None = None,
     zone: str | None = None,
     order_only: bool = False,
 ) -> Times:
     """The time of each row. `zone` is for times with an offset from UTC.
 
-    With `order_only`, a doubt that cannot change the rows' order is no fault.
+    `day_first` settles what the dates themselves leave open. With `order_only`, a doubt that cannot
+    change the rows' order is no fault.
     """
-    columns = [table.texts(name) for name in names]
-    for name, texts in zip(names, columns, strict=True):
-        if (texts == "").any():
-            raise table.fault(name, texts == "", "a time", " Fill it in, or delete the row.")
-    parts = set(map(loose, names))
-    if len(names) > 1 and "year" in parts <= set(CALENDAR_PARTS) and parts & {"month", "week"}:
-        return Times(_from_parts(table, names))
-    if not np.isnan([either_number(texts[0]) for texts in columns]).any():
-        numbers = table.numbers(names, " Times are all numbers or all dates.")
-        if len(names) == 1:
-            return Times(_from_numbers(numbers[:, 0]))
-        if order_only:
-            return Times(pd.Index(np.unique(numbers, axis=0, return_inverse=True)[1].ravel()))
-    if is_time_of_day(columns[0][0]) and not order_only:
+    for name in names:
+        if (empty := table.texts(name) == "").any():
+            raise table.fault(name, empty, "a time", " Fill it in, or delete the row.")
+    times = None if format else _without_text(table, names, day_first, zone, order_only)
+    if times is None:
+        times = _from_text(
+            table, names, format=format, day_first=day_first, zone=zone, order_only=order_only
+        )
+    return times._replace(spelling=_if_faithful(times, table, names))
+
+
+def time_values(table: Table, names: list[str], format: str | None) -> Array:
+    """A number for each row that rises with its time, in any unit."""
+    times = read_times(table, names, format=format, order_only=True).index
+    return times.asi8 if isinstance(times, pd.DatetimeIndex) else times.to_numpy()
+
+
+def _without_text(
+    table: Table, names: list[str], day_first: bool | None, zone: str | None, order_only: bool
+) -> Times | None:
+    """The times of columns that hold numbers, or a day and a number. None if they hold others."""
+    if names_parts(names):
+        return from_parts(table, names)
+    numeric = ~np.isnan([either_number(table.texts(name)[0]) for name in names])
+    if len(names) == 2 and numeric[1] and not (numeric[0] and order_only):
+        # Where days are divided further, they follow one another rather than lie months apart.
+        if not numeric[0] and (readings := time_readings(table.texts(names[0]))):
+            spans = {first: times.max() - times.min() for first, times in readings.items()}
+            day_first = (
+                min(spans, key=spans.__getitem__) if len(set(spans.values())) > 1 else day_first
+            )
+        days = read_times(table, names[:1], day_first=day_first, order_only=order_only)
+        dated = isinstance(days.index, pd.DatetimeIndex) and days.index.tz is None
+        if dated and days.index.is_normalized:
+            return within_days(table, names[1], days, zone)
+    if not numeric.all():
+        return None
+    numbers = table.numbers(names, " Times are all numbers or all dates.")
+    if len(names) == 1:
+        if not order_only:
+            _check_no_months(table, names[0], numbers[:, 0])
+        return Times(_from_numbers(numbers[:, 0]))
+    if order_only:
+        return Times(pd.Index(np.unique(numbers, axis=0, return_inverse=True)[1].ravel()))
+    # Bare numbers say nothing of which is the month, so they are never guessed.
+    raise _unread(table, names, np.arange(len(table)) == 0, "parts of a date by their names")
+
+
+def _from_text(
+    table: Table,
+    names: list[str],
+    *,
+    format: str | None,
+    day_first: bool | None,
+    zone: str | None,
+    order_only: bool,
+) -> Times:
+    texts = joined_cells(table, names)
+    if (
+        not (format or order_only)
+        and len(names) == 1
+        and re.fullmatch(r"\d\d?:[\d:.,]+( ?[AP]M)?", texts[0])
+    ):
         raise ValueError(
             f"Expected dates in column {names[0]!r} of {table.file.path}; found times of day "
             f"alone. Name the date's column first, as in {option('time', 'DATE,TIME')}, or "
             f"{option('ignore')} this one to count the rows instead."
         )
-    texts = np.array(list(map(" ".join, zip(*columns, strict=True))), dtype=object)
-    if not (readings := time_readings(texts, zone)):
-        remedy = f" Write them all as 2024-01-31 08:00, or name another {option('time')} column."
-        expected = f"a date in the form of {texts[0]!r}"
-        raise table.fault(names[0], _unlike_the_first(texts), expected, remedy)
-    chosen = day_first if day_first in readings else likeliest_reading(readings)
+    if not (readings := _readings(texts, zone, format)):
+        expected = f"a time in the form {format or texts[0]!r}"
+        raise _unread(table, names, _first_unread(texts, format), expected)
+    chosen = likeliest_reading(readings)
+    if chosen is None and day_first in readings:
+        chosen = day_first
     if chosen is None and order_only and _have_one_order(list(readings.values())):
         chosen = next(iter(readings))
     if chosen is None:
         raise ValueError(
             f"The dates in column {names[0]!r} of {table.file.path}, such as {texts[0]!r}, could "
-            "have the day or the month first. Write them as 2024-01-31."
+            f"have the day or the month first. {format_advice(names, texts)}"
         )
-    if not (zone or order_only) and changes_offset(texts):
-        table.file.notes.append(
-            "The times' offset from UTC changes, as it does in summer time. Days were counted at "
-            f"the latest offset; to follow the local clock, give the {option('timezone')}."
-        )
-    return Times(readings[chosen], chosen)
+    _check_plausible(table, names, texts, readings[chosen], order_only)
+    if not order_only:
+        _check_zones(table, names[0], texts, zone)
+    told = not format and not texts[0][:4].isdigit()
+    return Times(
+        readings[chosen], chosen if told else None, _spelling(table, names, format, chosen)
+    )
 
 
-def time_values(table: Table, names: list[str]) -> Array:
-    """A number for each row that rises with its time, in any unit."""
-    times = read_times(table, names, order_only=True).index
-    return times.asi8 if isinstance(times, pd.DatetimeIndex) else times.to_numpy()
+def _readings(texts: Array, zone: str | None, format: str | None) -> dict[bool, pd.DatetimeIndex]:
+    try:
+        if format is not None and "%" not in format:
+            raise ValueError("it has no code")
+        return time_readings(texts, zone, format)
+    except (ValueError, re.error) as error:
+        if format is None:
+            raise
+        raise ValueError(
+            f"{option('time_format')} takes the codes of Python's strptime, each once, as in "
+            f"'%d.%m.%Y %H:%M'; found {format!r}: {error}."
+        ) from None
+
+
+def format_advice(names: list[str], texts: Array) -> str:
+    """A sentence with the flags that would read these cells, or that says how to write them."""
+    columns = option("time", ",".join(names))
+    if not (formats := [option("time_format", each) for each in likely_formats(texts)]):
+        example = option("time_format", "%d.%m.%Y %H:%M")
+        return (
+            f"Correct that cell, or describe the times as in {example}, or name another "
+            f"{option('time')} column."
+        )
+    return f"Give {columns} with {' or '.join(formats[:3])}."
+
+
+def _unread(table: Table, names: list[str], where: Array, expected: str) -> ValueError:
+    texts = joined_cells(table, names)
+    return ValueError(
+        f"Expected {expected} in {'column' if len(names) == 1 else 'the columns'} "
+        f"{', '.join(map(repr, names))} of {table.file.path}; found {texts[where.argmax()][:60]!r} "
+        f"in row {table.frame.index[where.argmax()]}. {format_advice(names, texts)}"
+    )
+
+
+def _first_unread(texts: Array, format: str | None) -> Array:
+    """A mask of the first text that cannot be read together with those before it."""
+    good, bad = 0, len(texts)
+    while bad - good > 1:
+        middle = (good + bad) // 2
+        good, bad = (middle, bad) if time_readings(texts[:middle], None, format) else (good, middle)
+    return np.arange(len(texts)) == good
 
 
 def _have_one_order(readings: list[pd.DatetimeIndex]) -> bool:
@@ -90,13 +191,88 @@ def _have_one_order(readings: list[pd.DatetimeIndex]) -> bool:
     return np.array_equal(orders[0], orders[-1])
 
 
-def _unlike_the_first(texts: Array) -> Array:
-    """A mask of the first text that cannot be read together with those before it."""
-    good, bad = 0, len(texts)
-    while bad - good > 1:
-        middle = (good + bad) // 2
-        good, bad = (middle, bad) if time_readings(texts[:middle]) else (good, middle)
-    return np.arange(len(texts)) == good
+def _check_plausible(
+    table: Table, names: list[str], texts: Array, times: pd.DatetimeIndex, order_only: bool
+) -> None:
+    """Refuse a year that no cell has, and a reading that another beats by far."""
+    distinct = times.unique()
+    in_order = is_in_order(distinct)
+    if (
+        times[0].year < 1000
+        and f"{times[0].year:04}" not in texts[0]
+        and not (order_only and in_order)
+    ):
+        raise _unread(table, names, np.arange(len(texts)) == 0, "a time with its year")
+    if in_order and irregularity(distinct) < _FAR_LESS_REGULAR:
+        return
+    for other in likely_formats(texts).values():
+        ours = distinct[: len(other)]
+        if is_in_order(other) and irregularity(ours) > _FAR_LESS_REGULAR * irregularity(other):
+            leap = ours[1:][np.abs(np.diff(ours.asi8)).argmax()]
+            raise _unread(
+                table, names, times == leap, f"regular times, and no leap to {leap:%Y-%m-%d},"
+            )
+
+
+def _check_no_months(table: Table, name: str, numbers: Array) -> None:
+    """2019.12 and then 2020.01 are months, and no fractions of a year."""
+    years, months = np.divmod(np.rint(100 * np.unique(numbers)), 100)
+    like_months = np.allclose(100 * np.unique(numbers) % 100, months) and set(months) <= {
+        *range(1, 13)
+    }
+    if like_months and len(set(months)) > 2 and years.min() >= 1800 and years.max() <= 2100:
+        raise ValueError(
+            f"The numbers in column {name!r} of {table.file.path}, such as "
+            f"{table.texts(name)[0]!r}, look like years and months. Give {option('time', name)} "
+            f"with {option('time_format', '%Y.%m')}."
+        )
+
+
+def _check_zones(table: Table, name: str, texts: Array, zone: str | None) -> None:
+    if zone:
+        return
+    cells = ZonedCells.of(pd.unique(texts))
+    if cells.unknown_letters:
+        raise ValueError(
+            f"The times in column {name!r} of {table.file.path}, such as {texts[0]!r}, are in "
+            f"{cells.unknown_letters}, which names no one zone. Give it by its place, as in "
+            f"{option('timezone', 'America/Chicago')}."
+        )
+    if cells.changes_offset:
+        table.file.notes.append(
+            "The times' offset from UTC changes, as it does in summer time. Days were counted at "
+            f"the latest offset; to follow the local clock, give the {option('timezone')}."
+        )
+
+
+def _spelling(
+    table: Table, names: list[str], format: str | None, day_first: bool
+) -> Spelling | None:
+    firsts = [table.texts(name)[0] for name in names]
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        words = (format or guess_datetime_format(" ".join(firsts), day_first) or "").split(" ")
+    ends = np.cumsum([len(cell.split(" ")) for cell in firsts])
+    if len(words) != ends[-1]:
+        return None
+    formats = [" ".join(words[start:end]) for start, end in zip([0, *ends], ends, strict=False)]
+    return lambda times: [times.strftime(each) for each in formats]
+
+
+def _if_faithful(times: Times, table: Table, names: list[str]) -> Spelling | None:
+    """The spelling, if it gives the table's own cells again, leading zeros and case aside."""
+
+    def bare(cells: Any) -> list[str]:
+        return [re.sub(r"(?<!\d)0+(?=\d)", "", str(cell)).lower() for cell in cells]
+
+    if times.spelling is None:
+        return None
+    rows = np.unique(np.linspace(0, len(table) - 1, _CHECKED_ROWS).astype(int))
+    pairs = zip(times.spelling(times.index[rows]), map(table.texts, names), strict=True)
+    return times.spelling if all(bare(ours) == bare(own[rows]) for ours, own in pairs) else None
+
+
+def holds_digit_dates(numbers: Array) -> bool:
+    return isinstance(_from_numbers(numbers.astype(float)), pd.DatetimeIndex)
 
 
 def _from_numbers(numbers: Array) -> pd.Index:
@@ -112,19 +288,6 @@ def _from_numbers(numbers: Array) -> pd.Index:
     return whole
 
 
-def _from_parts(table: Table, names: list[str]) -> pd.DatetimeIndex:
-    parts = pd.DataFrame(table.numbers(names), columns=list(map(loose, names)))
-    if "week" in parts:
-        mondays = parts["year"].map("{:.0f}".format) + parts["week"].map("-{:.0f}-1".format)
-        times = pd.to_datetime(mondays, format="%G-%V-%u", errors="coerce")
-    else:
-        times = pd.to_datetime(parts if "day" in parts else parts.assign(day=1), errors="coerce")
-    if times.hasnans:
-        expected = f"a date of the calendar from {quoted(names)}, starting"
-        raise table.fault(names[0], times.isna().to_numpy(), expected, " Correct that row.")
-    return pd.DatetimeIndex(times)
-
-
 def check_zone(zone: str) -> None:
     if zone not in (zones := available_timezones()):
         raise ValueError(
@@ -134,8 +297,8 @@ def check_zone(zone: str) -> None:
 
 
 def in_zone(times: pd.Index, zone: str, sensors: Array) -> pd.DatetimeIndex:
-    """The times in a zone. As summer time ends, a sensor's two rows of one time go by their
-    order."""
+    """The times in a zone, with NaT for those that summer time skips. As it ends, a sensor's two
+    rows of one time go by their order."""
     if not isinstance(times, pd.DatetimeIndex):
         raise ValueError(
             f"{option('timezone')} needs a column of dates; found none. Name it with "
@@ -147,11 +310,4 @@ def in_zone(times: pd.Index, zone: str, sensors: Array) -> pd.DatetimeIndex:
     later = pd.MultiIndex.from_arrays([times, sensors]).duplicated(
         "last" if newest_first else "first"
     )
-    local = times.tz_localize(zone, ambiguous=~later, nonexistent="NaT")
-    if local.hasnans:
-        raise ValueError(
-            f"Expected times of {zone}; found {times[local.isna().argmax()]}, which the start of "
-            "summer time skipped there. If the logger has no summer time, leave "
-            f"{option('timezone')} out."
-        )
-    return local
+    return times.tz_localize(zone, ambiguous=~later, nonexistent="NaT")

@@ -1,7 +1,8 @@
 """Forecasts, and filled and cleaned series, as tables in the layout of the user's own."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,8 @@ import pandas as pd
 
 from sortweave._io import as_written
 from sortweave._tables._series import SeriesTable, sensor_places
+from sortweave._tables._series_times import time_cells, time_texts
+from sortweave._wording import option
 from sortweave.graphs import Array
 
 _DIGITS = 6  # of a column's spread; the networks compute about seven
@@ -18,7 +21,9 @@ _BACKTEST_DIGITS = 3
 def forecast_table(
     series: SeriesTable, point: pd.DataFrame, quantiles: Mapping[float, Any]
 ) -> pd.DataFrame:
-    """The forecasts first, then the same columns for each quantile but the median."""
+    """The forecasts first, then the same columns for each quantile but the median, and last the
+    table's own time columns if it has several."""
+    check_quantile_headings(series, quantiles)
     places = series.frame.columns.get_indexer(point.columns)
     sources, sensors = (
         np.array(each, dtype=object)[places] for each in (series.sources, series.sensors)
@@ -38,7 +43,22 @@ def forecast_table(
                 .reshape(-1, len(sources))
             )
         parts.append(pd.DataFrame(values, columns=sources + ending))
+    if len(series.times) > 1 and series.spelling:
+        times = point.index.repeat(len(parts[0]) // len(point))
+        own = time_cells(series.times, series.spelling, times)
+        parts.append(pd.DataFrame(own).drop(columns=point.index.name, errors="ignore"))
     return pd.concat(parts, axis=1)
+
+
+def check_quantile_headings(series: SeriesTable, levels: Iterable[float]) -> None:
+    own = set(np.array(series.sources, dtype=object)[series.is_target])
+    for name, level in product(sorted(own), levels):
+        if level != 0.5 and (heading := f"{name}_q{level:g}") in own:
+            raise ValueError(
+                f"The forecast would have two columns called {heading!r}: that of "
+                f"{series.table.file.path}, and a quantile of {name!r}. Rename it, or "
+                f"{option('ignore')} it."
+            )
 
 
 def _by_ending(point: pd.DataFrame, quantiles: Mapping[float, Any]) -> dict[str, pd.DataFrame]:
@@ -52,14 +72,6 @@ def backtest_table(series: SeriesTable, predictions: pd.DataFrame) -> pd.DataFra
     decimals = max(0, _BACKTEST_DIGITS - math.floor(math.log10(spreads[spreads > 0].min())))
     estimates = predictions.columns[predictions.columns.get_loc("truth") + 1 :]
     return predictions.round(dict.fromkeys(estimates, decimals))
-
-
-def time_texts(times: pd.Index) -> Array:
-    return (
-        times.astype(str).to_numpy(object)
-        if isinstance(times, pd.DatetimeIndex)
-        else times.to_numpy()
-    )
 
 
 def _rounded(values: Array, like: pd.DataFrame) -> Array:
@@ -138,15 +150,21 @@ def _sensors_of_rows(series: SeriesTable, cells: dict[str, Array]) -> tuple[Arra
 def _with_times(
     series: SeriesTable, cells: dict[str, Array], index: pd.Index, rows: Array
 ) -> dict[str, Array]:
-    """Added rows copy the time from another row. If some have none to copy, all are rewritten."""
-    if len(index) > len(series.frame):
+    """Added rows get their times as the others have them, or else all are rewritten."""
+    if len(index) > len(series.frame) and series.spelling is None:
         rewritten = {series.times[0]: time_texts(index)[rows]}
         return {
             name: each for name, each in cells.items() if name not in series.times[1:]
         } | rewritten
     first = np.unique(series.rows, return_index=True)[1]
+    spelled = (
+        time_cells(series.times, series.spelling, index[len(series.frame) :])
+        if len(index) > len(first)
+        else {}
+    )
     for name in series.times:
-        cells[name][len(series.rows) :] = cells[name][first[rows[len(series.rows) :]]]
+        by_row = np.append(cells[name][first], spelled.get(name, []))
+        cells[name][len(series.rows) :] = by_row[rows[len(series.rows) :]]
     return cells
 
 

@@ -9,23 +9,30 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from sortweave._wording import counted
+from sortweave._wording import counted, option
 from sortweave.graphs import Array
 
-# What a step is counted in. Local seconds are those of the clock on the wall.
-NUMBERS, SECONDS, LOCAL_SECONDS, WEEKDAYS, MONTHS = (
-    "numbers",
-    "seconds",
-    "local seconds",
-    "weekdays",
-    "months",
+# What a step is counted in. Local time is that of the clock on the wall.
+NUMBERS, NANOSECONDS, LOCAL_NANOSECONDS = "numbers", "nanoseconds", "local nanoseconds"
+WEEKDAYS, MONTHS = "weekdays", "months"
+_EARLIER_UNITS = {"seconds": NANOSECONDS, "local seconds": LOCAL_NANOSECONDS}  # of version 1
+SECOND = 10**9
+DAY, WEEK, YEAR = 86_400 * SECOND, 604_800 * SECOND, 31_556_952 * SECOND
+# Lengths by name, and as pandas writes them.
+_LENGTHS = (
+    ("week", "W", WEEK),
+    ("day", "D", DAY),
+    ("hour", "h", 3_600 * SECOND),
+    ("minute", "min", 60 * SECOND),
+    ("second", "s", SECOND),
+    ("millisecond", "ms", 10**6),
+    ("microsecond", "us", 10**3),
+    ("nanosecond", "ns", 1),
 )
-DAY, WEEK, YEAR = 86_400.0, 604_800.0, 31_556_952.0
 _MOST_JITTER = 0.2  # of a step: a logger's clock is seldom exact
 _FEWEST_WEEKDAYS = 15
 # Opening hours need so many days, so large a share closed, and so large a share of the rest read.
 _FEWEST_OPEN_DAYS, _LEAST_CLOSED, _LEAST_READ = 5, 1 / 8, 0.75
-_EPOCH = pd.Timestamp("1970-01-01")
 
 
 @dataclass(frozen=True)
@@ -33,14 +40,24 @@ class Clock:
     """The step and the origin of a series' times. Its fields are part of the stored format."""
 
     unit: str
-    step: float
-    origin: float  # tick 0, in the unit
+    # Both are in the unit, and whole numbers if that is of time, so that no step is ever rounded.
+    step: Any
+    origin: Any  # tick 0
     zone: str | int | None = None  # a name, or seconds ahead of UTC
     day: int = 1  # of the month, for a monthly series; 31 stands for the last
     second: float = 0.0  # of the day, for weekdays and months
     # With opening hours, only the `open` places among each `cycle` of steps have a tick.
     cycle: int = 0
     open: Sequence[int] = ()
+
+    def __post_init__(self) -> None:
+        if self.unit in _EARLIER_UNITS:
+            step, origin = round(self.step * SECOND), round(self.origin * 1e6) * 1_000
+            vars(self).update(unit=_EARLIER_UNITS[self.unit], step=step, origin=origin)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.__post_init__()
 
     @classmethod
     def of(cls, times: pd.Index) -> Self:
@@ -59,40 +76,64 @@ class Clock:
         if not isinstance(times, pd.DatetimeIndex):
             return [cls(NUMBERS, 1, 0)._fitted(times)]
         local, zone = times.tz_localize(None), _stored_zone(times)
-        by_seconds = [cls(unit, 1, 0, zone)._fitted(times) for unit in (SECONDS, LOCAL_SECONDS)]
-        step, second = by_seconds[1].step, (local[0] - local[0].normalize()).total_seconds()
+        by_length = [
+            cls(unit, 1, 0, zone)._fitted(times) for unit in (NANOSECONDS, LOCAL_NANOSECONDS)
+        ]
+        step, second = by_length[1].step, (local[0] - local[0].normalize()).total_seconds()
         if step >= 28 * DAY and not (step % WEEK == 0 and local.day_of_week.nunique() == 1):
             day = 31 if local.is_month_end.mean() > 0.5 else int(np.median(local.day))
-            return [cls(MONTHS, 1, 0, zone, day, second)._fitted(times), by_seconds[1]]
+            return [cls(MONTHS, 1, 0, zone, day, second)._fitted(times), by_length[1]]
         if step == DAY and len(times) >= _FEWEST_WEEKDAYS and local.day_of_week.max() < 5:
             return [cls(WEEKDAYS, 1, 0, zone, second=second)._fitted(times)]
-        # Summer time shifts a step of some hours by less than it may jitter.
-        return sorted(by_seconds, key=lambda clock: clock._strays(times).round(3).mean())
+        if step % DAY == 0 or (step > DAY / 24 and by_length[1].origin % step == 0):
+            by_length.reverse()  # until summer time shows otherwise, such steps follow the wall
+        # It shifts a step of some hours by less than that may jitter.
+        return sorted(by_length, key=lambda clock: clock._strays(times).round(3).mean())
 
     def _fitted(self, times: pd.Index) -> Self:
-        counts = self._counts(times)
-        steps = np.diff(counts)
-        if not len(steps := steps[steps > 0]):
-            return replace(self, origin=float(counts[0]))
+        """This unit's clock with the step and the origin that suit the times best."""
+        clock = replace(self, origin=self._first(times))
+        counts = clock._since_origin(times)
+        if not len(steps := np.diff(counts)[np.diff(counts) > 0]):
+            return clock
         values, tallies = np.unique(_rounded(steps, 6), return_counts=True)
-        step = values[tallies.argmax()]
-        near = steps[np.abs(steps / step - 1) < 2 * _MOST_JITTER]
-        if 2 * tallies.max() < len(near) or self.unit == NUMBERS:  # jitter, or rounded fractions
-            step = (counts[-1] - counts[0]) / np.rint(steps / near.mean()).sum()
+        usual = (
+            values[tallies.argmax()]
+            if tallies.max() > 2
+            else np.quantile(steps, 0.5, method="lower")
+        )
+        if self._of_time and not (counts % usual).any():
+            return replace(clock, step=int(usual))
+        candidates = [usual]
+        if self.unit not in (MONTHS, WEEKDAYS):  # jitter, or rounded fractions
+            near = steps[np.abs(steps / usual - 1) < 2 * _MOST_JITTER]
+            mean = counts[-1] / np.rint(steps / near.mean()).sum()
+            sizes = [size for *_, size in _LENGTHS] if self._of_time else [60, 1]
+            rounded = [round(mean / size) * size for size in sizes]
+            exact = [] if self._of_time else [float(_rounded(mean, 6)), mean]
             drifts = {
-                each: abs(each / step - 1) * (counts[-1] - counts[0]) / step
-                for each in (round(step / 60) * 60, round(step), float(_rounded(step, 6)))
-                if each
+                each: abs(each - mean) * counts[-1] / mean**2 for each in [*rounded, *exact] if each
             }
-            step = next((each for each, drift in drifts.items() if drift < _MOST_JITTER), step)
-        late = (counts - counts[0] + step / 2) % step - step / 2
-        return replace(self, step=float(step), origin=float(counts[0] + np.median(late)))
+            candidates[:0] = [each for each, drift in drifts.items() if drift < _MOST_JITTER]
+        clocks = [clock._with_step(step, counts) for step in candidates]
+        return next((each for each in clocks if not each.misses(times).any()), clocks[-1])
+
+    def _with_step(self, step: float, counts: Array) -> Self:
+        late = (counts + step / 2) % step - step / 2
+        if not self._of_time:
+            return replace(self, step=float(step), origin=self.origin + float(np.median(late)))
+        step, origin = int(step), self.origin + round(np.median(late))
+        whole = (origin + step // 2) // step * step  # where a logger that runs late aims
+        aims = late.min() <= whole - self.origin <= late.max() or abs(whole - origin) < np.ptp(late)
+        return replace(
+            self, step=step, origin=whole if aims and np.ptp(late) < step / 5 else origin
+        )
 
     def with_opening_hours(self, times: pd.DatetimeIndex) -> Self:
         """The clock without the hours and the weekdays that never have a row, if there are such."""
-        if self.unit not in (SECONDS, LOCAL_SECONDS) or self.step >= DAY or DAY % self.step:
+        if self.unit not in (NANOSECONDS, LOCAL_NANOSECONDS) or self.step >= DAY or DAY % self.step:
             return self
-        local = replace(self, unit=LOCAL_SECONDS)._fitted(times)
+        local = replace(self, unit=LOCAL_NANOSECONDS)._fitted(times)
         if local.step != self.step or local.misses(times).any():
             return self
         local, per_day = replace(local, origin=local.origin % self.step), round(DAY / self.step)
@@ -115,18 +156,32 @@ class Clock:
             return np.zeros(len(times), bool)
         return ~np.isin(self._places(times) % self.cycle, self.open)
 
-    def _counts(self, times: pd.Index) -> Array:
+    @property
+    def _of_time(self) -> bool:
+        return self.unit in (NANOSECONDS, LOCAL_NANOSECONDS)
+
+    def _first(self, times: pd.Index) -> Any:
+        if not self._of_time:
+            return float(self._since_origin(times[:1])[0] + self.origin)
+        return int(self._naive(times[:1]).asi8[0]) * _resolution(times)
+
+    def _since_origin(self, times: pd.Index) -> Array:
+        if self._of_time:  # whole numbers are subtracted first, so floats lose nothing that counts
+            whole, rest = divmod(self.origin, resolution := _resolution(times))
+            return (self._naive(times).asi8 - whole) * float(resolution) - rest
         if self.unit == NUMBERS:
-            return times.to_numpy(float)
-        if self.unit == SECONDS and times.tz is not None:
-            return _seconds(times.tz_convert(None))
+            return times.to_numpy(float) - self.origin
         local = self._local(times)
         if self.unit == MONTHS:
-            return (12 * local.year + local.month - 1).to_numpy(float)
-        if self.unit == WEEKDAYS:
-            days = local.to_numpy().astype("datetime64[D]")
-            return np.busday_count("1970-01-01", days) - (local.day_of_week.to_numpy() > 4) / 2
-        return _seconds(local)
+            return (12 * local.year + local.month - 1).to_numpy(float) - self.origin
+        days = np.busday_count("1970-01-01", local.to_numpy().astype("datetime64[D]"))
+        return days - (local.day_of_week.to_numpy() > 4) / 2 - self.origin
+
+    def _naive(self, times: pd.DatetimeIndex) -> pd.DatetimeIndex:
+        """The times without a zone: in UTC, or on the wall if the unit is local."""
+        return (
+            times.tz_convert(None) if self.unit == NANOSECONDS and times.tz else self._local(times)
+        )
 
     def _local(self, times: pd.Index) -> pd.DatetimeIndex:
         return (times if times.tz is None else times.tz_convert(self.tzinfo)).tz_localize(None)
@@ -136,11 +191,11 @@ class Clock:
         return timezone(timedelta(seconds=self.zone)) if isinstance(self.zone, int) else self.zone
 
     def _strays(self, times: pd.Index) -> Array:
-        places = (self._counts(times) - self.origin) / self.step
+        places = self._since_origin(times) / self.step
         return np.abs(places - np.rint(places))
 
     def _places(self, times: pd.Index) -> Array:
-        return np.rint((self._counts(times) - self.origin) / self.step).astype(np.int64)
+        return np.rint(self._since_origin(times) / self.step).astype(np.int64)
 
     def ticks(self, times: pd.Index) -> Array:
         if not self.cycle:
@@ -159,26 +214,40 @@ class Clock:
 
     def irregular(self, times: pd.Index, off: Array) -> ValueError:
         others = f", and {counted(int(off.sum()) - 1, 'other')}" if off.sum() > 1 else ""
+        remedy = "Correct or delete such rows."
+        if self.dated:
+            usual = self.step if self._of_time and off.mean() < 0.05 else _round_length(times)
+            code, size = next(each[1:] for each in _LENGTHS if usual % each[2] == 0)
+            rule = "MS" if self.unit == MONTHS else f"{usual // size}{code}"
+            remedy = (
+                f"Correct such rows, or read the file with {option('resample', rule)}, which "
+                "averages the readings into steps."
+            )
+        apart = f", {self} apart" if off.mean() < 0.05 or not self.dated or len(times) < 20 else ""
         return ValueError(
-            f"The times must be regular, {self} apart; found {times[off.argmax()]} between two "
-            f"steps{others}. Correct or delete such rows, or resample the series, as with pandas' "
-            "resample()."
+            f"The times must be regular{apart}; found {times[off.argmax()]} between two "
+            f"steps{others}. {remedy}"
         )
 
     def times(self, ticks: Array) -> pd.Index:
         if self.cycle:
             cycles, places = np.divmod(ticks, len(self.open))
             ticks = cycles * self.cycle + np.array(self.open)[places]
-        counts = self.origin + self.step * ticks
-        if self.unit == NUMBERS:
+        if self._of_time:
+            # Microseconds reach the years before 1678, which nanoseconds do not.
+            size, unit = (1, "ns") if self.step % 1_000 or self.origin % 1_000 else (1_000, "us")
+            counts = self.origin // size + self.step // size * ticks.astype(np.int64)
+            times = pd.DatetimeIndex(counts.astype(f"datetime64[{unit}]"))
+        elif self.unit == NUMBERS:
+            counts = self.origin + self.step * ticks
             whole = self.origin % 1 == 0 and self.step % 1 == 0
             return pd.Index(counts.astype(np.int64) if whole else _rounded(counts, 12))
-        if self.unit in (MONTHS, WEEKDAYS):
-            counts = _seconds(self._days(np.rint(counts).astype(np.int64))) + self.second
-        times = pd.DatetimeIndex(np.rint(counts * 1e6).astype("datetime64[us]"))
+        else:
+            days = self._days(np.rint(self.origin + self.step * ticks).astype(np.int64))
+            times = days.as_unit("us") + np.timedelta64(round(1e6 * self.second), "us")
         if self.zone is None:
             return times
-        if self.unit == SECONDS:
+        if self.unit == NANOSECONDS:
             return times.tz_localize("UTC").tz_convert(self.tzinfo)
         return times.tz_localize(self.tzinfo, np.ones(len(times), bool), "shift_forward")
 
@@ -207,9 +276,9 @@ class Clock:
 
     def local_ticks(self, ticks: Array) -> Array:
         """The ticks with the shift of summer time, since people's days follow the wall clock."""
-        if self.unit != SECONDS or self.zone is None:
+        if self.unit != NANOSECONDS or self.zone is None:
             return ticks.astype(float)
-        return (_seconds(self._local(self.times(ticks))) - self.origin) / self.step
+        return replace(self, unit=LOCAL_NANOSECONDS)._since_origin(self.times(ticks)) / self.step
 
     def span(self, rows: int) -> str:
         """The length of so many steps, in words."""
@@ -218,17 +287,25 @@ class Clock:
             return f"{length:g}"
         if self.unit in (MONTHS, WEEKDAYS):
             return counted(round(length), self.unit[:-1])
-        for name, size in [("week", WEEK), ("day", DAY), ("hour", 3_600), ("minute", 60)]:
-            if length % size == 0:
-                return counted(round(length / size), name)
-        return "1 second" if length == 1 else f"{length:g} seconds"
+        name, _, size = next(each for each in _LENGTHS if length % each[2] == 0)
+        if size < SECOND <= length:
+            return f"{length / SECOND:g} seconds"
+        return counted(length // size, name)
 
     def __str__(self) -> str:
         return self.span(1)
 
 
-def _seconds(times: pd.DatetimeIndex) -> Array:
-    return ((times - _EPOCH) / pd.Timedelta(seconds=1)).to_numpy()
+def _resolution(times: pd.DatetimeIndex) -> int:
+    return {"s": SECOND, "ms": 10**6, "us": 10**3, "ns": 1}[times.unit]
+
+
+def _round_length(times: pd.DatetimeIndex) -> int:
+    """A round step in nanoseconds, near the usual one between these rising times."""
+    usual = max(np.median(np.diff(times.asi8)) * _resolution(times), 1)
+    steps = [count * size for *_, size in _LENGTHS[1:] for count in (1, 2, 5, 10, 15, 30, 100)]
+    steps = [step for step in steps if DAY % step == 0 or step == DAY] + [WEEK]
+    return min(steps, key=lambda step: abs(np.log(step / usual)))
 
 
 def _rounded(values: Any, digits: int) -> Array:

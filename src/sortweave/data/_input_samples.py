@@ -121,6 +121,8 @@ def shape_of(X: Any) -> tuple[int, ...]:
 
 
 def to_numpy(X: Any) -> Any:
+    if isinstance(X, np.ma.MaskedArray):
+        return X.astype(np.result_type(X, np.float32)).filled(np.nan)
     return X.detach().cpu().numpy() if isinstance(X, Tensor) else X
 
 

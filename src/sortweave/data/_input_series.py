@@ -5,10 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from torch import Tensor
 
 from sortweave._names import check_distinct
 from sortweave._tables import Key
+from sortweave.data._input_samples import to_numpy
 from sortweave.data._timeline import as_times
 from sortweave.graphs import Array
 
@@ -29,7 +29,7 @@ class InputSeries:
     @classmethod
     def of(cls, series: Any, what: str) -> Self:
         if not isinstance(series, pd.DataFrame):
-            series = np.asarray(series.numpy(force=True) if isinstance(series, Tensor) else series)
+            series = np.asarray(to_numpy(series))
         if series.ndim not in (2, 3) or not series.size:
             raise ValueError(
                 f"{what} must have shape (times, sensors) or (times, channels, sensors); found "

@@ -17,6 +17,8 @@ def read_series(
     path: str | os.PathLike[str],
     *,
     time: Names = None,
+    time_format: str | None = None,
+    resample: str | None = None,
     timezone: str | None = None,
     sensor: str | None = None,
     value: Names = None,
@@ -40,6 +42,9 @@ def read_series(
     Args:
         path: The file. Its content tells its format.
         time: The column of times, or several, such as a date and a time. By default it is found.
+        time_format: How they are written, in the codes of `strptime`, such as "%Y %j %H%M". The
+            cells of several columns are joined by spaces.
+        resample: Average the readings into steps of this length, such as "10min".
         timezone: The zone of local times, such as "Europe/Paris".
         sensor: The column that names the sensors of a long table. By default it is found.
         value: The columns of readings. By default they are all the others.
@@ -54,6 +59,8 @@ def read_series(
 
     columns = SeriesColumns(
         time=_texts(time),
+        time_format=time_format,
+        resample=resample,
         timezone=timezone,
         sensor=sensor,
         values=_texts(value),

@@ -98,7 +98,10 @@ def as_times(index: pd.Index, zone: Any = None) -> pd.Index:
 def _check_distinct(times: pd.Index) -> None:
     if not (repeated := times.duplicated()).any():
         return
-    time, remedy = times[repeated.argmax()], "Delete or average the repeated rows."
+    time, remedy = (
+        times[repeated.argmax()],
+        f"Delete the repeated rows, or read the file with {option('resample')}.",
+    )
     if isinstance(times, pd.DatetimeIndex) and times.tz is None and time.hour < 4:
         remedy += (
             " If summer time ended then, name the zone: read the file with "

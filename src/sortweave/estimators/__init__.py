@@ -13,6 +13,7 @@ from sortweave.estimators._detector import (
     inspection_of,
 )
 from sortweave.estimators._encoding import Encoding
+from sortweave.estimators._ensemble import QUANTILES
 from sortweave.estimators._faults import Inspection
 from sortweave.estimators._forecast_input import history_and_future
 from sortweave.estimators._forecaster import ReceptiveGraphForecaster, fewest_rows, next_rows

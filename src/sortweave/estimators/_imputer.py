@@ -14,6 +14,7 @@ from torch import Tensor
 from sortweave._checks import check_fraction
 from sortweave._placement import cpu_by_default
 from sortweave._tasks import pooled_errors
+from sortweave._wording import option
 from sortweave.data import (
     InputSeries,
     Layout,
@@ -140,6 +141,11 @@ class ReceptiveGraphImputer(TransformerMixin, EnsembleEstimator):
             )
         self.__dict__.pop("networks_", None)  # a fit that fails must not leave half of each
         readings = Readings.of(given, layout := Layout.of(given))
+        if (self.window or 0) > max(2 * readings.timeline.size, _USUAL_WINDOW):
+            raise ValueError(
+                f"A window of {self.window:,} rows reaches past both ends of a series of "
+                f"{readings.timeline.size:,}. Give a shorter {option('window')}."
+            )
         self.window_, self.history_ = int(self.window or _USUAL_WINDOW), []
         self._usual_scheme = "free" if rows >= _ROWS_FOR_FREE * len(layout.sensors) else "computed"
         context = Context(

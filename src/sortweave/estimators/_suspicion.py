@@ -11,7 +11,7 @@ from sortweave.data import median, quantiles, run_lengths, running_median, windo
 from sortweave.estimators._calibration import FEWEST_FOR_MEDIAN, Calibration
 
 _WIDTHS = (5, 21, 81, 321)  # of the running medians, which leave a fault's edges where they are
-_NOISE_WIDTH = 13
+_NOISE_WIDTH = 21
 _SIZE_QUANTILE = 0.7
 _LEAST_SIZE = 0.03  # of a sensor's spread. However smooth it is, a much smaller wobble is no fault
 # Beyond the bulk, a sign's sound values are taken to thin out as a Pareto tail of this shape does.
@@ -40,13 +40,14 @@ class Signs(NamedTuple):
         readings, estimates, spreads, checked = evidence
         errors = readings - estimates
         # Neither a jump that the sources share counts, nor one that only they make.
-        jumps = (readings - around(readings)).abs().minimum((errors - around(errors)).abs())
+        own, unexplained = ((each - around(each)).abs() / spreads for each in (readings, errors))
         # A reading beside a step looks like half a jump, but agrees with one side and the estimate.
         nearest = torch.fmin(*((readings - _shifted(readings, by)).abs() for by in (-1, 1)))
-        alone = jumps.minimum(2 * nearest.fmax(errors.abs()))
+        alone = own.minimum(unexplained).minimum(2 * nearest.fmax(errors.abs()) / spreads)
+        rough = torch.minimum(*(running_median(each, _NOISE_WIDTH) for each in (own, unexplained)))
         errors = (errors / spreads).where(checked, torch.nan)
         lasting = [running_median(errors, width).abs() for width in _WIDTHS]
-        sizes = [alone / spreads, running_median(jumps / spreads, _NOISE_WIDTH), *lasting]
+        sizes = [alone, rough, *lasting]
         return cls(torch.stack(sizes), run_lengths(readings))
 
 

@@ -123,8 +123,9 @@ def compare_table(
     if out is None:
         return present(analysis, None, {}, cautions)
     folder = OutputFolder(Path(out).expanduser(), _FILES)
+    folder.check_spares([table.file.path])
     with folder.locked():
-        _check_free(folder, table.file.path)
+        _check_free(folder)
         marker = json.dumps({"version": VERSION, **manifest.model_dump(mode="json")}, indent=2)
         return present(analysis, folder, {_MARKER: marker.encode()}, cautions)
 
@@ -251,10 +252,8 @@ def _cautions(table: Table, scores: np.ndarray, variants: list[str]) -> list[str
     return found
 
 
-def _check_free(folder: OutputFolder, source: Path) -> None:
+def _check_free(folder: OutputFolder) -> None:
     present = folder.present()
-    if any(source.exists() and source.samefile(folder.path / name) for name in present):
-        raise ValueError(f"The results would replace {source} itself. Choose another --out folder.")
     if present and _MARKER not in present:
         raise ValueError(
             f"{folder.path} holds {present[0]}, but no comparison. Choose another --out folder."

@@ -60,6 +60,13 @@ def edge_list(cells: Cells, header: bool | None, names: Collection[str]) -> List
             f"{list(filter(None, cells.row(index)))}. If it is no edge list, give its format "
             "(--graph-format)."
         )
+    first = cells.text_of(pairs[0]) if len(cells) else []
+    if cut := [name for name in first if name.count("(") != name.count(")") and "(" in name[:1]]:
+        raise ValueError(
+            f"Expected two nodes in row {cells.numbers[0]} of {cells.path}; found {cut[0]!r}, "
+            "which looks like part of a tuple. Write the list with a separator that no name holds, "
+            "as with NetworkX's write_edgelist(delimiter=';')."
+        )
     if not cells.each(lambda cell: loose(cell) in known, pairs).all():
         _check_numbering(cells, pairs)
     said = f"with the header {top[ends[0]]}, {top[ends[1]]}" if header else "without a header"

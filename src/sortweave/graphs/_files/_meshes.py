@@ -26,17 +26,15 @@ def mesh_listing(path: Path) -> Listing:
         import meshio
     except ImportError:
         raise ValueError(f"Reading the mesh {path} needs meshio: pip install meshio.") from None
-    try:  # for a file that it cannot read, meshio prints and exits
-        with (
-            redirect_stdout(io.StringIO()),
-            redirect_stderr(io.StringIO()),
-            np.errstate(over="ignore"),
-        ):
+    said = io.StringIO()
+    try:  # for a file that it cannot read, meshio may print its reason and exit
+        with redirect_stdout(said), redirect_stderr(said), np.errstate(over="ignore"):
             found = meshio.read(path)
-    except (Exception, SystemExit):
+    except (Exception, SystemExit) as error:
+        reason = said.getvalue() if isinstance(error, SystemExit) else str(error)
         raise ValueError(
-            f"Could not read {path} as a mesh: it is damaged, or not what its ending says. "
-            "Export it again."
+            f"Could not read {path} as a mesh. meshio says: {' '.join(reason.split())[:300]} If it "
+            "is not damaged, export it again as PLY, or with triangles and no normals."
         ) from None
     size, edges = (
         len(found.points),
@@ -44,7 +42,8 @@ def mesh_listing(path: Path) -> Listing:
     )
     if not edges:
         raise ValueError(f"Expected faces in {path}; found none. For points alone, use graphs.knn.")
-    return Listing(path, "mesh", np.concatenate(edges, 1), size=size, positions=found.points)
+    positions = found.points[:, :3]  # an OBJ file may have colours after them
+    return Listing(path, "mesh", np.concatenate(edges, 1), size=size, positions=positions)
 
 
 def _sides(path: Path, kind: str, corners: Array, size: int) -> Array:
