@@ -1,9 +1,11 @@
-"""Run `sortweave fit` with its defaults on five public data sets, over several seeds.
+"""Run `sortweave fit` with its defaults on eight public data sets, over several seeds.
 
 SIGNALS holds sensor_readings_24.data (UCI no. 194), hungary_chickenpox.csv and
 hungary_county_edges.csv (UCI no. 580), and pines/ (from brain-bzh/MCNN). TRIALS holds natops.npz
 (x_train and x_test of (trials, frames, joints, axes), y_train, y_test and joint) and myo.npz (emg
-of (subjects, sessions, recordings, steps, electrodes), length and label).
+of (subjects, sessions, recordings, steps, electrodes), length and label); and motor.npz
+(PhysioNet), p300.npz (muse-lsl) and ering.npz (the UEA archive), each with X of (trials, sensors,
+times), y, and the test fold, where -1 only trains.
 
 Each run is a command of its own, and is timed whole. Finished runs are not repeated.
 """
@@ -11,6 +13,7 @@ Each run is a command of its own, and is timed whole. Finished runs are not repe
 import argparse
 import json
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +21,16 @@ import pandas as pd
 from _timing import command_cost
 
 HERE, RUNS = Path(__file__).parents[1], Path("runs/signals").absolute()
-SEEDS = {"robot": 5, "pines": 10, "chickenpox": 5, "natops": 5, "myo": 3}
+SEEDS = {
+    "robot": 5,
+    "pines": 10,
+    "chickenpox": 5,
+    "natops": 5,
+    "myo": 3,
+    "motor": 3,
+    "p300": 3,
+    "ering": 3,
+}
 TABLES = {
     "robot": "sensor_readings_24.data --target OUTPUT --split time",
     "pines": (
@@ -61,6 +73,19 @@ def myo(folder: Path) -> Iterator[str]:
         train = write_trials(f"myo-{subject}-train", whole[:count], labels, names)
         test = write_trials(f"myo-{subject}-test", whole[count:], np.tile(labels, 2), names)
         yield f"{train} --test {test} --target label --trial trial --window 52 --stride 5"
+
+
+def in_folds(name: str, folder: Path) -> Iterator[str]:
+    """A model for each of the file's own test folds."""
+    data = np.load(folder / f"{name}.npz")
+    trials, names = data["X"].swapaxes(1, 2), [f"s{n}" for n in range(data["X"].shape[1])]
+    for fold in np.unique(data["fold"][data["fold"] >= 0]):
+        tested = data["fold"] == fold
+        train, test = (
+            write_trials(f"{name}-{fold}-{part}", list(trials[rows]), data["y"][rows], names)
+            for part, rows in [("train", ~tested), ("test", tested)]
+        )
+        yield f"{train} --test {test} --target label --trial trial"
 
 
 def fitted(arguments: str, folder: Path, seed: int, out: Path) -> pd.DataFrame:
@@ -110,7 +135,8 @@ def main() -> None:
         if name in TABLES:
             folder, commands = given.signals, [TABLES[name]]
         else:
-            folder, commands = RUNS, list({"natops": natops, "myo": myo}[name](given.trials))
+            write = {"natops": natops, "myo": myo}.get(name, partial(in_folds, name))
+            folder, commands = RUNS, list(write(given.trials))
         seeds = range(given.seeds or SEEDS[name])
         runs = {
             (seed, part): fitted(arguments, folder, seed, RUNS / f"{name}-{part}-{seed}")

@@ -1,5 +1,6 @@
 """The `sortweave` command. Heavy imports wait inside each command, so `--help` is instant."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -14,7 +15,7 @@ from sortweave._cli._train import train
 __all__ = ["main"]
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-_PANELS = {
+_PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Your own data": (check, impute, forecast, fit, predict, graph),
     "Experiments with the layers": (train, recipes, study, studies, report, compare),
 }

@@ -28,6 +28,7 @@ class Fit(Command):
     test_share: float = 0.2
     test: Path | None = None
     test_labels: Path | None = None
+    graph_control: bool = False
 
     def read(self, table: Path) -> Work:
         split = self.split or (
@@ -36,7 +37,7 @@ class Fit(Command):
         self._check(split)
         given = replace(self.given, in_time_order=split == "time")
         found = read_sample_table(table, given)
-        options: dict[str, Any] = {"split": split}
+        options: dict[str, Any] = {"split": split, "graph_control": self.graph_control}
         if self.test:
             tested = read_like(self.test, found, replace(given, labels=self.test_labels))
             found.notes.extend(tested.notes)

@@ -95,6 +95,9 @@ def fit(
     test_labels: Annotated[
         Path | None, option(metavar="FILE", help="Its targets, as for --labels.")
     ] = None,
+    graph_control: Annotated[
+        bool, option("--graph-control", help="Also fit on a shuffled graph, to say if it matters.")
+    ] = False,
     settings: Annotated[
         list[str] | None,
         option("--set", metavar="KEY=VALUE", help="An estimator's argument, as in network=deep."),
@@ -144,6 +147,7 @@ def fit(
             test_share=test_fraction,
             test=test,
             test_labels=test_labels,
+            graph_control=graph_control,
         )
         flags = Flags(
             table=table,

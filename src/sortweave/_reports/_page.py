@@ -45,6 +45,7 @@ class Section:
     text: Sequence[str] = ()  # paragraphs, with code between backticks
     tables: Sequence[TextTable] = ()
     pictures: Sequence[Picture] = ()
+    keeps_text: bool = False  # otherwise one without a table or a picture is left out
 
 
 def picture(
@@ -74,7 +75,9 @@ def page(title: str, answer: str, cautions: Sequence[str], sections: Sequence[Se
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     pruned = (replace(each, tables=[t for t in each.tables if t.rows]) for each in sections)
-    filled = [section for section in pruned if section.tables or section.pictures]
+    filled = [
+        section for section in pruned if section.tables or section.pictures or section.keeps_text
+    ]
     content = {"title": title, "answer": answer, "cautions": cautions, "sections": filled}
     return (
         environment.from_string(template).render(content).encode(errors="replace")

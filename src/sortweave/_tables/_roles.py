@@ -151,7 +151,7 @@ def text_columns(table: Table, names: Sequence[str], marks: Sequence[str]) -> li
             .drop(["", *MISSING, *marks], errors="ignore")
         )
         words = np.isnan([either_number(cell) for cell in cells.index])
-        return 2 * cells[words].sum() > cells.sum() and (words.all() or words.sum() > 1)
+        return bool(2 * cells[words].sum() > cells.sum() and (words.all() or words.sum() > 1))
 
     return [name for name in names if name not in table.typed and is_text(name)]
 

@@ -1,5 +1,6 @@
 """X as users hold it: rows of a table, trials over time, or MNE's epochs."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,10 +11,13 @@ from sklearn.utils.validation import check_array
 from torch import Tensor
 
 from sortweave._names import Nodes, match_nodes
+from sortweave._wording import quoted
 from sortweave.graphs import Array
 
 # How scikit-learn is to check readings.
 NUMBERS: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite": "allow-nan"}
+# MNE's data channels, and those of muscles.
+_SIGNAL_KINDS = re.compile(r"eeg|csd|seeg|ecog|dbs|mag|grad|hb[or]|fnirs_.*|emg")
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,7 @@ class InputSamples:
     source: str | None = None  # the file's name
     positions: Array | None = None
     rate: float | None = None  # samples a second
+    span: tuple[float, float] | None = None  # of epochs, in seconds from their events
 
     @classmethod
     def of(cls, X: Any) -> "InputSamples":
@@ -87,15 +92,33 @@ def _of_epochs(parts: Any, with_bads: bool) -> InputSamples:
             "differ. Use mne.equalize_channels, and resample."
         )
     info = parts[0].info
+    everywhere = set() if with_bads else set.intersection(*({*each.info["bads"]} for each in parts))
+    signals = [
+        n
+        for n, kind in zip(info.ch_names, info.get_channel_types(), strict=True)
+        if _SIGNAL_KINDS.fullmatch(kind)
+    ]
+    if not (picked := [name for name in signals if name not in everywhere]):
+        raise ValueError(
+            "The epochs must have good channels of the brain or of muscles; found only "
+            f"{quoted(sorted(set(info.get_channel_types())))}. Name theirs with set_channel_types."
+        )
+    trials = []
     with mne.use_log_level("error"):
-        picked = parts[0][:1].load_data().pick("data", exclude=() if with_bads else "bads").ch_names
-        trials = [trial for part in parts for trial in part.get_data(picked)]
-    values = _padded([trial.T[None] for trial in trials])
-    values[..., np.isin(picked, info["bads"])] = np.nan
+        for part in parts:
+            values = np.array(part.get_data(picked))
+            values[:, np.isin(picked, part.info["bads"])] = np.nan
+            trials += [trial.T[None] for trial in values]
+    if not trials:
+        raise ValueError("Expected epochs; found that all were rejected. See their drop_log.")
     positions = np.array([info["chs"][info.ch_names.index(name)]["loc"][:3] for name in picked])
     placed = np.isfinite(positions).all() and positions.any(1).all()
     return InputSamples(
-        values, nodes=picked, positions=positions if placed else None, rate=info["sfreq"]
+        _padded(trials),
+        nodes=picked,
+        positions=positions if placed else None,
+        rate=info["sfreq"],
+        span=(float(parts[0].tmin), float(parts[0].tmax)),
     )
 
 
@@ -122,7 +145,7 @@ def shape_of(X: Any) -> tuple[int, ...]:
 
 def to_numpy(X: Any) -> Any:
     if isinstance(X, np.ma.MaskedArray):
-        return X.astype(np.result_type(X, np.float32)).filled(np.nan)
+        return np.ma.filled(X.astype(np.result_type(X, np.float32)), np.nan)
     return X.detach().cpu().numpy() if isinstance(X, Tensor) else X
 
 

@@ -31,7 +31,7 @@ def with_planted_faults(
 
     Every kind and size comes up equally often. Columns that never vary are left alone.
     """
-    seen, planted, faults = ~np.isnan(matrix), matrix.copy(), []
+    seen, planted, faults = ~np.isnan(matrix), matrix.copy(), list[PlantedFault]()
     varying = np.flatnonzero(np.fmax.reduce(matrix) > np.fmin.reduce(matrix))
     taken, wanted = np.zeros_like(seen), share * seen[:, varying].sum()
     spreads = {column: tame_deviation(matrix[:, column]) for column in varying}
@@ -41,7 +41,8 @@ def with_planted_faults(
         for kind, size in (cases[each] for each in random.permutation(len(cases))):
             length = _length(kind, size, len(matrix), random)
             for _ in range(_ATTEMPTS if wanted > 0 else 0):
-                column, start = random.choice(varying), random.integers(len(matrix) - length + 1)
+                column = int(random.choice(varying))
+                start = int(random.integers(len(matrix) - length + 1))
                 rows = slice(start, start + length)
                 if taken[rows, column].any() or not seen[start, column]:
                     continue
@@ -50,7 +51,7 @@ def with_planted_faults(
                 if 2 * (np.abs(faulty - sound) > 0).sum() >= length:  # or it would change little
                     planted[rows, column] = faulty
                     taken[max(0, start - _MARGIN) : start + length + _MARGIN, column] = True
-                    faults.append(PlantedFault(int(column), int(start), start + length, kind, size))
+                    faults.append(PlantedFault(column, start, start + length, kind, size))
                     wanted -= seen[rows, column].sum()
                     break
         if len(faults) == before:

@@ -37,7 +37,7 @@ class Scale(NamedTuple):
             varies, shared.clip(std / _MOST_SPREAD_RATIO, std * _MOST_SPREAD_RATIO), shared
         )
         center = np.where(counts > 0, mean, _medians(mean, counts > 0, 0))
-        negative = (values < 0).any(0)
+        negative = np.asarray((values < 0).any(0))
         positive = np.where(counts > 0, ~negative, ~negative.any(1, keepdims=True))
         # Far from 0, the root would only flatten the signal.
         near_zero = _medians(mean / unit, varies, 0) < _MOST_SPREAD_RATIO

@@ -35,6 +35,8 @@ class DetectorNet(torch.nn.Module):
     gives the estimate, and the logarithm of the error to expect.
     """
 
+    error: Tensor
+
     def __init__(
         self, calibration: Calibration, *, owa_features: int, ordered: bool, kernel_size: int
     ) -> None:

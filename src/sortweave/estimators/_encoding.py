@@ -109,7 +109,7 @@ class Encoding:
             opening_tick=timeline.first + first,
             sources=Sources.of(signals, graph, neighbors, ahead=ahead),
             jump_limits=torch.from_numpy(limits),
-            follows_wall_clock=season in map(round, timeline.clock.cycles),
+            follows_wall_clock=season in [round(each) for each in timeline.clock.cycles],
             week=week_of(season, timeline.clock, timeline.size),
             stands_in=stands_in,
         )

@@ -82,6 +82,7 @@ class ReceptiveGraphForecaster(EnsembleEstimator):
         and sensor. NaN is a missing reading, and so is every reading of an absent time.
     """
 
+    _linear: LinearForecast
     # A model of version 1 has neither.
     _autoregression: Autoregression | None = None
     _guards: Guards | None = None

@@ -33,6 +33,20 @@ def graph_for(
     return given_graph(given, nodes, names)
 
 
+def warn_if_nodes_are_times(x: Array) -> None:
+    """MNE's get_data() has time last, where rows of (samples, channels, nodes) have their nodes."""
+    samples, channels, nodes = x.shape
+    if channels < 2 or nodes < max(16, 2 * channels):
+        return
+    x = np.nan_to_num(x[:500] - np.nan_to_num(x[:500]).mean(0))
+    if (x[..., 1:] * x[..., :-1]).sum() > 0.5 * (x**2).sum():  # each is like the one before
+        notify(
+            f"X of shape {samples, channels, nodes} is taken for {nodes} nodes with {channels} "
+            "channels, but its last axis looks like time. For trials of (trials, sensors, times), "
+            "fit on X.swapaxes(1, 2)[:, None], or on MNE's Epochs themselves."
+        )
+
+
 def steps_as_rows(trials: Array) -> Array:
     """Some of the steps that have readings, as (rows, channels, nodes)."""
     steps = trials.swapaxes(1, 2)[~np.isnan(trials).all((1, 3))]

@@ -73,6 +73,7 @@ def _pack(estimator: Estimator, tensors: dict[str, Tensor]) -> dict[str, Any]:
         "shape": estimator._shape,
         "design": estimator._design._asdict(),
         "rate": estimator._rate,
+        "span": estimator._span,
         "feature_names": None if names is None else list(names),
     }
     if isinstance(
@@ -134,6 +135,7 @@ def _unpack(content: dict[str, Any], tensors: dict[str, Tensor]) -> Estimator:
         else Scaler.assuming_ranges(scaling)
     )
     estimator._shape, estimator._rate = tuple(content["shape"]), content.get("rate")
+    estimator._span = content.get("span")
     estimator._design = Design(**content.get("design", {}))
     estimator.graph_, estimator.history_ = graph, content["history"]
     estimator.n_features_in_ = len(scaling.mean)

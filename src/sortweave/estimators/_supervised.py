@@ -1,6 +1,7 @@
 """What the classifier and the regressor share."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from sortweave._checks import (
     check_fraction,
     check_int,
 )
+from sortweave._notes import notify
 from sortweave._placement import cpu_by_default, moved
 from sortweave._tasks import Task
 from sortweave.data import (
@@ -30,7 +32,7 @@ from sortweave.data import (
 )
 from sortweave.estimators._base import NetworkEstimator, seed_of
 from sortweave.estimators._encoder import Encoded, Encoder
-from sortweave.estimators._graphs import graph_for, steps_as_rows
+from sortweave.estimators._graphs import graph_for, steps_as_rows, warn_if_nodes_are_times
 from sortweave.estimators._network import DeepSignalNet, SignalNet
 from sortweave.estimators._procedure import Design, Procedure, rows_at_once
 from sortweave.estimators._scaler import Scaler
@@ -86,6 +88,7 @@ ARGUMENTS = """
 
 class GraphEstimator(NetworkEstimator):
     _rate: float | None = None
+    _span: Sequence[float] | None = None
 
     def __init__(
         self,
@@ -165,6 +168,8 @@ class GraphEstimator(NetworkEstimator):
                 "in all."
             )
         self._shape = (channels, x.shape[1] // channels)
+        if self.graph is None and len(shape_of(X)) == 3:
+            warn_if_nodes_are_times(x.reshape(len(x), *self._shape))
         return rows, y
 
     @cpu_by_default()
@@ -181,7 +186,7 @@ class GraphEstimator(NetworkEstimator):
         splits = {name: Split(signals, targets).rows(each) for name, each in rows.items()}
         del signals
         procedure = Procedure(self, replace(task, metrics=()), seed)
-        self._rate = inputs.rate
+        self._rate, self._span = inputs.rate, inputs.span
         if of_trials:
             self.graph_ = self._graph_of_trials(inputs, splits["train"].x)
             within = within_trials(splits["train"].x)
@@ -265,6 +270,11 @@ class GraphEstimator(NetworkEstimator):
             names = self.graph_.names if self.graph_ else None
             x = check_array(trials.matched(names, self._rate), allow_nd=True, **NUMBERS)
             self._check_shape(x.shape[1::2])
+            if self._span and trials.span and not np.allclose(self._span, trials.span, atol=1e-3):
+                notify(
+                    "These epochs span {:g} to {:g} s, and the fitted ones {:g} to {:g} s, so the "
+                    "predictions may be poor. Cut them alike.".format(*trials.span, *self._span)
+                )
             return replace(trials, values=x, nodes=list(names) if names else None)
         if len(shape := shape_of(X)) == 3:
             self._check_shape(shape[1:])

@@ -21,6 +21,10 @@ _KEYS = ("truth", "fold", "copy", "group", "target", "origin", "time", "step", "
 _MOST_CHARACTERS = 300
 
 
+class NotApplicableError(Exception):
+    """A built-in baseline does not suit the data. Its text says why, as a clause."""
+
+
 class Baselines:
     """`adapted` takes a user's model to the job's own kind, or raises a TypeError."""
 
@@ -58,6 +62,10 @@ class Baselines:
         try:
             with collected_notes(quiet=True):  # the network's fit has made them
                 return predict()
+        except NotApplicableError as error:
+            self.failed.add(name)
+            notify(f"Skipped the baseline {name!r}: {error}.")
+            return None
         except Exception as error:
             cause = " ".join(f"{type(error).__name__}: {error}".split())[:_MOST_CHARACTERS]
             self.failed.add(name)

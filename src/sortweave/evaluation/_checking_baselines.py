@@ -36,8 +36,8 @@ class CheckingBaseline(ABC):
 
 
 def built_in_baselines(ours: ReceptiveGraphDetector) -> dict[str, CheckingBaseline]:
-    kinds = (Hampel, NeighborsMedian, Regression, Components)
-    return {name: kind(ours) for name, kind in zip(NAMES, kinds, strict=True)}
+    models = [Hampel(ours), NeighborsMedian(ours), Regression(ours), Components(ours)]
+    return dict(zip(NAMES, models, strict=True))
 
 
 def users_baseline(model: Any) -> CheckingBaseline:
@@ -115,9 +115,9 @@ class Components(_Estimating):
     def fit(self, training: Readings) -> Self:
         x = _filled(self._scale.apply(training.values)).clamp(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)
         self._mean, most = x.mean(0), min(_MOST_COMPONENTS, x.shape[1] // 4 + 1, x.shape[1] - 1)
-        x = (x - self._mean).numpy()
-        _, sizes, axes = randomized_svd(x, max(most, 1), random_state=0)
-        needed = 1 + ((sizes**2).cumsum() < _EXPLAINED * (x**2).sum()).sum()
+        centered = (x - self._mean).numpy()
+        _, sizes, axes = randomized_svd(centered, max(most, 1), random_state=0)
+        needed = 1 + ((sizes**2).cumsum() < _EXPLAINED * (centered**2).sum()).sum()
         self._axes = torch.from_numpy(axes[: min(needed, most)].copy())
         return self
 

@@ -75,7 +75,8 @@ def evaluate(
             cautions, and the others are still scored.
         refit: Also fit on all the data, and keep that model. A forecaster's report then shows
             what it expects after the last row.
-        graph_control: For a series, also fit the same network with no graph, and report the gap.
+        graph_control: Also fit the same network without the graph's help, and report the gap: for
+            a series with no graph, and for samples with the graph's nodes shuffled.
     """
     with collected_notes() as notes, cpu_by_default():
         job = _job(

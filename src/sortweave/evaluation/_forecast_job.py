@@ -92,8 +92,8 @@ class ForecastJob(Job):
         control = None
         if self._request.graph_control:
             other = RollingForecast(without_graph(model, self._earlier), self._history)
-            alone = (each.networks_alone(origins) for each in (rolling, other))
-            control = GraphControl.of(scoring, *alone, control="with no graph")
+            ours, theirs = (each.networks_alone(origins) for each in (rolling, other))
+            control = GraphControl.of(scoring, ours, theirs, "with no graph")
         return ForecastFindings(
             estimator=kept,
             scoring=scoring,

@@ -23,7 +23,7 @@ class GraphControl:
         scores = self.scores
         low, high = scores.gaps[_CONTROL]
         figures = (
-            f"the network alone has {scores.metric.title} {scores.shown(OURS)}, and "
+            f"the network itself has {scores.metric.title} {scores.shown(OURS)}, and "
             f"{scores.shown(_CONTROL)} {self.control}"
         )
         if np.isnan(low):

@@ -6,7 +6,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from sortweave._reports import Section, draw_on_graph, picture
-from sortweave._wording import quoted
+from sortweave._wording import counted, quoted
 from sortweave.estimators import MOST_SHUFFLED, REPEATS
 from sortweave.evaluation._predicted import Tested
 from sortweave.graphs import Array, Graph
@@ -21,18 +21,20 @@ class Importance:
     tested: Tested
 
     def table(self) -> pd.DataFrame:
-        """A row for each node, the most important first."""
+        """A row for each node. Those that stand out come first, and only they are ranked."""
         drops = pd.DataFrame(self.drops)
         columns = {"importance": drops.mean(), "std": drops.std()}
         names = self.tested.samples.inputs.nodes or self.graph.names or map(str, drops)
         table = pd.DataFrame({"node": list(names), **columns}).round(6)
-        return table.sort_values("importance", ascending=False, kind="stable")
+        table["stands_out"] = table.importance > (2 * table["std"]).clip(lower=_SLIGHT)
+        ranks = table.importance.where(table.stands_out, 0)
+        return table.loc[ranks.sort_values(ascending=False, kind="stable").index]
 
-    def headline(self) -> list[str]:
+    def headline(self) -> str:
         table = self.table()
-        least = (2 * table["std"]).clip(lower=_SLIGHT)
-        clear = table.node[table.importance > least].tolist()[:_MOST_NAMED]
-        return [f"The network relies most on {quoted(clear)}."] if clear else []
+        if clear := table.node[table.stands_out].tolist()[:_MOST_NAMED]:
+            return f"The network relies most on {quoted(clear)}."
+        return "No node stands out: what each adds alone is slight, or within its own noise."
 
     def section(self) -> Section:
         noun, table = self.tested.samples.noun, self.table()
@@ -48,7 +50,15 @@ class Importance:
         )
         if len(table) > MOST_SHUFFLED:
             text += f" Only the {MOST_SHUFFLED} nodes with the largest gradients were shuffled."
-        bars, means = table[:_MOST_BARS], table.importance.sort_index().to_numpy()
+        if not table.stands_out.any():
+            return Section("Which nodes mattered", [self.headline(), text], keeps_text=True)
+        if rest := int((~table.stands_out).sum()):
+            text += (
+                f" The importance of {counted(rest, 'node')} is slight or within its "
+                "noise, and is not ranked."
+            )
+        bars = table[table.stands_out][:_MOST_BARS]
+        means = table.importance.where(table.stands_out, 0).sort_index().to_numpy()
         caption = "The mean, and one standard deviation over the shuffles to each side."
         pictures = [
             picture(caption, (4.8, max(2.4, 0.9 + 0.17 * len(bars))), _draw_bars, bars, title),

@@ -7,29 +7,32 @@ from typing import Any, Self
 import numpy as np
 import torch
 from sklearn import ensemble
-from sklearn.base import is_classifier
+from sklearn.base import clone, is_classifier
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import ElasticNetCV, LogisticRegression, Ridge
 from sklearn.metrics import log_loss, mean_squared_error
+from sklearn.model_selection import KFold
 from sklearn.multioutput import MultiOutputRegressor
+from sklearn.preprocessing import StandardScaler
 
 from sortweave.data import Fold, sample_weights
 from sortweave.estimators import Estimator, Scaler, dense_twin
 from sortweave.graphs import Array
 
-NAMES = ("constant guess", "linear model", "MLP", "boosted trees", "random forest")
+NAMES = ("constant guess", "linear model", "MLP", "boosted trees", "random forest", "elastic net")
 _PENALTIES = 10.0 ** np.arange(4, -3, -1)
 _MOST_TUNING_ROWS = 20_000
 _MOST_ROWS_OF_A_TREE = 5_000
 
 
 def built_in_baselines(
-    network: Estimator, x: Array, groups: Array | None, tuning: Fold
+    network: Estimator, x: Array, groups: Array | None, tuning: Fold, *, of_rows: bool
 ) -> dict[str, Any]:
     """Unfitted models for the training rows `x`, of which `tuning` holds some out."""
     classifies, scaler, seed = is_classifier(network), Scaler.of(x), network.random_state
     class_weight = getattr(network, "class_weight", None)
+    is_wide = of_rows and x.shape[1] > len(x)
     # scikit-learn's defaults, but with leaves that few rows can fill, and no random hold-out.
     boosting = {"min_samples_leaf": int(np.clip(len(x) // 20, 1, 20)), "early_stopping": False}
     forest = {"max_samples": min(len(x), _MOST_ROWS_OF_A_TREE), "n_jobs": torch.get_num_threads()}
@@ -45,6 +48,7 @@ def built_in_baselines(
         "MLP": dense_twin(network, groups, tuning),
         "boosted trees": Trees(scaler, class_weight, boosted),
         "random forest": Trees(scaler, class_weight, bagged),
+        **({"elastic net": SparseModel(scaler, class_weight, classifies, seed)} if is_wide else {}),
     }
 
 
@@ -61,7 +65,7 @@ class _OnScaledRows:
     def _fit(self, model: Any, x: Array, y: Array) -> Self:
         weights = sample_weights(self.class_weight, y)
         self._model = model.fit(self._scaled(x), y, sample_weight=weights)
-        self.classes_ = getattr(model, "classes_", None)
+        self.classes_: Array | None = getattr(model, "classes_", None)
         return self
 
     def predict(self, x: Array) -> Array:
@@ -106,6 +110,46 @@ class LinearModel(_OnScaledRows):
             return log_loss(y[held], chances, labels=model.classes_, sample_weight=w_held)
 
         return min(_PENALTIES, key=loss)
+
+
+@dataclass
+class SparseModel(_OnScaledRows):
+    """An elastic net, with its penalty chosen by cross-validation. As scikit-learn's ridge
+    classifier does, it treats each class as a regression on 0 and 1."""
+
+    classifies: bool
+    seed: int
+
+    def fit(self, x: Array, y: Array) -> Self:
+        self.classes_ = np.unique(y) if self.classifies else None
+        targets = (y[:, None] == self.classes_) if self.classifies else y.reshape(len(y), -1)
+        if self.classifies and targets.shape[1] == 2:
+            targets = targets[:, 1:]
+        self._targets, x = StandardScaler().fit(targets), np.asfortranarray(self._scaled(x))
+        folds = KFold(min(4, len(x)), shuffle=True, random_state=self.seed)
+        model = ElasticNetCV(alphas=np.geomspace(1, 0.02, 8), cv=folds, tol=1e-2, max_iter=200)
+        weights = sample_weights(self.class_weight, y)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            self._models = [
+                clone(model).fit(x, each, weights) for each in self._targets.transform(targets).T
+            ]
+        return self
+
+    def _amounts(self, x: Array) -> Array:
+        x = self._scaled(x)
+        return self._targets.inverse_transform(np.stack([m.predict(x) for m in self._models], 1))
+
+    def predict_proba(self, x: Array) -> Array:
+        """The classes' scores, which rank as probabilities would."""
+        found = self._amounts(x)
+        return np.c_[1 - found, found] if found.shape[1] == 1 else found
+
+    def predict(self, x: Array) -> Array:
+        return (
+            self._amounts(x)
+            if self.classes_ is None
+            else self.classes_[self.predict_proba(x).argmax(1)]
+        )
 
 
 @dataclass

@@ -12,6 +12,7 @@ from sortweave._tasks import CLASSIFICATION, REGRESSION
 from sortweave._wording import listed
 from sortweave.estimators import Estimator
 from sortweave.evaluation._breakdown import Breakdown, breakdowns
+from sortweave.evaluation._graph_control import GraphControl
 from sortweave.evaluation._importance import Importance
 from sortweave.evaluation._job import Findings
 from sortweave.evaluation._predicted import Tested
@@ -29,6 +30,7 @@ class SampleFindings(Findings):
     tested: Tested
     node_importance: Importance
     refitted: bool
+    graph_control: GraphControl | None
 
     def __post_init__(self) -> None:
         self.title = f"Predicting {listed(self.tested.samples.targets)}"
@@ -57,7 +59,10 @@ class SampleFindings(Findings):
         return [each.text() for each in self._breakdowns.values()]
 
     def remarks(self) -> list[str]:
-        return self.node_importance.headline()
+        return [*self._control_sentences(), self.node_importance.headline()]
+
+    def _control_sentences(self) -> list[str]:
+        return [str(self.graph_control)] if self.graph_control else []
 
     def record(self) -> dict[str, Any]:
         samples = self.tested.samples
@@ -68,6 +73,7 @@ class SampleFindings(Findings):
             "training_rows": self.tested.training_size,
             "test_rows": len(samples),
             "encoding": self.estimator.encoding_,
+            "graph_control": self.graph_control and self.graph_control.record(),
             "scores": self.scores.record(),
             **{key: each.record() for key, each in self._breakdowns.items()},
         }
@@ -77,7 +83,12 @@ class SampleFindings(Findings):
         pictures.append(loss_picture(self.estimator))
         facts = graph_facts(graph_layers(self.estimator.network_)[0].graph)
         return [
-            Section("Scores", [self.summary, self._method()], [self.scores.table()], pictures),
+            Section(
+                "Scores",
+                [self.summary, self._method(), *self._control_sentences()],
+                [self.scores.table()],
+                pictures,
+            ),
             *(each.section() for each in self._breakdowns.values()),
             self.node_importance.section(),
             Section("Graph and scheme", (), [facts], layer_pictures(self.estimator)),
@@ -94,9 +105,10 @@ class SampleFindings(Findings):
             )
         else:
             sentences.append(
-                "The built-in baselines read summary features of each channel: its mean, extremes "
-                "and quarters, its spread and waveform length, and how often it and its slope "
-                "change sign."
+                "The tangent space reads each trial's covariances, the shrinkage LDA its means in "
+                "bins of time, and the random kernels its whole course. The other built-in "
+                "baselines read summary features of each channel: its mean, extremes and quarters, "
+                "its spread and waveform length, and how often it and its slope change sign."
             )
         if noun == "window":
             sentences.append("No training window shares a row with a test window.")

@@ -21,6 +21,7 @@ from sortweave.evaluation._given_samples import (
     check_folds,
     rows_of,
 )
+from sortweave.evaluation._graph_control import GraphControl
 from sortweave.evaluation._importance import Importance
 from sortweave.evaluation._intervals import SampleUnits
 from sortweave.evaluation._job import Job, Request
@@ -30,7 +31,9 @@ from sortweave.evaluation._sample_baselines import NAMES, built_in_baselines
 from sortweave.evaluation._sample_findings import SampleFindings
 from sortweave.evaluation._sample_scoring import AmountScoring, ClassScoring
 from sortweave.evaluation._scores import OURS, Scores, Scoring
-from sortweave.graphs import Array, Graph
+from sortweave.evaluation._trial_baselines import NAMES as TRIAL_NAMES
+from sortweave.evaluation._trial_baselines import TrialBaseline, has_pyriemann, trial_baselines
+from sortweave.graphs import Array, Graph, subgraph
 from sortweave.training import Reporter
 
 _TUNING_FRACTION = 0.2
@@ -53,12 +56,12 @@ class _UsersModel:
 
 class SampleJob(Job):
     noun = "a classifier or a regressor"
-    options = ("y", "groups", "split", "folds", "test", "test_share")
+    options = ("y", "groups", "split", "folds", "test", "test_share", "graph_control")
 
     def __init__(self, request: Request) -> None:
         self._request, self._estimator = request, request.estimator
         self._classifies = is_classifier(self._estimator)
-        self._baselines = Baselines(request.baselines, NAMES, _UsersModel.of)
+        self._baselines = Baselines(request.baselines, NAMES + TRIAL_NAMES, _UsersModel.of)
         samples = as_samples(request.X, request.y, request.groups, classifies=self._classifies)
         check_options(self._estimator, for_trials=samples.inputs.of_trials)
         check_count(samples, FEWEST_SAMPLES)
@@ -114,15 +117,23 @@ class SampleJob(Job):
     def run(self) -> SampleFindings:
         say, kept = Reporter(self._estimator.verbose).say, None
         self._cautions = self._leaks()
+        if self._samples.inputs.of_trials and not has_pyriemann():
+            self._cautions.append(
+                "The usual method for EEG, covariances in the tangent space, was not tried. To add "
+                "it, pip install pyriemann."
+            )
         if self._request.refit:
             say(f"Fitting the network to keep, on all {self._samples.noun}s.")
             kept = self._fitted(self._samples)
-        by_model, drops = defaultdict(list), []
+        by_model, drops, controls = defaultdict(list), [], []
         for number, fold in enumerate(self.folds, 1):
             if len(self.folds) > 1:
                 say(f"Fold {number} of {len(self.folds)}.")
             train, test = self._samples[fold.train], self._test_samples[fold.test]
             network, ours = self._network_on(train, test, with_notes=number == 1 and not kept)
+            if self._request.graph_control:
+                say("Fitting the same network with the graph's nodes shuffled.")
+                controls.append(self._with_shuffled_graph(network, train, test, number))
             say("Shuffling each node's readings, to see which matter.")
             drops.append(
                 node_importance(network, test.inputs, test.y, self._splitter.seed, len(self.folds))
@@ -132,7 +143,16 @@ class SampleJob(Job):
         predictions = {m: joined(p) for m, p in by_model.items() if m not in self._baselines.failed}
         tested, kept = self._tested(), kept or network
         scores = Scores(self._scoring(tested), predictions)
+        control = None
+        if controls:
+            control = GraphControl.of(
+                scores.scoring,
+                predictions[OURS],
+                joined(controls),
+                "with the graph's nodes shuffled",
+            )
         return SampleFindings(
+            graph_control=control,
             estimator=kept,
             scores=scores,
             cautions=[*self._baselines.cautions, *self._cautions, *scores.cautions()],
@@ -173,6 +193,17 @@ class SampleJob(Job):
                 self._cautions.append(str(note))
         return network, predicted
 
+    def _with_shuffled_graph(
+        self, network: Estimator, train: Samples, test: Samples, fold: int
+    ) -> Predicted:
+        """The predictions of the same network, on a graph of the same shape and no meaning."""
+        graph = cast(Graph, network.graph_)
+        order = np.random.default_rng([self._splitter.seed, fold]).permutation(graph.num_nodes)
+        control = clone(self._estimator).set_params(graph=subgraph(graph, order, graph.names))
+        with collected_notes(quiet=True):
+            control.fit(train.inputs, _targets(train), _groups(train))
+            return self._reader.of(control, test.inputs, len(test))
+
     def _baselines_on(self, fold: Fold, network: Estimator) -> dict[str, Predicted]:
         request, train = self._request, self._samples[fold.train]
         train = replace(train, groups=_groups(train))
@@ -182,6 +213,9 @@ class SampleJob(Job):
         x, x_test = baseline_input(train.x), baseline_input(self._test_samples.x[fold.test])
 
         def predicted(name: str, model: Any) -> Predicted:
+            if isinstance(model, TrialBaseline):
+                model.fit(train.x, _targets(train))
+                return self._reader.of(model, self._test_samples.x[fold.test], len(x_test))
             if not isinstance(model, _UsersModel):
                 model.fit(x, _targets(train))
                 return self._reader.of(model, x_test, len(x_test))
@@ -190,7 +224,11 @@ class SampleJob(Job):
             X_test = rows_of(request.X if request.test is None else request.test[0], fold.test)
             return self._reader.of(model, X_test, len(x_test))
 
-        built_in = built_in_baselines(network, x, train.groups, tuning)
+        of_trials = train.inputs.of_trials
+        built_in = built_in_baselines(network, x, train.groups, tuning, of_rows=not of_trials)
+        if of_trials:
+            class_weight = getattr(network, "class_weight", None)
+            built_in |= trial_baselines(self._classifies, class_weight, self._splitter.seed)
         return self._baselines.predictions(built_in, predicted, self._estimator.verbose)
 
     def _tested(self) -> Tested:
@@ -217,7 +255,7 @@ class SampleJob(Job):
             tested.units,
             classes=self._classes,
             folds=tested.folds,
-            balanced=self._estimator.class_weight is not None,
+            weighted=self._estimator.class_weight is not None,
         )
 
 

@@ -13,7 +13,7 @@ from sortweave.evaluation._scores import OURS, Figures, Scores, Scoring
 from sortweave.graphs import Array
 
 _OF_A_CLASS = (Metric("f1", "F1"), Metric("roc_auc", "ROC AUC"), Metric("average_precision", "AP"))
-_RARE = 0.1  # of an equal share
+_RARE = 0.5  # of an equal share. With a class below it, always guessing the largest scores well
 
 
 class AmountScoring(Scoring):
@@ -44,10 +44,12 @@ class ClassScoring(Scoring):
     units: SampleUnits
 
     def __init__(
-        self, truth: Array, units: SampleUnits, *, classes: Array, folds: Array, balanced: bool
+        self, truth: Array, units: SampleUnits, *, classes: Array, folds: Array, weighted: bool
     ) -> None:
         self.truth, self.units, self._classes, self._folds = truth, units, classes, folds
         self._weights = {"": np.ones(len(truth)), "balanced_": sample_weights("balanced", truth)}
+        self._shares, self._weighted = pd.Series(truth).value_counts(normalize=True), weighted
+        balanced = weighted or self._shares.min() * len(self._shares) < _RARE
         self.metric = BALANCED_ACCURACY if balanced else ACCURACY
         self._prefix = "balanced_" if balanced else ""
         self.weights = self._weights[self._prefix]
@@ -106,20 +108,16 @@ class ClassScoring(Scoring):
         ]
 
     def cautions(self, scores: Scores) -> list[str]:
-        if self.metric == BALANCED_ACCURACY:
+        if self._weighted:
             return []
-        cautions, models = [], list(scores.predictions)
-        if (
-            scores.best(ACCURACY, models)
-            == OURS
-            != (best := scores.best(BALANCED_ACCURACY, models))
-        ):
-            cautions.append(f"In balanced accuracy a baseline is higher: the {best}.")
-        shares = pd.Series(self.truth).value_counts(normalize=True)
-        if shares.min() * len(shares) < _RARE:
-            cautions.append(
-                f"Only {shares.min():.1%} of the test {self.units.noun}s are "
-                f"{shares.index.tolist()[-1]!r}, so accuracy says little about them. To weigh the "
-                f"classes alike, use {option('class_weight', 'balanced')}."
-            )
-        return cautions
+        if self.metric == BALANCED_ACCURACY:
+            return [
+                f"Only {self._shares.min():.1%} of the test {self.units.noun}s are "
+                f"{self._shares.index.tolist()[-1]!r}, so the verdict goes by balanced accuracy. "
+                f"To train for that too, use {option('class_weight', 'balanced')}."
+            ]
+        models = list(scores.predictions)
+        best = scores.best(BALANCED_ACCURACY, models)
+        if scores.best(ACCURACY, models) == OURS != best:
+            return [f"In balanced accuracy a baseline is higher: the {best}."]
+        return []

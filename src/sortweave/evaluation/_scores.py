@@ -95,7 +95,7 @@ class Scores:
             ahead = f"The {OURS} is ahead of the best baseline, the {best}"
             return f"{ahead}: {title} {ours} against {theirs}."
         if high < 0:
-            has = "have" if best.endswith("trees") else "has"
+            has = "have" if best.endswith(("trees", "kernels")) else "has"
             return f"A baseline wins: the {best} {has} {title} {theirs} against {ours}."
         level = f"Level with the best baseline, the {best}"
         if ours == theirs:

@@ -29,7 +29,24 @@ def _flat(positions: Array) -> Array:
     if dimensions == 2:
         on_lattice = (positions % 1 == 0).all() and count == np.prod(np.ptp(positions, axis=0) + 1)
         return positions[:, ::-1] * [1, -1] if on_lattice else positions  # rows run downwards
+    if dimensions == 3 and (from_above := _head_from_above(positions)) is not None:
+        return from_above
     return positions[:, :2] + positions[:, 2:3] * [0.35, 0.2]
+
+
+def _head_from_above(positions: Array) -> Array | None:
+    """Points on the top of a sphere, as electrodes are, by their angle from its pole; or None."""
+    terms = np.c_[2 * positions, np.ones(len(positions))]
+    solution, _, rank, _ = np.linalg.lstsq(terms, (positions**2).sum(1), rcond=None)
+    if rank < 4:
+        return None
+    rays = positions - solution[:3]
+    radii = np.linalg.norm(rays, axis=1)
+    heights = rays[:, 2] / radii.clip(1e-300)
+    if radii.std() > 0.1 * radii.mean() or heights.min() < -0.8 or heights.mean() < 0.1:
+        return None
+    across = np.linalg.norm(rays[:, :2], axis=1, keepdims=True).clip(1e-300)
+    return rays[:, :2] / across * np.arccos(heights.clip(-1, 1))[:, None]
 
 
 def _on_circle(turns: Array) -> Array:

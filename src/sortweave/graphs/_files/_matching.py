@@ -1,6 +1,7 @@
 """Giving a listing its nodes: by name, by number, or as they come."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from sortweave.graphs._files._listing import Listing
 from sortweave.graphs._graph import Graph
 
 Wanted = Sequence[str] | int | None
+
+_MOST_MISSPELT, _FAIR_SHARE = 10, 0.3
 
 
 def names_in_common(listing: Listing, names: Sequence[str]) -> list[str] | None:
@@ -35,6 +38,9 @@ def to_graph(
     check_choice("base", base, (None, 0, 1))
     places, size, names = _places(listing, nodes, base)
     edges = places[listing.edges]
+    if not (measured := (edges >= 0).all(0)).all():
+        edges = edges[:, measured]
+        listing.weights = None if listing.weights is None else listing.weights[measured]
     if directed is not None:
         listing.directed = directed
     if listing.format.startswith(("edge", "GraphML")):
@@ -43,7 +49,7 @@ def to_graph(
     if self_loops:
         edges = np.concatenate([edges, np.tile(np.arange(size), (2, 1))], axis=1)
     positions = None
-    if listing.positions is not None and len(places) == size:
+    if listing.positions is not None and len(places) == size and places.min() >= 0:
         positions = listing.positions[places.argsort()]
     graph = Graph(edges, size, names=names, positions=positions)
     if listing.weights is not None and (weights := unless_all_one(listing.weights)) is not None:
@@ -114,13 +120,25 @@ def _one_spelling(listing: Listing, ids: list[str]) -> tuple[Array, list[str]]:
 
 
 def _by_name(listing: Listing, ids: list[str], names: Sequence[str]) -> Array:
-    own = Nodes.named(f"the nodes of {listing.path}", ids)
+    """The column of each of the listing's nodes, or -1 for one that was not measured."""
+    found = np.array([place is not None for place in positions_of(ids, names, several=True)], bool)
+    # A few nodes without a column are more likely misspelt, and are refused below.
+    if (~found).sum() <= _MOST_MISSPELT or found.sum() < _FAIR_SHARE * len(names):
+        found[:] = True
+    if absent := [name for name, kept in zip(ids, found, strict=True) if not kept]:
+        listing.notes.append(
+            f"Left out {counted(len(absent), 'node')} of {listing.path} with no column: "
+            f"{quoted(absent, 3)}."
+        )
+    own = Nodes.named(f"the nodes of {listing.path}", list(compress(ids, found)))
     match = match_nodes(own, Nodes.named("the columns", names), several=True)
     if match.spare:
         listing.notes.append(
             f"{listing.path} does not name {quoted(match.spare)}: kept without neighbours."
         )
-    return np.array(match.places, dtype=np.int64)
+    places = np.full(len(ids), -1)
+    places[found] = match.places
+    return places
 
 
 def _first_number(listing: Listing, numbers: list[int], count: int | None, base: int | None) -> int:
