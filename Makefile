@@ -5,17 +5,21 @@ BIN := $(VENV)/bin
 .PHONY: demo test test-lowest lint bench wheel-check
 
 DEMO := runs/demo
+RIVER := --graph $(DEMO)/simulated_links.csv --overwrite --quiet
 demo: $(VENV)/.installed
-	@echo "1. Forecasting a simulated river's gauges, six hours ahead."
 	@$(BIN)/python examples/simulated_river.py $(DEMO)
-	$(BIN)/sortweave forecast $(DEMO)/simulated_levels.csv --graph $(DEMO)/simulated_links.csv --horizon 6 --set members=1 --out $(DEMO)/forecast --overwrite --quiet
-	@printf '\n2. Asking whether each layer helps on 8x8 digits.\n'
-	$(BIN)/sortweave study quickstart --scale small --out $(DEMO)/study --quiet
+	@echo "1. Checking a simulated river's gauges, in which four faults were planted."
+	$(BIN)/sortweave check $(DEMO)/simulated_levels.csv --out $(DEMO)/check $(RIVER)
+	@printf '\n2. Filling the gaps, and the readings that were faulty.\n'
+	$(BIN)/sortweave impute $(DEMO)/check/cleaned.csv --out $(DEMO)/fill $(RIVER)
+	@printf '\n3. Forecasting six hours.\n'
+	$(BIN)/sortweave forecast $(DEMO)/check/cleaned.csv --horizon 6 --out $(DEMO)/forecast $(RIVER)
 	@printf '%s\n' '' \
-	  'Open $(DEMO)/forecast/report.html and $(DEMO)/study/report.html.' \
-	  'Their numbers are beside them, in forecast.csv and summary.csv. Then try your own table:' \
-	  '  $(BIN)/sortweave forecast YOURS.csv --horizon 12' \
-	  '  $(BIN)/sortweave fit YOURS.csv --target COLUMN'
+	  'All of that was simulated. Open report.html in $(DEMO)/check, fill and forecast.' \
+	  '$(DEMO)/planted_faults.csv has the faults that were to be found. Then try your own table,' \
+	  'or ask whether the layers help on small images:' \
+	  '  $(BIN)/sortweave check YOURS.csv' \
+	  '  $(BIN)/sortweave study quickstart --scale small'
 
 # A thread for each process. Where a test asks for more, they must not spin while they wait.
 test: $(VENV)/.installed-dev

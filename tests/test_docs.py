@@ -27,6 +27,7 @@ QUICKER = {
     "fit": "--set max_epochs=2",
     "forecast": "--set max_epochs=2",
     "impute": "--set max_epochs=2",
+    "check": "--set max_epochs=2",
     "train": "--set training.epochs=1 --set training.frozen_epochs=0",
     "study": "--seeds 2 --workers 1 --set data.train_limit=20 --set data.test_limit=10",
 }
@@ -138,7 +139,14 @@ def test_the_map_of_the_papers_names_what_exists_and_every_study_of_theirs():
     named = set(re.findall(r"`([\w.-]+)`", text_of(ROOT / "docs/papers.md")))
     for name in filter(lambda name: "." in name, named):
         assert callable(reduce(getattr, name.split("."), sortweave))
-    ours = {"quickstart", "forecast-layers", "deep-ablation", "deep-cifar10", "deep-off-lattice"}
+    ours = {
+        "quickstart",
+        "forecast-layers",
+        "check-owa",
+        "deep-ablation",
+        "deep-cifar10",
+        "deep-off-lattice",
+    }
     files = {name for name in named if "-" in name}
     assert files - set(training.recipe_names()) == set(studies.study_names()) - ours
 

@@ -134,7 +134,10 @@ def test_the_nodes_that_mattered_are_listed_and_drawn():
     frame = table(NOISE, NOISE[:, 2] > 0).rename(columns={"c": "=c"})
     run, _ = fitted(frame, "--set max_epochs=15")
     importance = pd.read_csv("model/importance.csv")
-    assert (list(importance), importance.node[0]) == (["node", "importance", "std"], "'=c")
+    assert (list(importance), importance.node[0]) == (
+        ["node", "importance", "std", "stands_out"],
+        "'=c",
+    )
     assert importance.importance[0] > 5 * importance.importance[1:].abs().max()
     assert "relies most on '=c'" in run.stdout
     assert "Fall in probability" in Page(Path("model/report.html")).picture_texts()

@@ -10,7 +10,7 @@ from sortweave.studies._reader import read_study
 from sortweave.studies._run import too_few_seeds
 from tests.series.samples import waves
 
-NAMES = [name for name in studies.study_names() if name != "forecast-layers"]
+NAMES = [name for name in studies.study_names() if name not in ("forecast-layers", "check-owa")]
 
 
 def noise(shape):
@@ -101,3 +101,11 @@ def test_the_forecast_study_runs_on_any_table_and_follows_its_content(no_picture
     first = scores(waves(80))
     assert first.nunique() == 6
     assert list(scores(10 * waves(80))) == pytest.approx(list(10 * first), rel=0.2)  # other seeds
+
+
+def test_the_study_of_the_detector_runs_on_any_table(no_pictures):
+    waves(200, 6).to_csv("table.csv")
+    overrides = {"table": "table.csv", "model.max_epochs": 1}
+    results = studies.run("check-owa", out="out", seeds=1, overrides=overrides, workers=1)
+    assert list(results.runs.status) == ["finished"] * 6
+    assert results.runs.score.nunique() == 6

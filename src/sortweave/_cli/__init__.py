@@ -39,8 +39,7 @@ def _options(
 ) -> None:
     """Check, fill, forecast and classify the readings of a network of sensors.
 
-    The models are built from OWA layers and receptive graph layers. Each result stands beside
-    simple baselines, with a verdict. Studies show whether the layers help in your own networks.
+    Each result stands beside simple baselines, with a verdict.
     """
 
 
