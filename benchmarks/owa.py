@@ -45,6 +45,30 @@ def row(
     return Row(work, "Sorting", sorting, lambda backend: step(owa(backend)), 1 / speed_up)
 
 
+class SortingAtPositions(Sorting):
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return self.layer.operators() @ x.sort(1, descending=True).values
+
+
+def row_at_positions(channels: int) -> Row:
+    """As the detector uses it: on readings, which need no gradient."""
+    shape = (96, channels, 207)
+
+    def owa(backend: str) -> nn.OWA:
+        return nn.OWA(channels, 3, per_position=True, concat=False, backend=backend)
+
+    def step(layer: torch.nn.Module) -> Step:
+        return forward_backward(layer, torch.randn(shape))
+
+    return Row(
+        f"OWA {shape}, at each position, no input gradient",
+        "`torch.sort`",
+        lambda: [step(SortingAtPositions(owa("torch")))],
+        lambda backend: step(owa(backend)),
+        1 / 3,
+    )
+
+
 def rows() -> Iterator[Row]:
     yield row((128, 128, 16, 16), "sum", 4)
     yield row((128, 96, 18, 18), "sum", 4)
@@ -55,6 +79,7 @@ def rows() -> Iterator[Row]:
         yield row(shape, "sum", 1)
     for order in ("total_variation", "max", "entropy"):
         yield row((128, 128, 16, 16), order, 1)
+    yield from map(row_at_positions, (4, 10, 32))
 
 
 if __name__ == "__main__":

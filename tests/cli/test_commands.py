@@ -133,3 +133,10 @@ def test_help_does_not_wait_for_torch():
     assert "--overwrite" in run.stdout
     assert " typer" in run.stderr
     assert " torch" not in run.stderr
+
+
+def test_the_help_lists_the_jobs_first_and_no_type_beside_a_switch():
+    pages = [CliRunner().invoke(app, [*words, "--help"]).stdout for words in ([], ["check"])]
+    assert pages[0].index("forecast  ") < pages[0].index("train  ")
+    assert "--overwrite" in pages[1]
+    assert "<bool>" not in "".join(pages)

@@ -297,3 +297,16 @@ def test_the_pines_graph_joins_neighbouring_voxels():
     sources, targets = np.load(shared_file("signals/pines/coords_sphere.npy"))[graph.edge_index]
     assert graph.num_nodes == 369
     assert set(np.abs(sources - targets).sum(1)) == {1}
+
+
+@pytest.mark.parametrize("separator", [",", " \t ", " ; "])
+@pytest.mark.parametrize("aside", ["", "# a remark\n", "\n"])
+def test_a_long_list_reads_alike_with_and_without_a_closer_look(separator, aside, tmp_path):
+    rows = [separator.join([f"n{i}", f"n{i + 1}", str(i + 2)]) + "\n" for i in range(3_000)]
+    (file := tmp_path / "edges.txt").write_text("".join([*rows[:2_500], aside, *rows[2_500:]]))
+    graph = graphs.read(file, directed=True, self_loops=False)
+    assert list(graph.names) == [f"n{i}" for i in range(3_001)]
+    assert graph.weights.tolist() == list(range(2, 3_002))
+    file.write_text("".join([*rows[:2_900], "alone\n", *rows[2_900:]]))
+    with pytest.raises(ValueError, match="row 2901"):
+        graphs.read(file, format="edge_list")

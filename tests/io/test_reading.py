@@ -214,12 +214,12 @@ def test_what_first_appears_late_is_still_seen(tmp_path):
     [
         (
             "a;b;label\n1,234;5;x\n12;6;y\n",
-            "'1,234' could have .*--decimal",
+            "'1,234' could have .*decimal=",
             {"decimal": ","},
             [1.234, 5],
         ),
-        ("a;b;label\n1,234;5;x\n12;6;y\n", "--decimal", {"decimal": "."}, [1234, 5]),
-        ("a;b;label\n1.234;5;x\n12;6;y\n", "--decimal", {"decimal": ","}, [1234, 5]),
+        ("a;b;label\n1,234;5;x\n12;6;y\n", "decimal=", {"decimal": "."}, [1234, 5]),
+        ("a;b;label\n1.234;5;x\n12;6;y\n", "decimal=", {"decimal": ","}, [1234, 5]),
     ],
 )
 def test_an_option_settles_what_is_ambiguous(tmp_path, content, message, options, first_row):
@@ -267,7 +267,7 @@ def two_sheets(file):
         (lambda file: np.save(file, np.array([{}, {}])), "pickled objects"),
         (lambda file: np.savez(file, x=X, label=np.array(LABELS, object)), "pickled objects"),
         (lambda file: np.savez(file, one=X, other=X), "named x if there are several"),
-        (two_sheets, "'One', 'Two'. Choose one with --sheet"),
+        (two_sheets, "'One', 'Two'. Choose one with `sheet`"),
         (b"PK\x03\x04 cut short", "cut short"),
     ],
     ids=lambda value: value[:25] if isinstance(value, str) else "file",

@@ -6,6 +6,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from torch.testing import assert_close
 
+from sortweave import nn
 from sortweave._ops.owa import ORDERS, _scores
 from sortweave.nn.functional import owa
 from tests.helpers import LAYOUTS, with_gradients
@@ -65,3 +66,20 @@ def test_channels_last_stays_channels_last(features, concat, backend):
         owa(x, torch.rand(features, 5), concat=concat, backend=backend), x
     ):
         assert tensor.is_contiguous(memory_format=torch.channels_last)
+
+
+@pytest.mark.parametrize("shape", [(3, 4, 9), (2, 7, 300), (1, 33, 5, 6)])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_the_kernel_for_each_position_equals_the_reference_through_ties_and_nan(shape, dtype):
+    x, raw = torch.randn(shape, dtype=dtype).round(decimals=1), torch.rand(3, shape[1], dtype=dtype)
+
+    def results(backend, x):
+        inputs = [x.clone().requires_grad_(), raw.clone().requires_grad_()]
+        y = nn.functional.owa(*inputs, per_position=True, backend=backend)
+        return y, *torch.autograd.grad(y.sin().sum(), inputs)
+
+    torch.testing.assert_close(results("numba", x), results("reference", x))
+    x[0, 1, 2] = torch.nan
+    plain = nn.functional.owa(x, raw, per_position=True, backend="numba")  # with no gradient
+    for found in (plain, results("numba", x)[0]):
+        torch.testing.assert_close(found, results("reference", x)[0], equal_nan=True)

@@ -126,3 +126,10 @@ def test_an_imputer_of_version_1_has_no_quantiles():
     assert model.scheme == model.scheme_ == "free"
     with pytest.raises(ValueError, match="Fit it again"):
         model.transform_quantiles(waves())
+
+
+def test_a_sensor_without_any_reading_has_a_band_too():
+    series = waves(100).assign(e=np.nan)
+    with pytest.warns(UserWarning, match="mean stands in"):
+        low, median, high = imputer().fit(series).transform_quantiles(series).values()
+    assert ((low.e < median.e) & (median.e < high.e)).all()

@@ -259,3 +259,16 @@ def test_a_bad_format_or_step_is_refused(options, message):
     write(hours(), {"time": "%F %R"})
     with pytest.raises(ValueError, match=message):
         data.read_series("t.csv", **options)
+
+
+@pytest.mark.parametrize(
+    ("format", "origin", "unit"), [("excel", "1899-12-30", "1D"), ("unix", "1970-01-01", "1s")]
+)
+def test_dates_that_are_one_number_get_a_note_with_their_format(format, origin, unit):
+    times = hours()
+    write(times, {"time": ((times - pd.Timestamp(origin)) / pd.Timedelta(unit)).round(7)})
+    with pytest.warns(UserWarning, match=f"time_format='{format}'"):
+        data.read_series("t.csv")
+    assert list(data.read_series("t.csv", time_format=format).index.tz_localize(None)) == list(
+        times
+    )

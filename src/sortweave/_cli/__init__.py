@@ -1,9 +1,10 @@
 """The `sortweave` command. Heavy imports wait inside each command, so `--help` is instant."""
 
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 import sortweave
 from sortweave._cli._catalogs import recipes, studies
@@ -14,14 +15,35 @@ from sortweave._cli._train import train
 
 __all__ = ["main"]
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+def _with_plain_switches(parameters: list[Any]) -> list[Any]:
+    """A switch takes no value, so its help shows no type."""
+    for each in parameters:
+        if getattr(each, "is_flag", False):
+            each.metavar = ""
+    return parameters
+
+
+class _Command(TyperCommand):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _with_plain_switches(super().get_params(ctx))
+
+
+class _Group(TyperGroup):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _with_plain_switches(super().get_params(ctx))
+
+
+app = typer.Typer(
+    cls=_Group, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+)
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Your own data": (check, impute, forecast, fit, predict, graph),
     "Experiments with the layers": (train, recipes, study, studies, report, compare),
 }
 for panel, commands in _PANELS.items():
     for command in commands:
-        app.command(rich_help_panel=panel)(command)
+        app.command(cls=_Command, rich_help_panel=panel)(command)
 
 
 def _print_version(asked: bool) -> None:

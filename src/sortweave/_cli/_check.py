@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
-from sortweave._cli._forecast import with_time_note
+from sortweave._cli._inputs import with_time_note
 from sortweave._cli._runner import Command, Work
 from sortweave._io import Options
 from sortweave._notes import collected_notes

@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from sortweave._checks import check_choice, check_int
+from sortweave._cli._inputs import input_samples
 from sortweave._cli._runner import Command, Work
 from sortweave._reports import to_csv
-from sortweave._tables import Columns, SampleOptions, SampleTable, read_like, read_sample_table
+from sortweave._tables import SampleOptions, SampleTable, read_like, read_sample_table
 from sortweave._tasks import CLASSIFICATION
-from sortweave.data import SPLITS, InputSamples, Samples, Windows
+from sortweave.data import SPLITS, Samples, Windows
 from sortweave.estimators import ReceptiveGraphClassifier, ReceptiveGraphRegressor
 from sortweave.evaluation import Evaluation, unnamed_groups
-from sortweave.graphs import Array
 
 _IMPORTANCE = "importance.csv"
 
@@ -94,18 +94,6 @@ class Fit(Command):
 
     def result(self) -> dict[str, Any]:
         return {"importance": _IMPORTANCE}
-
-
-def input_samples(columns: Columns, x: Array, rows: Array, path: Path) -> InputSamples:
-    """A table's samples under its own names, so that a note can point to a cell of the file."""
-    return InputSamples(
-        x,
-        channels=columns.channels,
-        columns=columns.names or None,
-        nodes=columns.node_names if columns.names else None,
-        rows=rows,
-        source=str(path),
-    )
 
 
 def _samples(found: SampleTable) -> Samples:

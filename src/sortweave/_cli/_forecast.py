@@ -5,28 +5,21 @@ from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
-import pandas as pd
 
+from sortweave._cli._inputs import next_table, with_time_note
 from sortweave._cli._runner import Command, Work
 from sortweave._io import Options
 from sortweave._notes import collected_notes
 from sortweave._reports import to_csv, to_long_csv
 from sortweave._tables import (
     SeriesColumns,
-    SeriesTable,
     backtest_table,
     check_quantile_headings,
-    forecast_table,
     read_series_table,
 )
-from sortweave._wording import quoted
-from sortweave.data import InputSeries
 from sortweave.estimators import (
     QUANTILES,
     ReceptiveGraphForecaster,
-    encoding_of,
-    history_and_future,
-    next_rows,
 )
 from sortweave.evaluation import Evaluation
 
@@ -69,19 +62,3 @@ class Forecast(Command):
             "forecast.csv": to_csv(ahead),
             "backtest.csv": to_long_csv(backtest_table(self._series, evaluation.predictions)),
         }
-
-
-def with_time_note(series: SeriesTable) -> list[str]:
-    """The table's own list of notes, which now opens with the columns that tell the time."""
-    if series.times:
-        series.notes.insert(0, f"Time goes by {quoted(series.times)}.")
-    return series.notes
-
-
-def next_table(
-    model: ReceptiveGraphForecaster, series: SeriesTable, frame: pd.DataFrame
-) -> pd.DataFrame:
-    """The rows after the frame's last reading, laid out as the user's table is."""
-    given = InputSeries.of(frame, "The table")
-    history, future = history_and_future(given, encoding_of(model).layout)
-    return forecast_table(series, *next_rows(model, history, future))

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from sortweave._cli._forecast import with_time_note
+from sortweave._cli._inputs import with_time_note
 from sortweave._cli._runner import Command, Work
 from sortweave._io import Options
 from sortweave._notes import collected_notes

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sortweave._cli._fit import input_samples
+from sortweave._cli._inputs import MODEL, input_samples
 from sortweave._cli._options import say
 from sortweave._cli._predict_series import predict_series
-from sortweave._cli._runner import MODEL
 from sortweave._io import Options, Table, open_table
 from sortweave._notes import Note, collected_notes
 from sortweave._reports import to_csv

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sortweave._cli._forecast import next_table, with_time_note
+from sortweave._cli._inputs import next_table, with_time_note
 from sortweave._cli._options import say
 from sortweave._io import Options
 from sortweave._names import match_nodes
@@ -21,7 +21,7 @@ from sortweave._tables import (
     read_series_table,
 )
 from sortweave._wording import quoted
-from sortweave.data import InputSeries, Layout, nodes_of
+from sortweave.data import InputSeries, Layout, nodes_of, series_summary
 from sortweave.estimators import (
     Encoding,
     ReceptiveGraphDetector,
@@ -29,7 +29,6 @@ from sortweave.estimators import (
     SeriesModel,
     encoding_of,
 )
-from sortweave.evaluation import series_summary
 
 
 def predict_series(

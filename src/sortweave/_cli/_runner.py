@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 import sortweave
 from sortweave._checks import check_choice, check_int
+from sortweave._cli._inputs import MODEL
 from sortweave._cli._options import say
 from sortweave._files import write_json
 from sortweave._output import OutputFolder
@@ -17,7 +18,7 @@ from sortweave.estimators import check_options, resuming_from, write_estimator
 from sortweave.evaluation import Evaluation, describe, evaluate
 from sortweave.training import FunctionCode
 
-MODEL, _RESULT, _REPORT = "model.safetensors", "result.json", "report.html"
+_RESULT, _REPORT = "result.json", "report.html"
 _RESULT_VERSION = 1
 # These belong to `sortweave train`, whose files must not mix with ours.
 _TRAINING_FILES = ("run.json", "checkpoint.safetensors")

@@ -2,15 +2,16 @@
 
 import csv
 import re
-from array import array
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from sortweave._io._limits import EDGES, GRAPH_CELLS
@@ -27,7 +28,8 @@ from sortweave._names import loose
 
 Integers = NDArray[Any]
 
-_BATCH = 2**16
+_BATCH, _BATCH_CHARACTERS = 2**16, 2**20
+_MARKS = '#%/{"\0'  # a line with any of these needs a closer look
 _COMMENT = re.compile(r"\s*(#|%|//)")
 _REMARK = re.compile(r"\s+#\s.*")
 _ATTRIBUTES = re.compile(r"[\s,;|]+\{(|['\"].*)\}\s*$")  # as NetworkX writes them after an edge
@@ -94,24 +96,41 @@ class Cells:
         return values[codes]
 
 
+class _Batch(NamedTuple):
+    numbers: Integers
+    widths: Integers
+    texts: Any  # an Arrow array
+
+
 def cells_of(path: Path, rows: Iterable[tuple[int, Sequence[str]]]) -> Cells:
     """The cells of some numbered rows."""
-    numbers, widths, count = array("i"), array("i"), 0
-    batch, batches = [""], []
-    for number, row in rows:
-        numbers.append(number)
-        widths.append(len(row))
-        batch += row
-        if len(batch) > _BATCH:
-            GRAPH_CELLS.check(count := count + len(batch), path)
-            batches.append(pyarrow.array(batch, pyarrow.large_string()).dictionary_encode())
-            batch = []
-    batches.append(pyarrow.array(batch, pyarrow.large_string()).dictionary_encode())
-    joined = pyarrow.chunked_array(batches).combine_chunks()
-    sizes = np.array(widths, np.int32)
-    starts = 1 + sizes.cumsum(dtype=np.int32) - sizes
-    codes = joined.indices.to_numpy()
-    return Cells(path, joined.dictionary, codes, starts, sizes, np.array(numbers, np.int32))
+    return _joined(path, _in_batches(rows))
+
+
+def _in_batches(rows: Iterable[tuple[int, Sequence[str]]]) -> Iterator[_Batch]:
+    numbers, widths, texts = [], [], list[str]()
+    for row in chain(rows, [None]):
+        if row:
+            numbers.append(row[0])
+            widths.append(len(row[1]))
+            texts += row[1]
+        if not row or len(texts) > _BATCH:
+            cells = pyarrow.array(texts, pyarrow.large_string())
+            yield _Batch(np.array(numbers, np.int32), np.array(widths, np.int32), cells)
+            numbers, widths, texts = [], [], []
+
+
+def _joined(path: Path, batches: Iterable[_Batch]) -> Cells:
+    kept, count = [], 0
+    for batch in batches:
+        GRAPH_CELLS.check(count := count + len(batch.texts), path)
+        kept.append(batch)
+    empty = pyarrow.array([""], pyarrow.large_string())
+    texts = pyarrow.chunked_array([empty, *(batch.texts for batch in kept)]).dictionary_encode()
+    numbers, widths = (np.concatenate([batch[field] for batch in kept]) for field in (0, 1))
+    codes = np.concatenate([chunk.indices.to_numpy() for chunk in texts.chunks])
+    starts = 1 + widths.cumsum(dtype=np.int32) - widths
+    return Cells(path, texts.chunks[-1].dictionary, codes, starts, widths, numbers)
 
 
 def read_cells(
@@ -124,12 +143,13 @@ def read_cells(
     EDGES.check(source.lines - 1_000, source.path)  # with room for a title and comments
     with source.text() as file:
         lines, separator = first_lines(file, source, separator)
-        everything = enumerate(chain(lines, file), 1)
         # Comments may fill the first lines.
-        head = list(islice(everything, 2_000 if source.size < 2_000 * source.lines else 20))
-        syntax = _Syntax([line for _, line in head], separator, set(map(loose, names)))
+        wanted = 2_000 if source.size < 2_000 * source.lines else 20
+        lines += islice(file, max(0, wanted - len(lines)))
+        syntax = _Syntax(lines[:wanted], separator, set(map(loose, names)))
         try:
-            cells = cells_of(source.path, syntax.rows(chain(head, everything)))
+            blocks = chain([lines], iter(partial(file.readlines, _BATCH_CHARACTERS), []))
+            cells = _joined(source.path, syntax.batches(blocks))
         except csv.Error as error:
             raise ValueError(
                 f"Could not read {source.path}: {error}. Look for a quote that is never closed."
@@ -145,7 +165,7 @@ class _Syntax:
     """What the first lines say about separators, comments and marks within names."""
 
     def __init__(self, lines: list[str], separator: str | None, names: set[str]) -> None:
-        self.remarks_cut, self.commented_row = False, 0
+        self.remarks_cut, self.commented_row, self._started = False, 0, False
         unspaced = [line for line in lines if not re.match(r"\s*(#|%|//)+(\s|$)", line)]
         plain = [line for line in lines if line.strip() and not _COMMENT.match(line)]
         plain = [_ATTRIBUTES.sub("", line) for line in plain or filter(str.strip, unspaced)]
@@ -175,16 +195,41 @@ class _Syntax:
         known = names.union(map(loose, cells))
         return all(map(looks_numeric, stems)) or (worded and any(loose(s) in known for s in stems))
 
-    def rows(self, lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, list[str]]]:
-        lines, started = iter(lines), False
+    def batches(self, blocks: Iterable[list[str]]) -> Iterator[_Batch]:
+        first = 1
+        for lines in blocks:
+            if self._started and (batch := self._plain_batch(lines, first)):
+                yield batch
+            else:
+                yield from _in_batches(self._rows(enumerate(lines, first)))
+            first += len(lines)
+
+    def _plain_batch(self, lines: list[str], first: int) -> _Batch | None:
+        """Split lines all at once, if they hold nothing but cells and separators."""
+        text = "".join(lines)
+        if self._owned or any(mark in text for mark in _MARKS):
+            return None
+        whole = pyarrow.array(lines, pyarrow.large_string())
+        trimmed = pc.utf8_trim_whitespace(whole)
+        if not pc.min(pc.binary_length(trimmed)).as_py():  # an empty line has no cell at all
+            return None
+        if self._separator == WHITESPACE:
+            rows = pc.ascii_split_whitespace(trimmed)
+        else:
+            rows = pc.split_pattern(whole, self._separator)
+        numbers = np.arange(first, first + len(lines), dtype=np.int32)
+        widths = pc.list_value_length(rows).to_numpy().astype(np.int32)
+        return _Batch(numbers, widths, pc.utf8_trim_whitespace(rows.flatten()))
+
+    def _rows(self, lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, list[str]]]:
         while part := list(islice(lines, 1_000)):
             kept = []
             for number, line in part:
                 if (mark := _COMMENT.match(line)) and not self._starts_name(line, mark):
-                    if started and line[mark.end() :][:1].strip() and self._separator in line:
+                    if self._started and line[mark.end() :][:1].strip() and self._separator in line:
                         self.commented_row = self.commented_row or number
                     continue
-                started = started or bool(line.strip())
+                self._started = self._started or bool(line.strip())
                 plain = not (self._owned or "#" in line or "{" in line or '"' in line)
                 kept.append((number, line if plain else self._cleaned(line)))
             numbers = [number for number, _ in kept]

@@ -1,9 +1,14 @@
 """What every report is made of: tables, pictures, a page and CSV."""
 
+from typing import TYPE_CHECKING
+
+from sortweave._lazy import lazy_getattr
 from sortweave._reports._csv import as_text, to_csv, to_long_csv
-from sortweave._reports._graphs import draw_on_graph, graph_facts
-from sortweave._reports._page import COLORS, Picture, Section, drawing, page, picture
 from sortweave._reports._table import TextTable
+
+if TYPE_CHECKING:
+    from sortweave._reports._graphs import draw_on_graph, graph_facts
+    from sortweave._reports._page import COLORS, Picture, Section, drawing, page, picture
 
 __all__ = [
     "COLORS",
@@ -19,3 +24,12 @@ __all__ = [
     "to_csv",
     "to_long_csv",
 ]
+
+# Matplotlib takes half a second to import, and `predict` needs none of it.
+__getattr__ = lazy_getattr(
+    __name__,
+    {
+        "_graphs": ["draw_on_graph", "graph_facts"],
+        "_page": ["COLORS", "Picture", "Section", "drawing", "page", "picture"],
+    },
+)

@@ -28,6 +28,8 @@ _TIME_OF_DAY = re.compile(r"\d\d?:\d\d.*")
 _DIGIT_FORMS = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _FAR_LESS_REGULAR = 1.5
 _CHECKED_ROWS = 200
+# Times that are one number: its unit, when it starts, and its range from about 1980 to 2060.
+_COUNTS = {"excel": ("D", "1899-12-30", 29_000, 59_000), "unix": ("s", "1970-01-01", 3e8, 2.9e9)}
 
 
 def is_time_of_day(text: str) -> bool:
@@ -55,6 +57,8 @@ def read_times(
     for name in names:
         if (empty := table.texts(name) == "").any():
             raise table.fault(name, empty, "a time", " Fill it in, or delete the row.")
+    if format in _COUNTS:
+        return _from_count(table, names, format)
     times = None if format else _without_text(table, names, day_first, zone, order_only)
     if times is None:
         times = _from_text(
@@ -93,6 +97,7 @@ def _without_text(
     if len(names) == 1:
         if not order_only:
             _check_no_months(table, names[0], numbers[:, 0])
+            _note_counted_dates(table, names[0], numbers[:, 0])
         return Times(_from_numbers(numbers[:, 0]))
     if order_only:
         return Times(pd.Index(np.unique(numbers, axis=0, return_inverse=True)[1].ravel()))
@@ -226,6 +231,24 @@ def _check_no_months(table: Table, name: str, numbers: Array) -> None:
             f"{table.texts(name)[0]!r}, look like years and months. Give {option('time', name)} "
             f"with {option('time_format', '%Y.%m')}."
         )
+
+
+def _from_count(table: Table, names: list[str], format: str) -> Times:
+    unit, origin, *_ = _COUNTS[format]
+    numbers = table.numbers(names, f" With {option('time_format', format)} they must be numbers.")
+    if (wild := ~(np.abs(numbers.sum(1)) < 3 * _COUNTS[format][-1])).any():
+        raise table.fault(names[0], wild, f"a time that {format} counts", " Correct it.")
+    times = pd.Timestamp(origin) + pd.to_timedelta(numbers.sum(1), unit)
+    return Times(times.round("s") if format == "excel" else times.round("us").tz_localize("UTC"))
+
+
+def _note_counted_dates(table: Table, name: str, numbers: Array) -> None:
+    for format, (*_, low, high) in _COUNTS.items():
+        if low < numbers.min() <= numbers.max() < high and not holds_digit_dates(numbers):
+            table.file.notes.append(
+                f"The numbers in {name!r} count the steps. If they stand for dates, give "
+                f"{option('time_format', format)}."
+            )
 
 
 def _check_zones(table: Table, name: str, texts: Array, zone: str | None) -> None:

@@ -9,10 +9,10 @@ from torch import Tensor
 
 from sortweave.nn import (
     OWA,
-    GraphModule,
     GraphPool,
     OWAPool2d,
     ReceptiveGraphConv,
+    graph_of,
     graph_with_edges,
 )
 
@@ -31,7 +31,7 @@ def layer_settings(model: torch.nn.Module) -> dict[str, dict[str, Any]]:
     for name, layer in model.named_modules():
         keys = next((keys for kind, keys in _SETTINGS.items() if isinstance(layer, kind)), ())
         settings = {key: getattr(layer, key) for key in keys}
-        if isinstance(layer, GraphModule) and (graph := layer._graph) is not None:
+        if (graph := graph_of(layer)) is not None:
             settings |= {"num_nodes": graph.num_nodes, "num_targets": graph.num_targets}
         if settings:
             found[name] = settings
@@ -78,9 +78,9 @@ def check_fit(
         if expected != found and name not in added:
             raise misfit(name, expected, found)
     for name, layer in model.named_modules():
-        if isinstance(layer, GraphModule) and layer._graph is not None:
+        if (graph := graph_of(layer)) is not None:
             key = f"{name}.edge_index".lstrip(".")
-            graph_with_edges(layer._graph, state[key], key)
+            graph_with_edges(graph, state[key], key)
     for name, here in layer_settings(model).items():
         for key, value in settings.get(name, {}).items():
             if here.get(key, value) != value:

@@ -17,6 +17,7 @@ from sortweave.models import (
     STD,
     TARGET_MEAN,
     TARGET_STD,
+    arguments_of,
     is_rescaled,
     is_standardized,
     rescale_outputs,
@@ -109,11 +110,13 @@ def _fill(
 def _describe(model: Any, tensors: dict[str, Tensor]) -> dict[str, Any] | None:
     """The name and arguments of a built-in network, if JSON and tensors can hold them."""
     name = next((name for name, network in NETWORKS.items() if type(model) is network), None)
-    if name is None or any(callable(v) or isinstance(v, Tensor) for v in model._arguments.values()):
+    if name is None or any(
+        callable(v) or isinstance(v, Tensor) for v in arguments_of(model).values()
+    ):
         return None
     arguments: dict[str, Any] = {}
     graphs: dict[str, Any] = {}
-    for key, value in model._arguments.items():
+    for key, value in arguments_of(model).items():
         if isinstance(value, Graph):
             graphs[key] = pack_graph(value, f"{_GRAPH_PREFIX}{key}.", tensors)
         elif isinstance(value, list) and value and isinstance(value[0], Graph):

@@ -37,7 +37,14 @@ if TYPE_CHECKING:
         shape_of,
     )
     from sortweave.data._input_series import InputSeries, column_name
-    from sortweave.data._layout import Layout, Readings, gathered, nodes_of, scattered
+    from sortweave.data._layout import (
+        Layout,
+        Readings,
+        gathered,
+        nodes_of,
+        scattered,
+        series_summary,
+    )
     from sortweave.data._masks import readings_to_hide
     from sortweave.data._outliers import RangeWarning, ReadingWarning, warn_of_outliers
     from sortweave.data._robust import RobustScale, median, quantiles, run_lengths, running_median
@@ -66,7 +73,7 @@ __getattr__ = lazy_getattr(
             "shape_of",
         ],
         "_input_series": ["InputSeries", "column_name"],
-        "_layout": ["Layout", "Readings", "gathered", "nodes_of", "scattered"],
+        "_layout": ["Layout", "Readings", "gathered", "nodes_of", "scattered", "series_summary"],
         "_masks": ["readings_to_hide"],
         "_outliers": ["RangeWarning", "ReadingWarning", "warn_of_outliers"],
         "_robust": ["RobustScale", "median", "quantiles", "run_lengths", "running_median"],

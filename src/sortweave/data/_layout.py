@@ -9,7 +9,7 @@ import numpy as np
 
 from sortweave._names import Nodes, check_distinct, match_nodes
 from sortweave._tables import Key
-from sortweave._wording import quoted
+from sortweave._wording import counted, quoted
 from sortweave.data._clock import Clock
 from sortweave.data._input_series import InputSeries, column_name
 from sortweave.data._timeline import Timeline
@@ -119,6 +119,18 @@ class Readings(NamedTuple):
         values = np.full((timeline.size, *places.shape), np.nan)
         values[timeline.steps] = gathered(given.matrix, places)
         return cls(given, places, timeline, values)
+
+
+def series_summary(given: InputSeries, layout: Layout, timeline: Timeline) -> str:
+    text = counted(len(layout.sensors), "sensor")
+    if len(layout.targets) > 1:
+        text += f" of {len(layout.targets)} channels"
+    text += f", {counted(len(given.matrix), 'row')}"
+    if timeline.clock.dated:
+        first, last = timeline.times()[[0, -1]].astype(str)
+        text += f" at steps of {timeline.clock}, from {first} to {last}"
+    missing = np.isnan(given.matrix[:, layout.target_columns(given)]).mean()
+    return f"{text}; {missing:.1%} of their cells are missing."
 
 
 def nodes_of(what: str, keys: Sequence[Key], named: bool) -> Nodes:

@@ -26,7 +26,7 @@ def find_season(values: Array, clock: Clock) -> int | None:
     rises = correlation[lags] - correlation[found["left_bases"]]
     inside = 2 * lags <= len(values) + 2
     for cycle in cycles:
-        if (np.abs(lags - cycle) <= 0.04 * cycle).any():
+        if (np.abs(lags - cycle) <= 0.05 * cycle).any():
             return cycle
     daily = (np.abs(lags[:, None] / _DAILY - 1) <= 0.02).any(1)
     noise = np.clip(_LEAST_PEAK, 2 / np.sqrt(len(values)), 4 / np.sqrt(len(values)))

@@ -254,8 +254,18 @@ class ReceptiveGraphImputer(TransformerMixin, EnsembleEstimator):
         if (plain := ~scale.varies).any():
             estimates[:, :, plain] = interpolated(signals.values[None, :, plain]).values
         estimates = torch.where(signals.values.isnan(), estimates, signals.values)
-        in_units = (self._encoding.in_units(each, readings.values).numpy() for each in estimates)
-        return dict(zip(levels, in_units, strict=True))
+        filled = torch.stack([self._encoding.in_units(each, readings.values) for each in estimates])
+        if len(levels) > 1 and (unread := scale.empty & signals.values.isnan().all(0)).any():
+            # Its neighbours' mean stands in, and is as doubtful as the sensors differ.
+            others = filled[1].masked_fill(unread, torch.nan)
+            spread = (others - others.nanmean(-1, keepdim=True)).square().nanmean(-1, True).sqrt()
+            band = (
+                filled[1] + torch.special.ndtri(torch.tensor(levels))[:, None, None, None] * spread
+            )
+            filled = torch.where(
+                unread, band.where(~scale.positive | (band > 0) | band.isnan(), 0), filled
+            )
+        return dict(zip(levels, filled.numpy(), strict=True))
 
 
 def filled_at(model: ReceptiveGraphImputer, readings: Readings, steps: Array) -> dict[float, Array]:

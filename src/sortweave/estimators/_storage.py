@@ -20,6 +20,7 @@ from sortweave.estimators._regressor import ReceptiveGraphRegressor
 from sortweave.estimators._scaler import Scaler
 from sortweave.estimators._series_storage import SeriesModel, pack_series, unpack_series
 from sortweave.graphs import Graph, pack_graph, pack_graphs, unpack_graph, unpack_graphs
+from sortweave.models import arguments_of
 
 Estimator = ReceptiveGraphClassifier | ReceptiveGraphRegressor
 
@@ -79,7 +80,7 @@ def _pack(estimator: Estimator, tensors: dict[str, Tensor]) -> dict[str, Any]:
     if isinstance(
         inner := getattr(estimator.network_, "network", estimator.network_), DeepSignalNet
     ):
-        arguments = inner._arguments
+        arguments = arguments_of(inner)
         graphs = pack_graphs(arguments["graph"], "stages.", tensors)
         content["stages"] = {"graph": graphs, "kernel_size": arguments["kernel_size"]}
     if isinstance(estimator, ReceptiveGraphClassifier):

@@ -5,6 +5,5 @@ from sortweave.evaluation._evaluate import describe, evaluate
 from sortweave.evaluation._evaluation import Evaluation
 from sortweave.evaluation._forecast_baselines import NAMES as FORECAST_BASELINES
 from sortweave.evaluation._leaks import unnamed_groups
-from sortweave.evaluation._series_findings import series_summary
 
 __all__ = ["Evaluation", "evaluate"]

@@ -19,6 +19,7 @@ from sortweave.data import (
     Readings,
     gathered,
     run_lengths,
+    series_summary,
     with_planted_faults,
 )
 from sortweave.estimators import check_options, check_rows, encoding_of, inspection_of
@@ -33,7 +34,7 @@ from sortweave.evaluation._checking_findings import CheckingFindings
 from sortweave.evaluation._checking_scoring import NO_READING, SOUND, FaultScoring
 from sortweave.evaluation._job import Job, Request
 from sortweave.evaluation._scores import OURS
-from sortweave.evaluation._series_findings import in_time_order, series_summary
+from sortweave.evaluation._series_findings import in_time_order
 from sortweave.graphs import Array
 from sortweave.training import Reporter
 

@@ -166,7 +166,7 @@ class _Stretch:
             low, high = (line(each, inside) for each in band)
             axes.fill_between(times, low, high, step="mid", alpha=0.25, lw=0, label="80% band")
             axes.vlines(times, low, high, lw=0.5, alpha=0.5)
-        legend_below(figure)
+        legend_below(figure, 3 if band else 2)
 
 
 def _runs(where: Array) -> Array:

@@ -7,7 +7,7 @@ from sklearn.base import clone
 
 from sortweave._notes import collected_notes
 from sortweave._wording import counted
-from sortweave.data import InputSeries, Layout, Timeline, gathered, readings_to_hide
+from sortweave.data import InputSeries, Layout, Timeline, gathered, readings_to_hide, series_summary
 from sortweave.estimators import check_options, encoding_of, filled_at
 from sortweave.evaluation._baselines import Baselines, as_matrix
 from sortweave.evaluation._filling_baselines import (
@@ -22,7 +22,7 @@ from sortweave.evaluation._graph_control import GraphControl
 from sortweave.evaluation._intervals import SerialUnits
 from sortweave.evaluation._job import Job, Request
 from sortweave.evaluation._scores import OURS
-from sortweave.evaluation._series_findings import in_time_order, series_summary, without_graph
+from sortweave.evaluation._series_findings import in_time_order, without_graph
 from sortweave.evaluation._series_scoring import SeriesScoring
 from sortweave.graphs import Array
 

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from sortweave._notes import collected_notes, notify
 from sortweave._wording import counted, option, quoted
-from sortweave.data import InputSeries, Layout, Timeline
+from sortweave.data import InputSeries, Layout, Timeline, series_summary
 from sortweave.estimators import (
     History,
     ReceptiveGraphForecaster,
@@ -32,7 +32,7 @@ from sortweave.evaluation._graph_control import GraphControl
 from sortweave.evaluation._intervals import SerialUnits
 from sortweave.evaluation._job import Job, Request
 from sortweave.evaluation._scores import OURS
-from sortweave.evaluation._series_findings import series_summary, without_graph
+from sortweave.evaluation._series_findings import without_graph
 from sortweave.evaluation._series_scoring import SeriesScoring
 from sortweave.graphs import Array
 from sortweave.training import Reporter

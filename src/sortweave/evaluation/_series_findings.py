@@ -9,7 +9,7 @@ from sklearn.base import clone
 
 from sortweave._notes import collected_notes
 from sortweave._wording import counted
-from sortweave.data import InputSeries, Layout, Timeline, as_times
+from sortweave.data import InputSeries, Layout, as_times
 from sortweave.estimators import (
     ReceptiveGraphForecaster,
     ReceptiveGraphImputer,
@@ -29,18 +29,6 @@ def in_time_order(series: Any, what: str) -> tuple[InputSeries, Array]:
     given = InputSeries.of(series, what)
     order = as_times(given.index).argsort(kind="stable")
     return InputSeries.of(given.take(order), what), order
-
-
-def series_summary(given: InputSeries, layout: Layout, timeline: Timeline) -> str:
-    text = counted(len(layout.sensors), "sensor")
-    if len(layout.targets) > 1:
-        text += f" of {len(layout.targets)} channels"
-    text += f", {counted(len(given.matrix), 'row')}"
-    if timeline.clock.dated:
-        first, last = timeline.times()[[0, -1]].astype(str)
-        text += f" at steps of {timeline.clock}, from {first} to {last}"
-    missing = np.isnan(given.matrix[:, layout.target_columns(given)]).mean()
-    return f"{text}; {missing:.1%} of their cells are missing."
 
 
 def rows_in_words(model: SeriesModel, count: int) -> str:

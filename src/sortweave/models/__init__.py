@@ -3,6 +3,7 @@
 from sortweave.models._cifar_net import CIFARNet
 from sortweave.models._graph_resnet import GraphResNet
 from sortweave.models._mnist_net import MNISTNet
+from sortweave.models._network import arguments_of
 from sortweave.models._registry import NETWORKS
 from sortweave.models._resnet import ResNet
 from sortweave.models._standardize import (

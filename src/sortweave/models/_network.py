@@ -41,6 +41,10 @@ class Network(torch.nn.Module):
             )
 
 
+def arguments_of(network: Network) -> dict[str, Any]:
+    return network._arguments
+
+
 def check_widths(widths: Sequence[int]) -> list[int]:
     if isinstance(widths, str) or not isinstance(widths, Sequence) or not widths:
         raise TypeError(f"widths must be a list such as [16, 32, 64]; found {widths!r}.")

@@ -2,7 +2,7 @@
 
 from sortweave.nn import functional
 from sortweave.nn._dropout import QuickDropout
-from sortweave.nn._graph_module import GraphModule, graph_with_edges
+from sortweave.nn._graph_module import GraphModule, graph_of, graph_with_edges
 from sortweave.nn._graph_pool import GraphPool, GraphUnpool
 from sortweave.nn._models import Model, check_model, copy_of, uncompiled
 from sortweave.nn._operator_init import Init
@@ -16,7 +16,9 @@ from sortweave.nn._scheme_helpers import (
     constrain_,
     freeze_schemes,
     graph_layers,
+    is_pruned,
     learned_part,
+    scheme_origin,
     scheme_owners,
     scheme_parameters,
     share_schemes,

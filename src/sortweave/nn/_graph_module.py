@@ -107,6 +107,11 @@ def _same_but_for_averaging(found: Array, expected: Array) -> bool:
     return bool((images[expected] == found).all() or not in_order)
 
 
+def graph_of(module: torch.nn.Module) -> Graph | None:
+    """The graph that a layer saves with its weights, if it has one."""
+    return module._graph if isinstance(module, GraphModule) else None
+
+
 def graph_with_edges(graph: Graph, edge_index: Tensor, key: str) -> Graph:
     """`graph` itself if these are its edges, or else a graph of them on the same nodes."""
     if edge_index.shape != (2, graph.num_edges):

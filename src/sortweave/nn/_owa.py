@@ -176,11 +176,15 @@ def owa(
     first, real = _channels_first(x, weight, order=order, graph=graph, dim=dim, mask=mask)
     if not weight.shape[0]:
         return x
-    samples, order, edge_index = _to_rank(first, real, order, graph, per_position)
-    y = ops.owa(samples, weight, order, edge_index, concat and real is None, backend)
-    if per_position:
-        y = y.reshape(first.shape[0], *first.shape[2:], y.shape[1]).movedim(-1, 1)
-    if concat and real is not None:  # the input passes as it came, padding and all
+    by_value = per_position and real is None and order in ("sum", "max", "median")
+    y = ops.owa_at_positions(first, weight, backend) if by_value else None
+    appended = y is None and concat and real is None
+    if y is None:
+        samples, order, edge_index = _to_rank(first, real, order, graph, per_position)
+        y = ops.owa(samples, weight, order, edge_index, appended, backend)
+        if per_position:
+            y = y.reshape(first.shape[0], *first.shape[2:], y.shape[1]).movedim(-1, 1)
+    if concat and not appended:  # the input passes as it came, padding and all
         y = torch.cat([first, y], 1)
     if per_position or real is not None or dim != 1:
         y = in_layout(y, is_channels_last(first))

@@ -3,6 +3,7 @@
 import torch
 from torch.utils.hooks import RemovableHandle
 
+from sortweave.graphs import Array
 from sortweave.nn._constraints import project, violates
 from sortweave.nn._models import check_model
 from sortweave.nn._receptive_graph_conv import ReceptiveGraphConv
@@ -25,6 +26,15 @@ def scheme_owners(model: torch.nn.Module) -> dict[str, ReceptiveGraphConv]:
 def learned_part(layer: ReceptiveGraphConv) -> torch.nn.Parameter:
     """The scheme, or the map that computes it from the edges' features."""
     return layer.scheme if layer._given_features is None else layer.scheme_map
+
+
+def scheme_origin(layer: ReceptiveGraphConv) -> Array | None:
+    """The numbers that a scheme starts from, or is computed from, if the user gave any."""
+    return layer._given_features if layer._start is None else layer._start
+
+
+def is_pruned(layer: ReceptiveGraphConv) -> bool:
+    return layer._pruned
 
 
 @torch.no_grad()

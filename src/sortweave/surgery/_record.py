@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch.nn import Module
 
-from sortweave.nn import ReceptiveGraphConv, keep_edges, scheme_owners
+from sortweave.nn import ReceptiveGraphConv, is_pruned, keep_edges, scheme_owners
 from sortweave.surgery._convert import CONVERTIBLE, replace_convs
 from sortweave.surgery._image_conv import ReceptiveGraphConv2d
 from sortweave.surgery._insert import KINDS, inserted, widen
@@ -27,7 +27,7 @@ def record_of(model: Module) -> Record:
                 "per_position": owa.per_position,
             }
     for name, owner in scheme_owners(model).items():
-        if owner._pruned:
+        if is_pruned(owner):
             record["pruned"][name] = owner.graph.num_edges
     return record
 

@@ -8,7 +8,7 @@ import torch
 from sortweave.checkpoints import digest, tensor_state
 from sortweave.data import Dataset
 from sortweave.models import NETWORKS
-from sortweave.nn import scheme_owners
+from sortweave.nn import scheme_origin, scheme_owners
 from sortweave.training._code import FunctionCode, UserCode
 from sortweave.training._factories import Factory, with_defaults
 from sortweave.training._objective import Functions
@@ -121,8 +121,8 @@ def _scheme_starts(model: torch.nn.Module) -> dict[str, torch.Tensor]:
     """A graph's weights count only where a scheme starts from them."""
     found = {}
     for name, layer in scheme_owners(model).items():
-        if layer._start is not None:
-            found[name] = torch.from_numpy(layer._start)
+        if (origin := scheme_origin(layer)) is not None:
+            found[name] = torch.from_numpy(origin)
         elif layer.init == "weights" and (weights := layer.graph.weights) is not None:
             found[name] = weights
     return found

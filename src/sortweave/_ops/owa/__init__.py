@@ -4,6 +4,7 @@ Each kernel backend is a module with a `forward` and a `backward` function, and 
 its `forward` scores by itself.
 """
 
+import math
 from importlib import import_module
 from typing import Any
 
@@ -16,7 +17,17 @@ from sortweave._ops.owa import _reference, _torch
 from sortweave._ops.owa._masked import over_real
 from sortweave._ops.owa._scores import ORDERS, Order, rank_channels
 
-__all__ = ["ORDERS", "Order", "normalize_operators", "over_real", "owa", "rank_channels"]
+__all__ = [
+    "ORDERS",
+    "Order",
+    "normalize_operators",
+    "over_real",
+    "owa",
+    "owa_at_positions",
+    "rank_channels",
+]
+
+_MOST_COMPARED, _FEWEST_POSITIONS = 128, 8
 
 
 def normalize_operators(raw: Tensor) -> Tensor:
@@ -41,6 +52,20 @@ def owa(
         fused = edge_index is None and kernels.scores_by_itself(x, order)
         ranking = order if fused else rank_channels(x, order, edge_index)
         return _Mix.apply(x.to(operators.dtype), operators, ranking, concat, kernels).to(x.dtype)
+
+
+def owa_at_positions(x: Tensor, raw: Tensor, backend: str) -> Tensor | None:
+    """The averages of (B, C, *spatial) by value at each position; None if no kernel suits."""
+    if x.ndim < 3 or x.shape[1] > _MOST_COMPARED or math.prod(x.shape[2:]) < _FEWEST_POSITIONS:
+        return None
+    work = x.numel() * x.shape[1]
+    if x.dtype.itemsize < 4 or choose(backend, x, raw, work=work, tasks=x.numel()) != "numba":
+        return None
+    from sortweave._ops.owa._numba_positions import in_order
+
+    with without_autocast(x):
+        operators = normalize_operators(raw).to(x.dtype).expand(len(x), -1, -1)
+        return operators.bmm(in_order(x.flatten(2))).unflatten(2, x.shape[2:])
 
 
 class _Mix(torch.autograd.Function):
