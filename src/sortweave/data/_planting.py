@@ -34,7 +34,7 @@ def with_planted_faults(
     seen, planted, faults = ~np.isnan(matrix), matrix.copy(), list[PlantedFault]()
     varying = np.flatnonzero(np.fmax.reduce(matrix) > np.fmin.reduce(matrix))
     taken, wanted = np.zeros_like(seen), share * seen[:, varying].sum()
-    spreads = {column: tame_deviation(matrix[:, column]) for column in varying}
+    spreads = {column: tame_deviation(matrix[:, column]) for column in varying.tolist()}
     cases = [(kind, size) for kind in FAULT_KINDS for size in FAULT_SIZES]
     while wanted > 0:
         before = len(faults)

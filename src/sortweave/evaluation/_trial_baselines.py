@@ -72,7 +72,8 @@ class TrialBaseline(ABC):
         self._spread = np.where(spread > 0, spread, np.inf)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             self._model = self._fit_model(self._features(*self._signals(x), fitting=True), y)
-        self.classes_, self._asked = getattr(self._model, "classes_", None), None
+        self.classes_ = getattr(self._model, "classes_", None)
+        self._asked: Array | None = None
         return self
 
     def _signals(self, x: Array) -> tuple[Array, Array]:
