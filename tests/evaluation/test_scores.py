@@ -57,8 +57,8 @@ def test_without_an_interval_there_is_no_verdict_and_a_reason():
 
 
 def test_scores_are_scikit_learns():
-    truth = np.array(list("aaaaaaaabb") * 10)
-    guess, near = np.full(100, "a"), np.where(np.arange(100) < 30, "b", truth)
+    truth = np.array(list("aaaaaaabbb") * 10)
+    guess, near = np.full(100, "a"), np.where(np.arange(100) < 50, "b", truth)
     scores = of_classes(truth, {OURS: guess, "MLP": near})
     balanced = metrics.balanced_accuracy_score(truth, near)
     assert scores.figures["MLP"]["balanced_accuracy"] == pytest.approx(balanced)

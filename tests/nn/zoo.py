@@ -29,7 +29,7 @@ class Zoo(torch.nn.Module):
             [[*range(30), 0, 1, 2, 3, 4, 5], [0] * 30 + [2, 3, 3, 4, 4, 4]], 30, num_targets=5
         )
         clusters = graphs.coarsen(grid)[0].clusters  # of 2 and of 4
-        features = torch.randn(grid.num_edges, 2)
+        features = torch.randn(grid.num_edges, 2, device="cpu")
         row = graphs.grid(SHAPE[2:])
         pairs = graphs.coarsen(row)[0].clusters
         self.on_images = torch.nn.ModuleDict(

@@ -35,7 +35,7 @@ class SeriesNet(torch.nn.Module):
         outputs: int,
         *,
         spreads: bool,
-        direct_spreads: bool,
+        direct_spreads: bool = False,
         maps: int,
         blocks: int,
         kernel_size: int,
