@@ -57,6 +57,10 @@ class InputSeries:
             return pd.RangeIndex(len(self.source))
         return self.source.index
 
+    @property
+    def rows_with_readings(self) -> int:
+        return int((~np.isnan(self.matrix)).any(1).sum())
+
     def take(self, rows: Array) -> Any:
         """Some of the rows, in the same kind of container."""
         return self.source[rows] if isinstance(self.source, np.ndarray) else self.source.iloc[rows]

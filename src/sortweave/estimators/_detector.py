@@ -306,7 +306,7 @@ def calibration_of(model: ReceptiveGraphDetector) -> tuple[RobustScale, Calibrat
 
 
 def check_rows(given: InputSeries) -> None:
-    if (rows := int((~np.isnan(given.matrix)).any(1).sum())) < _FEWEST_ROWS:
+    if (rows := given.rows_with_readings) < _FEWEST_ROWS:
         raise ValueError(
             f"Checking needs at least {_FEWEST_ROWS} rows with readings, to learn what is usual; "
             f"found {rows}. Give more rows."

@@ -157,7 +157,7 @@ class ReceptiveGraphForecaster(EnsembleEstimator):
         self._check_options()
         given = InputSeries.of(series, "The series")
         layout = Layout.of(given, self.past_covariates, self.future_covariates)
-        rows = int((~np.isnan(given.matrix)).any(1).sum())
+        rows = given.rows_with_readings
         if rows < fewest_rows(self):
             raise ValueError(
                 f"A horizon of {self.horizon} needs at least {fewest_rows(self)} rows with "

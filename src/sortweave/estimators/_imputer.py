@@ -134,7 +134,7 @@ class ReceptiveGraphImputer(TransformerMixin, EnsembleEstimator):
         """Learn from the readings of a series. `y` is not used."""
         self._check_options()
         given = InputSeries.of(series, "The series")
-        if (rows := int((~np.isnan(given.matrix)).any(1).sum())) < _FEWEST_ROWS:
+        if (rows := given.rows_with_readings) < _FEWEST_ROWS:
             raise ValueError(
                 f"Filling needs at least {_FEWEST_ROWS} rows with readings to learn from; found "
                 f"{rows}. Give more rows."

@@ -9,9 +9,8 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from sortweave.graphs import Array, Graph, edge_array
+from sortweave.graphs import Array, Graph, edge_array, target_blocks
 
-_BLOCK_SENSORS = 256
 _FEW_PAIRS = 10  # a correlation of hardly more pairs of readings is shrunk towards 0
 
 
@@ -31,7 +30,7 @@ class Neighbors:
         squares = scaled.nan_to_num().square().sum(0) / seen.sum(0).clamp(1)
         standard = scaled.nan_to_num() / squares.sqrt().clamp(1e-6)
         parts = []
-        for targets in torch.arange(size).split(_BLOCK_SENSORS):
+        for targets in target_blocks(size):
             sources, allowed = _candidates(given, targets, size)
             now, ahead = (_correlations(standard, seen, targets, sources, lag) for lag in (0, 1))
             loops = sources == targets[:, None]

@@ -16,14 +16,14 @@ from sortweave.data import (
     InputSeries,
     Layout,
     PlantedFault,
-    Readings,
+    Timeline,
     gathered,
     run_lengths,
     series_summary,
     with_planted_faults,
 )
 from sortweave.estimators import check_options, check_rows, encoding_of, inspection_of
-from sortweave.evaluation._baselines import Baselines, as_matrix
+from sortweave.evaluation._baselines import Baselines
 from sortweave.evaluation._checking_baselines import (
     NAMES,
     CheckingBaseline,
@@ -34,7 +34,7 @@ from sortweave.evaluation._checking_findings import CheckingFindings
 from sortweave.evaluation._checking_scoring import NO_READING, SOUND, FaultScoring
 from sortweave.evaluation._job import Job, Request
 from sortweave.evaluation._scores import OURS
-from sortweave.evaluation._series_findings import in_time_order
+from sortweave.evaluation._series_findings import in_time_order, own_test
 from sortweave.graphs import Array
 from sortweave.training import Reporter
 
@@ -59,10 +59,8 @@ class CheckingJob(Job):
         self._baselines = Baselines(request.baselines, NAMES, users_baseline)
         self._given, _ = in_time_order(request.X, "The series")
         check_rows(self._given)
-        layout = Layout.of(self._given)
-        self.summary = series_summary(
-            self._given, layout, Readings.of(self._given, layout).timeline
-        )
+        layout, timeline = Layout.of(self._given), Timeline.of(self._given.index)
+        self.summary = series_summary(self._given, layout, timeline)
         if request.test is None:
             self._test = _planted(self._given, request.test_share, request.estimator.random_state)
         else:
@@ -139,13 +137,8 @@ def _planted(given: InputSeries, share: float, seed: int) -> FaultTest:
 
 def _marked(test: Any) -> FaultTest:
     """The user's own series and marks, in which each run of marked readings is one fault."""
-    if not isinstance(test, tuple | list) or len(test) != 2:
-        raise TypeError(f"test must be (series, marks); found {type(test).__name__}.")
-    shown, order = in_time_order(test[0], "The series to test on")
-    marks = InputSeries.of(test[1], "The marks")
-    if not marks.index.equals(InputSeries.of(test[0], "The series to test on").index):
-        raise ValueError("The marks must have the rows of the series to test on; found others.")
-    marked = as_matrix(marks.take(order), shown.source) + 0 * shown.matrix
+    shown, marks = own_test(test, "marks")
+    marked = marks + 0 * shown.matrix
     if (found := set(np.unique(marked[~np.isnan(marked)]).tolist())) != {0, 1}:
         raise ValueError(
             "The marks must be 1 for a faulty reading and 0 for a sound one, with some of each; "

@@ -20,12 +20,17 @@ def baseline_input(x: Array) -> Array:
         return np.concatenate([_features(block).reshape(len(block), -1) for block in blocks])
 
 
+def trial_lengths(x: Array) -> Array:
+    """The steps of each trial, up to its last reading."""
+    return x.shape[2] - np.argmax(~np.isnan(x[:, :, ::-1]).all((1, 3)), 1)
+
+
 def _features(x: Array) -> Array:
     """The mean, the extremes and the mean of each quarter; the deviation; and Hudgins' four: mean
     absolute value, waveform length, zero crossings and slope sign changes, here for each step."""
     mean = np.nanmean(x, 2)
     centered, slopes = x - mean[:, :, None], np.diff(x, axis=2)
-    lengths = x.shape[2] - np.argmax(~np.isnan(x[:, :, ::-1]).all((1, 3)), 1)
+    lengths = trial_lengths(x)
     part = (np.arange(x.shape[2]) * _PARTS // lengths[:, None])[:, None, :, None]
     levels = [mean, np.nanmin(x, 2), np.nanmax(x, 2)]
     levels += [np.nanmean(np.where(part == each, x, np.nan), 2) for each in range(_PARTS)]

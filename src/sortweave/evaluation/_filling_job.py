@@ -7,9 +7,9 @@ from sklearn.base import clone
 
 from sortweave._notes import collected_notes
 from sortweave._wording import counted
-from sortweave.data import InputSeries, Layout, Timeline, gathered, readings_to_hide, series_summary
+from sortweave.data import Layout, Timeline, gathered, readings_to_hide, series_summary
 from sortweave.estimators import check_options, encoding_of, filled_at
-from sortweave.evaluation._baselines import Baselines, as_matrix
+from sortweave.evaluation._baselines import Baselines
 from sortweave.evaluation._filling_baselines import (
     NAMES,
     FillingBaseline,
@@ -22,7 +22,7 @@ from sortweave.evaluation._graph_control import GraphControl
 from sortweave.evaluation._intervals import SerialUnits
 from sortweave.evaluation._job import Job, Request
 from sortweave.evaluation._scores import OURS
-from sortweave.evaluation._series_findings import in_time_order, without_graph
+from sortweave.evaluation._series_findings import in_time_order, own_test, without_graph
 from sortweave.evaluation._series_scoring import SeriesScoring
 from sortweave.graphs import Array
 
@@ -44,7 +44,7 @@ class FillingJob(Job):
             self._training = self._shown = given.with_values(np.where(hidden, np.nan, given.matrix))
         else:
             self._training = given.source
-            self._shown, self._truth = _own_test(request.test)
+            self._shown, self._truth = _hidden_in(request.test)
 
     def run(self) -> FillingFindings:
         request, model = self._request, self._request.estimator
@@ -84,15 +84,10 @@ class FillingJob(Job):
         )
 
 
-def _own_test(test: Any) -> tuple[Any, Array]:
+def _hidden_in(test: Any) -> tuple[Any, Array]:
     """The series to fill, and a matrix of the readings that its gaps hide."""
-    if not isinstance(test, tuple | list) or len(test) != 2:
-        raise TypeError(f"test must be (series, truth); found {type(test).__name__}.")
-    shown, order = in_time_order(test[0], "The series to test on")
-    truth = InputSeries.of(test[1], "The truth")
-    if not truth.index.equals(InputSeries.of(test[0], "The series to test on").index):
-        raise ValueError("The truth must have the rows of the series to test on; found others.")
-    hidden = np.where(np.isnan(shown.matrix), as_matrix(truth.take(order), shown.source), np.nan)
+    shown, truth = own_test(test, "truth")
+    hidden = np.where(np.isnan(shown.matrix), truth, np.nan)
     if np.isnan(hidden).all():
         raise ValueError("The truth must have readings in the tested series' gaps; found none.")
     return shown.source, hidden

@@ -16,6 +16,7 @@ from sortweave.estimators import (
     SeriesModel,
     encoding_of,
 )
+from sortweave.evaluation._baselines import as_matrix
 from sortweave.evaluation._graph_control import GraphControl
 from sortweave.evaluation._job import Findings
 from sortweave.evaluation._scores import OURS, Scores
@@ -29,6 +30,17 @@ def in_time_order(series: Any, what: str) -> tuple[InputSeries, Array]:
     given = InputSeries.of(series, what)
     order = as_times(given.index).argsort(kind="stable")
     return InputSeries.of(given.take(order), what), order
+
+
+def own_test(test: Any, name: str) -> tuple[InputSeries, Array]:
+    """A user's series to test on, and the table of this name beside it, in the order of time."""
+    if not isinstance(test, tuple | list) or len(test) != 2:
+        raise TypeError(f"test must be (series, {name}); found {type(test).__name__}.")
+    shown, order = in_time_order(test[0], "The series to test on")
+    other = InputSeries.of(test[1], f"The {name}")
+    if not other.index.equals(InputSeries.of(test[0], "The series to test on").index):
+        raise ValueError(f"The {name} must have the rows of the series to test on; found others.")
+    return shown, as_matrix(other.take(order), shown.source)
 
 
 def rows_in_words(model: SeriesModel, count: int) -> str:

@@ -16,6 +16,7 @@ from sklearn.preprocessing import StandardScaler
 
 from sortweave.data import sample_weights
 from sortweave.evaluation._baselines import NotApplicableError
+from sortweave.evaluation._features import trial_lengths
 from sortweave.evaluation._random_kernels import TAPS, RandomKernels
 from sortweave.graphs import Array
 
@@ -77,7 +78,7 @@ class TrialBaseline(ABC):
         return self
 
     def _signals(self, x: Array) -> tuple[Array, Array]:
-        lengths = x.shape[2] - np.argmax(~np.isnan(x[:, :, ::-1]).all((1, 3)), 1)
+        lengths = trial_lengths(x)
         scaled = np.nan_to_num((x - self._mean) / self._spread).astype(np.float32)
         return scaled.swapaxes(2, 3).reshape(len(x), -1, x.shape[2]), lengths
 
