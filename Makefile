@@ -40,6 +40,9 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy src
 	$(BIN)/lint-imports
 
+# With DATA, a folder of the public data sets, it also times the commands against an earlier commit.
+DATA ?= $(wildcard ../shared/data)
+AGAINST ?= 202c05d
 bench: $(VENV)/.installed-dev
 	$(BIN)/python benchmarks/run_all.py
 	$(BIN)/python benchmarks/scale.py
@@ -47,6 +50,10 @@ bench: $(VENV)/.installed-dev
 	$(BIN)/python benchmarks/tables.py
 	$(BIN)/python benchmarks/files.py
 	$(BIN)/python benchmarks/inference.py
+ifneq ($(DATA),)
+	git archive --prefix=runs/$(AGAINST)/ $(AGAINST) src | tar -x
+	$(BIN)/python benchmarks/commands.py runs/$(AGAINST) $(DATA)
+endif
 
 # Runs a study from the built wheel alone, which shows that it holds every file the command needs.
 wheel-check: $(VENV)/.installed-dev

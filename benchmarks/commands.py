@@ -1,59 +1,82 @@
 """Time whole commands against another checkout, turn by turn.
 
-FOLDER holds signals/ and series/ as for signals.py and series.py. SORTWEAVE_DATA leads to MNIST.
+FOLDER holds series/ and trials/, as for series.py and signals.py.
 """
 
 import argparse
 import shlex
-import tempfile
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
+import series
+import signals
 from _timing import command_cost, median_ratio
 
-COMMANDS = {
-    "quickstart": "study quickstart",
-    "fit, robot": "fit {folder}/signals/sensor_readings_24.data --target OUTPUT --split time",
-    "forecast, Los-loop": "forecast {folder}/series/los-loop/los_speed.csv --horizon 12 "
-    "--graph {folder}/series/los-loop/los_adj.csv",
-    "forecast, Danube": "forecast {folder}/series/danube/discharge.csv --horizon 3 "
-    "--graph {folder}/series/danube/edges.csv",
-    "impute, AQI-36": "impute {folder}/series/aqi36/pm25_missing.txt",
-    "MNIST study": "study scrambled-mnist --scale small --seeds 1 --set data.train_limit=1500 "
-    "--set data.test_limit=500",
-}
-WARM_UP = {"study": " --seeds 1 --set training.epochs=1"}
+HERE, RUNS = Path(__file__).parents[1], signals.RUNS
 
 
-def seconds(checkout: Path, arguments: str) -> float:
-    with tempfile.TemporaryDirectory() as out:
-        return command_cost(checkout, [*shlex.split(arguments), "--out", out])[0]
+class Work(NamedTuple):
+    command: str
+    target: float  # the most time, as a multiple of that of commit 202c05d
+    # It runs first and is not timed. By default it is the command with one epoch.
+    preparation: str | None = None
+
+
+def works(folder: Path) -> dict[str, Work]:
+    files = shlex.quote(str(folder / "series"))
+    roads, river = f"{files}/los-loop/los_speed.csv", f"--graph {files}/danube/edges.csv"
+    hour = f"forecast {roads} --horizon 12 --graph {files}/los-loop/los_adj.csv"
+    series.with_gaps(series.river(folder)[0]).to_csv(RUNS / "danube-gaps.csv")
+    first_fold = next(signals.in_folds("motor", folder / "trials"))
+    return {
+        "impute, AQI-36": Work(f"impute {files}/aqi36/pm25_missing.txt", 0.4),
+        "impute, Danube": Work(f"impute danube-gaps.csv {river}", 0.4),
+        "forecast, Los-loop": Work(hour, 0.75),
+        "forecast, Danube": Work(
+            f"forecast {files}/danube/discharge.csv --horizon 3 {river}", 0.75
+        ),
+        "predict, Los-loop": Work(f"predict {{out}} {roads}", 0.7, hour),
+        "fit, motor": Work(f"fit {first_fold}", 0.5),
+    }
+
+
+def cost(checkout: Path, command: str) -> tuple[float, float]:
+    out = "model-here" if checkout == HERE else "model-other"
+    command = (
+        command.replace("{out}", out)
+        if "{out}" in command
+        else f"{command} --out {out} --overwrite"
+    )
+    return command_cost(checkout, shlex.split(command), RUNS)
+
+
+def row(work: Work, other: Path, rounds: int) -> str:
+    costs: dict[Path, list[tuple[float, float]]] = {other: [], HERE: []}
+    for checkout in costs:
+        cost(checkout, f"{work.preparation or work.command} --set max_epochs=1")
+    for number in range(rounds):
+        for checkout in reversed(costs) if number % 2 else costs:
+            costs[checkout].append(cost(checkout, work.command))
+    theirs, ours = (list(zip(*each, strict=True)) for each in costs.values())
+    ratio = median_ratio(ours[0], theirs[0])
+    cells = [f"{median(seconds):.1f} | {max(memory):,.0f}" for seconds, memory in (theirs, ours)]
+    return (
+        f"{' | '.join(cells)} | {ratio:.2f}x | {'missed: ' * (ratio > work.target)}{work.target}x"
+    )
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("other", type=Path, help="the other checkout")
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--rounds", type=int, default=3, help="after one that fills the caches")
-    parser.add_argument("--only", nargs="+", choices=list(COMMANDS), default=list(COMMANDS))
-    given, here = parser.parse_args(), Path(__file__).parents[1]
-    for name in given.only:
-        times: dict[Path, list[float]] = {here: [], given.other: []}
-        for number in range(1 + given.rounds):
-            for checkout in reversed(times) if number % 2 else times:
-                line = COMMANDS[name].format(folder=shlex.quote(str(given.folder)))
-                times[checkout].append(
-                    seconds(
-                        checkout,
-                        line
-                        if number
-                        else line + WARM_UP.get(line.split()[0], " --set max_epochs=1"),
-                    )
-                )
-        ours, theirs = (each[1:] for each in times.values())
-        print(
-            f"{name}: {median(ours):.1f} s, {median_ratio(ours, theirs):.2f}x",
-            ours,
-            theirs,
-            flush=True,
-        )
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--only", nargs="+", default=[""], help="the work whose names start so")
+    given = parser.parse_args()
+    RUNS.mkdir(parents=True, exist_ok=True)
+    print(
+        "| Command | Other s | MiB | Ours s | MiB | Ratio | Target |\n|---|--:|--:|--:|--:|--:|--:|"
+    )
+    for name, work in works(given.folder.absolute()).items():
+        if name.startswith(tuple(given.only)):
+            print(f"| {name} | {row(work, given.other, given.rounds)} |", flush=True)

@@ -71,7 +71,12 @@ def measure(name: str, path: Path) -> str:
 
     start = time.perf_counter()
     peak = peak_mebibytes(read)
-    return f"{time.perf_counter() - start:.2f} s{''.join(outcome[:1])} | {peak:,.0f} MiB"
+    seconds = time.perf_counter() - start
+    if "weighted" in name:
+        start = time.perf_counter()
+        pd.read_csv(path)
+        outcome.append(f", {seconds / (time.perf_counter() - start):.1f}x `read_csv`")
+    return f"{seconds:.2f} s{''.join(outcome[:1])} | {peak:,.0f} MiB"
 
 
 if __name__ == "__main__":

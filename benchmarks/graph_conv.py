@@ -96,6 +96,21 @@ def time_axis_row(batch: int, channels: int, frames: int, nodes: int) -> Row:
     return Row(work, "Frames in the batch", lambda: [step(folded)], partial(step, shape), 1.05)
 
 
+def computed_row(batch: int, channels: int, nodes: int) -> Row:
+    """As the forecaster has it: nine sources a sensor, and eight features an edge."""
+
+    def step(backend: str, computed: bool = True) -> Step:
+        graph = graphs.knn(torch.rand(nodes, 2), 9)
+        scheme = (
+            {"edge_features": torch.randn(graph.num_edges, 8)} if computed else {"init": "uniform"}
+        )
+        layer = nn.ReceptiveGraphConv(graph, channels, channels, 4, backend=backend, **scheme)
+        return forward_backward(layer, torch.randn(batch, channels, nodes, requires_grad=True))
+
+    work = f"Computed scheme, 9-NN of {nodes} nodes, {channels} to {channels}, batch {batch}"
+    return Row(work, "A free scheme", lambda: [step("auto", computed=False)], step, 1.15)
+
+
 def has_bfloat16() -> bool:
     if torch.get_default_device().type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
@@ -104,7 +119,7 @@ def has_bfloat16() -> bool:
 
 def rows() -> Iterator[Row]:
     for shape, outputs in [((128, 64, 12), 64), ((32, 64, 32), 64), ((50, 59, 19), 70)]:
-        yield window_row(shape, outputs, 5, 1.7)
+        yield window_row(shape, outputs, 5, 1.65)
     for shape, outputs in [((128, 1, 28), 50), ((77, 1, 25), 45)]:
         yield window_row(shape, outputs, 5, 1.8, mode="no input gradient")
     frozen = [(64, 16, 32), (50, 27, 23), (64, 32, 16), (64, 64, 16)]
@@ -119,6 +134,8 @@ def rows() -> Iterator[Row]:
         yield window_row(shape, shape[1], 3, 2, mode="depthwise")
     yield irregular_row()
     yield time_axis_row(16, 64, 50, 25)
+    for nodes in (207, 31):
+        yield computed_row(32, 32, nodes)
 
 
 if __name__ == "__main__":

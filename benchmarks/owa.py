@@ -70,11 +70,11 @@ def row_at_positions(channels: int) -> Row:
 
 
 def rows() -> Iterator[Row]:
-    yield row((128, 128, 16, 16), "sum", 4)
-    yield row((128, 96, 18, 18), "sum", 4)
-    yield row((100, 96, 23, 19), "sum", 4, ", 12 features", features=12)
-    yield row((128, 64, 32, 32), "sum", 4)
-    yield row((128, 128, 16, 16), "sum", 4, ", channels-last")
+    yield row((128, 128, 16, 16), "sum", 2.5)
+    yield row((128, 96, 18, 18), "sum", 2.5)
+    yield row((100, 96, 23, 19), "sum", 2.5, ", 12 features", features=12)
+    yield row((128, 64, 32, 32), "sum", 2.5)
+    yield row((128, 128, 16, 16), "sum", 2.5, ", channels-last")
     for shape in [(128, 256, 8, 8), (128, 512, 4, 4), (128, 512, 2, 2), (100, 541, 2, 2)]:
         yield row(shape, "sum", 1)
     for order in ("total_variation", "max", "entropy"):

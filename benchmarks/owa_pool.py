@@ -43,7 +43,7 @@ def rows() -> Iterator[Row]:
         )
     for shape in [(32, 512, 7, 7), (25, 200, 13, 13)]:
         yield row(
-            "global", shape, AdaptiveMaxPool2d(1), lambda _, s=shape: nn.GlobalOWAPool(s[2:]), 5
+            "global", shape, AdaptiveMaxPool2d(1), lambda _, s=shape: nn.GlobalOWAPool(s[2:]), 4
         )
 
 

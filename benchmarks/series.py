@@ -117,14 +117,19 @@ def buses(folder: Path, seed: int) -> Scores:
     return backtest(series, None, seed, horizon=24, origins=slice(None, None, 5))
 
 
-def danube_gaps(folder: Path, seed: int) -> Scores:
-    """The record has no gaps, so a tenth of it is hidden: single days, and 3 to 30 in a row."""
-    (series, graph), random = river(folder), np.random.default_rng(0)
+def with_gaps(series: pd.DataFrame) -> pd.DataFrame:
+    """The Danube has no gaps, so a tenth of it is hidden: single days, and 3 to 30 in a row."""
+    random = np.random.default_rng(0)
     hidden = random.random(series.shape) < 0.02
     while hidden.mean() < 0.1:
         start, gauge = random.integers(series.shape)
         hidden[start : start + random.integers(3, 31), gauge] = True
-    model, given = estimators.ReceptiveGraphImputer(graph, random_state=seed), series.mask(hidden)
+    return series.mask(hidden)
+
+
+def danube_gaps(folder: Path, seed: int) -> Scores:
+    series, graph = river(folder)
+    model, given = estimators.ReceptiveGraphImputer(graph, random_state=seed), with_gaps(series)
     found = evaluation.evaluate(model, given, test=(given, series))
     return errors(found.predictions, found.scores.index)
 

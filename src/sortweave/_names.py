@@ -13,6 +13,8 @@ _WHOLE = re.compile(r"0*(\d+)(\.0+)?")
 
 
 def tidy(name: object) -> str:
+    if type(name) is str and name.isascii() and name.isalnum():  # the usual case, quickly
+        return name
     text = " ".join(unicodedata.normalize("NFC", str(name)).replace("\ufeff", "").split())
     # Our own tables put an apostrophe before what a spreadsheet would run as a formula.
     return text[1:] if text.startswith(("'=", "'+", "'-", "'@")) else text

@@ -1,5 +1,8 @@
 """The `sortweave` command. Heavy imports wait inside each command, so `--help` is instant."""
 
+import atexit
+import gc
+import sys
 from collections.abc import Callable
 from typing import Annotated, Any
 
@@ -66,4 +69,9 @@ def _options(
 
 
 def main() -> None:
+    # Importing torch and scikit-learn makes a million objects that stay. Looking for garbage among
+    # them takes a second while they load, and most of another at the exit.
+    gc.set_threshold(50_000)
+    if sys.argv[1:2] == ["predict"]:  # training may load Triton, which would report a leak
+        atexit.register(gc.freeze)
     app(prog_name="sortweave")

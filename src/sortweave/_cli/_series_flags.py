@@ -1,6 +1,7 @@
 """The flags of `sortweave forecast`, `impute` and `check`."""
 
-from typing import Annotated, Any
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -29,6 +30,11 @@ from sortweave._cli._reading import (
     listed_names,
     option,
 )
+
+if TYPE_CHECKING:
+    from sortweave._cli._runner import Command
+    from sortweave._io import Options
+    from sortweave._tables import SeriesColumns
 
 _COLUMNS = "What the columns mean"
 
@@ -103,48 +109,13 @@ def forecast(
     axes: Axes = None,
 ) -> None:
     """Forecast the next rows of a table of sensors, with a band and a backtest."""
+    given = SimpleNamespace(**locals())
     from sortweave._cli._forecast import Forecast
-    from sortweave._cli._runner import Flags, run
-    from sortweave._io import Options
-    from sortweave._tables import SeriesColumns
 
-    reading = Options(separator, decimal, header_row, sheet, encoding)
     with reporting_training():
-        columns = SeriesColumns(
-            time=time or [],
-            time_format=time_format,
-            resample=resample,
-            timezone=timezone,
-            sensor=sensor,
-            values=value or [],
-            channels=listed_names(channels),
-            past=past or [],
-            known=known or [],
-            ignored=ignore or [],
-            missing=missing or [],
-        )
-        flags = Flags(
-            table=table,
-            graph=graph_source(
-                graph,
-                coordinates,
-                reading,
-                axes=axes,
-                directed=directed,
-                format=graph_format,
-                header=graph_header,
-                base=graph_base,
-            ),
-            settings=_settings(
-                settings, season=season, window=window, quantiles=_levels(quantiles)
-            ),
-            seed=seed,
-            device=device,
-            out=out,
-            overwrite=overwrite,
-            quiet=quiet,
-        )
-        show(run(Forecast(columns, reading, horizon, test_fraction, graph_control), flags))
+        columns = _series_columns(given, past=past or [], known=known or [])
+        command = Forecast(columns, _reading(given), horizon, test_fraction, graph_control)
+        _run(command, given, window=window, quantiles=_levels(quantiles))
 
 
 def impute(
@@ -185,44 +156,12 @@ def impute(
     axes: Axes = None,
 ) -> None:
     """Fill the gaps in a table of sensors, and score that on readings that it hides."""
+    given = SimpleNamespace(**locals())
     from sortweave._cli._impute import Impute
-    from sortweave._cli._runner import Flags, run
-    from sortweave._io import Options
-    from sortweave._tables import SeriesColumns
 
-    reading = Options(separator, decimal, header_row, sheet, encoding)
     with reporting_training():
-        columns = SeriesColumns(
-            time=time or [],
-            time_format=time_format,
-            resample=resample,
-            timezone=timezone,
-            sensor=sensor,
-            values=value or [],
-            channels=listed_names(channels),
-            ignored=ignore or [],
-            missing=missing or [],
-        )
-        flags = Flags(
-            table=table,
-            graph=graph_source(
-                graph,
-                coordinates,
-                reading,
-                axes=axes,
-                directed=directed,
-                format=graph_format,
-                header=graph_header,
-                base=graph_base,
-            ),
-            settings=_settings(settings, season=season, window=window),
-            seed=seed,
-            device=device,
-            out=out,
-            overwrite=overwrite,
-            quiet=quiet,
-        )
-        show(run(Impute(columns, reading, add_rows, graph_control), flags))
+        command = Impute(_series_columns(given), _reading(given), add_rows, graph_control)
+        _run(command, given, window=window)
 
 
 def check(
@@ -261,50 +200,62 @@ def check(
     axes: Axes = None,
 ) -> None:
     """Find the faulty readings in a table of sensors, and score that on planted faults."""
+    given = SimpleNamespace(**locals())
     from sortweave._cli._check import Check
-    from sortweave._cli._runner import Flags, run
+
+    with reporting_training():
+        _run(Check(_series_columns(given), _reading(given), false_alarms), given)
+
+
+def _reading(given: SimpleNamespace) -> "Options":
     from sortweave._io import Options
+
+    return Options(given.separator, given.decimal, given.header_row, given.sheet, given.encoding)
+
+
+def _series_columns(given: SimpleNamespace, **covariates: Any) -> "SeriesColumns":
     from sortweave._tables import SeriesColumns
 
-    reading = Options(separator, decimal, header_row, sheet, encoding)
-    with reporting_training():
-        columns = SeriesColumns(
-            time=time or [],
-            time_format=time_format,
-            resample=resample,
-            timezone=timezone,
-            sensor=sensor,
-            values=value or [],
-            channels=listed_names(channels),
-            ignored=ignore or [],
-            missing=missing or [],
-        )
-        flags = Flags(
-            table=table,
-            graph=graph_source(
-                graph,
-                coordinates,
-                reading,
-                axes=axes,
-                directed=directed,
-                format=graph_format,
-                header=graph_header,
-                base=graph_base,
-            ),
-            settings=_settings(settings, season=season),
-            seed=seed,
-            device=device,
-            out=out,
-            overwrite=overwrite,
-            quiet=quiet,
-        )
-        show(run(Check(columns, reading, false_alarms), flags))
+    return SeriesColumns(
+        time=given.time or [],
+        time_format=given.time_format,
+        resample=given.resample,
+        timezone=given.timezone,
+        sensor=given.sensor,
+        values=given.value or [],
+        channels=listed_names(given.channels),
+        ignored=given.ignore or [],
+        missing=given.missing or [],
+        **covariates,
+    )
 
 
-def _settings(settings: list[str] | None, **flags: Any) -> dict[str, Any]:
-    """The estimator's arguments: those with a flag of their own, and those of --set."""
-    given = {key: value for key, value in flags.items() if value is not None}
-    return given | dict(map(parse_setting, settings or ()))
+def _run(command: "Command", given: SimpleNamespace, **arguments: Any) -> None:
+    """`arguments` are those of the estimator that only this command has a flag for."""
+    from sortweave._cli._runner import Flags, run
+
+    arguments["season"] = given.season
+    settings = {key: value for key, value in arguments.items() if value is not None}
+    flags = Flags(
+        table=given.table,
+        graph=graph_source(
+            given.graph,
+            given.coordinates,
+            _reading(given),
+            axes=given.axes,
+            directed=given.directed,
+            format=given.graph_format,
+            header=given.graph_header,
+            base=given.graph_base,
+        ),
+        settings=settings | dict(map(parse_setting, given.settings or ())),
+        seed=given.seed,
+        device=given.device,
+        out=given.out,
+        overwrite=given.overwrite,
+        quiet=given.quiet,
+    )
+    show(run(command, flags))
 
 
 def _levels(quantiles: str | None) -> list[float | str] | None:

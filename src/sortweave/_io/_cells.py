@@ -29,6 +29,7 @@ from sortweave._names import loose
 Integers = NDArray[Any]
 
 _BATCH, _BATCH_CHARACTERS = 2**16, 2**20
+_MOST_DIGITS = 7
 _MARKS = '#%/{"\0'  # a line with any of these needs a closer look
 _COMMENT = re.compile(r"\s*(#|%|//)")
 _REMARK = re.compile(r"\s+#\s.*")
@@ -84,11 +85,15 @@ class Cells:
         kept = slice(None) if codes.all() else codes > 0
         return rows[kept], positions[kept], codes[kept]
 
-    def each(self, function: Callable[[str], Any], codes: Integers, dtype: Any = bool) -> Any:
-        """The function of these cells' texts, called once for each distinct one."""
+    def distinct(self, codes: Integers) -> Integers:
         used = np.zeros(len(self.texts), bool)
         used[codes] = True
-        texts, values = self.texts.filter(pyarrow.array(used)), np.zeros(len(used), dtype)
+        return np.flatnonzero(used)
+
+    def each(self, function: Callable[[str], Any], codes: Integers, dtype: Any = bool) -> Any:
+        """The function of these cells' texts, called once for each distinct one."""
+        used = self.distinct(codes)
+        texts, values = self.texts.take(used), np.zeros(len(self.texts), dtype)
         parts = (
             texts[start : start + _BATCH].to_pylist() for start in range(0, len(texts), _BATCH)
         )
@@ -125,12 +130,31 @@ def _joined(path: Path, batches: Iterable[_Batch]) -> Cells:
     for batch in batches:
         GRAPH_CELLS.check(count := count + len(batch.texts), path)
         kept.append(batch)
-    empty = pyarrow.array([""], pyarrow.large_string())
-    texts = pyarrow.chunked_array([empty, *(batch.texts for batch in kept)]).dictionary_encode()
+    texts, codes = _coded([batch.texts for batch in kept])
     numbers, widths = (np.concatenate([batch[field] for batch in kept]) for field in (0, 1))
-    codes = np.concatenate([chunk.indices.to_numpy() for chunk in texts.chunks])
     starts = 1 + widths.cumsum(dtype=np.int32) - widths
-    return Cells(path, texts.chunks[-1].dictionary, codes, starts, widths, numbers)
+    return Cells(path, texts, codes, starts, widths, numbers)
+
+
+def _coded(parts: list[Any]) -> tuple[Any, Integers]:
+    """The distinct texts, and the code of an empty cell and then of each of these.
+
+    Whole numbers find theirs in a table, which is several times as fast as hashing their texts.
+    """
+    cells = pyarrow.chunked_array([pyarrow.array([""], pyarrow.large_string()), *parts])
+    short = pc.and_(
+        pc.ascii_is_decimal(cells), pc.less_equal(pc.binary_length(cells), _MOST_DIGITS)
+    )
+    whole = pc.and_not(short, pc.starts_with(cells, "0"))
+    words = cells.filter(pc.invert(whole)).combine_chunks().dictionary_encode()
+    numbers, whole = cells.filter(whole).cast(pyarrow.int32()).to_numpy(), whole.to_numpy()
+    used = np.zeros(numbers.max(initial=0) + 1, bool)
+    used[numbers] = True
+    codes = np.empty(len(cells), np.int32)
+    codes[~whole] = words.indices.to_numpy()
+    codes[whole] = (used.cumsum(dtype=np.int32) + (len(words.dictionary) - 1))[numbers]
+    spelt = pyarrow.array(np.flatnonzero(used)).cast(pyarrow.large_string())
+    return pyarrow.concat_arrays([words.dictionary, spelt]), codes
 
 
 def read_cells(

@@ -2,6 +2,9 @@
 
 import logging
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from importlib import import_module
 
@@ -16,6 +19,7 @@ BACKENDS = ("auto", "numba", "triton", "torch", "reference")
 
 # Below this many multiplications, a call is too cheap to be worth loading or compiling a kernel.
 _SMALL_WORK = 2**17
+_ONCE = ContextVar("without kernels", default=False)
 _logger = logging.getLogger("sortweave")
 
 
@@ -35,7 +39,7 @@ def choose_kernel(backend: str, x: Tensor, *others: Tensor, work: int, tasks: in
     if backend in ("torch", "reference"):
         return backend
     if backend == "auto" and (
-        work < _SMALL_WORK or x.ndim < 3 or 2 * tasks < torch.get_num_threads()
+        work < _SMALL_WORK or x.ndim < 3 or 2 * tasks < torch.get_num_threads() or _ONCE.get()
     ):
         return "torch"
     # Triton is never chosen here: it has not been measured on a real card.
@@ -47,6 +51,16 @@ def choose_kernel(backend: str, x: Tensor, *others: Tensor, work: int, tasks: in
         raise ValueError(f"backend={name!r} {obstacle}. Use backend='auto'.")
     _logger.debug("Using the torch backend, because %s %s.", name, obstacle)
     return "torch"
+
+
+@contextmanager
+def without_loading_kernels() -> Iterator[None]:
+    """For a single pass, which takes less time than Numba does to start."""
+    token = _ONCE.set(True)
+    try:
+        yield
+    finally:
+        _ONCE.reset(token)
 
 
 def working_dtype(backend: str, dtype: torch.dtype) -> torch.dtype:

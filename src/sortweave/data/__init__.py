@@ -19,7 +19,7 @@ from sortweave.data._planting import (
 from sortweave.data._ranges import Ranges, row_blocks
 from sortweave.data._reading import read_series
 from sortweave.data._scaling import Scaling
-from sortweave.data._series import WindowSplit, windows
+from sortweave.data._series import WindowSplit, present, windows
 from sortweave.data._splits import SPLITS, fixed_permutation, hold_out
 
 if TYPE_CHECKING:

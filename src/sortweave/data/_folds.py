@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import TimeSeriesSplit
 
 from sortweave._wording import counted, option
 from sortweave.data._samples import Samples, Windows
@@ -89,6 +88,8 @@ class Splitter:
         """Forward in time, each fold learns from all that came before it."""
         each_alone = Clusters(np.arange(len(samples)), samples.noun)
         if self.how == "time":
+            from sklearn.model_selection import TimeSeriesSplit  # slow to import
+
             _check_folds(folds, each_alone, samples, spare=2)
             pairs = TimeSeriesSplit(folds).split(samples.y)
         else:

@@ -1,7 +1,7 @@
 """Finding the season of a series, from its clock and from how it repeats."""
 
 import numpy as np
-from scipy import fft, signal
+import scipy  # loads `signal` on first use, which spares `predict` the wait
 
 from sortweave.data._clock import Clock
 from sortweave.graphs import Array
@@ -22,7 +22,7 @@ def find_season(values: Array, clock: Clock) -> int | None:
     if len(values) < 8:
         return next(iter(cycles), None)
     correlation = _autocorrelation(values[:, :: 1 + values.shape[1] // _MOST_COLUMNS])
-    lags, found = signal.find_peaks(correlation, prominence=0.05)
+    lags, found = scipy.signal.find_peaks(correlation, prominence=0.05)
     rises = correlation[lags] - correlation[found["left_bases"]]
     inside = 2 * lags <= len(values) + 2
     for cycle in cycles:
@@ -61,12 +61,12 @@ def _autocorrelation(values: Array) -> Array:
     """The columns' mean, for lags of up to two thirds of their length."""
     seen, size = ~np.isnan(values), len(values)
     centered = np.where(seen, values - np.nansum(values, 0) / seen.sum(0).clip(1), 0)
-    centered = signal.detrend(centered, axis=0) * seen
+    centered = scipy.signal.detrend(centered, axis=0) * seen
     centered /= np.sqrt((centered**2).sum(0) / seen.sum(0).clip(1)).clip(1e-30)
 
     def products(columns: Array) -> Array:
-        power = (np.abs(fft.rfft(columns, 2 * size, axis=0)) ** 2).sum(1)
-        return fft.irfft(power)[: 2 * size // 3]
+        power = (np.abs(scipy.fft.rfft(columns, 2 * size, axis=0)) ** 2).sum(1)
+        return scipy.fft.irfft(power)[: 2 * size // 3]
 
     correlation = products(centered) / products(seen.astype(np.float32)).clip(1)
     return correlation / max(correlation[0], 1e-30)

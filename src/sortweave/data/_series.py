@@ -22,6 +22,11 @@ def windows(series: Tensor, starts: Tensor, length: int) -> Tensor:
     return found
 
 
+def present(x: Tensor) -> Tensor:
+    """1 for a reading and 0 for NaN. Torch is several times as slow to make and use booleans."""
+    return x.clone().eq_(x)
+
+
 @dataclass(frozen=True)
 class WindowSplit:
     """One sample for each of some steps of a series, made when its batch is."""

@@ -76,8 +76,9 @@ class Scale(NamedTuple):
         if not self.skewed.any():
             return scaled
         zero = self._zero
-        root = (scaled - zero).abs().sqrt().copysign(scaled - zero)
-        return torch.where(self.skewed, 2 * (root - zero.abs().sqrt()), scaled)
+        above = scaled - zero
+        warped = 2 * (above.abs().sqrt().copysign(above) - zero.abs().sqrt())
+        return warped if self.skewed.all() else torch.where(self.skewed, warped, scaled)
 
     def unwarp(self, warped: Tensor) -> Tensor:
         root = warped / 2 + self._zero.abs().sqrt()

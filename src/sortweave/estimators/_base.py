@@ -1,7 +1,7 @@
 """What all the estimators share: their common options, and their call of the trainer."""
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
@@ -61,7 +61,8 @@ class NetworkEstimator(BaseEstimator):
         table: TrainingTable,
         stopping: EarlyStopping,
         seed: int,
-        evaluation_batch_size: int,
+        rows_at_once: int,
+        hidden: Sequence[torch.Tensor] = (),
     ) -> list[dict[str, Any]]:
         """Train the network in place, and return the losses of each epoch."""
         table = table.model_copy(update={"deterministic": bool(self.deterministic)})
@@ -73,7 +74,8 @@ class NetworkEstimator(BaseEstimator):
             seed=seed,
             device=resolve_device(self.device),
             stopping=stopping if "validation" in splits else None,
-            evaluation_batch_size=evaluation_batch_size,
+            rows_at_once=rows_at_once,
+            hidden=hidden,
         )
         checkpoints = _CHECKPOINTS.get()
         try:

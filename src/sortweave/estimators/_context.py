@@ -6,7 +6,7 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from sortweave.data import Split, interpolated, windows
+from sortweave.data import Split, interpolated, present, windows
 from sortweave.estimators._encoding import Signals, live_steps
 from sortweave.estimators._series_base import sometimes
 
@@ -38,22 +38,26 @@ class Context:
     def with_readings_hidden(self, steps: Tensor, training: bool) -> Split:
         """The inputs for these steps, and what their hidden readings add to the interpolation."""
         x, hidden = self.around(steps), self.gaps_like_real(len(steps))
-        inputs, base = self.network_inputs(x.masked_fill(hidden, torch.nan), steps, training)
+        shown = (~hidden).view(torch.uint8).float()
+        # A division by 0 hides them, many times as fast as `masked_fill`.
+        inputs, base = self.network_inputs(x * shown / shown, steps, training)
         middle = self._reach
         return Split(inputs, (x[:, middle] - base).masked_fill(~hidden[:, middle], torch.nan))
 
     def gaps_like_real(self, count: int) -> Tensor:
         """The gaps around other rows, with some single cells, stretches and whole sensors, so that
         a series without gaps teaches too."""
-        size, (channels, sensors) = 2 * self._reach + 1, self._warped.shape[1:]
+        size, sensors = 2 * self._reach + 1, self._warped.shape[2]
         rows = torch.randint(len(self._warped), (count, 1)) + torch.arange(size) - self._reach
-        gaps = self._gaps[rows.clamp(0, len(self._warped) - 1)]
-        ends = torch.rand(2, count, 1, 1, sensors) ** 3 * self._reach
-        offsets = torch.arange(size)[:, None, None] - self._reach
-        stretch = (offsets >= -ends[0]) & (offsets <= ends[1])
-        gaps |= stretch & sometimes(_STRETCH_RATE, count, 1, 1, sensors)
-        gaps |= sometimes(_DEAD_RATE, count, 1, 1, sensors)
-        return gaps | sometimes(_CELL_RATE, count, size, channels, sensors)
+        gaps = self._gaps.index_select(0, rows.flatten().clamp(0, len(self._warped) - 1))
+        gaps = gaps.unflatten(0, rows.shape)
+        samples, silent = sometimes(_STRETCH_RATE + _DEAD_RATE, count, sensors).nonzero().T
+        ends = torch.rand(2, len(silent), 1) ** 3 * self._reach
+        ends += self._reach * sometimes(_DEAD_RATE / (_STRETCH_RATE + _DEAD_RATE), len(silent), 1)
+        offsets = torch.arange(size) - self._reach
+        gaps[samples, :, :, silent] |= ((offsets >= -ends[0]) & (offsets <= ends[1]))[..., None]
+        cells = torch.randint(gaps.numel(), (round(_CELL_RATE * gaps.numel()),))
+        return gaps.flatten().index_fill_(0, cells, True).view_as(gaps)
 
     @cached_property
     def _gaps(self) -> Tensor:
@@ -67,24 +71,24 @@ class Context:
         self, x: Tensor, steps: Tensor, training: bool = False
     ) -> tuple[Tensor, Tensor]:
         """Inputs of (steps, features, sensors), and the interpolation that the outputs add to."""
-        neighbors, middle = self.signals.encoding.neighbors, slice(self._reach, self._reach + 1)
-        window = slice(_MARGIN, _MARGIN + 2 * (self.window // 2) + 1)
-        line = interpolated(x)
+        neighbors, half = self.signals.encoding.neighbors, self.window // 2
+        window, middle = slice(_MARGIN, -_MARGIN), slice(half, half + 1)
+        line = interpolated(x, window)
         base = line.values[:, middle]
-        sums, present = neighbors.sums(x)
-        near = sums / present
+        sums, weights = neighbors.sums(x)
+        near = sums / weights
         # What a sensor reads above its neighbours changes more slowly than either does.
-        offset = interpolated(x - near).values[:, middle]
-        near = interpolated(near).values
+        offset = interpolated(x - near, slice(self._reach, self._reach + 1)).values
+        near = interpolated(near, window).values
         features = [
-            line.values[:, window] - base,
+            line.values - base,
             base,
-            x[:, window].isnan().float(),
-            near[:, window] - base,
+            1 - present(x[:, window]),
+            near - base,
             near[:, middle] + offset - base,
             neighbors.mean(base).nan_to_num() - base,
             *(rows[:, middle].clamp(max=2 * self._reach).log1p() for rows in line[1:]),
-            present[:, middle],
+            weights[:, window][:, middle],
         ]
         phases = self.signals.phase_features(steps)
         if training:

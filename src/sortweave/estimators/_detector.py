@@ -212,7 +212,7 @@ class ReceptiveGraphDetector(TransformerMixin, SeriesEstimator):
             ),
             stopping=EarlyStopping(epochs),
             seed=seed,
-            evaluation_batch_size=int(self.batch_size),
+            rows_at_once=int(self.batch_size),
         )
         return network.cpu().eval()
 

@@ -39,7 +39,7 @@ NETWORK_ARGUMENTS = f"""neighbors: Each sensor's sources, itself included. A com
 
 
 QUANTILES = (0.1, 0.5, 0.9)
-_MOST_CELLS_FOR_BOTH = 2_000_000  # of all epochs together, up to which "auto" tries both schemes
+_MOST_CELLS_FOR_BOTH = 40_000  # of a series, up to which "auto" tries both schemes
 _CLEAR_LEAD = 0.02  # the other scheme must have so much less error, since one split is noisy
 
 
@@ -92,7 +92,7 @@ class EnsembleEstimator(SeriesEstimator):
         if member == 0:
             self._scheme = self._first_scheme
         network, history = self._trained(lesson, self._scheme, seed + member)
-        if member == 0 and self._tries_both(lesson, len(history)):
+        if member == 0 and self._tries_both(lesson):
             other = "free" if self._scheme == "computed" else "computed"
             Reporter(self.verbose).say(f"The same with a {other} scheme, to compare")
             rival, its_history = self._trained(lesson, other, seed)
@@ -108,8 +108,8 @@ class EnsembleEstimator(SeriesEstimator):
             return "free"
         return self._usual_scheme if self.scheme == "auto" else self.scheme
 
-    def _tries_both(self, lesson: Lesson, epochs: int) -> bool:
-        cells = epochs * lesson.splits["train"].size * len(self._encoding.layout.sensors)
+    def _tries_both(self, lesson: Lesson) -> bool:
+        cells = lesson.splits["train"].size * len(self._encoding.layout.sensors)
         undecided = self.layer == "learned" and self.scheme == "auto"
         return undecided and "validation" in lesson.splits and cells <= _MOST_CELLS_FOR_BOTH
 
@@ -133,9 +133,14 @@ class EnsembleEstimator(SeriesEstimator):
             table=table,
             stopping=lesson.stopping,
             seed=seed,
-            evaluation_batch_size=self._encoding.batch_steps,
+            rows_at_once=self._batch_steps,
+            hidden=network.hidden_weights(),
         )
         return network.cpu().eval(), history
+
+    @property
+    def _batch_steps(self) -> int:
+        return self._encoding.batch_steps
 
     @staticmethod
     def _outputs(networks: Sequence[SeriesNet], x: Tensor) -> Tensor:

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from sortweave._checks import check_flag, check_int, check_number, check_positive
 from sortweave._notes import notify
+from sortweave._ops import without_loading_kernels
 from sortweave._placement import cpu_by_default
 from sortweave._tasks import pooled_errors
 from sortweave._wording import quoted
@@ -36,7 +37,7 @@ from sortweave.training import EarlyStopping
 _SEASONAL_PARTS = ("season earlier", "seasonal mean")
 _USUAL_WINDOW, _LONGEST_DEFAULT_WINDOW, _SHORT_SEASON = 12, 48, 24
 _PATIENT_STEPS = 100
-_TRAINING_CELLS, _FEWEST_EPOCHS = 2_500_000, 9
+_TRAINING_CELLS, _FEWEST_EPOCHS = 1_000_000, 4
 _MOST_VALIDATION_CELLS = 2**19
 
 
@@ -296,6 +297,7 @@ class ReceptiveGraphForecaster(EnsembleEstimator):
         return -float(np.nanmean(pooled_errors(point, rolling.truth(origins))))
 
     @cpu_by_default()
+    @without_loading_kernels()
     def _predict(self, series: Any, future: Any) -> tuple[Any, dict[float, Any]]:
         readings = self._read(series, "The history")
         horizon, size = self._weights.shape[1], readings.timeline.size

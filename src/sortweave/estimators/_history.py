@@ -10,7 +10,7 @@ from typing import cast
 import torch
 from torch import Tensor
 
-from sortweave.data import interpolated, windows
+from sortweave.data import interpolated, present, windows
 from sortweave.estimators._encoding import Signals
 from sortweave.estimators._series_base import sometimes
 from sortweave.estimators._sources import Sources
@@ -144,7 +144,7 @@ class History:
         """Inputs of (origins, features, sensors), and the warped values that outputs add to."""
         x = windows(self.signals.values, origins - self.window, self.window)
         x, phases = self.signals.encoding.scale.warp(x), self.signals.phase_features(origins)
-        missing, x = x.isnan().float(), without_gaps(x)
+        missing, x = 1 - present(x), without_gaps(x)
         if training:
             dead = sometimes(_DEAD_RATE, len(x), 1, 1, x.shape[3])
             x, missing = x * ~dead, missing.maximum(dead)

@@ -42,7 +42,7 @@ from sortweave.training import EarlyStopping, global_stream
 _FEWEST_ROWS = 10
 _USUAL_WINDOW = 13
 # Of all batches together. More sensors teach as much in fewer steps.
-_TRAINING_CELLS, _FEWEST_STEPS = 7_000_000, 1_500
+_TRAINING_CELLS, _FEWEST_STEPS = 3_300_000, 750
 _VALIDATION_STRETCHES = 8
 _CALIBRATION_CELLS = 2**15
 _ROWS_FOR_FREE = 64  # for each sensor. With fresh gaps in every batch, so many teach a free scheme
@@ -178,7 +178,7 @@ class ReceptiveGraphImputer(TransformerMixin, EnsembleEstimator):
 
     @property
     def _batch_steps(self) -> int:
-        return max(1, self._encoding.batch_steps // 8)
+        return max(1, self._encoding.batch_steps // 4)
 
     def _splits(self, context: Context) -> dict[str, WindowSplit]:
         def validation_samples(steps: Tensor) -> Split:

@@ -2,16 +2,18 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
 from scipy import sparse
 from torch import Tensor
 
+from sortweave.data import present
 from sortweave.graphs import Array, Graph, edge_array, target_blocks
 
 _FEW_PAIRS = 10  # a correlation of hardly more pairs of readings is shrunk towards 0
+_MOST_DENSE = 256  # sensors, up to which a dense product is faster than a sparse one
 
 
 @dataclass(frozen=True)
@@ -52,25 +54,30 @@ class Neighbors:
 
     def sums(self, x: Tensor, weighted: bool = True) -> tuple[Tensor, Tensor]:
         """The sum of the weighted readings, and that of their weights: 1 if none is missing."""
-        matrix, columns = self._matrices[weighted], x.reshape(-1, x.shape[-1]).T
-        sums, totals = (
-            torch.from_numpy(weights @ values.contiguous().numpy()).T.reshape(x.shape)
-            for weights, values in [(matrix, columns.nan_to_num()), (abs(matrix), ~columns.isnan())]
-        )
-        return sums, totals
+        matrix, sizes = self._matrices[weighted]
+        return _product(x.nan_to_num(), matrix), _product(present(x), sizes)
 
     @cached_property
-    def _matrices(self) -> tuple[sparse.csr_array, sparse.csr_array]:
+    def _matrices(self) -> list[tuple[Any, Any]]:
         """Equal weights; and ones that grow fast as less of a sensor is left unexplained."""
         correlations = self.correlations.numpy().clip(-1, 1)
         closeness = np.where(correlations < 0, -1, 1) / (1.001 - correlations**2) ** 2
-        return self._matrix(np.ones_like(correlations)), self._matrix(closeness)
+        matrices = map(self._matrix, (np.ones_like(correlations), closeness))
+        return [(each, abs(each)) for each in matrices]
 
-    def _matrix(self, weights: Array) -> sparse.csr_array:
+    def _matrix(self, weights: Array) -> Any:
         size, edges = self.graph.num_nodes, edge_array(self.graph)
         (sources, targets), weights = edges[:, edges[0] != edges[1]], weights[edges[0] != edges[1]]
         weights = weights / np.bincount(targets, np.abs(weights), size)[targets]
-        return sparse.csr_array((weights.astype(np.float32), (targets, sources)), (size, size))
+        matrix = sparse.csr_array((weights.astype(np.float32), (targets, sources)), (size, size))
+        return torch.from_numpy(matrix.toarray()) if size <= _MOST_DENSE else matrix
+
+
+def _product(x: Tensor, matrix: Any) -> Tensor:
+    if isinstance(matrix, Tensor):
+        return x @ matrix.T.to(x.dtype)
+    columns = x.reshape(-1, x.shape[-1]).T.contiguous().numpy()
+    return torch.from_numpy(matrix @ columns).T.reshape(x.shape)
 
 
 def _candidates(given: Graph | None, targets: Tensor, size: int) -> tuple[Tensor, Tensor]:

@@ -137,6 +137,6 @@ class Procedure:
             table=table,
             stopping=stopping,
             seed=self.seed,
-            evaluation_batch_size=rows_at_once(x),
+            rows_at_once=rows_at_once(x),
         )
         return network, history

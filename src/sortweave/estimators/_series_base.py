@@ -14,7 +14,7 @@ from sortweave._checks import (
     check_int,
 )
 from sortweave._notes import notify
-from sortweave.data import InputSeries, Layout, Readings, column_name
+from sortweave.data import InputSeries, Layout, Readings, column_name, present
 from sortweave.estimators._base import NetworkEstimator
 from sortweave.estimators._encoding import Encoding
 from sortweave.graphs import Array, Graph, subgraph
@@ -112,15 +112,11 @@ def encoding_of(model: SeriesEstimator) -> Encoding:
 
 def error_and_spread_loss(outputs: Tensor, y: Tensor) -> Tensor:
     """The absolute error. Laplace's likelihood trains the spreads, adding nothing to the value."""
-    counted = ~y.isnan()
-
-    def mean(values: Tensor) -> Tensor:
-        return (values * counted).sum() / counted.sum().clamp(1)
-
+    counted = present(y)
     change, log_spread = outputs.chunk(2, 1)
     error, log_spread = (change - y.nan_to_num()).abs(), log_spread.clamp(*_LOG_SPREADS)
-    surprise = mean(error.detach() * (-log_spread).exp() + log_spread)
-    return mean(error) + surprise - surprise.detach()
+    surprise = error.detach() / log_spread.exp() + log_spread
+    return ((surprise - surprise.detach() + error) * counted).sum() / counted.sum().clamp(1)
 
 
 def spreads_of(log_spread: Tensor) -> Tensor:

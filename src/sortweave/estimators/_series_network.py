@@ -5,6 +5,7 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
+from sortweave._ops import in_layout
 from sortweave.graphs import Graph, edge_array
 from sortweave.nn import OWA, ReceptiveGraphConv
 
@@ -14,10 +15,11 @@ _DIRECT_GAIN = 10  # a logarithm has far to go, at the rate that suits the other
 
 
 class NodeLinear(torch.nn.Linear):
-    """The same map at every node, for (batch, channels, nodes). It is faster than Conv1d."""
+    """The same map at every node, for (batch, channels, nodes). It leaves the channels last in
+    memory, where that is one matrix product, and where a graph layer need not transpose."""
 
     def forward(self, input: Tensor) -> Tensor:
-        return torch.baddbmm(self.bias[:, None], self.weight.expand(len(input), -1, -1), input)
+        return super().forward(input.mT).mT
 
 
 class SeriesNet(torch.nn.Module):
@@ -62,8 +64,15 @@ class SeriesNet(torch.nn.Module):
         if spreads and direct_spreads:
             self.direct_spread = _starting_at_zero(NodeLinear(features, outputs))
 
+    def hidden_weights(self) -> list[Tensor]:
+        kinds = NodeLinear, ReceptiveGraphConv
+        return [
+            each.weight for each in (self.input, *self.blocks.modules()) if isinstance(each, kinds)
+        ]
+
     def forward(self, x: Tensor) -> Tensor:
-        hidden = self.input(x) + self.embedding
+        x = in_layout(x, channels_last=True)
+        hidden = self.input(x) + self.embedding.T.contiguous().T
         for block in self.blocks:
             hidden = hidden + block(hidden)
         hidden = hidden.relu()

@@ -17,7 +17,12 @@ Blocks = Iterator[tuple[int, Array]]
 
 
 def covariance(
-    signals: Values, *, k: int | None = None, density: float | None = None, absolute: bool = False
+    signals: Values,
+    *,
+    k: int | None = None,
+    density: float | None = None,
+    absolute: bool = False,
+    weighted: bool = False,
 ) -> Graph:
     """Join the nodes whose signals vary together (Vialatte, Gripon and Coppin, 2017).
 
@@ -31,6 +36,7 @@ def covariance(
         density: Keep the largest entries overall, in symmetric pairs, up to this fraction of the
             nodes x nodes matrix, self-loops included.
         absolute: Compare magnitudes, so that a strong negative covariance counts too.
+        weighted: Keep each edge's covariance as its weight, from which a scheme can be computed.
     """
     if (k is None) == (density is None):
         raise ValueError(
@@ -52,7 +58,17 @@ def covariance(
         budget = math.floor(round(density * size * size, 6))
         edges = _largest_pairs(blocks, (budget - size) // 2, len(varying))
     loops = np.tile(np.arange(size), (2, 1))
-    return Graph(np.concatenate([loops, varying[edges]], axis=1), size)
+    edges = np.concatenate([loops, varying[edges]], axis=1)
+    return Graph(edges, size, weights=_covariances(values, edges) if weighted else None)
+
+
+def _covariances(values: Array, edges: Array) -> Array:
+    (samples, channels, size), (sources, targets) = values.shape, edges
+    found = np.empty(len(targets))
+    for start, block in _covariance_blocks(values, np.arange(size), absolute=False):
+        inside = (targets >= start) & (targets < start + len(block))
+        found[inside] = block[targets[inside] - start, sources[inside]]
+    return found / ((samples - 1) * channels)
 
 
 def _covariance_blocks(values: Array, nodes: Array, absolute: bool) -> Blocks:

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from sortweave._checks import check_choice, check_fraction, check_int
 from sortweave._ops.dense import skipping_zeros
-from sortweave.graphs import Graph, check_fits, check_graph
+from sortweave.graphs import Graph, check_fits, check_graph, edge_features
 from sortweave.models._network import Network
 from sortweave.nn import QuickDropout, ReceptiveGraphConv
 
@@ -28,6 +28,7 @@ class MNISTNet(Network):
         dropout: The fraction of the second layer's outputs that training drops.
         dropout_on: "outputs", or "inputs" to drop that layer's inputs instead. The paper's text
             allows both readings.
+        scheme: "free", or "computed" from the graph's weights and positions.
     """
 
     dropout_on = "outputs"  # for an older pickle
@@ -48,6 +49,7 @@ class MNISTNet(Network):
         hidden: int = 300,
         dropout: float = 0.5,
         dropout_on: str = "outputs",
+        scheme: str = "free",
     ) -> None:
         super().__init__(
             input_shape,
@@ -63,12 +65,14 @@ class MNISTNet(Network):
             hidden=hidden,
             dropout=dropout,
             dropout_on=dropout_on,
+            scheme=scheme,
         )
         check_choice("first", first, ("graph", "conv", "dense"))
         for name, size in [("maps", maps), ("units", units), ("hidden", hidden)]:
             check_int(name, size)
         check_fraction("dropout", dropout)
         check_choice("dropout_on", dropout_on, ("outputs", "inputs"))
+        check_choice("scheme", scheme, ("free", "computed"))
 
         channels, nodes = self.input_shape[0], math.prod(self.input_shape[1:])
         self.first: torch.nn.Module
@@ -81,6 +85,7 @@ class MNISTNet(Network):
                 maps,
                 kernel_size,
                 init=init,
+                edge_features=edge_features(graph) if scheme == "computed" else None,
                 learn_scheme=learn_scheme,
                 constraint=constraint,
             )

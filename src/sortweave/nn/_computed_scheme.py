@@ -1,23 +1,14 @@
 """A scheme that is computed from features of each edge."""
 
-from typing import NamedTuple
-
 import numpy as np
-import torch
 from torch import Tensor
+from torch.nn.functional import linear
 
-from sortweave._ops import without_autocast
-from sortweave.graphs import Array, Graph, Values, as_numbers, check_finite
+from sortweave._ops import at_least_float32, without_autocast
+from sortweave._ops.edge_softmax import edge_softmax
+from sortweave.graphs import Array, Graph, Values, as_numbers, check_finite, edge_list
 
 DEFAULT_KERNEL_SIZE = 4
-
-
-class EdgeTables(NamedTuple):
-    """What a computed scheme needs of its graph."""
-
-    targets: Tensor
-    # 1 for a self-loop that has the pool's first weight to itself, and 0 for any other edge.
-    own: Tensor
 
 
 def checked_features(graph: Graph, edge_features: Values) -> Array:
@@ -37,17 +28,10 @@ def has_own_weight(graph: Graph, kernel_size: int) -> bool:
     return kernel_size > 1 and graph.num_nodes == graph.num_targets
 
 
-def computed_scheme(features: Tensor, scheme_map: Tensor, tables: EdgeTables, size: int) -> Tensor:
-    """Each weight's logits, turned into shares over the other sources of each of `size` targets."""
+def computed_scheme(
+    graph: Graph, features: Tensor, scheme_map: Tensor, own: bool, backend: str
+) -> Tensor:
     with without_autocast(features):
-        dtype = torch.promote_types(scheme_map.dtype, torch.float32)
-        logits = features.to(dtype) @ scheme_map.to(dtype).T
-        own = tables.own[:, None].to(dtype)
-        index = tables.targets[:, None].expand_as(logits)
-        lowest = torch.finfo(dtype).min / 2
-        logits = logits.masked_fill(own > 0, lowest)
-        by_target = logits.new_full((size, logits.shape[1]), lowest)
-        peaks = by_target.scatter_reduce(0, index, logits.detach(), "amax")
-        shares = (logits - peaks.gather(0, index)).exp()
-        totals = torch.zeros_like(by_target).scatter_add(0, index, shares)
-        return shares / totals.gather(0, index) * (1 - own)
+        dtype = at_least_float32(scheme_map.dtype)
+        logits = linear(features.to(dtype), scheme_map.to(dtype))
+        return edge_softmax(logits, edge_list(graph), own, backend).to(scheme_map.dtype)

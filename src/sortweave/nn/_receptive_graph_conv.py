@@ -14,10 +14,9 @@ from sortweave._checks import check_choice, check_flag, check_int
 from sortweave._ops import BACKENDS, autocast_dtype, reads_memory
 from sortweave._ops.graph_conv import graph_conv
 from sortweave._placement import free_to_read
-from sortweave.graphs import Array, Graph, Values, check_graph, edge_array, edge_list
+from sortweave.graphs import Array, Graph, Values, check_graph, edge_list
 from sortweave.nn._computed_scheme import (
     DEFAULT_KERNEL_SIZE,
-    EdgeTables,
     checked_features,
     computed_scheme,
     has_own_weight,
@@ -157,23 +156,11 @@ class ReceptiveGraphConv(GraphModule):
 
     def __getattr__(self, name: str) -> Any:
         if name == "scheme" and self._given_features is not None:
-            return self._computed_scheme()
-        return super().__getattr__(name)
-
-    def _computed_scheme(self) -> Tensor:
-        tables, size = self._edge_tables, self.graph.num_targets
-        scheme = computed_scheme(self.edge_features, self.scheme_map, tables, size)
-        if scheme.shape[1] < self.kernel_size:
-            scheme = torch.cat([tables.own[:, None].to(scheme.dtype), scheme], 1)
-        return scheme.to(self.scheme_map.dtype)
-
-    def _make_tables(self) -> None:
-        if self._given_features is not None:
-            sources, targets = edge_array(self.graph)
-            own = (sources == targets) & has_own_weight(self.graph, self.kernel_size)
-            self._edge_tables = EdgeTables(
-                self._table(targets.copy()), self._table(own.astype(int))
+            own = has_own_weight(self.graph, self.kernel_size)
+            return computed_scheme(
+                self.graph, self.edge_features, self.scheme_map, own, self.backend
             )
+        return super().__getattr__(name)
 
     def with_graph(self, graph: Graph, edge_features: Values) -> "ReceptiveGraphConv":
         """Copy a layer with a computed scheme to another graph, with the same kind of features."""

@@ -25,8 +25,8 @@ class WeightAverage:
     @torch.no_grad()
     def update(self, steps: int) -> None:
         decay = min(self._decay, (1 + steps) / (10 + steps))
-        for name, parameter in self._live.items():
-            self.values[name].lerp_(parameter, 1 - decay)
+        if self._live:
+            torch._foreach_lerp_(list(self.values.values()), list(self._live.values()), 1 - decay)
 
     @torch.no_grad()
     def swap(self) -> None:

@@ -15,7 +15,11 @@ def build_graph(table: GraphTable, x: Tensor, given: Graph | None) -> Graph:
         return graphs.window(shape, table.size, stride=table.stride, padding=table.size // 2)
     if table.kind == "covariance":
         graph = graphs.covariance(
-            x.flatten(2), k=table.k, density=table.density, absolute=table.absolute
+            x.flatten(2),
+            k=table.k,
+            density=table.density,
+            absolute=table.absolute,
+            weighted=table.weighted,
         )
     elif table.kind == "infer":
         graph = graphs.infer(x.flatten(2))

@@ -1,12 +1,15 @@
 """The optimiser and its schedule. Rates depend on the step alone, so they need no saved state."""
 
 import math
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 import torch
+from torch import Tensor
 
 from sortweave._checks import suggestion
 from sortweave.nn import scheme_parameters
+from sortweave.training._muon import Muon
 from sortweave.training._recipe import TrainingTable
 
 # The one-cycle defaults of fastai 1.0.58, which the OWA paper used.
@@ -31,15 +34,22 @@ def regularized(model: torch.nn.Module, table: TrainingTable) -> list[torch.nn.P
     return [p for name, p in named.items() if any(fnmatchcase(name, r) for r in table.regularize)]
 
 
-def build_optimizer(model: torch.nn.Module, table: TrainingTable) -> torch.optim.Optimizer:
+def build_optimizer(
+    model: torch.nn.Module, table: TrainingTable, hidden: Sequence[Tensor] = ()
+) -> torch.optim.Optimizer:
+    """Muon trains the weights in `hidden`."""
     decayed = set(regularized(model, table))
-    parameters = list(model.parameters())
-    if not any(p.requires_grad for p in parameters):
+    parameters = [p for p in model.parameters() if p not in set(hidden)]
+    if not any(p.requires_grad for p in model.parameters()):
         raise ValueError("The model must have parameters to train; found none that are unfrozen.")
     groups = [
         {"params": [p for p in parameters if p in decayed], "weight_decay": table.weight_decay},
         {"params": [p for p in parameters if p not in decayed], "weight_decay": 0.0},
     ]
+    if hidden:
+        return Muon(
+            [*groups, {"params": hidden, "weight_decay": table.weight_decay, "hidden": True}]
+        )
     if table.optimizer == "sgd":
         return torch.optim.SGD(groups)
     fused = all(p.is_floating_point() and p.device.type in ("cpu", "cuda") for p in parameters)

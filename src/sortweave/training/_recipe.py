@@ -43,7 +43,7 @@ class AugmentTable(TomlTable):
 _GRAPH_KEYS = {
     "grid": {"power"},
     "window": {"size", "stride"},
-    "covariance": {"k", "density", "absolute", "power"},
+    "covariance": {"k", "density", "absolute", "weighted", "power"},
     "infer": {"power"},
     "knn": {"k", "power"},
     "data": {"power"},
@@ -58,6 +58,7 @@ class GraphTable(TomlTable):
     k: Count | None = None
     density: Annotated[float, Field(gt=0, le=1)] | None = None
     absolute: bool = False
+    weighted: bool = False
 
     @model_validator(mode="after")
     def _keys_suit_the_kind(self) -> Self:

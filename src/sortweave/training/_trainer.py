@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import torch
 from torch import Tensor
@@ -10,7 +10,7 @@ from torch import Tensor
 from sortweave._placement import callers_default_device, moved
 from sortweave._tasks import Task
 from sortweave.checkpoints import tensor_state
-from sortweave.data import Batches
+from sortweave.data import Batches, Split
 from sortweave.nn import constrain_, freeze_schemes
 from sortweave.training._augment import augment, center_crop
 from sortweave.training._average import WeightAverage
@@ -25,7 +25,11 @@ from sortweave.training._tally import Tally
 
 
 class Trainer:
-    """Trains on `splits["train"]`, and scores any "validation" and "test" splits."""
+    """Trains on `splits["train"]`, and scores any "validation" and "test" splits.
+
+    It makes and scores `rows_at_once` samples at a time, by default a batch. Muon trains the
+    weights in `hidden`.
+    """
 
     def __init__(
         self,
@@ -37,21 +41,22 @@ class Trainer:
         seed: int,
         device: torch.device,
         stopping: EarlyStopping | None = None,
-        evaluation_batch_size: int | None = None,
+        rows_at_once: int | None = None,
+        hidden: Sequence[Tensor] = (),
     ) -> None:
         self.model, self.task, self.stopping = model.to(device), task, stopping
         self._splits, self._seed, self._device = splits, seed, device
         self._table, self._augment = recipe.training, recipe.augment
         self._dtype = next(model.parameters(), torch.zeros(())).dtype
         self._penalized = regularized(model, self._table) if self._table.l2 else []
-        self.optimizer = build_optimizer(model, self._table)
+        self.optimizer = build_optimizer(model, self._table, hidden)
         self.scaler = torch.amp.GradScaler(device.type, enabled=self._table.precision == "float16")
         self.average = WeightAverage(model, self._table.average_decay)
         self.history: list[Epoch] = []
         self.best_weights: dict[str, Tensor] = {}
 
         self.batch_size = min(self._table.batch_size, splits["train"].size)
-        self._evaluation_batch_size = evaluation_batch_size or self.batch_size
+        self._rows_at_once = rows_at_once or self.batch_size
         whole, left_over = divmod(splits["train"].size, self.batch_size)
         self.steps_per_epoch = whole + bool(left_over and not self._table.drop_last)
 
@@ -104,13 +109,11 @@ class Trainer:
                 self.best_weights = {key: t.clone() for key, t in tensor_state(self.model).items()}
 
     def _train(self, epoch: int, after_step: Callable[[float], None]) -> Epoch:
-        size = self._splits["train"].size
-        order = torch.randperm(size, generator=generator(self._seed, "batches", epoch))
         augmentation = generator(self._seed, "augmentation", epoch)
         self.model.train()
         tally = Tally()
-        for number, rows in enumerate(order.split(self.batch_size)[: self.steps_per_epoch]):
-            loss, outputs, y = self._forward(rows, augmentation)
+        for number, batch in enumerate(self._batches(epoch)):
+            loss, outputs, y = self._forward(batch, augmentation)
             tally.add(loss, self.task.batch_totals(outputs, y), len(y))
             if tally.fault:
                 break
@@ -121,8 +124,17 @@ class Trainer:
             raise self._diverged(tally.fault, epoch)
         return tally.record()
 
-    def _forward(self, rows: Tensor, augmentation: torch.Generator) -> tuple[Tensor, ...]:
-        x, y = (moved(tensor, self._device) for tensor in self._splits["train"].batch(rows))
+    def _batches(self, epoch: int) -> Iterator[Split]:
+        split, size = self._splits["train"], self.batch_size
+        order = torch.randperm(split.size, generator=generator(self._seed, "batches", epoch))
+        for rows in order[: self.steps_per_epoch * size].split(
+            max(1, self._rows_at_once // size) * size
+        ):
+            x, y = split.batch(rows)
+            yield from map(Split, x.split(size), y.split(size))
+
+    def _forward(self, batch: Split, augmentation: torch.Generator) -> tuple[Tensor, ...]:
+        x, y = (moved(tensor, self._device) for tensor in batch)
         outputs = self.task.shaped(self.outputs(augment(x, self._augment, augmentation)))
         return self.task.loss(outputs, y), outputs, y
 
@@ -131,7 +143,8 @@ class Trainer:
         self.model.train()
         start = time.perf_counter()
         with global_stream(self._seed, "timing", 0, self._device):
-            loss, *_ = self._forward(torch.arange(samples), generator(self._seed, "timing", 0))
+            batch = self._splits["train"].batch(torch.arange(samples))
+            loss, *_ = self._forward(batch, generator(self._seed, "timing", 0))
             self._step(loss, 0)
         loss.item()  # waits for the device
         return time.perf_counter() - start
@@ -159,7 +172,7 @@ class Trainer:
         split, parts = self._splits[name], []
         self.model.eval()
         with global_stream(self._seed, "evaluation", epoch, self._device):
-            for rows in torch.arange(split.size).split(self._evaluation_batch_size):
+            for rows in torch.arange(split.size).split(self._rows_at_once):
                 x, y = split.batch(rows)
                 outputs = self.outputs(center_crop(x, self._augment.crop))
                 parts.append((self.task.shaped(outputs).cpu(), y))

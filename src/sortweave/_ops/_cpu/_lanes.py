@@ -68,18 +68,31 @@ def total(typing: Any, values: Any) -> Any:
 
 
 @intrinsic
-def count_ahead(typing: Any, others: Any, mine: Any, ties_too: Any, counts: Any) -> Any:
-    """`counts`, plus 1 where `others` are larger; with `ties_too`, or equal.
+def count_ahead(typing: Any, others: Any, mine: Any, counts: Any) -> Any:
+    """`counts`, plus 1 where `others` are larger. They are whole numbers, which `splat` starts."""
 
-    `counts` are 32-bit whole numbers, which `splat` starts.
-    """
-
-    def emit(v: Vectors, others: Any, mine: Any, ties_too: Any, counts: Any) -> Any:
-        larger, no_smaller = (v.builder.fcmp_ordered(way, others, mine) for way in (">", ">="))
-        ahead = v.builder.select(ties_too, no_smaller, larger)
+    def emit(v: Vectors, others: Any, mine: Any, counts: Any) -> Any:
+        ahead = v.builder.fcmp_ordered(">", others, mine)
         return v.builder.add(counts, v.builder.zext(ahead, counts.type))
 
-    return _emitted(counts(mine, mine, types.boolean, counts), emit)
+    return _emitted(counts(mine, mine, counts), emit)
+
+
+@intrinsic
+def rank_pair(typing: Any, earlier: Any, mine: Any, their_counts: Any, counts: Any) -> Any:
+    """`counts`, plus 1 where `earlier` is no smaller. There, 1 is taken from its stored counts.
+
+    Both have 16 bits, so that all lanes fit one register.
+    """
+
+    def emit(v: Vectors, earlier: Any, mine: Any, their_counts: Any, counts: Any) -> Any:
+        builder = v.builder
+        ahead = builder.zext(builder.fcmp_ordered(">=", earlier, mine), counts.type)
+        place = builder.bitcast(their_counts, counts.type.as_pointer())
+        builder.store(builder.sub(builder.load(place, align=1), ahead), place, align=1)
+        return builder.add(counts, ahead)
+
+    return _emitted(counts(mine, mine, their_counts, counts), emit)
 
 
 @intrinsic

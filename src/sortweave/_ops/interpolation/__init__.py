@@ -17,10 +17,13 @@ class Interpolation(NamedTuple):
     after: Tensor
 
 
-def interpolated(x: Tensor, backend: str = "auto") -> Interpolation:
-    """Straight lines across the gaps along axis 1, level at its ends, and 0 without any reading."""
+def interpolated(x: Tensor, rows: slice = slice(None), backend: str = "auto") -> Interpolation:
+    """Straight lines across the gaps along axis 1, level at its ends, and 0 without any reading.
+
+    Only these `rows` are returned.
+    """
     if choose(backend, x, work=_WORK_A_CELL * x.numel(), tasks=x.numel()) == "numba":
         from sortweave._ops.interpolation import _numba
 
-        return Interpolation(*_numba.interpolated(x))
-    return Interpolation(*_torch.interpolated(x))
+        return Interpolation(*_numba.interpolated(x, range(x.shape[1])[rows]))
+    return Interpolation(*(each[:, rows] for each in _torch.interpolated(x)))

@@ -3,7 +3,6 @@
 from math import inf
 from typing import Annotated, Any, NamedTuple
 
-import torch
 from torch import Tensor
 
 from sortweave._ops._cpu._jit import Floats, at, helper, kernel, zero
@@ -18,6 +17,8 @@ class Job(NamedTuple):
     scratch: Floats  # for each part and column, the nearest reading and the rows to it
     batch: int
     rows: int
+    first: int  # of the rows that are wanted
+    wanted: int
     columns: int
     parts: int
 
@@ -58,23 +59,25 @@ def _sweep(pointer: Annotated[Any, Job], part: int) -> None:
     nearest = at(job.scratch, 2 * part * columns)
     distance = at(nearest, columns)
     for sample in range(part * job.batch // job.parts, (part + 1) * job.batch // job.parts):
-        first, stop = sample * job.rows, (sample + 1) * job.rows
+        x, out = at(job.x, sample * job.rows * columns), (sample * job.wanted - job.first) * columns
         _start(nearest, distance, columns)
-        for row in range(first, stop):
-            _step(at(job.x, row * columns), nearest, distance, columns)
-            _copy(nearest, at(job.values, row * columns), columns)
-            _copy(distance, at(job.before, row * columns), columns)
+        for row in range(job.first + job.wanted):
+            _step(at(x, row * columns), nearest, distance, columns)
+            if row >= job.first:
+                _copy(nearest, at(job.values, out + row * columns), columns)
+                _copy(distance, at(job.before, out + row * columns), columns)
         _start(nearest, distance, columns)
-        for row in range(stop - 1, first - 1, -1):
-            place = row * columns
-            _step(at(job.x, place), nearest, distance, columns)
-            _copy(distance, at(job.after, place), columns)
-            _join(at(job.values, place), at(job.before, place), nearest, distance, columns)
+        for row in range(job.rows - 1, job.first - 1, -1):
+            _step(at(x, row * columns), nearest, distance, columns)
+            if row < job.first + job.wanted:
+                place = out + row * columns
+                _copy(distance, at(job.after, place), columns)
+                _join(at(job.values, place), at(job.before, place), nearest, distance, columns)
 
 
-def interpolated(x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+def interpolated(x: Tensor, rows: range) -> tuple[Tensor, Tensor, Tensor]:
     x, parts, columns = x.contiguous(), parts_for(len(x)), x[0, 0].numel()
-    values, before, after = (torch.empty_like(x) for _ in range(3))
+    values, before, after = (x.new_empty(len(x), len(rows), *x.shape[2:]) for _ in range(3))
     job = Job(
         x=x,
         values=values,
@@ -83,6 +86,8 @@ def interpolated(x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         scratch=x.new_empty(2 * parts * columns),
         batch=len(x),
         rows=x.shape[1],
+        first=rows.start,
+        wanted=len(rows),
         columns=columns,
         parts=parts,
     )

@@ -1,9 +1,9 @@
-"""The CPU backend for OWA at each position: the channels are ranked by comparing every pair.
+"""The CPU backend for OWA at each position: a sorting network over the channels.
 
-That is quadratic, but a vector of positions is compared at once, and a sort takes them one by one.
+Its comparisons do not depend on the values, so each is made for a whole run of positions at once.
 """
 
-from math import inf
+from functools import cache
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -18,80 +18,85 @@ _BLOCK = 256  # positions, so that all their channels stay in the cache
 
 
 class Job(NamedTuple):
-    x: Floats
-    ranks: Ints  # one of these two is given
-    ordered: Floats
-    scratch: Floats  # for each part, a block of each channel, and then the counts
+    values: Floats  # sorted in place
+    order: Ints  # each value's channel, which moves with it; None if that is not needed
+    pairs: Ints
+    comparisons: int
     batch: int
     channels: int
     positions: int
     parts: int
 
 
-@helper
-def _load(x: Floats, into: Floats, size: int) -> None:
-    for place in range(size):
-        value = x[place]
-        into[place] = value if value == value else inf  # NaN ranks first, as it does in a sort
+@cache
+def _network(size: int) -> Tensor:
+    """The pairs that Batcher's odd-even merge sort compares, in turn."""
+    pairs, half = [], 1
+    while half < size:
+        gap = half
+        while gap:
+            for start in range(gap % half, size - gap, 2 * gap):
+                for upper in range(start, min(start + gap, size - gap)):
+                    if upper // (2 * half) == (upper + gap) // (2 * half):
+                        pairs.append((upper, upper + gap))
+            gap //= 2
+        half *= 2
+    return torch.tensor(pairs, dtype=torch.long, device="cpu")
 
 
 @helper
-def _count_ahead(others: Floats, own: Floats, counts: Floats, size: int, wins_ties: bool) -> None:
+def _above(a: Any, b: Any) -> bool:
+    return (not a <= b) & (b == b)  # NaN ranks first, as it does in a sort
+
+
+@helper
+def _exchange(upper: Floats, lower: Floats, size: int) -> None:
     for place in range(size):
-        other, mine, count = others[place], own[place], counts[place]
-        ahead = (other > mine) | (wins_ties & (other == mine))
-        counts[place] = count + np.float32(ahead)
+        a, b = upper[place], lower[place]
+        upper[place], lower[place] = np.maximum(a, b), np.fmin(a, b)  # NaN goes up
+
+
+@helper
+def _exchange_channels(upper: Floats, lower: Floats, first: Ints, second: Ints, size: int) -> None:
+    """Of equal values, the earlier channel comes first."""
+    for place in range(size):
+        a, b, i, j = upper[place], lower[place], first[place], second[place]
+        swap = _above(b, a) | ((not _above(a, b)) & (j < i))
+        first[place], second[place] = j if swap else i, i if swap else j
 
 
 @kernel
-def _rank(pointer: Annotated[Any, Job], part: int) -> None:
+def _sort(pointer: Annotated[Any, Job], part: int) -> None:
     job = pointer[0]
     blocks = (job.positions + _BLOCK - 1) // _BLOCK
-    values = at(job.scratch, part * (job.channels + 1) * _BLOCK)
-    counts, tasks = at(values, job.channels * _BLOCK), job.batch * blocks
+    tasks = job.batch * blocks
     for task in range(part * tasks // job.parts, (part + 1) * tasks // job.parts):
         first = task % blocks * _BLOCK
-        size, start = (
-            min(_BLOCK, job.positions - first),
-            task // blocks * job.channels * job.positions + first,
-        )
-        for channel in range(job.channels):
-            _load(at(job.x, start + channel * job.positions), at(values, channel * _BLOCK), size)
-        for channel in range(job.channels):
-            for place in range(size):
-                counts[place] = 0
-            for other in range(job.channels):
-                _count_ahead(
-                    at(values, other * _BLOCK),
-                    at(values, channel * _BLOCK),
-                    counts,
-                    size,
-                    other < channel,
-                )
-            own = start + channel * job.positions
-            if given(job.ranks):
-                for place in range(size):
-                    job.ranks[own + place] = int(counts[place])
-            else:
-                for place in range(size):
-                    job.ordered[start + int(counts[place]) * job.positions + place] = job.x[
-                        own + place
-                    ]
+        start = task // blocks * job.channels * job.positions + first
+        size = min(_BLOCK, job.positions - first)
+        for pair in range(job.comparisons):
+            a = start + job.pairs[2 * pair] * job.positions
+            b = start + job.pairs[2 * pair + 1] * job.positions
+            upper, lower = at(job.values, a), at(job.values, b)
+            if given(job.order):
+                _exchange_channels(upper, lower, at(job.order, a), at(job.order, b), size)
+            _exchange(upper, lower, size)
 
 
 def in_order(x: Tensor) -> Tensor:
     """The channels of (batch, channels, positions), from the highest at each position down."""
-    (batch, channels, positions), differentiated = x.shape, needs_gradients(x)
-    parts = parts_for(batch * -(-positions // _BLOCK))
+    (batch, channels, positions), order = x.shape, None
+    if needs_gradients(x):
+        order = torch.arange(channels, device="cpu")[:, None].repeat(batch, 1, positions)
     job = Job(
-        x=x.detach().contiguous(),
-        ranks=x.new_empty(x.shape, dtype=torch.int64) if differentiated else None,
-        ordered=None if differentiated else x.new_empty(x.shape),
-        scratch=x.new_empty(parts * (channels + 1) * _BLOCK),
+        values=x.detach().clone(memory_format=torch.contiguous_format),
+        order=order,
+        pairs=_network(channels),
+        comparisons=len(_network(channels)),
         batch=batch,
         channels=channels,
         positions=positions,
-        parts=parts,
+        parts=parts_for(batch * -(-positions // _BLOCK)),
     )
-    run(_rank, job, parts, x)
-    return x.new_empty(x.shape).scatter_(1, job.ranks, x) if differentiated else job.ordered
+    run(_sort, job, job.parts, x)
+    return job.values if order is None else x.gather(1, order)

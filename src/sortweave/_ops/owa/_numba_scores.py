@@ -92,7 +92,7 @@ def rank(scores: Floats, channels: int, ranking: Ints, spare: Counts) -> None:
     for first in range(0, channels, LANES):
         mine, counts = load(scores, first), splat(np.int32(0))
         for other in range(channels):
-            counts = count_ahead(splat(scores[other]), mine, False, counts)
+            counts = count_ahead(splat(scores[other]), mine, counts)
         store_counts(ahead, first, counts)
     for index in range(channels):
         ranking[ahead[index] + tied[ahead[index]]] = index

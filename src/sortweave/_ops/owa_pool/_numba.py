@@ -13,10 +13,10 @@ from torch import Tensor
 from sortweave._ops._cpu._jit import Counts, Floats, Ints, at, given, helper, kernel, zero
 from sortweave._ops._cpu._lanes import (
     LANES,
-    count_ahead,
     load,
     multiply_add,
     pick,
+    rank_pair,
     splat,
     store,
     store_counts,
@@ -78,15 +78,15 @@ class Job(NamedTuple):
 @helper
 def _pool(x: Floats, rows: Ints, size: int, operator: Floats, ranks: Counts) -> Any:
     """One window, whose ranks it leaves behind."""
+    for i in range(size):
+        # Every later member counts as ahead, until its turn says otherwise.
+        mine, counts = load(x, rows[i]), splat(np.int16(size - 1 - i))
+        for j in range(i):  # on a tie the earlier is ahead, as in max pooling
+            counts = rank_pair(load(x, rows[j]), mine, at(ranks, j * LANES), counts)
+        store_counts(ranks, i * LANES, counts)
     result = splat(zero(x))
     for i in range(size):
-        mine, counts = load(x, rows[i]), splat(np.int32(0))
-        for j in range(i):  # on a tie the earlier is ahead, as in max pooling
-            counts = count_ahead(load(x, rows[j]), mine, True, counts)
-        for j in range(i + 1, size):
-            counts = count_ahead(load(x, rows[j]), mine, False, counts)
-        store_counts(ranks, i * LANES, counts)
-        result = multiply_add(pick(operator, at(ranks, i * LANES)), mine, result)
+        result = multiply_add(pick(operator, at(ranks, i * LANES)), load(x, rows[i]), result)
     return result
 
 
@@ -111,16 +111,20 @@ def _sweep(jobs: Annotated[Any, Job], part: int) -> None:
     sums, x_rows = at(operators, job.weights * LANES), at(operators, 2 * job.weights * LANES)
     y_rows = at(x_rows, job.places * LANES)
     grad_rows, blocks = at(y_rows, job.windows * LANES), (planes + LANES - 1) // LANES
-    for block in range(blocks * part // job.parts, blocks * (part + 1) // job.parts):
+    own_blocks = range(blocks * part // job.parts, blocks * (part + 1) // job.parts)
+    changing = LANES % job.owners != 0  # whether a lane's operator differs from block to block
+    for block in own_blocks:
         first, count = block * LANES, min(LANES, planes - block * LANES)
         find_columns(columns, job.x, first, count, job.channels)
         exchange(x_rows, job.by_lanes, job.x, columns, count, 0, job.places, LOAD)
         find_columns(columns, job.y, first, count, job.channels)
-        for lane in range(LANES):
+        for lane in range(LANES if changing or block == own_blocks.start else 0):
             own = at(job.operators, (first + lane) % job.owners * job.weights)
             for index in range(job.weights):
                 operators[index * LANES + lane], sums[index * LANES + lane] = own[index], 0
         if backward:
+            for index in range(job.windows * LANES if count < LANES else 0):
+                y_rows[index] = 0
             exchange(y_rows, job.by_lanes, job.y, columns, count, 0, job.windows, LOAD)
             for index in range(job.places * LANES):
                 grad_rows[index] = 0
@@ -138,7 +142,7 @@ def _sweep(jobs: Annotated[Any, Job], part: int) -> None:
         if not backward:
             exchange(y_rows, job.by_lanes, job.y, columns, count, 0, job.windows, STORE)
             continue
-        for lane in range(count):
+        for lane in range(LANES if changing or block + 1 == own_blocks.stop else 0):
             owner = part * job.owners + (first + lane) % job.owners
             for index in range(job.weights):
                 job.grad_operators[owner * job.weights + index] += sums[index * LANES + lane]

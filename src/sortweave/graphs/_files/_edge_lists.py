@@ -67,7 +67,7 @@ def edge_list(cells: Cells, header: bool | None, names: Collection[str]) -> List
             "which looks like part of a tuple. Write the list with a separator that no name holds, "
             "as with NetworkX's write_edgelist(delimiter=';')."
         )
-    if not cells.each(lambda cell: loose(cell) in known, pairs).all():
+    if not (known and cells.each(lambda cell: loose(cell) in known, pairs).all()):
         _check_numbering(cells, pairs)
     said = f"with the header {top[ends[0]]}, {top[ends[1]]}" if header else "without a header"
     listing = of_pairs(cells, f"edge list {said}", pairs)
@@ -130,7 +130,7 @@ def _without_index(cells: Cells) -> Cells:
 def _starts_with_header(cells: Cells, names: set[str]) -> bool:
     top, *body = cells[:_TELLING_ROWS].rows()
     ends = [loose(cell) for cell in top[:2]]
-    below = np.union1d(cells[1:].column(0), cells[1:].column(1))
+    below = cells.distinct(np.concatenate([cells[1:].column(0), cells[1:].column(1)]))
     others = set(map(loose, cells.text_of(below[below > 0])))
     if has_edge_header(top) and not set(ends) <= others | names:
         return True
@@ -162,8 +162,9 @@ def _starts_with_header(cells: Cells, names: set[str]) -> bool:
 
 def _check_numbering(cells: Cells, pairs: Array) -> None:
     """One stray cell would turn every number into a name."""
-    odd = cells.each(lambda cell: whole_number(cell) is None and not cell.isdigit(), pairs)
-    fractions = odd & cells.each(looks_numeric, pairs)
+    odd = cells.each(lambda cell: not cell.isdigit() and whole_number(cell) is None, pairs)
+    fractions = odd.copy()
+    fractions[odd] = cells.each(looks_numeric, pairs[odd])
     if fractions.any() or 0 < 20 * odd.sum() < odd.size:
         place = int((fractions if fractions.any() else odd).argmax())
         row, (cell,) = cells.numbers[place // 2], cells.text_of(pairs.ravel()[[place]])

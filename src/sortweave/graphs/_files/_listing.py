@@ -77,6 +77,8 @@ class Listing:
 
 def whole_number(cell: str) -> int | None:
     """The whole number in a cell, also as 3.0, or 3.000e+00 as NumPy saves it. 007 is a name."""
+    if cell.isdecimal() and "1" <= cell[0] <= "9" and len(cell) < 20:  # the usual case, quickly
+        return int(cell)
     if not (found := _WHOLE.fullmatch(cell)):
         return None
     return int(found[1]) if found[1] else int(float(cell)) if float(cell).is_integer() else None

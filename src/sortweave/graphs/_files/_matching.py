@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import compress
 
 import numpy as np
+import torch
 
 from sortweave._checks import check_choice
 from sortweave._io import NODES
@@ -12,7 +13,7 @@ from sortweave._wording import counted, quoted
 from sortweave.graphs._arrays import Array
 from sortweave.graphs._converters import unless_all_one
 from sortweave.graphs._files._listing import Listing
-from sortweave.graphs._graph import Graph
+from sortweave.graphs._graph import Graph, edge_array
 
 Wanted = Sequence[str] | int | None
 
@@ -37,8 +38,9 @@ def to_graph(
     """What a reader should know is added to the listing's notes."""
     check_choice("base", base, (None, 0, 1))
     places, size, names = _places(listing, nodes, base)
-    edges = places[listing.edges]
-    if not (measured := (edges >= 0).all(0)).all():
+    edges = places.take(listing.edges)
+    if (places < 0).any():
+        measured = (edges >= 0).all(0)
         edges = edges[:, measured]
         listing.weights = None if listing.weights is None else listing.weights[measured]
     if directed is not None:
@@ -61,13 +63,16 @@ def to_graph(
 
 def _weights(graph: Graph, edges: Array, listed: Array) -> Array:
     """The largest in magnitude: to list an edge twice, or both ways, is not to double it."""
-    keys = edges[1, : len(listed)] * graph.num_nodes + edges[0, : len(listed)]
-    order = keys.argsort()  # a search for keys in rising order stays in the cache
-    starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
-    high, low = (each.reduceat(listed[order], starts) for each in (np.maximum, np.minimum))
-    weights = np.ones(graph.num_edges)
-    weights[graph._ids(edges[:, order[starts]])] = np.where(high >= -low, high, low)
-    return weights
+    own, keys = (each[1] * graph.num_nodes + each[0] for each in (edge_array(graph), edges))
+    # Torch's radix sort is the fastest, and a search for keys in rising order stays in the cache.
+    rising, order = torch.from_numpy(keys[: len(listed)]).sort(stable=True)
+    ids, listed = own.searchsorted(rising.numpy()), listed[order.numpy()].astype(float, copy=False)
+    high, low = np.full(len(own), np.nan), np.full(len(own), np.nan)
+    high[ids] = low[ids] = listed
+    repeats = np.flatnonzero(listed != high[ids])
+    np.maximum.at(high, ids[repeats], listed[repeats])
+    np.minimum.at(low, ids[repeats], listed[repeats])
+    return np.nan_to_num(np.where(high >= -low, high, low), copy=False, nan=1)
 
 
 def _note_repeats(listing: Listing, edges: Array, size: int) -> None:
@@ -75,7 +80,7 @@ def _note_repeats(listing: Listing, edges: Array, size: int) -> None:
         return int((np.diff(np.sort(sources * size + targets)) == 0).sum())
 
     exact = repeats(*edges)
-    if merged := exact if listing.directed else repeats(edges.min(0), edges.max(0)):
+    if merged := exact if listing.directed else repeats(np.minimum(*edges), np.maximum(*edges)):
         listing.notes.append(
             f"Merged {counted(merged, 'row')} of {listing.path} with others for the same edge: "
             f"{exact:,} repeated and {merged - exact:,} reversed."

@@ -34,8 +34,8 @@ def is_sif(cells: Cells, names: set[str]) -> bool:
     middle, third = cells.column(1), cells.column(2)
     if not middle.any() or ((middle > 0) != (third > 0)).any() or has_edge_header(cells.row(0)):
         return False
-    nodes = np.union1d(cells.column(0), cells.columns(2).filled()[2])
-    relations = np.unique(middle[middle > 0])
+    nodes = cells.distinct(np.concatenate([cells.column(0), cells.columns(2).filled()[2]]))
+    relations = cells.distinct(middle[middle > 0])
     if np.isin(relations, nodes).any():
         return False
     texts = list(map(loose, cells.text_of(relations)))
@@ -52,7 +52,7 @@ def is_sif(cells: Cells, names: set[str]) -> bool:
         return False
     if np.isin(third, firsts).any():  # a chain runs through the first and the third column
         return True
-    if len(relations) < len(np.unique(third)):
+    if len(relations) < len(cells.distinct(third)):
         raise ambiguous(cells.path, "edge_list", "sif")
     return False
 
@@ -66,7 +66,7 @@ def is_adjacency_list(cells: Cells) -> bool:
         or cells.widths.max() == cells.widths.min() == 2
     ):
         return False
-    if len(np.unique(firsts)) < len(cells):
+    if len(cells.distinct(firsts)) < len(cells):
         return False
     rows, positions, codes = cells.filled()
     keys: dict[str, int] = {}
@@ -79,7 +79,7 @@ def is_adjacency_list(cells: Cells) -> bool:
         return len(widths) > 2
     if widths <= {2, 3} and numeric[positions.argmax()]:  # or is that a weight?
         all_listed = np.isin(nodes, nodes[positions == 0]).all()
-        if widths == {3} and (not all_listed or len(np.unique(cells.column(2))) == 1):
+        if widths == {3} and (not all_listed or len(cells.distinct(cells.column(2))) == 1):
             return False
         raise ambiguous(cells.path, "edge_list", "adjacency_list")
     return len(widths) > 1 or not strangers.any()
