@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from hypothesis import HealthCheck, settings
 from sortweave._reports import _page
 from sortweave.data import _cifar, _mnist
 
+gc.set_threshold(50_000)  # as the command does: the libraries hold millions of objects
 settings.register_profile(
     "seeded",
     derandomize=True,

@@ -94,3 +94,13 @@ def test_three_percent_of_mnist(real_data):
 def test_bad_input(signals, options, message):
     with pytest.raises(ValueError, match=message):
         graphs.covariance(signals, **options)
+
+
+@pytest.mark.usefixtures("_blocks")
+def test_the_weights_are_the_covariances():
+    signals = np.random.default_rng(0).normal(size=(40, 2, 6)).cumsum(2)
+    signals[:, :, 3] = 7
+    graph = graphs.covariance(signals, k=3, weighted=True)
+    expected = np.mean([np.cov(channel.T) for channel in signals.swapaxes(0, 1)], 0)
+    assert graph == graphs.covariance(signals, k=3)
+    np.testing.assert_allclose(graph.weights, expected[tuple(graph.edge_index)], atol=1e-12)

@@ -136,3 +136,17 @@ def test_solid_cells(tmp_path):
 def test_mistakes_are_named(call, message, tmp_path):
     with pytest.raises(ValueError, match=message):
         call(tmp_path)
+
+
+def test_numbers_of_any_spelling_stay_distinct_names_beside_whole_weights(tmp_path):
+    text = "from,to,weight\n7,007,3\n007,12345678,7\nx,7,-12\n7,x,12345678\ny,0,10\nz,w,3\n"
+    graph = from_file(tmp_path / "edges.csv", text, directed=True, self_loops=False)
+    pairs = [tuple(graph.names[node] for node in edge) for edge in graph.edge_index.T]
+    assert dict(zip(pairs, graph.weights.tolist(), strict=True)) == {
+        ("7", "007"): 3,
+        ("007", "12345678"): 7,
+        ("x", "7"): -12,
+        ("7", "x"): 12345678,
+        ("y", "0"): 10,
+        ("z", "w"): 3,
+    }

@@ -132,3 +132,12 @@ def test_dropout_on_the_inputs_keeps_their_mean_and_is_off_in_evaluation(fractio
         assert (seen == 0).float().mean() == pytest.approx(fraction, abs=0.01)
         assert seen.mean() == pytest.approx(1, abs=0.02)
         assert (model.eval()(torch.zeros(2, 1, 3)) == 1).all()
+
+
+def test_a_scheme_computed_from_covariances_is_saved_with_them(tmp_path):
+    x = torch.randn(30, 1, 6).cumsum(2)
+    graph = graphs.covariance(x, k=3, weighted=True)
+    model = models.MNISTNet((1, 6), 2, graph=graph, maps=2, scheme="computed").eval()
+    assert torch.equal(model.first.edge_features, graphs.edge_features(graph))
+    sortweave.save(model, tmp_path / "model.safetensors")
+    assert torch.equal(sortweave.load(tmp_path / "model.safetensors")(x), model(x))

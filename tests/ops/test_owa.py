@@ -68,7 +68,7 @@ def test_channels_last_stays_channels_last(features, concat, backend):
         assert tensor.is_contiguous(memory_format=torch.channels_last)
 
 
-@pytest.mark.parametrize("shape", [(3, 4, 9), (2, 7, 300), (1, 33, 5, 6)])
+@pytest.mark.parametrize("shape", [(3, 4, 9), (2, 7, 300), (1, 33, 5, 6), (2, 1, 8), (1, 128, 17)])
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
 def test_the_kernel_for_each_position_equals_the_reference_through_ties_and_nan(shape, dtype):
     x, raw = torch.randn(shape, dtype=dtype).round(decimals=1), torch.rand(3, shape[1], dtype=dtype)

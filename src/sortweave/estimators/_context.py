@@ -10,7 +10,7 @@ from sortweave.data import Split, interpolated, present, windows
 from sortweave.estimators._encoding import Signals, live_steps
 from sortweave.estimators._series_base import sometimes
 
-_MARGIN = 24  # rows beyond the window, on each side, in which a gap's ends are looked for
+MARGIN = 24  # rows beyond the window, on each side, in which a gap's ends are looked for
 _CELL_RATE, _DEAD_RATE, _STRETCH_RATE, _NO_PHASE_RATE = 0.05, 0.03, 0.1, 0.1
 
 
@@ -21,7 +21,7 @@ class Context:
 
     @property
     def _reach(self) -> int:
-        return self.window // 2 + _MARGIN
+        return self.window // 2 + MARGIN
 
     def around(self, steps: Tensor) -> Tensor:
         """The warped rows around each step, as (steps, rows, channels, sensors)."""
@@ -72,7 +72,7 @@ class Context:
     ) -> tuple[Tensor, Tensor]:
         """Inputs of (steps, features, sensors), and the interpolation that the outputs add to."""
         neighbors, half = self.signals.encoding.neighbors, self.window // 2
-        window, middle = slice(_MARGIN, -_MARGIN), slice(half, half + 1)
+        window, middle = slice(MARGIN, -MARGIN), slice(half, half + 1)
         line = interpolated(x, window)
         base = line.values[:, middle]
         sums, weights = neighbors.sums(x)

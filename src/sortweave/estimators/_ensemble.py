@@ -34,12 +34,14 @@ NETWORK_ARGUMENTS = f"""neighbors: Each sensor's sources, itself included. A com
         maps, blocks, kernel_size: The network's width, its residual blocks, and the weights in
             each graph layer's pool.
         owa_features: Append this many ordered averages of the maps in each block.
-        dropout, learning_rate, weight_decay, batch_size: For training, by AdamW.
+        dropout, learning_rate, weight_decay, batch_size: For training: by Muon at twice that rate
+            for the hidden layers, and by AdamW for the rest.
         {TRAINING_ARGUMENTS}"""
 
 
 QUANTILES = (0.1, 0.5, 0.9)
 _MOST_CELLS_FOR_BOTH = 40_000  # of a series, up to which "auto" tries both schemes
+_USUAL_ROWS = 16  # that a sample reads
 _CLEAR_LEAD = 0.02  # the other scheme must have so much less error, since one split is noisy
 
 
@@ -52,6 +54,7 @@ class Lesson(NamedTuple):
 
 
 class EnsembleEstimator(SeriesEstimator):
+    window_: int
     _usual_scheme = "computed"
     _direct_spreads: ClassVar[bool] = False
     scheme = _scheme = "free"  # for an older pickle
@@ -140,7 +143,12 @@ class EnsembleEstimator(SeriesEstimator):
 
     @property
     def _batch_steps(self) -> int:
-        return self._encoding.batch_steps
+        """The samples that are made at once."""
+        return max(1, self._encoding.batch_steps * _USUAL_ROWS // max(self._rows_read, _USUAL_ROWS))
+
+    @property
+    def _rows_read(self) -> int:
+        return self.window_
 
     @staticmethod
     def _outputs(networks: Sequence[SeriesNet], x: Tensor) -> Tensor:

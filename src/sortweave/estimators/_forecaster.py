@@ -1,7 +1,7 @@
 """The forecaster."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple, Self
 
@@ -34,7 +34,7 @@ from sortweave.estimators._series_network import SeriesNet
 from sortweave.graphs import Array
 from sortweave.training import EarlyStopping
 
-_SEASONAL_PARTS = ("season earlier", "seasonal mean")
+_SEASONAL_PARTS = {"season earlier": History.season_earlier, "seasonal mean": History.seasonal_mean}
 _USUAL_WINDOW, _LONGEST_DEFAULT_WINDOW, _SHORT_SEASON = 12, 48, 24
 _PATIENT_STEPS = 100
 _TRAINING_CELLS, _FEWEST_EPOCHS = 1_000_000, 4
@@ -242,16 +242,20 @@ class ReceptiveGraphForecaster(EnsembleEstimator):
             change, log_spread = outputs.unflatten(1, (2, history.horizon, -1)).unbind(1)
             points.append(self._encoding.target_scale.unwarp(base + change))
             spreads.append(spreads_of(log_spread))
-        parts = [torch.cat(points)]
-        if self.blend:
-            parts.append(self._linear.predict(history, origins))
-            if self.season_:
-                parts += [history.season_earlier(origins), history.seasonal_mean(origins)]
-            if self._encoding.week:
-                parts.append(history.weekly_mean(origins))
-            if self._autoregression:
-                parts.append(self._autoregression.predict(history, origins))
-        return torch.stack(parts), torch.cat(spreads)
+        others = [part(history, origins) for part in self._simple_parts().values()]
+        return torch.stack([torch.cat(points), *others]), torch.cat(spreads)
+
+    def _simple_parts(self) -> dict[str, Callable[[History, Tensor], Tensor]]:
+        if not self.blend:
+            return {}
+        parts: dict[str, Any] = {"ridge regression": self._linear.predict}
+        if self.season_:
+            parts |= _SEASONAL_PARTS
+        if self._encoding.week:
+            parts["weekly mean"] = History.weekly_mean
+        if self._autoregression:
+            parts["autoregression"] = self._autoregression.predict
+        return parts
 
     def _calibrate(self, parts: Tensor, spreads: Tensor, truth: Tensor) -> None:
         parts, warp = parts.transpose(0, 1), self._encoding.target_scale.warp
@@ -268,10 +272,7 @@ class ReceptiveGraphForecaster(EnsembleEstimator):
 
     @property
     def blend_(self) -> dict[str, Array]:
-        seasonal = _SEASONAL_PARTS if self.season_ else ()
-        weekly = ["weekly mean"] if self._encoding.week else []
-        parts = ["network", "ridge regression", *seasonal, *weekly, "autoregression"]
-        return dict(zip(parts, self._weights.numpy(), strict=False))
+        return dict(zip(["network", *self._simple_parts()], self._weights.numpy(), strict=False))
 
     def predict(self, history: Any, future: Any = None) -> Any:
         """The `horizon` rows after the last of `history`; a frame with their times if it is one.

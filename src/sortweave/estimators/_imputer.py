@@ -28,7 +28,7 @@ from sortweave.data import (
 )
 from sortweave.estimators._base import seed_of
 from sortweave.estimators._blend import fit_offsets
-from sortweave.estimators._context import Context
+from sortweave.estimators._context import MARGIN, Context
 from sortweave.estimators._ensemble import NETWORK_ARGUMENTS, QUANTILES, EnsembleEstimator, Lesson
 from sortweave.estimators._history import spread_evenly
 from sortweave.estimators._series_base import (
@@ -177,8 +177,8 @@ class ReceptiveGraphImputer(TransformerMixin, EnsembleEstimator):
         self._offsets = fit_offsets(torch.cat(errors)[:, None], QUANTILES)
 
     @property
-    def _batch_steps(self) -> int:
-        return max(1, self._encoding.batch_steps // 4)
+    def _rows_read(self) -> int:
+        return self.window_ + 2 * MARGIN
 
     def _splits(self, context: Context) -> dict[str, WindowSplit]:
         def validation_samples(steps: Tensor) -> Split:
