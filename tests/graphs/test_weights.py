@@ -150,3 +150,11 @@ def test_numbers_of_any_spelling_stay_distinct_names_beside_whole_weights(tmp_pa
         ("y", "0"): 10,
         ("z", "w"): 3,
     }
+
+
+@pytest.mark.parametrize(
+    "text", ["from;to;weight\na;b;0,5\nb;c;1.500\n", ";a;b;c\na;0;0,5;0\nb;0;0;1.500\nc;0;0;0\n"]
+)
+def test_beside_decimal_commas_a_point_marks_thousands(text, tmp_path):
+    graph = from_file(tmp_path / "graph.csv", text, directed=True, self_loops=False)
+    assert graph.weights.tolist() == [0.5, 1500]

@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from sortweave._io._limits import EDGES, GRAPH_CELLS
+from sortweave._io._numbers import either_number, parse_number
 from sortweave._io._source import Source
 from sortweave._io._text import (
     QUOTED,
@@ -99,6 +100,17 @@ class Cells:
         )
         values[used] = np.fromiter(map(function, chain.from_iterable(parts)), dtype)
         return values[codes]
+
+    def amounts(self, codes: Integers) -> Any:
+        """These cells as numbers, with NaN for text. Beside 0,5, a 1.500 is a whole number."""
+        texts = self.texts.take(self.distinct(codes))
+        commas = texts.filter(pc.match_substring(texts, ","))[:_BATCH].to_pylist()
+        decimal = any(
+            parse_number(c, ".") is None and parse_number(c, ",") is not None for c in commas
+        )
+        return self.each(
+            partial(either_number, first=",") if decimal else either_number, codes, float
+        )
 
 
 class _Batch(NamedTuple):

@@ -34,11 +34,13 @@ def parse_number(cell: str, decimal: str) -> float | None:
     return float(re.sub(rf"[{_OTHER[decimal]}\s']", "", cell).replace(",", "."))
 
 
-def either_number(cell: str) -> float:
-    """The number under whichever decimal mark fits, the point first. Text gives NaN."""
-    if cell.replace(".", "", 1).isdecimal():  # the usual case, several times as fast
+def either_number(cell: str, first: str = ".") -> float:
+    """The number under whichever decimal mark fits, trying one first. Text gives NaN."""
+    if (
+        first == "." and cell.replace(".", "", 1).isdecimal()
+    ):  # the usual case, several times as fast
         return float(cell)
-    numbers = (parse_number(cell, decimal) for decimal in ".,")
+    numbers = (parse_number(cell, decimal) for decimal in (first, _OTHER[first]))
     return next((number for number in numbers if number is not None), math.nan)
 
 

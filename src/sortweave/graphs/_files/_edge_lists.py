@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sortweave._io import Cells, either_number, looks_numeric
+from sortweave._io import Cells, looks_numeric
 from sortweave._names import loose, words_of
 from sortweave._wording import quoted
 from sortweave.graphs._arrays import Array
@@ -86,7 +86,7 @@ def _weigh(listing: Listing, cells: Cells, header: list[str] | None, ends: tuple
     """Weigh the edges by the column that the header calls a weight, or by the only other one."""
 
     def numbers(position: int) -> Array:
-        return cells.each(either_number, cells.column(position), float)
+        return cells.amounts(cells.column(position))
 
     if header is None:
         if len(cells) and cells.widths.max() == 3:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sortweave._io import EDGES, MISSING, Cells, either_number, looks_numeric
+from sortweave._io import EDGES, MISSING, Cells, looks_numeric
 from sortweave._names import Nodes, check_distinct, match_nodes, tidy
 from sortweave.graphs._arrays import Array
 from sortweave.graphs._files._listing import Listing
@@ -65,7 +65,7 @@ def _counts(names: list[str]) -> bool:
 
 def _values(cells: Cells) -> Array | None:
     codes = cells.codes[cells.starts[:, None] + np.arange(len(cells), dtype=np.int32)]
-    values = cells.each(either_number, codes, float)
+    values = cells.amounts(codes)
     if not cells.each(MISSING.__contains__, codes[np.isnan(values)]).all():
         return None
     values[values == np.inf] = np.nan  # an endless distance
