@@ -8,7 +8,7 @@ folder itself is never swapped, since it may hold the user's own files.
 import json
 import re
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -106,7 +106,9 @@ class OutputFolder:
         if self.draft.exists():
             shutil.rmtree(self.draft)
 
-    def publish(self, contents: Mapping[str, bytes], obsolete: Sequence[str] = ()) -> None:
+    def publish(
+        self, contents: Mapping[str, bytes | Iterable[bytes]], obsolete: Sequence[str] = ()
+    ) -> None:
         """Replace the folder's result with the draft's files and these contents.
 
         `obsolete` are further files of the old result, if it does not list them itself.

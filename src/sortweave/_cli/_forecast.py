@@ -1,5 +1,6 @@
 """`sortweave forecast`: the next rows, and a backtest that says how far to trust them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
@@ -13,7 +14,7 @@ from sortweave._notes import collected_notes
 from sortweave._reports import to_csv, to_long_csv
 from sortweave._tables import (
     SeriesColumns,
-    backtest_table,
+    backtest_decimals,
     check_quantile_headings,
     read_series_table,
 )
@@ -55,10 +56,11 @@ class Forecast(Command):
         levels = QUANTILES if estimator.quantiles is None else np.atleast_1d(estimator.quantiles)
         check_quantile_headings(self._series, levels)
 
-    def tables(self, evaluation: Evaluation) -> dict[str, bytes]:
+    def tables(self, evaluation: Evaluation) -> dict[str, bytes | Iterable[bytes]]:
         with collected_notes(quiet=True):  # the evaluation has made them
             ahead = next_table(evaluation.estimator, self._series, self._series.frame)
+        backtest = evaluation.predictions
         return {
             "forecast.csv": to_csv(ahead),
-            "backtest.csv": to_long_csv(backtest_table(self._series, evaluation.predictions)),
+            "backtest.csv": to_long_csv(backtest, backtest_decimals(self._series, backtest)),
         }

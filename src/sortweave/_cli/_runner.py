@@ -1,7 +1,7 @@
 """The one course of a command that fits a model: read, evaluate, publish."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, is_dataclass
 from pathlib import Path
 from typing import Any, ClassVar
@@ -49,7 +49,7 @@ class Command(ABC):
     def read(self, table: Path) -> "Work": ...
 
     @abstractmethod
-    def tables(self, evaluation: Evaluation) -> dict[str, bytes]:
+    def tables(self, evaluation: Evaluation) -> Mapping[str, bytes | Iterable[bytes]]:
         """The content of each of its files."""
 
     def further_inputs(self) -> list[Path]:

@@ -1,10 +1,12 @@
 """CSV whose text stays text in a spreadsheet."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
 
+_PART_ROWS = 2**16
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _HARMLESS = re.compile(r"-+|[+-](\d+([.,]\d*)?|\.\d+)([eE][+-]?\d+)?")
 
@@ -26,15 +28,22 @@ def to_csv(frame: pd.DataFrame, header: bool = True, escape: bool = True) -> byt
     )
 
 
-def to_long_csv(frame: pd.DataFrame) -> bytes:
+def to_long_csv(frame: pd.DataFrame, decimals: dict[str, int]) -> Iterator[bytes]:
     """CSV for a million rows, which pandas takes ten times as long to write. Text is quoted."""
     from pyarrow import BufferOutputStream, Table, csv
 
-    columns = {}
+    # Of the whole column, since pandas leaves the hour out of times that are all at midnight.
+    texts = {}
     for name, column in frame.items():
         if column.dtype.kind not in "biuf":
             codes, distinct = pd.factorize(column)
-            column = distinct.astype(str).map(as_text).take(codes)
-        columns[as_text(name)] = column.array
-    csv.write_csv(Table.from_pandas(pd.DataFrame(columns)), output := BufferOutputStream())
-    return output.getvalue().to_pybytes()
+            texts[name] = pd.Series(distinct.astype(str).map(as_text)).array, codes
+    for start in range(0, len(frame), _PART_ROWS):
+        rows = slice(start, start + _PART_ROWS)
+        part = frame.iloc[rows].round(decimals)
+        for name, (distinct, codes) in texts.items():
+            part[name] = distinct.take(codes[rows])
+        table = Table.from_pandas(part.rename(columns=as_text), preserve_index=False)
+        output, options = BufferOutputStream(), csv.WriteOptions(include_header=not start)
+        csv.write_csv(table, output, options)
+        yield output.getvalue().to_pybytes()

@@ -9,7 +9,7 @@ from sortweave._tables._samples import SampleOptions, SampleTable, read_like, re
 from sortweave._tables._series import Key, SeriesTable, read_series_table
 from sortweave._tables._targets import MOST_NUMBERED_CLASSES
 from sortweave._tables._writing import (
-    backtest_table,
+    backtest_decimals,
     check_quantile_headings,
     cleaned_table,
     faults_table,
@@ -29,7 +29,7 @@ __all__ = [
     "SeriesColumns",
     "SeriesTable",
     "TableNodes",
-    "backtest_table",
+    "backtest_decimals",
     "check_quantile_headings",
     "cleaned_table",
     "cut",

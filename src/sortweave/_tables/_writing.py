@@ -66,12 +66,12 @@ def _by_ending(point: pd.DataFrame, quantiles: Mapping[float, Any]) -> dict[str,
     return {"": point} | {f"_q{level:g}": each for level, each in quantiles.items() if level != 0.5}
 
 
-def backtest_table(series: SeriesTable, predictions: pd.DataFrame) -> pd.DataFrame:
-    """A backtest's predictions with fewer digits, since it may have a million rows."""
+def backtest_decimals(series: SeriesTable, predictions: pd.DataFrame) -> dict[str, int]:
+    """Few digits for each estimate, since a backtest may have a million rows."""
     spreads = series.frame.std()
     decimals = max(0, _BACKTEST_DIGITS - math.floor(math.log10(spreads[spreads > 0].min())))
     estimates = predictions.columns[predictions.columns.get_loc("truth") + 1 :]
-    return predictions.round(dict.fromkeys(estimates, decimals))
+    return dict.fromkeys(estimates, decimals)
 
 
 def _rounded(values: Array, like: pd.DataFrame) -> Array:

@@ -37,7 +37,7 @@ from sortweave.training import EarlyStopping
 _SEASONAL_PARTS = {"season earlier": History.season_earlier, "seasonal mean": History.seasonal_mean}
 _USUAL_WINDOW, _LONGEST_DEFAULT_WINDOW, _SHORT_SEASON = 12, 48, 24
 _PATIENT_STEPS = 100
-_TRAINING_CELLS, _FEWEST_EPOCHS = 1_000_000, 4
+_TRAINING_CELLS, _FEWEST_EPOCHS = 600_000, 4
 _MOST_VALIDATION_CELLS = 2**19
 
 

@@ -113,4 +113,4 @@ def cells_table(layout: Layout, keys: dict[str, Any], values: dict[str, Array]) 
     columns = {**keys, "sensor": pd.Categorical.from_codes(sensors, layout.sensors)}
     if len(layout.targets) > 1:
         columns["channel"] = pd.Categorical.from_codes(channels, layout.targets)
-    return pd.DataFrame(columns | {name: each[scored] for name, each in values.items()})
+    return pd.DataFrame(columns | {name: each[scored] for name, each in values.items()}, copy=False)
