@@ -22,7 +22,9 @@ def test_the_kernel_equals_the_plain_formula(seed, own):
     found, expected = (edge_softmax(logits, edges, own, name) for name in ("numba", "torch"))
     assert_close(found, expected)
     grad = torch.randn_like(found)
-    assert_close(*(torch.autograd.grad(each, logits, grad) for each in (found, expected)))
+    of_formula = torch.autograd.grad(expected, logits, grad)
+    for create_graph in (True, False):
+        assert_close(torch.autograd.grad(found, logits, grad, True, create_graph), of_formula)
 
 
 def test_the_kernel_has_a_second_derivative():

@@ -1,16 +1,17 @@
 """Logits on a graph's edges, turned into shares over the sources of each target."""
 
+from importlib import import_module
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from sortweave._ops._backends import choose
+from sortweave._ops._backends import choose, reads_memory
 from sortweave._ops.graph_conv import EdgeList
 
 __all__ = ["edge_softmax"]
 
-_WORK_A_LOGIT = 256  # the plain formula is a dozen operations, which each cost more than they do
+_WORK_A_LOGIT = 256  # the plain formula is a dozen small operations, and each has its overhead
 
 
 def edge_softmax(logits: Tensor, edges: EdgeList, own: bool, backend: str) -> Tensor:
@@ -40,15 +41,17 @@ def _target_totals(values: Tensor, edges: EdgeList) -> Tensor:
 class _Softmax(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, logits: Tensor, edges: EdgeList, own: bool) -> Tensor:
-        from sortweave._ops.edge_softmax import _numba
-
-        ctx.edges, ctx.own, shares = edges, own, _numba.softmax(logits, edges, own)
+        ctx.edges, ctx.own, ctx.kernels = edges, own, import_module(f"{__name__}._numba")
+        shares = ctx.kernels.forward(logits, edges, own)
         ctx.save_for_backward(shares)
         return shares
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
         (shares,) = ctx.saved_tensors
+        # A gradient that is batched, or differentiated in its turn, needs plain operations.
+        if not torch.is_grad_enabled() and reads_memory(grad):
+            return ctx.kernels.backward(shares, grad, ctx.edges, ctx.own), None, None
         weighted = grad * shares
         of_logits = weighted.addcmul(shares, _target_totals(weighted, ctx.edges), value=-1)
         return of_logits[:, int(ctx.own) :], None, None
