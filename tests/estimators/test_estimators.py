@@ -29,9 +29,7 @@ X, Y = signals(60)
 FRAME = pd.DataFrame(X, columns=list("abcdefgh"))
 
 
-@parametrize_with_checks(
-    [ReceptiveGraphClassifier(max_epochs=20), ReceptiveGraphRegressor(max_epochs=20)]
-)
+@parametrize_with_checks([ReceptiveGraphClassifier(), ReceptiveGraphRegressor()])
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
