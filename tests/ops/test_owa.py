@@ -79,7 +79,7 @@ def test_the_kernel_for_each_position_equals_the_reference_through_ties_and_nan(
         return y, *torch.autograd.grad(y.sin().sum(), inputs)
 
     torch.testing.assert_close(results("numba", x), results("reference", x))
-    x[0, 1, 2] = torch.nan
+    x[0, shape[1] // 2, 2] = torch.nan
     plain = nn.functional.owa(x, raw, per_position=True, backend="numba")  # with no gradient
     for found in (plain, results("numba", x)[0]):
         torch.testing.assert_close(found, results("reference", x)[0], equal_nan=True)
