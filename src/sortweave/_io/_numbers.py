@@ -36,9 +36,8 @@ def parse_number(cell: str, decimal: str) -> float | None:
 
 def either_number(cell: str, first: str = ".") -> float:
     """The number under whichever decimal mark fits, trying one first. Text gives NaN."""
-    if (
-        first == "." and cell.replace(".", "", 1).isdecimal()
-    ):  # the usual case, several times as fast
+    # The usual case, several times as fast.
+    if first == "." and cell.replace(".", "", 1).isdecimal():
         return float(cell)
     numbers = (parse_number(cell, decimal) for decimal in (first, _OTHER[first]))
     return next((number for number in numbers if number is not None), math.nan)

@@ -17,7 +17,7 @@ _LINEAR, _CUBIC, _QUINTIC = 3.4445, -4.775, 2.0315
 _ITERATIONS = 4
 # The root mean square of a step, at which AdamW's rates and decay carry over (Liu et al., 2025).
 _STEP_SIZE = 0.2
-_RATE_FACTOR = 2  # few steps gain from larger ones, on the validation rows of six series
+_RATE_FACTOR = 2  # a short training needs larger steps
 
 
 class Muon(torch.optim.Optimizer):

@@ -39,7 +39,8 @@ def build_optimizer(
 ) -> torch.optim.Optimizer:
     """Muon trains the weights in `hidden`."""
     decayed = set(regularized(model, table))
-    parameters = [p for p in model.parameters() if p not in set(hidden)]
+    by_muon = set(hidden)
+    parameters = [p for p in model.parameters() if p not in by_muon]
     if not any(p.requires_grad for p in model.parameters()):
         raise ValueError("The model must have parameters to train; found none that are unfrozen.")
     groups = [
