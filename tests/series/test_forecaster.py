@@ -1,5 +1,6 @@
 """The forecaster, from Python."""
 
+import copy
 import pickle
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 import pytest
 import torch
 from pandas.testing import assert_frame_equal
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
@@ -31,6 +33,16 @@ def test_it_finds_the_season_and_continues_the_times(model):
     assert (model.season_, model.window_, model.graph_.names) == (24, 24, tuple("abcd"))
     assert found.index.equals(later.index[-3:])
     assert (found - later).abs().mean().mean() < 1.5  # the last value is 4 off
+
+
+def test_the_matrices_that_an_older_pickle_cached_are_passed_over(model):
+    older = copy.deepcopy(model)
+    near = older._encoding.neighbors
+    matrices = (sparse.eye_array(4, format="csr"),) * 2
+    vars(near).clear()
+    fresh = model._encoding.neighbors
+    vars(near).update(graph=fresh.graph, correlations=fresh.correlations, _matrices=matrices)
+    assert_frame_equal(older.predict(WAVES), model.predict(WAVES))
 
 
 def test_the_order_of_rows_and_columns_does_not_matter(model):

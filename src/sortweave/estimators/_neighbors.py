@@ -54,11 +54,11 @@ class Neighbors:
 
     def sums(self, x: Tensor, weighted: bool = True) -> tuple[Tensor, Tensor]:
         """The sum of the weighted readings, and that of their weights: 1 if none is missing."""
-        matrix, sizes = self._matrices[weighted]
+        matrix, sizes = self._weights_and_sizes[weighted]
         return _product(x.nan_to_num(), matrix), _product(present(x), sizes)
 
-    @cached_property
-    def _matrices(self) -> list[tuple[Any, Any]]:
+    @cached_property  # an older pickle caches something else as `_matrices`
+    def _weights_and_sizes(self) -> list[tuple[Any, Any]]:
         """Equal weights; and ones that grow fast as less of a sensor is left unexplained."""
         correlations = self.correlations.numpy().clip(-1, 1)
         closeness = np.where(correlations < 0, -1, 1) / (1.001 - correlations**2) ** 2
