@@ -25,11 +25,9 @@ help(nn.OWA)
 
 
 def public_names() -> Iterator[tuple[str, Any]]:
-    for package in dict.fromkeys([*FIRST, *sortweave.__all__]):
-        if package in ("load", "save"):
-            yield f"sortweave.{package}", getattr(sortweave, package)
-            continue
-        module = import_module(f"sortweave.{package}")
+    packages = [name for name in sortweave.__all__ if inspect.ismodule(getattr(sortweave, name))]
+    modules = {name: import_module(f"sortweave.{name}") for name in [*FIRST, *packages]}
+    for package, module in (modules | {"sortweave": sortweave}).items():
         for name in module.__all__:
             if not inspect.ismodule(value := getattr(module, name)):
                 yield f"{package}.{name}", value

@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from sortweave._errors import UserError, UserTypeError, UserValueError
+
 if TYPE_CHECKING:
     from sortweave import (
         data,
@@ -18,8 +20,11 @@ if TYPE_CHECKING:
     )
     from sortweave.checkpoints import load, save
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
+    "UserError",
+    "UserTypeError",
+    "UserValueError",
     "data",
     "estimators",
     "evaluation",

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
+from sortweave._errors import UserValueError
+
 _NARROW, _WIDE = ["utf_8", "cp1252"], ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 
 
@@ -42,16 +44,16 @@ def read_json(file: Path, newest: int, keys: Iterable[str], remedy: str) -> dict
         content = json.loads(file.read_bytes())
         version = int(content["version"])
     except (ValueError, KeyError, TypeError):
-        raise ValueError(
+        raise UserValueError(
             f"Expected sortweave's JSON in {file}; found a damaged or foreign file. {remedy}"
         ) from None
     if version > newest:
-        raise ValueError(
+        raise UserValueError(
             f"{file} has format version {version}, and this sortweave reads up to {newest}. "
             "Upgrade sortweave."
         )
     if missing := [key for key in keys if key not in content]:
-        raise ValueError(f"Expected the key {missing[0]!r} in {file}; found none. {remedy}")
+        raise UserValueError(f"Expected the key {missing[0]!r} in {file}; found none. {remedy}")
     return content
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from sortweave._checks import suggestion
+from sortweave._errors import UserValueError
 from sortweave._wording import quoted
 
 _WHOLE = re.compile(r"0*(\d+)(\.0+)?")
@@ -77,7 +78,7 @@ def match_nodes(wanted: Nodes, offered: Nodes, remedy: str = "", several: bool =
     """Pair two sets of nodes by name, or by position if one side has no names."""
     if wanted.names is None or offered.names is None:
         if wanted.size != offered.size:
-            raise ValueError(
+            raise UserValueError(
                 f"With no names to match, {offered.what} must be as many as {wanted.what}: "
                 f"{wanted.size:,}; found {offered.size:,}.{remedy}"
             )
@@ -88,7 +89,7 @@ def match_nodes(wanted: Nodes, offered: Nodes, remedy: str = "", several: bool =
     spare = [name for place, name in enumerate(offered.names) if place not in found]
     if absent := [name for name, place in zip(wanted.names, places, strict=True) if place is None]:
         left = f" Unmatched there: {quoted(spare)}." if spare else ""
-        raise ValueError(
+        raise UserValueError(
             f"Expected each of {wanted.what} among {offered.what}; found none for "
             f"{quoted(absent)}.{left}{suggestion(absent[0], spare[:10_000])}{remedy}"
         )
@@ -101,7 +102,7 @@ def find_columns(
     positions = positions_of(wanted, names)
     if missing := [name for name, place in zip(wanted, positions, strict=True) if place is None]:
         noun = "columns" if len(missing) > 1 else "column"
-        raise ValueError(
+        raise UserValueError(
             f"Expected the {noun} {quoted(missing)} in {place}; found "
             f"{quoted(names, 8)}.{suggestion(missing[0], set(names) - set(wanted))}{remedy}"
         )
@@ -110,6 +111,6 @@ def find_columns(
 
 def check_distinct(names: Iterable[str], what: str) -> None:
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise ValueError(
+        raise UserValueError(
             f"{what} must differ; found {quoted(repeated)} more than once. Rename them."
         )

@@ -15,6 +15,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from sortweave._errors import UserValueError
 from sortweave._files import remove_leftovers, write_atomically
 
 _OBSOLETE = ".obsolete"  # an empty file with this ending stands for the removal of an old one
@@ -33,13 +34,13 @@ class OutputFolder:
     def locked(self, holder: str = "command", wait: bool = False) -> Iterator[None]:
         """Make the folder, and keep other processes out of it. The lock ends with the process."""
         if self.path.exists() and not self.path.is_dir():
-            raise ValueError(f"Expected a folder at {self.path}; found a file. Choose another.")
+            raise UserValueError(f"Expected a folder at {self.path}; found a file. Choose another.")
         self._check_drafts()
         self.path.mkdir(parents=True, exist_ok=True)
         try:
             lock = FileLock(self._lock).acquire(blocking=wait)
         except Timeout:
-            raise ValueError(
+            raise UserValueError(
                 f"Another {holder} is writing to {self.path}. Wait for it, or choose another "
                 "folder."
             ) from None
@@ -56,7 +57,7 @@ class OutputFolder:
         for folder in filter(Path.exists, (self.draft, self._complete)):
             names = [each.name for each in folder.iterdir()] if folder.is_dir() else [folder.name]
             if names and not any(name in self._files or _WORKING.fullmatch(name) for name in names):
-                raise ValueError(
+                raise UserValueError(
                     f"{folder} holds {names[0]}, and a result is drafted under that name. Rename "
                     "it, or choose another --out folder."
                 )
@@ -68,13 +69,13 @@ class OutputFolder:
         doomed = {(self.path / name).resolve() for name in (*self._files, *listed, *also)}
         for path in inputs:
             if path.resolve() in doomed or path.resolve().is_relative_to(self.draft.resolve()):
-                raise ValueError(
+                raise UserValueError(
                     f"The results would replace {path} itself. Choose another --out folder."
                 )
 
     def check_free(self, overwrite: bool) -> None:
         if not overwrite and (present := self.present()):
-            raise ValueError(
+            raise UserValueError(
                 f"{self.path} already holds {present[0]}. Choose another --out folder, or pass "
                 "--overwrite."
             )

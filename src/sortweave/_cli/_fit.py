@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 from sortweave._checks import check_choice, check_int
 from sortweave._cli._inputs import input_samples
 from sortweave._cli._runner import Command, Work
+from sortweave._errors import UserValueError
 from sortweave._reports import to_csv
 from sortweave._tables import SampleOptions, SampleTable, read_like, read_sample_table
 from sortweave._tasks import CLASSIFICATION
@@ -73,21 +74,21 @@ class Fit(Command):
             if value is not None:
                 check_int(flag, value, least)
         if not (given.targets or given.labels):
-            raise ValueError("Say what to predict, with --target COLUMN or --labels FILE.")
+            raise UserValueError("Say what to predict, with --target COLUMN or --labels FILE.")
         if given.stride and not given.window:
-            raise ValueError("--stride needs --window; found none.")
+            raise UserValueError("--stride needs --window; found none.")
         if given.resample and not given.cuts:
-            raise ValueError("--resample needs --window or --trial; found neither.")
+            raise UserValueError("--resample needs --window or --trial; found neither.")
         if given.time_format and not given.time:
-            raise ValueError("--time-format needs --time; found none.")
+            raise UserValueError("--time-format needs --time; found none.")
         if self.folds and self.test:
-            raise ValueError("Give --folds or --test; found both.")
+            raise UserValueError("Give --folds or --test; found both.")
         if self.test_labels and not self.test:
-            raise ValueError("--test-labels needs --test; found none.")
+            raise UserValueError("--test-labels needs --test; found none.")
         if self.test and given.labels and not self.test_labels:
-            raise ValueError("--labels and --test need --test-labels.")
+            raise UserValueError("--labels and --test need --test-labels.")
         if given.time and split != "time" and not given.cuts:
-            raise ValueError("--time splits by time; found another split too.")
+            raise UserValueError("--time splits by time; found another split too.")
 
     def tables(self, evaluation: Evaluation) -> dict[str, bytes]:
         return {_IMPORTANCE: to_csv(evaluation.importance)}

@@ -7,6 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
+from sortweave._errors import UserValueError
+
 Settings = Annotated[
     list[str] | None,
     typer.Option(
@@ -25,7 +27,7 @@ def parse_setting(setting: str) -> tuple[str, Any]:
     """KEY=VALUE, where VALUE is TOML, or text without its quotes, or nothing."""
     key, equals, text = (part.strip() for part in setting.partition("="))
     if not key or not equals:
-        raise ValueError(f"--set takes KEY=VALUE, as in training.epochs=5; found {setting!r}.")
+        raise UserValueError(f"--set takes KEY=VALUE, as in training.epochs=5; found {setting!r}.")
     if not text:
         return key, None
     if text.lower() in ("true", "false"):

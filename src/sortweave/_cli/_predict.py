@@ -10,6 +10,7 @@ import pandas as pd
 from sortweave._cli._inputs import MODEL, input_samples
 from sortweave._cli._options import say
 from sortweave._cli._predict_series import predict_series
+from sortweave._errors import UserValueError
 from sortweave._io import Options, Table, open_table
 from sortweave._notes import Note, collected_notes
 from sortweave._reports import to_csv
@@ -44,7 +45,7 @@ def predict(
     estimator, stored = read_estimator(model / MODEL if model.is_dir() else model)
     if isinstance(estimator, SeriesModel):
         if kept or probabilities:
-            raise ValueError(
+            raise UserValueError(
                 "--keep and --probabilities are for a model of `sortweave fit`; found one of a "
                 "series. Leave them out."
             )
@@ -53,10 +54,12 @@ def predict(
         )
         return
     if start is not None:
-        raise ValueError("--start is for a model of a series; found another. Leave it out.")
+        raise UserValueError("--start is for a model of a series; found another. Leave it out.")
     columns = Columns.model_validate(stored) if stored else _columns_of(estimator)
     if probabilities and not isinstance(estimator, ReceptiveGraphClassifier):
-        raise ValueError("--probabilities is for a classifier; found a regressor. Leave it out.")
+        raise UserValueError(
+            "--probabilities is for a classifier; found a regressor. Leave it out."
+        )
     file = open_table(table, reading, [*kept, *columns.targets, *columns.names])
     nodes, kept, columns = columns.find_in(file), file.find(kept), columns.cut_as_in(file, **timing)
     # Where a row has nothing but readings, one with none is still a sample.
@@ -125,7 +128,7 @@ def _samples(
 def _columns_of(estimator: Estimator) -> Columns:
     """How to read a table for a model that was fitted in Python."""
     if input_shape(estimator).of_trials:
-        raise ValueError(
+        raise UserValueError(
             "The model was fitted on trials in Python, so it has no way to cut a table. Use "
             "estimators.load(...).predict(trials), or fit it with `sortweave fit`."
         )

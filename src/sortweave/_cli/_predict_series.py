@@ -9,6 +9,7 @@ import pandas as pd
 
 from sortweave._cli._inputs import next_table, with_time_note
 from sortweave._cli._options import say
+from sortweave._errors import UserValueError
 from sortweave._io import Options
 from sortweave._names import match_nodes
 from sortweave._notes import collected_notes
@@ -53,7 +54,9 @@ def predict_series(
     )
     if start is not None:
         if series.times:
-            raise ValueError(f"--start is for a table without times; found {quoted(series.times)}.")
+            raise UserValueError(
+                f"--start is for a table without times; found {quoted(series.times)}."
+            )
         series = replace(series, frame=series.frame.set_axis(series.frame.index + start))
     frame = _fitted_columns(series, layout)
     for note in with_time_note(series):

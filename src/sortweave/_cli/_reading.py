@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from sortweave._errors import UserValueError
+
 if TYPE_CHECKING:
     from sortweave._io import Options
     from sortweave._tables import CoordinatesFile, GraphFile
@@ -105,9 +107,9 @@ def graph_source(
     from sortweave._tables import CoordinatesFile, GraphFile
 
     if graph and coordinates:
-        raise ValueError("Give --graph or --coordinates; found both.")
+        raise UserValueError("Give --graph or --coordinates; found both.")
     if axes and not coordinates:
-        raise ValueError("--axes needs --coordinates; found none.")
+        raise UserValueError("--axes needs --coordinates; found none.")
     if coordinates:
         return CoordinatesFile(coordinates, listed_names(axes), reading.for_other_files())
     if graph is None:

@@ -7,6 +7,7 @@ from itertools import dropwhile
 
 import pandas as pd
 
+from sortweave._errors import UserValueError
 from sortweave._io._limits import COLUMNS, SHEET_CELLS
 from sortweave._io._source import Source
 from sortweave._io._table import TableFile, in_parts
@@ -36,7 +37,7 @@ class Arff(TableFile):
             IndexError,
             StopIteration,
         ) as error:
-            raise ValueError(
+            raise UserValueError(
                 f"Could not read {self.path} as ARFF: {error}. Correct that, or save it as CSV."
             ) from None
         frame = pd.DataFrame(records, range(1, len(records) + 1))
@@ -52,7 +53,7 @@ class Arff(TableFile):
         SHEET_CELLS.check(len(attributes) * len(lines), self.path)
         for line in attributes:
             if line.split()[-1].lower() in ("string", "relational"):
-                raise ValueError(
+                raise UserValueError(
                     f"ARFF may have numbers, labels and dates; found {line!r} in {self.path}. Save "
                     "it as CSV."
                 )
@@ -62,7 +63,7 @@ class Arff(TableFile):
             cells = 1 + max(bare.count(","), bare.count("\t"))
             if line and line[0] not in "@%" and (line[0] == "{" or cells != len(attributes)):
                 found = "a sparse row" if line[0] == "{" else cells
-                raise ValueError(
+                raise UserValueError(
                     f"Expected {len(attributes)} cells in row {number} of {self.path}; found "
                     f"{found}. Correct that row, or save the table as CSV."
                 )

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from sortweave._errors import UserValueError
 from sortweave._io._limits import EXPANDED_BYTES
 from sortweave._wording import quoted
 
@@ -28,7 +29,7 @@ def load_arrays(path: Path) -> dict[str, Any]:
     except (ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
         pickled = "pickle" in str(error) or "Python objects" in str(error)
         found = "pickled objects, which could run code" if pickled else f"a fault: {error}"
-        raise ValueError(
+        raise UserValueError(
             f"Expected arrays of numbers or text in {path}; found {found}. Save them again, as "
             "array.astype(float) or array.astype(str)."
         ) from None
@@ -44,13 +45,13 @@ def _load_mat(path: Path) -> dict[str, Any]:
             size = 8 * sum(map(math.prod, shapes))
             content = io.loadmat(file, simplify_cells=True) if size <= EXPANDED_BYTES.most else {}
     except Exception as error:  # SciPy raises many kinds on a damaged file
-        raise ValueError(
+        raise UserValueError(
             f"{path} is damaged, or is no MAT file: {error}. Save it again with the flag -v7."
         ) from None
     EXPANDED_BYTES.check(size, path)
     arrays = dict(_fields({name: each for name, each in content.items() if name[:2] != "__"}))
     if odd := [name for name, each in arrays.items() if each.dtype.kind not in "biufU"]:
-        raise ValueError(
+        raise UserValueError(
             f"Expected arrays of real numbers or text in {path}; found objects, tables or mixed "
             f"cells in {quoted(odd)}. In MATLAB, convert them, or use writetable."
         )

@@ -14,6 +14,7 @@ import pyarrow
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from sortweave._errors import UserValueError
 from sortweave._io._limits import EDGES, GRAPH_CELLS
 from sortweave._io._numbers import either_number, parse_number
 from sortweave._io._source import Source
@@ -187,7 +188,7 @@ def read_cells(
             blocks = chain([lines], iter(partial(file.readlines, _BATCH_CHARACTERS), []))
             cells = _joined(source.path, syntax.batches(blocks))
         except csv.Error as error:
-            raise ValueError(
+            raise UserValueError(
                 f"Could not read {source.path}: {error}. Look for a quote that is never closed."
             ) from None
     if syntax.remarks_cut:

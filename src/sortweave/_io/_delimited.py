@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from sortweave._errors import UserValueError
 from sortweave._io._header import find_header
 from sortweave._io._numbers import find_decimal
 from sortweave._io._options import Options
@@ -44,7 +45,7 @@ class Delimited(TableFile):
     ) -> None:
         rows = list(split_lines(lines, separator))
         if not any(map(any, rows)):
-            raise ValueError(f"Expected a table in {self.path}; found an empty file.")
+            raise UserValueError(f"Expected a table in {self.path}; found an empty file.")
         header = find_header(self.path, rows, expected, options.header_row)
         names, width, self._rows_above = header.names, header.width, header.rows_above
         data = [row for row in rows[self._rows_above :] if any(row)]
@@ -85,7 +86,7 @@ class Delimited(TableFile):
         except (csv.Error, pd.errors.ParserError) as error:
             if "fields" in str(error):
                 self._check_every_row()
-            raise ValueError(
+            raise UserValueError(
                 f"Could not read {self.path}: {error}. Look for a quote that is never closed, or a "
                 "file that is cut short."
             ) from None
@@ -174,12 +175,12 @@ class Delimited(TableFile):
                 self._is_empty(number, line)
                 spare = len(next(split_lines([line], self._separator), [])) - len(self.names)
                 if spare > 1 and self._separator != WHITESPACE:
-                    raise ValueError(
+                    raise UserValueError(
                         f"Row {number} of {self.path} ends in {spare} spare separators. Cut them."
                     )
 
-    def _ragged(self, number: int, found: int, expected: int) -> ValueError:
-        return ValueError(
+    def _ragged(self, number: int, found: int, expected: int) -> UserValueError:
+        return UserValueError(
             f"Expected {expected} cells in row {number} of {self.path}; found {found}. Correct or "
             f"delete that row. If the layout was misjudged, give {option('separator')} or "
             f"{option('header_row')}."

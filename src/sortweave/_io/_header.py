@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sortweave._errors import UserValueError
 from sortweave._io._numbers import either_number
 from sortweave._io._text import MISSING, looks_like_date, looks_numeric, usual_width
 from sortweave._names import loose, tidy
@@ -35,7 +36,7 @@ def find_header(path: Path, rows: Rows, expected: Collection[str], given: int | 
     if given == 0:
         return Header(None, width, 0, [])
     if given is not None and (given > len(rows) or not any(rows[given - 1])):
-        raise ValueError(
+        raise UserValueError(
             f"{option('header_row')} must name a row with text; found none in row {given}."
         )
     known = set(map(loose, expected))

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from sortweave._errors import UserValueError
+
 
 @dataclass
 class Limit:
@@ -12,7 +14,7 @@ class Limit:
 
     def check(self, found: int, path: Path) -> None:
         if found > self.most:
-            raise ValueError(
+            raise UserValueError(
                 f"A file may have up to {self.most:,} {self.unit}; found more in {path}. "
                 f"{self.remedy}"
             )

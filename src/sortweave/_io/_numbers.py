@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable
 
+from sortweave._errors import UserValueError
 from sortweave._io._text import MISSING
 from sortweave._wording import option
 
@@ -62,7 +63,7 @@ def find_decimal(cells: Iterable[str], likely: str | None) -> str | None:
         return max(votes, key=votes.__getitem__)
     if either is None or (likely is not None and likely in either):
         return either and likely
-    raise ValueError(
+    raise UserValueError(
         f"The number {either!r} could have decimals or thousands, and no other cell tells. Give "
         f"the decimal mark with {option('decimal', '.')} or {option('decimal', ',')}"
     )

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from itertools import islice
 from pathlib import Path
 
+from sortweave._errors import UserValueError
 from sortweave._io._arff import Arff
 from sortweave._io._delimited import Delimited
 from sortweave._io._options import Options
@@ -32,12 +33,12 @@ def kind_of(path: Path) -> str:
     """One of "parquet", "arrays", "excel" and "text"."""
     if not path.is_file():
         found = "a folder" if path.is_dir() else "a pipe or device" if path.exists() else "nothing"
-        raise ValueError(f"Expected a file at {path}; found {found}. Check the path.")
+        raise UserValueError(f"Expected a file at {path}; found {found}. Check the path.")
     with path.open("rb") as file:
         start = file.read(256)
     for mark, what in _REFUSED.items():
         if re.match(mark, start):
-            raise ValueError(f"{path} is {what}.")
+            raise UserValueError(f"{path} is {what}.")
     if start.startswith(b"PK\x03\x04"):
         members = archive_members(path)
         if any(name.endswith(".npy") for name in members):
@@ -58,7 +59,7 @@ def opening(source: Source) -> str:
 def open_table(path: Path, options: Options, expected: Collection[str] = ()) -> TableFile:
     """`expected` holds names that the header may have, to tell it from a row of data."""
     if options.decimal not in (None, ".", ","):
-        raise ValueError(f"{option('decimal')} must be . or , found {options.decimal!r}.")
+        raise UserValueError(f"{option('decimal')} must be . or , found {options.decimal!r}.")
     kind = kind_of(path)
     if kind == "excel":
         return Spreadsheet(path, options, expected)

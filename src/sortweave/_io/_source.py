@@ -14,6 +14,7 @@ from typing import IO, Any
 
 import numpy as np
 
+from sortweave._errors import UserValueError
 from sortweave._files import encoding_of
 from sortweave._io._limits import EXPANDED_BYTES, LINE_BYTES
 from sortweave._io._options import Options
@@ -34,7 +35,7 @@ def reporting_damage(path: Path) -> Iterator[None]:
     except (EOFError, OSError, zipfile.BadZipFile, zlib.error, lzma.LZMAError) as error:
         if getattr(error, "filename", None):  # the system's own refusal
             raise
-        raise ValueError(
+        raise UserValueError(
             f"{path} is cut short or damaged: {error}. Restore it from a copy."
         ) from None
 
@@ -44,13 +45,13 @@ def archive_members(path: Path) -> list[str]:
         members = [each for each in archive.infolist() if not each.is_dir()]
     EXPANDED_BYTES.check(sum(each.file_size for each in members), path)
     if any(each.flag_bits & 1 for each in members):
-        raise ValueError(f"{path} is locked with a password. Unpack it first.")
+        raise UserValueError(f"{path} is locked with a password. Unpack it first.")
     return [each.filename for each in members if not each.filename.startswith("__MACOSX/")]
 
 
 def _only_member(path: Path) -> IO[bytes]:
     if len(members := archive_members(path)) != 1:
-        raise ValueError(
+        raise UserValueError(
             f"Expected one file in the archive {path}, or an .xlsx workbook; found "
             f"{quoted(members) if members else 'none'}. Unpack it, or save it as CSV."
         )
@@ -69,7 +70,7 @@ class Source:
         self._unpack = next((f for mark, f in packings.items() if re.match(mark, start)), None)
         telling = self._measure()
         if not (found := options.encoding or encoding_of(telling)):
-            raise ValueError(
+            raise UserValueError(
                 f"Expected text in {path}; found binary data or an unknown encoding. Save it as "
                 f"CSV in UTF-8, or give its {option('encoding')}."
             )
@@ -116,7 +117,7 @@ class Source:
         except (UnicodeError, LookupError) as error:
             if isinstance(error, KeyError | IndexError):
                 raise
-            raise ValueError(
+            raise UserValueError(
                 f"{self.path} must be text in {self.encoding}; found a fault: {error}. Save it as "
                 f"UTF-8, or give its {option('encoding')}."
             ) from None

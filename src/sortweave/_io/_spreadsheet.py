@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from sortweave._checks import check_choice
+from sortweave._errors import UserValueError
 from sortweave._io._header import find_header
 from sortweave._io._limits import LINE_BYTES, SHEET_CELLS
 from sortweave._io._options import Options
@@ -36,7 +37,7 @@ def read_sheet(path: Path, sheet: str | None, notes: list[str]) -> pd.DataFrame:
     sheets = {name: _read(path, name, parts[name]) for name in shown}
     filled = [name for name, (cells, _) in sheets.items() if (cells.count(axis=1) > 1).sum() > 1]
     if len(filled) > 1:
-        raise ValueError(
+        raise UserValueError(
             f"{path} has several sheets with data: {', '.join(map(repr, filled))}. Choose one with "
             f"{option('sheet')}, or save it as a file of its own."
         )
@@ -45,7 +46,7 @@ def read_sheet(path: Path, sheet: str | None, notes: list[str]) -> pd.DataFrame:
         notes.append(f"Read the sheet {chosen!r} of {path}.")
     cells, uncomputed = sheets[chosen]
     if uncomputed:
-        raise ValueError(
+        raise UserValueError(
             f"The formulas in {quoted(uncomputed)} of {path} have no stored value. Open the "
             "workbook in a spreadsheet program and save it, or export it as CSV."
         )
@@ -59,7 +60,7 @@ def _reporting_faults(path: Path) -> Iterator[None]:
     except Exception as error:  # the archive, its XML and the engine each have their own
         if isinstance(error, MemoryError) or str(path) in str(error):
             raise
-        raise ValueError(
+        raise UserValueError(
             f"{path} is damaged, or is no Excel workbook: {error}. Restore it from a copy, or save "
             "it as .xlsx or CSV."
         ) from None

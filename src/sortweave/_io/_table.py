@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from sortweave._errors import UserValueError
 from sortweave._io._limits import CELLS, COLUMNS, ROWS
 from sortweave._io._numbers import find_decimal, parse_number
 from sortweave._io._text import MISSING, looks_like_date, looks_numeric
@@ -44,7 +45,7 @@ class TableFile:
     def name_columns(self, header: Sequence[str] | None, width: int) -> None:
         COLUMNS.check(width, self.path)
         if not width:
-            raise ValueError(f"Expected a table in {self.path}; found no columns.")
+            raise UserValueError(f"Expected a table in {self.path}; found no columns.")
         self.has_header, self.names, seen = header is not None, [], set()
         for position, written in enumerate([*(header or ()), *[""] * width][:width]):
             name, place = written if header else str(position), f"(column {position + 1})"
@@ -69,7 +70,7 @@ class TableFile:
         """Columns may share a name as long as none of them is used."""
         names = set(used)
         if shared := [n for n, later in self.repeated.items() if names & {n, *later}]:
-            raise ValueError(
+            raise UserValueError(
                 f"The columns of {self.path} need names of their own; found {quoted(shared)} more "
                 f"than once. {remedy}"
             )
@@ -91,7 +92,7 @@ class TableFile:
                 yield last
             last = Table(self, frame)
         if last is None:
-            raise ValueError(f"Expected rows of data in {self.path}; found none.")
+            raise UserValueError(f"Expected rows of data in {self.path}; found none.")
         frame, notes = totals.without_them(last, texts)
         if empty := self.empty_rows and f"{counted(self.empty_rows, 'row')} of {self.path}":
             kept = self.keeps_empty_rows
@@ -189,17 +190,19 @@ class Table:
         names = words.all(axis=1) & (top.nunique(axis=1) == top.shape[1])
         if names.any() and top.shape[1] > 1 and numbers.iloc[-1].mean() >= 0.5:
             row = names.idxmax()
-            raise ValueError(
+            raise UserValueError(
                 f"Expected readings in row {row} of {self.file.path}; found names, such as "
                 f"{quoted(top.loc[row], 3)}. If it is the header, give {option('header_row', row)}."
             )
 
-    def fault(self, name: str, where: NDArray[np.bool_], expected: str, remedy: str) -> ValueError:
+    def fault(
+        self, name: str, where: NDArray[np.bool_], expected: str, remedy: str
+    ) -> UserValueError:
         row, cell = self.frame.index[where.argmax()], self.texts(name)[where.argmax()]
         others = f" {where.sum() - 1:,} more cells are like it." if where.sum() > 1 else ""
         if where[0] and where.sum() == 1 < len(self):
             remedy += f" If that row has the names, give it with {option('header_row')}."
-        return ValueError(
+        return UserValueError(
             f"Expected {expected} in column {name!r} of {self.file.path}; found {cell[:60]!r} in "
             f"row {row}.{others}{remedy}"
         )

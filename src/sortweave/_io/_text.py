@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import IO
 
+from sortweave._errors import UserValueError
 from sortweave._io._limits import COLUMNS
 from sortweave._io._source import Source
 from sortweave._wording import option
@@ -68,7 +69,7 @@ def first_lines(
     if stated := re.fullmatch(r"sep=(.)\s*", lines[0] if lines else ""):  # as Excel knows it
         separator, lines[0] = separator or stated[1], "\n"
     if separator is not None and len(separator) != 1:
-        raise ValueError(
+        raise UserValueError(
             f"{option('separator')} must be one character, tab or space; found {separator!r}."
         )
     return lines, separator

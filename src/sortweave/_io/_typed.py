@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from sortweave._errors import UserValueError
 from sortweave._io._arrays import load_arrays
 from sortweave._io._limits import CELLS, COLUMNS
 from sortweave._io._source import reporting_damage
@@ -24,7 +25,7 @@ class Parquet(TableFile):
         try:
             self._file = parquet.ParquetFile(path)
         except (ArrowException, OSError) as error:
-            raise ValueError(f"Expected Parquet in {path}; found a fault: {error}") from None
+            raise UserValueError(f"Expected Parquet in {path}; found a fault: {error}") from None
         self.most_rows = self._file.metadata.num_rows
         names = self._file.schema_arrow.names
         self.name_columns(
@@ -57,7 +58,7 @@ class Arrays(TableFile):
                 if arrays
                 else "none"
             )
-            raise ValueError(
+            raise UserValueError(
                 f"Expected one array of shape (rows, nodes) or (rows, channels, nodes) in {path}, "
                 f"named x if there are several; found {found}."
             )

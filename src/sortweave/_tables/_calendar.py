@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from sortweave._errors import UserValueError
 from sortweave._io import Table, irregularity
 from sortweave._names import loose
 from sortweave._wording import counted, option, quoted
@@ -96,7 +97,7 @@ def within_days(table: Table, name: str, days: Times, zone: str | None) -> Times
         minutes, first = 1_440 / count, low
         what = f"the day's {count:g} periods, each {counted(int(minutes), 'minute')} from its start"
     else:
-        raise ValueError(
+        raise UserValueError(
             f"Expected hours or a day's periods in column {name!r} of {table.file.path}; found "
             f"numbers from {low:g} to {numbers.max():g}. Say what they are with "
             f"{option('time_format')}."

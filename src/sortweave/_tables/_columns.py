@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
+from sortweave._errors import UserValueError
 from sortweave._io import TableFile
 from sortweave._names import Nodes, match_nodes
 from sortweave._tables._cutting import Cutting
@@ -36,7 +37,7 @@ class Columns(BaseModel):
         """A copy that cuts by the columns that this file has. Windows need none."""
         if (cutting := self.cutting) is None:
             if time or timing:
-                raise ValueError(
+                raise UserValueError(
                     "This model takes each row alone, and reads no times. Leave those flags out."
                 )
             return self
@@ -58,7 +59,7 @@ class Columns(BaseModel):
 
     def find_in(self, file: TableFile) -> list[str]:
         if file.channels not in (1, self.channels):
-            raise ValueError(
+            raise UserValueError(
                 f"Expected {self.channels} channels in {file.path}; found {file.channels}."
             )
         names = [name for name in file.names if name not in file.unnamed]

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
+from sortweave._errors import UserValueError
 from sortweave._io import Table
 from sortweave._tables._resampling import steps_of
 from sortweave._tables._times import read_times, time_values
@@ -70,7 +71,7 @@ class Cuts:
         """A table's values as (samples, channels, times, nodes), with NaN after each end."""
         longest = int(self.lengths.max())
         if (size := len(self) * longest * values.shape[1]) > MOST_VALUES:
-            raise ValueError(
+            raise UserValueError(
                 f"The samples may hold up to {MOST_VALUES:,} readings; found {size:,}, in "
                 f"{len(self):,} samples of up to {longest:,} rows. Use a longer --stride, or cut "
                 "long trials with --window."
@@ -87,7 +88,7 @@ def cut(table: Table, cutting: Cutting, notes: list[str]) -> Cuts:
     order, recordings = _recordings(table, cutting, notes)
     steps = None
     if cutting.resample and not cutting.clock:
-        raise ValueError(
+        raise UserValueError(
             f"{option('resample')} needs times; found none. Name them with {option('time')}."
         )
     if cutting.clock:
@@ -107,7 +108,7 @@ def cut(table: Table, cutting: Cutting, notes: list[str]) -> Cuts:
     if cutting.window:
         return _windows(whole, cutting.window, cutting.stride or cutting.window, table, notes)
     if whole.lengths.max() < 2:
-        raise ValueError(
+        raise UserValueError(
             f"A trial needs several rows; found that each {cutting.trial!r} in {table.file.path} "
             "has one. Leave --trial out, or name another column."
         )
@@ -173,7 +174,7 @@ def _at_pauses(recordings: Array, clock: Array, name: str, notes: list[str]) -> 
 def _windows(whole: Cuts, window: int, stride: int, table: Table, notes: list[str]) -> Cuts:
     if window > (longest := whole.lengths.max()):
         what = f"the longest of {len(whole):,} recordings" if len(whole) > 1 else "the recording"
-        raise ValueError(
+        raise UserValueError(
             f"A window of {window:,} rows is longer than {what} in {table.file.path}, which has "
             f"{counted(longest, 'row')}. Use a longer recording, or fit with a shorter --window, "
             "which counts rows."

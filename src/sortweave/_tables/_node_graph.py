@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from sortweave._errors import UserValueError
 from sortweave._io import Options
 from sortweave._names import Nodes, match_nodes, positions_of
 from sortweave._wording import quoted
@@ -68,7 +69,7 @@ class TableNodes:
         if count == len(self.signals) or not choices:
             return self.signals
         if len(choices) > 1:
-            raise ValueError(
+            raise UserValueError(
                 f"The file's {count} nodes could include the target or the ignored columns. Name "
                 "the nodes in it, or remove the ignored columns from the table."
             )

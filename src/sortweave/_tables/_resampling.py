@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from pandas.tseries.frequencies import to_offset
 
+from sortweave._errors import UserValueError
 from sortweave._io import Table, TableFile
 from sortweave._wording import option
 from sortweave.graphs import Array
@@ -16,7 +17,7 @@ _MOST_STEPS_A_ROW, _SPARE_STEPS = 20, 1_000
 def steps_of(times: pd.Index, rule: str) -> tuple[Array, pd.DatetimeIndex]:
     """The step that each time falls in, and the start of every step from the first to the last."""
     if not isinstance(times, pd.DatetimeIndex):
-        raise ValueError(
+        raise UserValueError(
             f"{option('resample')} needs dates; found none. Name their column with "
             f"{option('time')}, and perhaps their {option('time_format')}."
         )
@@ -27,14 +28,14 @@ def steps_of(times: pd.Index, rule: str) -> tuple[Array, pd.DatetimeIndex]:
     except ValueError:
         length = pd.Timedelta(0)
     if length <= pd.Timedelta(0):
-        raise ValueError(
+        raise UserValueError(
             f"{option('resample')} takes a step as pandas writes it, such as 30s, 10min, 1h, 1D, "
             f"1W or MS; found {rule!r}."
         )
     if (count := (times.max() - times.min()) / length) > _MOST_STEPS_A_ROW * len(
         times
     ) + _SPARE_STEPS:
-        raise ValueError(
+        raise UserValueError(
             f"{option('resample', rule)} makes {count:,.0f} steps of {len(times):,} rows, from "
             f"{times.min()} to {times.max()}. Give a longer step, or correct a mistyped time."
         )

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import pandas as pd
 
+from sortweave._errors import UserValueError
 from sortweave._io import MISSING, Table, TableFile, either_number, looks_like_date
 from sortweave._names import find_columns, loose, words_of
 from sortweave._tables._calendar import CALENDAR_PARTS
@@ -180,7 +181,7 @@ def signal_columns(table: Table, taken: Collection[str], *, keep_empty: bool = F
         names = [name for name in left_out if left_out[name] == reason]
         table.file.notes.append(f"Left out {quoted(names)}: {reason}.")
     if not signals:
-        raise ValueError(f"Expected columns of signals in {table.file.path}; found none left.")
+        raise UserValueError(f"Expected columns of signals in {table.file.path}; found none left.")
     remedy = f"Rename them, or leave them all out with {option('ignore')}."
     table.file.check_distinct(signals, remedy)
     return signals

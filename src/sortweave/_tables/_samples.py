@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from sortweave._errors import UserValueError
 from sortweave._io import Options, Table, open_table
 from sortweave._tables._channels import by_channel
 from sortweave._tables._columns import Columns
@@ -108,7 +109,9 @@ def read_sample_table(path: Path, given: SampleOptions) -> SampleTable:
     )
     for name, found in [("groups", groups), ("trial", trials)]:
         if given.cuts and len(found) > 1:
-            raise ValueError(f"{option(name)} takes one column; found {quoted(found)}. Choose one.")
+            raise UserValueError(
+                f"{option(name)} takes one column; found {quoted(found)}. Choose one."
+            )
     file.check_distinct(texts := [*targets, *times, *groups[:1], *trials])
     labels = table = file.whole(texts)
     table.check_header()
@@ -118,7 +121,7 @@ def read_sample_table(path: Path, given: SampleOptions) -> SampleTable:
         taken += labels.file.names if labels.file.has_header else []
     if file.channels > 1 and (ignored or given.channels):
         name = option("ignore" if ignored else "channels")
-        raise ValueError(f"{name} is for tables; found an array with channels. Slice it first.")
+        raise UserValueError(f"{name} is for tables; found an array with channels. Slice it first.")
 
     times, signals = _times_and_signals(table, times, taken, given)
     signals, sensors = by_channel(signals, given.channels) if given.channels else (signals, [])
@@ -187,7 +190,7 @@ def _times_and_signals(
     if given.in_time_order and not (times or given.cuts):
         times = counting_column(table, taken)
         if not times and (advice := time_advice(table, taken)):
-            raise ValueError(f"No heading of {table.file.path} names a time, but {advice}")
+            raise UserValueError(f"No heading of {table.file.path} names a time, but {advice}")
     if times:
         table.file.notes.append(f"Time goes by {quoted(times)}.")
     return times, signal_columns(table, [*taken, *steps, *times])
@@ -212,7 +215,7 @@ def _samples(
         else:
             cuts, y = trial_targets(cuts, y, known, table, str(cutting.trial))
         if not len(cuts):
-            raise ValueError(f"Expected trials with a target in {table.file.path}; found none.")
+            raise UserValueError(f"Expected trials with a target in {table.file.path}; found none.")
         groups = None if groups is None else groups[cuts.order[cuts.starts]]
         return TableSamples(
             cuts.gather(values, columns.channels), y, cuts.rows(table), groups, cuts

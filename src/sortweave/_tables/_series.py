@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sortweave._errors import UserValueError
 from sortweave._io import Options, Table, TableFile, open_table
 from sortweave._names import loose, positions_of
 from sortweave._tables._calendar import Spelling
@@ -172,7 +173,7 @@ def _held(
         file.notes.append(f"Left out {quoted(words)}: text.")
     elif words and numeric:
         shown = numeric if len(numeric) <= _MOST_SHOWN else [*numeric[:2], "..."]
-        raise ValueError(
+        raise UserValueError(
             f"Expected readings in {file.path}; found text in {quoted(words, _MOST_SHOWN)}, such "
             f"as {max(table.texts(words[0])[:100])[:40]!r}. Name the readings with "
             f"{option('value', ','.join(shown))}, or if a column is no sensor, "
@@ -253,7 +254,7 @@ def _long(
     path, column = table.file.path, str(columns.sensor)
     times, held = by_row.index, list(by_row)
     if not names:
-        raise ValueError(
+        raise UserValueError(
             f"A long table needs times; found none in {path}. Name them with {option('time')}."
         )
     if (labels == "").any():
@@ -262,13 +263,13 @@ def _long(
     rows, index = times.factorize(sort=True)
     if (repeated := pd.Index(rows * len(sensors) + places).duplicated()).any():
         at = repeated.argmax()
-        raise ValueError(
+        raise UserValueError(
             f"Each sensor may have one row for each time; found {labels[at]!r} at {times[at]} "
             f"repeated in row {table.frame.index[at]} of {path}. Average such rows with "
             f"{option('resample')}. If summer time ended then, give the {option('timezone')}."
         )
     if len(index) * len(sensors) > _MOST_PAIRS_A_ROW * len(table):
-        raise ValueError(
+        raise UserValueError(
             f"The sensors must share their times; found {len(index):,} times for {len(sensors):,} "
             f"sensors in {len(table):,} rows of {path}. Average them into common steps, as with "
             f"{option('resample', '10min')}."

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from sortweave._errors import UserValueError
 from sortweave._io import Table
 from sortweave._tables._calendar import Spelling, Times
 from sortweave._tables._columns import SeriesColumns
@@ -46,7 +47,7 @@ def found_times(table: Table, columns: SeriesColumns, taken: set[str]) -> list[s
     if not names and (counter := row_counter(table, taken)):
         return counter
     if not columns.time_format and (advice := time_advice(table, taken)):
-        raise ValueError(
+        raise UserValueError(
             f"No heading of {table.file.path} names the dates, but {advice} If those are "
             f"readings, name all such with {option('value')}."
         )
@@ -88,7 +89,7 @@ def long_tables_sensors(
         f"If it is a long table, name the sensors' column with {option('sensor')}. Otherwise name "
         f"all the {option('time')} columns, or average such rows with {option('resample')}.",
     ]
-    raise ValueError(" ".join(filter(None, sentences)))
+    raise UserValueError(" ".join(filter(None, sentences)))
 
 
 def rows_on_steps(
@@ -100,7 +101,7 @@ def rows_on_steps(
     if zone:
         by_row = by_row.set_axis(in_zone(times, zone, sensors))
         if (skipped := by_row.index.isna() & ~empty).any():
-            raise ValueError(
+            raise UserValueError(
                 f"Expected times of {zone}; found {times[skipped.argmax()]}, which the start of "
                 "summer time skipped there. If the logger has no summer time, leave "
                 f"{option('timezone')} out."

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from sortweave._errors import UserValueError
 from sortweave._io import (
     MISSING,
     Options,
@@ -50,14 +51,14 @@ def read_labels(
     if wanted and (file.has_header or len(file.names) > len(wanted)):
         targets = file.find(wanted)
     elif len(targets) > 1 and file.has_header:
-        raise ValueError(f"{path} has the columns {quoted(targets)}. Choose with --target.")
+        raise UserValueError(f"{path} has the columns {quoted(targets)}. Choose with --target.")
     table.file.notes += file.notes
     for key in (key for key in keys if key not in targets):
         ours, theirs = table.texts(table.file.names[shared[key] or 0]), pd.Index(labels.texts(key))
         if np.array_equal(ours, theirs):
             continue
         if not theirs.is_unique or (rows := theirs.get_indexer(ours)).min() < 0:
-            raise ValueError(
+            raise UserValueError(
                 f"Column {key!r} is in both {table.file.path} and {path}, so it must pair their "
                 "rows; found values that are repeated or not in both. Correct them, or rename the "
                 "column."
@@ -65,7 +66,7 @@ def read_labels(
         table.file.notes.append(f"Matched the rows of {path} by {key!r}.")
         return Table(file, labels.frame.iloc[rows]), targets
     if len(labels) != len(table):
-        raise ValueError(
+        raise UserValueError(
             f"{path} must have a label for each of the {len(table):,} rows of {table.file.path}; "
             f"found {len(labels):,}."
         )
@@ -92,7 +93,7 @@ def target_values(table: Table, names: Sequence[str], task: str) -> tuple[Array,
         amounts = table.numbers(names, " For classes, use --task classification.")
         return amounts, np.isnan(amounts).sum(1) == 0
     if len(names) > 1:
-        raise ValueError(f"Classification takes one --target; found {quoted(names)}.")
+        raise UserValueError(f"Classification takes one --target; found {quoted(names)}.")
     labels = _one_encoding(table.texts(names[0]))
     cells = set(labels)
     # Beside numbers or truth values, NA is a gap. Among words it may be a name, such as Namibia's.
@@ -135,7 +136,7 @@ def window_targets(cuts: Cuts, y: Array, known: Array, notes: list[str]) -> tupl
             "whose label changes or is missing",
         )
     if not kept.any():
-        raise ValueError(
+        raise UserValueError(
             f"Expected windows with one target; found only {counted(len(cuts), 'window')} {lack}. "
             "Use a shorter --window, or give every row its target."
         )
@@ -155,7 +156,7 @@ def trial_targets(
     if (changes := same & differs).any():
         before, after = rows[changes.argmax() :][:2]
         was, now = (quoted(np.ravel(y[row]).tolist()) for row in (before, after))
-        raise ValueError(
+        raise UserValueError(
             f"A trial must have one label; found that {column!r} {table.texts(column)[after]} "
             f"changes from {was} to {now} in row {table.frame.index[after]} of {table.file.path}. "
             "Correct it, number the parts as trials of their own, or cut them with --window."

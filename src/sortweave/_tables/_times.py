@@ -10,6 +10,7 @@ import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
 from sortweave._checks import suggestion
+from sortweave._errors import UserValueError
 from sortweave._io import (
     Table,
     ZonedCells,
@@ -120,7 +121,7 @@ def _from_text(
         and len(names) == 1
         and re.fullmatch(r"\d\d?:[\d:.,]+( ?[AP]M)?", texts[0])
     ):
-        raise ValueError(
+        raise UserValueError(
             f"Expected dates in column {names[0]!r} of {table.file.path}; found times of day "
             f"alone. Name the date's column first, as in {option('time', 'DATE,TIME')}, or "
             f"{option('ignore')} this one to count the rows instead."
@@ -134,7 +135,7 @@ def _from_text(
     if chosen is None and order_only and _have_one_order(list(readings.values())):
         chosen = next(iter(readings))
     if chosen is None:
-        raise ValueError(
+        raise UserValueError(
             f"The dates in column {names[0]!r} of {table.file.path}, such as {texts[0]!r}, could "
             f"have the day or the month first. {format_advice(names, texts)}"
         )
@@ -150,12 +151,12 @@ def _from_text(
 def _readings(texts: Array, zone: str | None, format: str | None) -> dict[bool, pd.DatetimeIndex]:
     try:
         if format is not None and "%" not in format:
-            raise ValueError("it has no code")
+            raise UserValueError("it has no code")
         return time_readings(texts, zone, format)
     except (ValueError, re.error) as error:
         if format is None:
             raise
-        raise ValueError(
+        raise UserValueError(
             f"{option('time_format')} takes the codes of Python's strptime, each once, as in "
             f"'%d.%m.%Y %H:%M'; found {format!r}: {error}."
         ) from None
@@ -173,9 +174,9 @@ def format_advice(names: list[str], texts: Array) -> str:
     return f"Give {columns} with {' or '.join(formats[:3])}."
 
 
-def _unread(table: Table, names: list[str], where: Array, expected: str) -> ValueError:
+def _unread(table: Table, names: list[str], where: Array, expected: str) -> UserValueError:
     texts = joined_cells(table, names)
-    return ValueError(
+    return UserValueError(
         f"Expected {expected} in {'column' if len(names) == 1 else 'the columns'} "
         f"{', '.join(map(repr, names))} of {table.file.path}; found {texts[where.argmax()][:60]!r} "
         f"in row {table.frame.index[where.argmax()]}. {format_advice(names, texts)}"
@@ -226,7 +227,7 @@ def _check_no_months(table: Table, name: str, numbers: Array) -> None:
         *range(1, 13)
     }
     if like_months and len(set(months)) > 2 and years.min() >= 1800 and years.max() <= 2100:
-        raise ValueError(
+        raise UserValueError(
             f"The numbers in column {name!r} of {table.file.path}, such as "
             f"{table.texts(name)[0]!r}, look like years and months. Give {option('time', name)} "
             f"with {option('time_format', '%Y.%m')}."
@@ -256,7 +257,7 @@ def _check_zones(table: Table, name: str, texts: Array, zone: str | None) -> Non
         return
     cells = ZonedCells.of(pd.unique(texts))
     if cells.unknown_letters:
-        raise ValueError(
+        raise UserValueError(
             f"The times in column {name!r} of {table.file.path}, such as {texts[0]!r}, are in "
             f"{cells.unknown_letters}, which names no one zone. Give it by its place, as in "
             f"{option('timezone', 'America/Chicago')}."
@@ -313,7 +314,7 @@ def _from_numbers(numbers: Array) -> pd.Index:
 
 def check_zone(zone: str) -> None:
     if zone not in (zones := available_timezones()):
-        raise ValueError(
+        raise UserValueError(
             f"{option('timezone')} must be a name such as Europe/Paris or UTC; found {zone!r}."
             + suggestion(zone, zones)
         )
@@ -323,7 +324,7 @@ def in_zone(times: pd.Index, zone: str, sensors: Array) -> pd.DatetimeIndex:
     """The times in a zone, with NaT for those that summer time skips. As it ends, a sensor's two
     rows of one time go by their order."""
     if not isinstance(times, pd.DatetimeIndex):
-        raise ValueError(
+        raise UserValueError(
             f"{option('timezone')} needs a column of dates; found none. Name it with "
             f"{option('time')}."
         )

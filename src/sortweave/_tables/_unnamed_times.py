@@ -5,6 +5,7 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
+from sortweave._errors import UserValueError
 from sortweave._io import Table, irregularity, is_in_order, likely_formats, looks_like_date
 from sortweave._tables._times import format_advice, holds_digit_dates, joined_cells
 from sortweave._wording import option, quoted
@@ -74,7 +75,7 @@ def check_not_turned(table: Table) -> None:
     top = table.file.names if table.file.has_header else list(map(str, table.frame.iloc[0]))
     dates = list(filter(looks_like_date, top))
     if len(dates) > 2 and 2 * len(dates) > len(top) and not table.is_dates(table.file.names[-1]):
-        raise ValueError(
+        raise UserValueError(
             f"Expected a row for each time in {table.file.path}; found that the table is turned, "
             f"with times as its headings: {quoted(dates, 3)}. Transpose it, in a spreadsheet or "
             "with pandas' .T, so that each sensor has a column."

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sortweave._errors import UserValueError
 from sortweave._io import as_written
 from sortweave._tables._series import SeriesTable, sensor_places
 from sortweave._tables._series_times import time_cells, time_texts
@@ -54,7 +55,7 @@ def check_quantile_headings(series: SeriesTable, levels: Iterable[float]) -> Non
     own = set(np.array(series.sources, dtype=object)[series.is_target])
     for name, level in product(sorted(own), levels):
         if level != 0.5 and (heading := f"{name}_q{level:g}") in own:
-            raise ValueError(
+            raise UserValueError(
                 f"The forecast would have two columns called {heading!r}: that of "
                 f"{series.table.file.path}, and a quantile of {name!r}. Rename it, or "
                 f"{option('ignore')} it."

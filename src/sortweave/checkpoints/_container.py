@@ -11,6 +11,7 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
+from sortweave._errors import UserValueError
 from sortweave._files import write_atomically
 
 _VERSIONS = {
@@ -49,8 +50,8 @@ def write_tensors(
 def read_tensors(
     path: Path, kind: str, remedy: str, *other_kinds: str
 ) -> tuple[dict[str, Tensor], dict[str, Any]]:
-    def refusal(found: str, remedy: str = remedy) -> ValueError:
-        return ValueError(f"Expected a sortweave {kind} in {path}; found {found}. {remedy}")
+    def refusal(found: str, remedy: str = remedy) -> UserValueError:
+        return UserValueError(f"Expected a sortweave {kind} in {path}; found {found}. {remedy}")
 
     if not path.is_file():
         raise refusal("a folder" if path.is_dir() else "no such file", "Check the path.")

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from sortweave._errors import UserTypeError, UserValueError
 from sortweave.nn import (
     OWA,
     GraphPool,
@@ -44,7 +45,7 @@ def tensor_state(model: torch.nn.Module) -> dict[str, Tensor]:
     state = dict(model.state_dict())
     for name, value in state.items():
         if not isinstance(value, Tensor):
-            raise TypeError(
+            raise UserTypeError(
                 f"A saved model holds only tensors; found {type(value).__name__} under {name!r}. "
                 "Keep that state in a buffer."
             )
@@ -58,15 +59,15 @@ def check_fit(
     settings: dict[str, Any],
     added: tuple[str, ...],
 ) -> None:
-    def misfit(name: str, expected: str, found: str) -> ValueError:
-        return ValueError(
+    def misfit(name: str, expected: str, found: str) -> UserValueError:
+        return UserValueError(
             f"{path} does not fit this {type(model).__name__}: for {name!r}, expected {expected}; "
             f"found {found}. {_REMEDY}"
         )
 
     own = tensor_state(model)
     if empty := [name for name, tensor in own.items() if tensor.is_meta]:
-        raise ValueError(
+        raise UserValueError(
             f"The model must have memory for its weights; found {empty[0]!r} on the meta device. "
             "Call model.to_empty(device='cpu') first."
         )

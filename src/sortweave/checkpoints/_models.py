@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from sortweave._errors import UserTypeError, UserValueError
 from sortweave.checkpoints._container import read_tensors, write_tensors
 from sortweave.checkpoints._fit import check_fit, layer_settings, tensor_state
 from sortweave.graphs import Graph, pack_graph, pack_graphs, unpack_graph, unpack_graphs
@@ -33,7 +34,7 @@ _GRAPH_PREFIX = ".graph."
 def save(model: torch.nn.Module, path: str | os.PathLike[str]) -> None:
     """Write a model's weights, graphs and frozen flags to one safetensors file, atomically."""
     if not isinstance(model, torch.nn.Module):
-        raise TypeError(
+        raise UserTypeError(
             f"model must be a torch.nn.Module; found {type(model).__name__}. "
             "The call is save(model, path)."
         )
@@ -131,12 +132,12 @@ def _describe(model: Any, tensors: dict[str, Tensor]) -> dict[str, Any] | None:
 def _rebuild(path: Path, content: dict[str, Any], tensors: dict[str, Tensor]) -> torch.nn.Module:
     network = content["network"]
     if network is None:
-        raise ValueError(
+        raise UserValueError(
             f"Expected a built-in network in {path}; found a {content['class']} that needs your "
             "own code. Build it, then call sortweave.load(path, model)."
         )
     if network["name"] not in NETWORKS:
-        raise ValueError(
+        raise UserValueError(
             f"Expected one of the networks {', '.join(NETWORKS)} in {path}; "
             f"found {network['name']!r}. Upgrade sortweave."
         )

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from sortweave._checks import check_choice
+from sortweave._errors import UserValueError
 from sortweave._tasks import CLASSIFICATION, REGRESSION
 from sortweave.graphs import Array, Values, as_numbers, check_finite
 
@@ -14,12 +15,12 @@ from sortweave.graphs import Array, Values, as_numbers, check_finite
 def checked_inputs(name: str, x: Values) -> Tensor:
     values = as_numbers(name, x)
     if not 2 <= values.ndim <= 5 or not values.size:
-        raise ValueError(
+        raise UserValueError(
             f"{name} must have shape (samples, nodes) or (samples, channels, *spatial), with at "
             f"most three spatial axes; found {values.shape}."
         )
     if values.ndim == 4 and values.shape[3] in (1, 3) and values.shape[1] == values.shape[2] > 4:
-        raise ValueError(
+        raise UserValueError(
             f"{name} must have its channels first, (samples, channels, height, width); found "
             f"{values.shape}. Reorder it with {name}.transpose(0, 3, 1, 2)."
         )
@@ -43,7 +44,7 @@ def encoded_targets(
     if (task or _likely_task(named["y"])) == REGRESSION:
         amounts = [_as_float32(name, as_numbers(name, y)) for name, y in named.items()]
         if amounts[0].shape[1:] != amounts[-1].shape[1:]:
-            raise ValueError(
+            raise UserValueError(
                 f"Test targets must have the training targets' shape, {amounts[0].shape[1:]}; "
                 f"found {amounts[-1].shape[1:]}."
             )
@@ -51,9 +52,9 @@ def encoded_targets(
     parts = [_as_labels(name, y) for name, y in named.items()]
     labels = np.unique(parts[0])
     if len(labels) < 2:
-        raise ValueError(f"y must hold at least 2 classes; found only {labels.tolist()}.")
+        raise UserValueError(f"y must hold at least 2 classes; found only {labels.tolist()}.")
     if unseen := sorted(set(parts[-1].tolist()) - set(labels.tolist())):
-        raise ValueError(
+        raise UserValueError(
             f"Each label in y_test must be among the training labels, such as "
             f"{parts[0][0].item()!r}; found {unseen[:5]}, which are not. {_FOR_AMOUNTS}"
         )
@@ -83,14 +84,14 @@ def _likely_task(y: Array) -> str:
 
 def _as_labels(name: str, y: Array) -> Array:
     if y.ndim != 1:
-        raise ValueError(
+        raise UserValueError(
             f"{name} must have shape (samples,); found {y.shape}. For one-hot rows, use "
             f"{name}.argmax(1). {_FOR_AMOUNTS}"
         )
     if y.dtype.kind == "U":
         return y
     if (fractional := y % 1 != 0).any():
-        raise ValueError(
+        raise UserValueError(
             f"{name} must hold class labels, as integers or strings; found "
             f"{y[fractional][0]} at index {fractional.argmax()}. {_FOR_AMOUNTS}"
         )
@@ -103,9 +104,9 @@ def for_each_sample(name: str, values: Values, samples: int) -> Array:
 
     found = np.asarray(values)
     if found.shape != (samples,):
-        raise ValueError(f"{name} must have shape ({samples},); found {found.shape}.")
+        raise UserValueError(f"{name} must have shape ({samples},); found {found.shape}.")
     if (missing := pd.isna(found)).any():
-        raise ValueError(f"{name} must have no gaps; found one at index {missing.argmax()}.")
+        raise UserValueError(f"{name} must have no gaps; found one at index {missing.argmax()}.")
     return found
 
 
@@ -117,7 +118,7 @@ def time_order(times: Array) -> Array:
             texts = times if times.dtype == object else times.astype(str)
             times = pd.to_datetime(texts, format="ISO8601", utc=True).asi8
         except ValueError:
-            raise ValueError(
+            raise UserValueError(
                 "times must be numbers, or dates written as 2024-01-31; found others, such as "
                 f"{str(times[0])!r}."
             ) from None

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from sortweave._errors import UserValueError
 from sortweave._wording import counted, option
 from sortweave.graphs import Array
 
@@ -212,7 +213,7 @@ class Clock:
             shared | self.closed(times) | (self._strays(times) > (1e-9 if whole else _MOST_JITTER))
         )
 
-    def irregular(self, times: pd.Index, off: Array) -> ValueError:
+    def irregular(self, times: pd.Index, off: Array) -> UserValueError:
         others = f", and {counted(int(off.sum()) - 1, 'other')}" if off.sum() > 1 else ""
         remedy = "Correct or delete such rows."
         if self.dated:
@@ -224,7 +225,7 @@ class Clock:
                 "averages the readings into steps."
             )
         apart = f", {self} apart" if off.mean() < 0.05 or not self.dated or len(times) < 20 else ""
-        return ValueError(
+        return UserValueError(
             f"The times must be regular{apart}; found {times[off.argmax()]} between two "
             f"steps{others}. {remedy}"
         )

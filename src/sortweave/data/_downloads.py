@@ -15,11 +15,13 @@ from rich.progress import (
     TransferSpeedColumn,
 )
 
+from sortweave._errors import UserValueError
+
 _TIMEOUT_SECONDS = 30
 _PAUSES_SECONDS = (0.5, 2.0)
 
 
-class MissingFilesError(ValueError):
+class MissingFilesError(UserValueError):
     pass
 
 

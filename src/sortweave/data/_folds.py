@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from sortweave._errors import UserValueError
 from sortweave._wording import counted, option
 from sortweave.data._samples import Samples, Windows
 from sortweave.data._splits import hold_out
@@ -118,12 +119,12 @@ def _in_column(samples: Samples) -> str:
 def _check_folds(folds: int, clusters: Clusters, samples: Samples, spare: int) -> None:
     most, noun = clusters.total - spare, clusters.noun
     if most < 2:
-        raise ValueError(
+        raise UserValueError(
             f"{option('folds')} needs at least 2 groups; found 1{_in_column(samples)}. Leave "
             f"{option('groups')} out."
         )
     if folds > most:
-        raise ValueError(
+        raise UserValueError(
             f"{option('folds', folds)} needs at least {folds + spare} {noun}s; found "
             f"{clusters.total:,}{_in_column(samples)}. Use {option('folds', most)} or fewer, or "
             f"more {noun}s."

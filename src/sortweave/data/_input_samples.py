@@ -10,6 +10,7 @@ import pandas as pd
 from sklearn.utils.validation import check_array
 from torch import Tensor
 
+from sortweave._errors import UserTypeError, UserValueError
 from sortweave._names import Nodes, match_nodes
 from sortweave._wording import quoted
 from sortweave.graphs import Array
@@ -53,7 +54,7 @@ class InputSamples:
     def matched(self, names: Sequence[str] | None, rate: float | None) -> Array:
         """The values, with the nodes that a model was fitted on."""
         if rate and self.rate and not np.isclose(rate, self.rate, rtol=1e-3):
-            raise ValueError(
+            raise UserValueError(
                 f"The epochs must be sampled at {rate:g} Hz, as in training; found {self.rate:g} "
                 f"Hz. Use epochs.resample({rate:g})."
             )
@@ -82,12 +83,12 @@ def _of_epochs(parts: Any, with_bads: bool) -> InputSamples:
     import mne
 
     if not isinstance(parts[0], mne.BaseEpochs):
-        raise TypeError(
+        raise UserTypeError(
             f"X must be MNE's Epochs; found {type(parts[0]).__name__}. Cut it with mne.Epochs or "
             "mne.make_fixed_length_epochs."
         )
     if len({(tuple(part.ch_names), part.info["sfreq"]) for part in parts}) > 1:
-        raise ValueError(
+        raise UserValueError(
             "The epochs in a list must share their channels and their rate; found that they "
             "differ. Use mne.equalize_channels, and resample."
         )
@@ -99,7 +100,7 @@ def _of_epochs(parts: Any, with_bads: bool) -> InputSamples:
         if _SIGNAL_KINDS.fullmatch(kind)
     ]
     if not (picked := [name for name in signals if name not in everywhere]):
-        raise ValueError(
+        raise UserValueError(
             "The epochs must have good channels of the brain or of muscles; found only "
             f"{quoted(sorted(set(info.get_channel_types())))}. Name theirs with set_channel_types."
         )
@@ -110,7 +111,7 @@ def _of_epochs(parts: Any, with_bads: bool) -> InputSamples:
             values[:, np.isin(picked, part.info["bads"])] = np.nan
             trials += [trial.T[None] for trial in values]
     if not trials:
-        raise ValueError("Expected epochs; found that all were rejected. See their drop_log.")
+        raise UserValueError("Expected epochs; found that all were rejected. See their drop_log.")
     positions = np.array([info["chs"][info.ch_names.index(name)]["loc"][:3] for name in picked])
     placed = np.isfinite(positions).all() and positions.any(1).all()
     return InputSamples(
@@ -125,7 +126,7 @@ def _of_epochs(parts: Any, with_bads: bool) -> InputSamples:
 def _padded(trials: list[Array]) -> Array:
     for index, trial in enumerate(trials):
         if trial.ndim != 3 or trial.shape[::2] != trials[0].shape[::2]:
-            raise ValueError(
+            raise UserValueError(
                 "Each trial must be (channels, times, nodes), and differ from the first, "
                 f"{trials[0].shape}, in its times alone; found {trial.shape} at index {index}."
             )

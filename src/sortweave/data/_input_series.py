@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from sortweave._errors import UserTypeError, UserValueError
 from sortweave._names import check_distinct
 from sortweave._tables import Key
 from sortweave.data._input_samples import to_numpy
@@ -31,7 +32,7 @@ class InputSeries:
         if not isinstance(series, pd.DataFrame):
             series = np.asarray(to_numpy(series))
         if series.ndim not in (2, 3) or not series.size:
-            raise ValueError(
+            raise UserValueError(
                 f"{what} must have shape (times, sensors) or (times, channels, sensors); found "
                 f"{series.shape}. A single sensor is a table of one column."
             )
@@ -45,7 +46,7 @@ class InputSeries:
             given = cls(series, series.reshape(len(series), -1).astype(float), keys, False)
         if (infinite := np.isinf(given.matrix)).any():
             row, column = np.argwhere(infinite)[0]
-            raise ValueError(
+            raise UserValueError(
                 f"{what} must be finite; found {given.matrix[row, column]} in row {row} of "
                 f"{column_name(keys[column])!r}. Write NaN for a missing reading."
             )
@@ -104,7 +105,7 @@ class InputSeries:
 
 def _frame_keys(columns: pd.Index, what: str) -> list[Key]:
     if columns.nlevels > 2:
-        raise ValueError(
+        raise UserValueError(
             f"The columns of {what} may have two levels, channel and sensor; found "
             f"{columns.nlevels}."
         )
@@ -118,7 +119,7 @@ def _frame_numbers(frame: pd.DataFrame, what: str) -> Array:
     others = [name for name, dtype in frame.dtypes.items() if dtype.kind not in "biuf"]
     for name in others:
         if pd.api.types.infer_dtype(frame[name]) not in ("empty", "floating", "integer"):
-            raise TypeError(
+            raise UserTypeError(
                 f"Each column of {what} must hold numbers; found {frame[name].dtype} in {name!r}. "
                 f"If those are the times, use set_index({name!r}). Turn a long table into a wide "
                 "one with pivot()."

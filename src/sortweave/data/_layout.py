@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from sortweave._errors import UserValueError
 from sortweave._names import Nodes, check_distinct, match_nodes
 from sortweave._tables import Key
 from sortweave._wording import counted, quoted
@@ -37,9 +38,9 @@ class Layout:
         keys = [(s, "") if flat and s in covariates else (c, s) for c, s in given.keys]
         targets = list(dict.fromkeys(c for c, _ in keys if c not in covariates))
         if not targets:
-            raise ValueError("The series needs a sensor beside its covariates; found none.")
+            raise UserValueError("The series needs a sensor beside its covariates; found none.")
         if not flat and (loose := [c for c, s in keys if not s and c not in covariates]):
-            raise ValueError(
+            raise UserValueError(
                 f"Each column needs a sensor; found none for {quoted(loose)}. Name it among the "
                 "covariates, or drop it."
             )
@@ -85,7 +86,7 @@ class Layout:
             " For a sensor without readings, add a column of NaN.",
         )
         if match.spare:
-            raise ValueError(
+            raise UserValueError(
                 f"The model was not fitted on {quoted(match.spare)}. Drop such columns, or fit "
                 "a model with them."
             )

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sortweave._errors import UserValueError
 from sortweave._notes import notify
 from sortweave.graphs import Array
 
@@ -18,7 +19,9 @@ def readings_to_hide(matrix: Array, seed: int) -> Array:
         notify("The table has too few gaps to copy, so the score is on single cells.")
         hidden = ~gaps & varies & (np.random.default_rng(seed).random(gaps.shape) < _FRACTION)
     if not hidden.any():
-        raise ValueError("Scoring needs readings to hide; found too few that vary. Give more rows.")
+        raise UserValueError(
+            "Scoring needs readings to hide; found too few that vary. Give more rows."
+        )
     return hidden
 
 

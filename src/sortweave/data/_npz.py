@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from sortweave._errors import UserValueError
 from sortweave.data._dataset import Dataset
 from sortweave.graphs import Array, Graph
 
@@ -22,7 +23,7 @@ def load_npz(path: Path, task: str | None, split: str | None) -> Dataset:
     present = arrays.keys() - set(_GRAPH_KEYS) - split_keys
     layout = next((keys for keys in _LAYOUTS if present == set(keys)), None)
     if layout is None:
-        raise ValueError(
+        raise UserValueError(
             f"{path} must hold the arrays x and y, or else x_train, y_train, x_test and y_test; "
             f"found {', '.join(names) or 'none'}. Save it with numpy.savez(path, x=x, y=y)."
         )
@@ -44,13 +45,13 @@ def load_npz(path: Path, task: str | None, split: str | None) -> Dataset:
         graph = Graph(arrays.get("edge_index", []), nodes, positions=arrays.get("positions"))
         return replace(dataset, graph=graph)
     except (ValueError, TypeError) as error:
-        raise ValueError(f"In {path}: {error}") from None
+        raise UserValueError(f"In {path}: {error}") from None
 
 
 def _read(path: Path, keys: set[str]) -> tuple[dict[str, Array], list[str]]:
     """The arrays that have a meaning here, whatever their letter case, and all the names."""
     if not path.is_file():
-        raise ValueError(f"Expected an NPZ file at {path.absolute()}; found no file there.")
+        raise UserValueError(f"Expected an NPZ file at {path.absolute()}; found no file there.")
     arrays = {}
     with path.open("rb") as file:
         start = file.read(16)
@@ -58,17 +59,17 @@ def _read(path: Path, keys: set[str]) -> tuple[dict[str, Array], list[str]]:
             with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
                 for name in archive.files:
                     if name.lower() in arrays:
-                        raise ValueError(f"two arrays are named {name!r}, but for letter case")
+                        raise UserValueError(f"two arrays are named {name!r}, but for letter case")
                     if name.lower() in keys:
                         arrays[name.lower()] = archive[name]
                 return arrays, archive.files
         except (zipfile.BadZipFile, zlib.error, EOFError):
             found = "one that is cut short or damaged" if start[:2] == b"PK" else repr(start)
-            raise ValueError(
+            raise UserValueError(
                 f"{path} must be an NPZ archive; found {found}. Write it again with numpy.savez."
             ) from None
         except ValueError as error:
-            raise ValueError(
+            raise UserValueError(
                 f"{path} must hold arrays of numbers or strings, under distinct names; found that "
                 f"{str(error).rstrip('.')}. Pickles are never loaded: convert such an array with "
                 ".astype(float) or .astype(str)."

@@ -5,6 +5,7 @@ scikit-learn's splitters would choose other samples, and so change every stored 
 
 import numpy as np
 
+from sortweave._errors import UserValueError
 from sortweave.graphs import Array
 
 SPLITS = ("random", "time", "group")
@@ -33,7 +34,9 @@ def hold_out(  # noqa: PLR0917
     if groups is not None:
         names, members, sizes = np.unique(groups, return_inverse=True, return_counts=True)
         if len(names) < 2:
-            raise ValueError(f"Holding out groups needs at least 2; found only {names.tolist()}.")
+            raise UserValueError(
+                f"Holding out groups needs at least 2; found only {names.tolist()}."
+            )
         turns = shuffled(len(names))
         held = np.isin(members, turns[: 1 + np.abs(sizes[turns].cumsum()[:-1] - count).argmin()])
         if classes is not None and seed is not None:

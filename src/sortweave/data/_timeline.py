@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from sortweave._errors import UserValueError
 from sortweave._io import likeliest_reading, time_readings
 from sortweave._wording import counted, option
 from sortweave.data._clock import Clock
@@ -38,7 +39,7 @@ class Timeline:
         first, size = int(ticks.min()), int(np.ptp(ticks)) + 1
         if size > _MOST_STEPS_A_ROW * len(times) + _SPARE_STEPS:
             widest = np.diff(np.sort(ticks)).argmax()
-            raise ValueError(
+            raise UserValueError(
                 f"Expected a row for at least one step in {_MOST_STEPS_A_ROW}; found "
                 f"{len(times):,} rows for {size:,} steps of {clock}, with none from "
                 f"{rising[widest]} to {rising[widest + 1]}. Correct a mistyped time, or keep the "
@@ -71,12 +72,12 @@ def as_times(index: pd.Index, zone: Any = None) -> pd.Index:
     `zone` is for dates that are text with an offset from UTC.
     """
     if isinstance(index, pd.MultiIndex):
-        raise ValueError(
+        raise UserValueError(
             "The index must hold the times alone; found several levels. Give each sensor a "
             "column, as with unstack()."
         )
     if index.hasnans:
-        raise ValueError(
+        raise UserValueError(
             f"Each row needs a time; found none in row {index.isna().argmax()}. Fill it in, or "
             "drop the row."
         )
@@ -88,7 +89,7 @@ def as_times(index: pd.Index, zone: Any = None) -> pd.Index:
         return index
     readings = time_readings(np.array([str(each).strip() for each in index], dtype=object), zone)
     if (day_first := likeliest_reading(readings)) is None:
-        raise ValueError(
+        raise UserValueError(
             f"The index must hold numbers, or dates of one clear form; found {index[0]!r}. Convert "
             "it with pandas.to_datetime, or count the rows with reset_index(drop=True)."
         )
@@ -108,7 +109,9 @@ def _check_distinct(times: pd.Index) -> None:
             f"{option('timezone', 'Europe/Paris')}, or use pandas' tz_localize()."
         )
     others = f", as are {counted(int(repeated.sum()) - 1, 'other')}" if repeated.sum() > 1 else ""
-    raise ValueError(f"Each time may have one row; found that {time} is repeated{others}. {remedy}")
+    raise UserValueError(
+        f"Each time may have one row; found that {time} is repeated{others}. {remedy}"
+    )
 
 
 def _check_keeps(rising: pd.Index, clock: Clock) -> None:
@@ -119,11 +122,13 @@ def _check_keeps(rising: pd.Index, clock: Clock) -> None:
 
     found = kind(isinstance(rising, pd.DatetimeIndex), getattr(rising, "tz", None))
     if found != (fitted := kind(clock.dated, clock.zone)):
-        raise ValueError(f"The model was fitted on {fitted}; found {found}. Give the same kind.")
+        raise UserValueError(
+            f"The model was fitted on {fitted}; found {found}. Give the same kind."
+        )
     if (off := clock.misses(rising)).any():
         raise clock.irregular(rising, off)
     if len(rising) > 3 and (least := int(np.diff(clock.ticks(rising)).min())) > 1:
-        raise ValueError(
+        raise UserValueError(
             f"The model was fitted on times that are {clock} apart; found them at least "
             f"{clock.span(least)} apart. Resample the series, or fit another model."
         )

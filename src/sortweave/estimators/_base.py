@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
 from sortweave._checks import check_flag, check_fraction, check_int, check_number, check_positive
+from sortweave._errors import UserValueError
 from sortweave._tasks import Task
 from sortweave.data import Batches
 from sortweave.training import (
@@ -50,7 +51,7 @@ class NetworkEstimator(BaseEstimator):
         check_int("maps", self.maps)
         check_fraction("dropout", self.dropout)
         if not 0 <= check_number("weight_decay", self.weight_decay) < float("inf"):
-            raise ValueError(f"weight_decay must be at least 0; found {self.weight_decay}.")
+            raise UserValueError(f"weight_decay must be at least 0; found {self.weight_decay}.")
 
     def _train(
         self,

@@ -8,6 +8,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from torch import Tensor
 
+from sortweave._errors import UserValueError
 from sortweave._tasks import Task, classification
 from sortweave.data import class_weights
 from sortweave.estimators._supervised import ARGUMENTS, GraphEstimator
@@ -54,7 +55,7 @@ class ReceptiveGraphClassifier(ClassifierMixin, GraphEstimator):
         check_classification_targets(y)
         classes, numbers = np.unique(y, return_inverse=True)
         if len(classes) < 2:
-            raise ValueError(
+            raise UserValueError(
                 f"y must hold at least 2 classes; found one class, {classes.tolist()}."
             )
         self.classes_ = classes

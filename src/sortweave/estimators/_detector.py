@@ -10,6 +10,7 @@ from sklearn.base import TransformerMixin
 from torch import Tensor
 
 from sortweave._checks import check_flag, check_positive
+from sortweave._errors import UserValueError
 from sortweave._notes import collected_notes, notify
 from sortweave._placement import cpu_by_default
 from sortweave._tasks import REGRESSION, Task
@@ -307,7 +308,7 @@ def calibration_of(model: ReceptiveGraphDetector) -> tuple[RobustScale, Calibrat
 
 def check_rows(given: InputSeries) -> None:
     if (rows := given.rows_with_readings) < _FEWEST_ROWS:
-        raise ValueError(
+        raise UserValueError(
             f"Checking needs at least {_FEWEST_ROWS} rows with readings, to learn what is usual; "
             f"found {rows}. Give more rows."
         )

@@ -9,6 +9,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from sortweave._errors import UserValueError
 from sortweave._notes import notify
 from sortweave._wording import counted, option, quoted
 from sortweave.data import (
@@ -89,7 +90,7 @@ class Encoding:
                 f"{neighbors} of each that correlate best; `neighbors` sets how many."
             )
         if season and season >= timeline.size:
-            raise ValueError(
+            raise UserValueError(
                 f"A season of {season} rows needs more rows than that to fit on; found "
                 f"{timeline.size}. Give more rows, or a season of 0 for none."
             )
@@ -220,7 +221,7 @@ def live_steps(values: Tensor) -> Tensor:
 
 def _check_signals(layout: Layout, scale: Scale, stands_in: bool) -> None:
     if not scale.varies.any():
-        raise ValueError(
+        raise UserValueError(
             "Expected a sensor whose readings vary; found that all are empty or constant. Check "
             "the columns, and the value that means missing."
         )

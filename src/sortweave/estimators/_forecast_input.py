@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sortweave._errors import UserValueError
 from sortweave._notes import notify
 from sortweave._wording import counted
 from sortweave.data import InputSeries, Layout, Readings, Timeline, as_times
@@ -14,12 +15,12 @@ from sortweave.graphs import Array
 def check_history(readings: Readings, layout: Layout, window: int) -> None:
     timeline = readings.timeline
     if timeline.size < window:
-        raise ValueError(
+        raise UserValueError(
             f"The history needs at least the window of {window} rows; found {timeline.size}. "
             "Give earlier rows too, or fit with a shorter window."
         )
     if np.isnan(readings.values[-window:, : len(layout.targets)]).all():
-        raise ValueError(
+        raise UserValueError(
             f"The history needs a reading in its last {window} rows; found none. End it at "
             "its last reading."
         )
@@ -36,7 +37,7 @@ def rows_ahead(readings: Readings, layout: Layout, future: Any, horizon: int) ->
     rows = np.full((horizon, *readings.places.shape), np.nan)
     if not layout.known:
         if future is not None:
-            raise ValueError("future is for future_covariates; found a model without any.")
+            raise UserValueError("future is for future_covariates; found a model without any.")
         return rows
     if future is not None:
         given = InputSeries.of(future, "future")
@@ -53,7 +54,7 @@ def rows_ahead(readings: Readings, layout: Layout, future: Any, horizon: int) ->
     if lacking.any():
         step, channel = np.argwhere(lacking)[0]
         time = timeline.times(timeline.size + step, timeline.size + step + 1)[0]
-        raise ValueError(
+        raise UserValueError(
             f"The model needs {layout.known[channel]!r} for each of the {horizon} rows to "
             f"forecast; found none for {time}. Pass them as `future`, or in a file as rows "
             "without readings after the last."
@@ -66,7 +67,7 @@ def history_and_future(given: InputSeries, layout: Layout) -> tuple[Any, Any]:
     times = as_times(given.index)
     live = ~np.isnan(given.matrix[:, layout.target_columns(given)]).all(1)
     if not live.any():
-        raise ValueError("Expected readings in the series; found only missing ones.")
+        raise UserValueError("Expected readings in the series; found only missing ones.")
     later = np.asarray(times > times[live].max())
     if layout.known:
         return given.take(~later), given.take(later)

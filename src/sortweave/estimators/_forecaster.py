@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from sortweave._checks import check_flag, check_int, check_number, check_positive
+from sortweave._errors import UserValueError
 from sortweave._notes import notify
 from sortweave._ops import without_loading_kernels
 from sortweave._placement import cpu_by_default
@@ -160,7 +161,7 @@ class ReceptiveGraphForecaster(EnsembleEstimator):
         layout = Layout.of(given, self.past_covariates, self.future_covariates)
         rows = given.rows_with_readings
         if rows < fewest_rows(self):
-            raise ValueError(
+            raise UserValueError(
                 f"A horizon of {self.horizon} needs at least {fewest_rows(self)} rows with "
                 f"readings; found {rows}. Give more rows, or a shorter horizon or window."
             )
@@ -347,7 +348,7 @@ def _divided(history: History, origins: Tensor, fold: range) -> tuple[Tensor, Te
     enough = _MOST_VALIDATION_CELLS // (history.horizon * history.signals.targets[0].numel())
     training, validation = origins[~inside], spread_evenly(origins[inside], max(enough, 32))
     if not len(training) or not len(validation):
-        raise ValueError(
+        raise UserValueError(
             f"Expected readings that follow others within the window of {history.window} rows; "
             "found too few. Resample the series to longer steps, or widen the window."
         )
@@ -370,7 +371,7 @@ def _levels(quantiles: Any) -> list[float]:
     given = QUANTILES if quantiles is None else np.atleast_1d(quantiles).tolist()
     levels = sorted({check_number("Each quantile", each) for each in given})
     if not levels or not all(0 < level < 1 for level in levels):
-        raise ValueError(
+        raise UserValueError(
             f"quantiles must lie between 0 and 1, as in (0.1, 0.5, 0.9); found {quantiles!r}."
         )
     return levels

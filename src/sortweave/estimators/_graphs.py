@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from sortweave import graphs
+from sortweave._errors import UserTypeError
 from sortweave._names import Nodes, match_nodes, positions_of
 from sortweave._notes import notify
 from sortweave._wording import quoted
@@ -82,7 +83,7 @@ def _as_graph(given: Any) -> Graph:
     if isinstance(given, Graph):
         return given
     if isinstance(given, str | os.PathLike):
-        raise TypeError(
+        raise UserTypeError(
             f"graph must be a Graph or a matrix; found a path. Use graphs.read({given!r})."
         )
     if hasattr(given, "edge_index"):

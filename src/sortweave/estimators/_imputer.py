@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
 from sortweave._checks import check_fraction
+from sortweave._errors import UserValueError
 from sortweave._placement import cpu_by_default
 from sortweave._tasks import pooled_errors
 from sortweave._wording import option
@@ -135,14 +136,14 @@ class ReceptiveGraphImputer(TransformerMixin, EnsembleEstimator):
         self._check_options()
         given = InputSeries.of(series, "The series")
         if (rows := given.rows_with_readings) < _FEWEST_ROWS:
-            raise ValueError(
+            raise UserValueError(
                 f"Filling needs at least {_FEWEST_ROWS} rows with readings to learn from; found "
                 f"{rows}. Give more rows."
             )
         self.__dict__.pop("networks_", None)  # a fit that fails must not leave half of each
         readings = Readings.of(given, layout := Layout.of(given))
         if (self.window or 0) > max(2 * readings.timeline.size, _USUAL_WINDOW):
-            raise ValueError(
+            raise UserValueError(
                 f"A window of {self.window:,} rows reaches past both ends of a series of "
                 f"{readings.timeline.size:,}. Give a shorter {option('window')}."
             )
@@ -209,7 +210,9 @@ class ReceptiveGraphImputer(TransformerMixin, EnsembleEstimator):
         """
         check_is_fitted(self)
         if self._offsets is None:
-            raise ValueError("This imputer was stored without quantiles. Fit it again to get them.")
+            raise UserValueError(
+                "This imputer was stored without quantiles. Fit it again to get them."
+            )
         return self._filled_tables(self._read(series, "The series"))
 
     def _filled_tables(self, readings: Readings) -> dict[float, Any]:

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from sortweave._errors import UserValueError
 from sortweave._placement import cpu_by_default
 from sortweave.estimators._history import History
 from sortweave.estimators._series_base import encoding_of
@@ -35,7 +36,7 @@ class RollingForecast:
         horizon, size = self.history.horizon, self.readings.timeline.size
         origins = self.history.usable(torch.arange(first, max(first, size - horizon + 1)))
         if not len(origins):
-            raise ValueError(
+            raise UserValueError(
                 f"Scoring needs {horizon} rows after the first {first:,}, with readings of sensors "
                 f"that varied in training; found none among {size:,} rows. Give more rows."
             )

@@ -13,6 +13,7 @@ from torch import Tensor
 from sortweave._checks import (
     check_int,
 )
+from sortweave._errors import UserValueError
 from sortweave._notes import notify
 from sortweave.data import InputSeries, Layout, Readings, column_name, present
 from sortweave.estimators._base import NetworkEstimator
@@ -41,7 +42,7 @@ class SeriesEstimator(NetworkEstimator):
         for name in ("kernel_size", "batch_size"):
             check_int(name, getattr(self, name))
         if self.season is not None and check_int("season", self.season, 0) == 1:
-            raise ValueError("season must be at least 2 rows, or 0 for none; found 1.")
+            raise UserValueError("season must be at least 2 rows, or 0 for none; found 1.")
 
     def _encode(self, readings: Readings, layout: Layout, *, ahead: bool) -> Encoding:
         if note := readings.timeline.breaks:

@@ -10,6 +10,7 @@ import torch
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
+from sortweave._errors import UserTypeError
 from sortweave._placement import cpu_by_default
 from sortweave.checkpoints import read_tensors, write_tensors
 from sortweave.data import Ranges, Scaling
@@ -43,7 +44,7 @@ def write_estimator(
 ) -> None:
     """`columns` says how the table that it was fitted on was read."""
     if not isinstance(estimator, Estimator | SeriesModel):
-        raise TypeError(
+        raise UserTypeError(
             "estimator must be a ReceptiveGraphClassifier, Regressor, Forecaster, Imputer or "
             f"Detector; found {type(estimator).__name__}."
         )

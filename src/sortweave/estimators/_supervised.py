@@ -16,6 +16,7 @@ from sortweave._checks import (
     check_fraction,
     check_int,
 )
+from sortweave._errors import UserValueError
 from sortweave._notes import notify
 from sortweave._placement import cpu_by_default, moved
 from sortweave._tasks import Task
@@ -143,7 +144,7 @@ class GraphEstimator(NetworkEstimator):
         check_choice("encoding", self.encoding, ("auto", "standard", "bins"))
         check_choice("validation_split", self.validation_split, ("random", "time"))
         if for_trials and (self.network != "shallow" or self.encoding == "bins"):
-            raise ValueError(
+            raise UserValueError(
                 f"Trials have one network and one encoding; found network={self.network!r} and "
                 f"encoding={self.encoding!r}. Leave both out."
             )
@@ -155,7 +156,9 @@ class GraphEstimator(NetworkEstimator):
         if trials:
             x, y = validate_data(self, trials.values, y, allow_nd=True, **options)
             if np.isnan(x).all():
-                raise ValueError(f"The trials must have readings; found none in shape {x.shape}.")
+                raise UserValueError(
+                    f"The trials must have readings; found none in shape {x.shape}."
+                )
             self._shape: tuple[int, int] = x.shape[1::2]
             self.n_features_in_ = math.prod(self._shape)
             return replace(trials, values=x), y
@@ -163,7 +166,7 @@ class GraphEstimator(NetworkEstimator):
         rows = described(X, x)
         channels = rows.channels if rows.channels > 1 or len(shape_of(X)) == 3 else self.channels
         if x.shape[1] % channels:
-            raise ValueError(
+            raise UserValueError(
                 f"X must have the same columns for each of {channels} channels; found {x.shape[1]} "
                 "in all."
             )
@@ -176,7 +179,7 @@ class GraphEstimator(NetworkEstimator):
     def _fit(self, inputs: InputSamples, y: Array, groups: Any) -> None:
         """`y` holds class numbers or amounts. What decides when to stop shapes nothing else."""
         if groups is not None and np.shape(groups) != (len(y),):
-            raise ValueError(f"groups must have shape ({len(y)},); found {np.shape(groups)}.")
+            raise UserValueError(f"groups must have shape ({len(y)},); found {np.shape(groups)}.")
         seed, x, of_trials = seed_of(self.random_state), inputs.values, inputs.of_trials
         rows = {"train": np.arange(len(y))} if of_trials else self._split(y, groups, seed)
         task, targets = self._task(y, rows["train"])
@@ -263,9 +266,9 @@ class GraphEstimator(NetworkEstimator):
         check_is_fitted(self, "network_")
         trials, of_trials = as_trials(X, with_bads=True), "trials of (channels, times, nodes)"
         if trials and not self._design.stride:
-            raise ValueError(f"X must be rows, as in training; found {of_trials}.")
+            raise UserValueError(f"X must be rows, as in training; found {of_trials}.")
         if self._design.stride and not trials:
-            raise ValueError(f"X must be {of_trials}, as in training; found rows.")
+            raise UserValueError(f"X must be {of_trials}, as in training; found rows.")
         if trials:
             names = self.graph_.names if self.graph_ else None
             x = check_array(trials.matched(names, self._rate), allow_nd=True, **NUMBERS)
@@ -283,7 +286,7 @@ class GraphEstimator(NetworkEstimator):
 
     def _check_shape(self, shape: tuple[int, ...]) -> None:
         if shape != self._shape:
-            raise ValueError(f"X must have {self._shape} channels and nodes; found {shape}.")
+            raise UserValueError(f"X must have {self._shape} channels and nodes; found {shape}.")
 
     def _network_input(self, inputs: InputSamples, dtype: Any) -> Tensor:
         keep_gaps = inputs.of_trials or self._design.flags_gaps

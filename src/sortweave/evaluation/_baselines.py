@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sortweave._checks import suggestion
+from sortweave._errors import UserTypeError, UserValueError
 from sortweave._notes import collected_notes, notify
 from sortweave._wording import counted, quoted
 from sortweave.evaluation._scores import OURS
@@ -37,14 +38,14 @@ class Baselines:
         for name, model in given.items():
             _check_name(name)
             if model is None and name not in built_in:
-                raise ValueError(
+                raise UserValueError(
                     f"None leaves out a built-in baseline, one of {quoted(built_in, 9)}; found "
                     f"{name!r}.{suggestion(name, built_in)}"
                 )
             try:
                 self._given[name] = None if model is None else adapted(model)
             except TypeError as error:
-                raise TypeError(f"The baseline {name!r} {error}") from None
+                raise UserTypeError(f"The baseline {name!r} {error}") from None
 
     def predictions(
         self, built_in: Mapping[str, Any], predict: Callable[[str, Any], T], verbose: bool
@@ -80,7 +81,7 @@ class Baselines:
         if not lacking.any():
             return estimates
         if lacking.sum() == scored.sum():
-            raise ValueError("It gave no finite number for any of the scored readings.")
+            raise UserValueError("It gave no finite number for any of the scored readings.")
         self.cautions.append(
             f"The baseline {name!r} gave no number for {counted(int(lacking.sum()), 'reading')} of "
             f"{scored.sum():,}. The simplest built-in baseline stands in for it there."
@@ -90,9 +91,9 @@ class Baselines:
 
 def _check_name(name: Any) -> None:
     if not isinstance(name, str):
-        raise TypeError(f"Each baseline needs a name that is text; found {name!r}.")
+        raise UserTypeError(f"Each baseline needs a name that is text; found {name!r}.")
     if not name.strip() or name in (OURS, *_KEYS) or name.startswith(f"{OURS}_q"):
-        raise ValueError(f"A baseline may not be called {name!r}. Choose another name.")
+        raise UserValueError(f"A baseline may not be called {name!r}. Choose another name.")
 
 
 def as_matrix(returned: Any, like: Any) -> Array:
@@ -103,5 +104,5 @@ def as_matrix(returned: Any, like: Any) -> Array:
     values = np.asarray(returned.numpy(force=True) if hasattr(returned, "detach") else returned)
     one_column = like.shape[1:] == (1,) and values.shape == like.shape[:1]
     if values.shape != like.shape and not one_column:
-        raise ValueError(f"Expected a result of shape {like.shape}; found {values.shape}.")
+        raise UserValueError(f"Expected a result of shape {like.shape}; found {values.shape}.")
     return values.astype(float).reshape(len(values), -1)

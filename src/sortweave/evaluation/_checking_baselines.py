@@ -14,6 +14,7 @@ from sklearn.base import clone
 from sklearn.utils.extmath import randomized_svd
 from torch import Tensor
 
+from sortweave._errors import UserTypeError
 from sortweave.data import Readings, gathered, interpolated, running_median
 from sortweave.estimators import ReceptiveGraphDetector, calibration_of
 from sortweave.evaluation._baselines import as_matrix
@@ -44,7 +45,7 @@ def users_baseline(model: Any) -> CheckingBaseline:
     if isinstance(model, ReceptiveGraphDetector):
         return OtherDetector(model)
     if isinstance(model, type) or not callable(model):
-        raise TypeError(
+        raise UserTypeError(
             "must be a function f(series) that returns a score for each reading, or a "
             f"ReceptiveGraphDetector; found {model!r}."
         )

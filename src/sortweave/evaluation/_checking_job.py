@@ -8,6 +8,7 @@ import pandas as pd
 import torch
 from sklearn.base import clone
 
+from sortweave._errors import UserValueError
 from sortweave._notes import collected_notes
 from sortweave._wording import option
 from sortweave.data import (
@@ -112,7 +113,7 @@ class CheckingJob(Job):
 
 def _planted(given: InputSeries, share: float, seed: int) -> FaultTest:
     if share > 0.3:
-        raise ValueError(
+        raise UserValueError(
             f"A detector's {option('test_share')} is the share of readings to make faulty, at most "
             f"0.3; found {share:g}."
         )
@@ -128,7 +129,7 @@ def _planted(given: InputSeries, share: float, seed: int) -> FaultTest:
         test.labels.append(labels + 0 * matrix)
         test.planted.extend(faults)
     if not test.planted:
-        raise ValueError(
+        raise UserValueError(
             "Expected a sensor whose readings vary; found that all are empty or constant. Check "
             "the columns, and the value that means missing."
         )
@@ -140,7 +141,7 @@ def _marked(test: Any) -> FaultTest:
     shown, marks = own_test(test, "marks")
     marked = marks + 0 * shown.matrix
     if (found := set(np.unique(marked[~np.isnan(marked)]).tolist())) != {0, 1}:
-        raise ValueError(
+        raise UserValueError(
             "The marks must be 1 for a faulty reading and 0 for a sound one, with some of each; "
             f"found {sorted(found)[:5]}."
         )

@@ -7,6 +7,7 @@ from typing import Any
 from sklearn.base import clone
 
 from sortweave._checks import check_choice, check_flag, check_int, check_number
+from sortweave._errors import UserTypeError, UserValueError
 from sortweave._notes import collected_notes
 from sortweave._placement import cpu_by_default
 from sortweave._wording import option
@@ -112,7 +113,7 @@ def _job(
 ) -> Job:
     job = next((job for kind, job in _JOBS.items() if isinstance(estimator, kind)), None)
     if job is None:
-        raise TypeError(
+        raise UserTypeError(
             "estimator must be a ReceptiveGraphClassifier, Regressor, Forecaster, Imputer or "
             f"Detector; found {_kind_of(estimator)}. To score another model beside one of those, "
             "pass it as baselines={'its name': model}."
@@ -121,14 +122,14 @@ def _job(
         name: value for name, value in options.items() if value is not None and value is not False
     }
     if unfit := [name for name in given if name not in job.options]:
-        raise ValueError(
+        raise UserValueError(
             f"{option(unfit[0])} is not for {job.noun}, which takes only "
             f"{', '.join(map(option, job.options))}. Leave it out."
         )
     _check_options(given)
     check_flag("refit", refit)
     if not isinstance(baselines, Mapping | None):
-        raise TypeError(
+        raise UserTypeError(
             f"baselines must be a dict from names to models; found {_kind_of(baselines)}. Write "
             "baselines={'its name': model}."
         )
@@ -160,9 +161,9 @@ def _check_options(given: dict[str, Any]) -> None:
         "test_share" in given
         and not 0 < (share := check_number(option("test_share"), given["test_share"])) < 1
     ):
-        raise ValueError(f"{option('test_share')} must be between 0 and 1; found {share:g}.")
+        raise UserValueError(f"{option('test_share')} must be between 0 and 1; found {share:g}.")
     if len(ways := [option(n) for n in ("folds", "test", "test_share") if n in given]) > 1:
-        raise ValueError(f"Give {ways[0]} or {ways[1]}; found both.")
+        raise UserValueError(f"Give {ways[0]} or {ways[1]}; found both.")
 
 
 def _kind_of(value: Any) -> str:

@@ -9,6 +9,7 @@ import torch
 from sklearn.base import clone
 from torch import Tensor
 
+from sortweave._errors import UserTypeError
 from sortweave.data import Readings, gathered, interpolated
 from sortweave.estimators import Encoding, Sources
 from sortweave.evaluation._baselines import as_matrix
@@ -39,7 +40,7 @@ def users_baseline(model: Any) -> FillingBaseline:
     if not isinstance(model, type) and hasattr(model, "fit") and hasattr(model, "transform"):
         return Transformer(model)
     if isinstance(model, type) or not callable(model):
-        raise TypeError(
+        raise UserTypeError(
             "must be a transformer such as KNNImputer(), or a function f(series) that returns the "
             f"filled series; found {model!r}."
         )

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from sortweave._errors import UserValueError
 from sortweave._notes import collected_notes
 from sortweave._wording import counted
 from sortweave.data import Layout, Timeline, gathered, readings_to_hide, series_summary
@@ -89,5 +90,5 @@ def _hidden_in(test: Any) -> tuple[Any, Array]:
     shown, truth = own_test(test, "truth")
     hidden = np.where(np.isnan(shown.matrix), truth, np.nan)
     if np.isnan(hidden).all():
-        raise ValueError("The truth must have readings in the tested series' gaps; found none.")
+        raise UserValueError("The truth must have readings in the tested series' gaps; found none.")
     return shown.source, hidden

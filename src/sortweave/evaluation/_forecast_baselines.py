@@ -12,6 +12,7 @@ from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingRegressor
 from torch import Tensor
 
+from sortweave._errors import UserTypeError, UserValueError
 from sortweave.data import Readings, gathered
 from sortweave.estimators import (
     Autoregression,
@@ -87,7 +88,7 @@ def users_baseline(model: Any) -> ForecastBaseline:
     if isinstance(model, ReceptiveGraphForecaster):
         return OtherForecaster(model)
     if isinstance(model, type) or not callable(model):
-        raise TypeError(
+        raise UserTypeError(
             "must be a function f(history, horizon) that returns the next rows, or a "
             f"ReceptiveGraphForecaster; found {model!r}."
         )
@@ -211,7 +212,7 @@ class OtherForecaster(ForecastBaseline):
         other = RollingForecast(self._fitted, rows.readings.given.source)
         found = other.forecast(origins).point.numpy()
         if found.shape[2:] != (expected := rows.history.signals.targets.shape[1:]):
-            raise ValueError(
+            raise UserValueError(
                 f"Expected {tuple(expected)} channels and sensors; found {found.shape[2:]}. Give "
                 "it the same covariates."
             )

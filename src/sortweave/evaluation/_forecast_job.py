@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.base import clone
 from torch import Tensor
 
+from sortweave._errors import UserValueError
 from sortweave._notes import collected_notes, notify
 from sortweave._wording import counted, option, quoted
 from sortweave.data import InputSeries, Layout, Timeline, series_summary
@@ -45,7 +46,7 @@ class ForecastJob(Job):
     def __init__(self, request: Request) -> None:
         self._request, model = request, request.estimator
         if request.split not in (None, "time"):
-            raise ValueError(
+            raise UserValueError(
                 f"A forecaster is tested on the last rows; found {option('split', request.split)}. "
                 "Leave it out."
             )
@@ -55,7 +56,7 @@ class ForecastJob(Job):
         layout = Layout.of(given, model.past_covariates, model.future_covariates)
         self._history, self._future = history_and_future(given, layout)
         if request.refit and self._future is not None and len(self._future) < model.horizon:
-            raise ValueError(
+            raise UserValueError(
                 f"The covariates that are known in advance are needed for the {model.horizon} rows "
                 f"to forecast; found {counted(len(self._future), 'row')} after the last reading. "
                 "Add rows with the covariates and with empty readings, or make them past ones."
@@ -145,7 +146,7 @@ def _first_test_step(
     live = np.sort(timeline.steps[~np.isnan(given.matrix).all(1)])
     fewest_tested = model.horizon + 2
     if len(live) < (needed := fewest_rows(model) + fewest_tested):
-        raise ValueError(
+        raise UserValueError(
             f"A horizon of {model.horizon} needs at least {needed} rows with readings, to train, "
             f"validate and test; found {len(live)}. Give more rows, or a shorter "
             f"{option('horizon')}."

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.multiclass import check_classification_targets
 
+from sortweave._errors import UserValueError
 from sortweave._names import loose
 from sortweave._notes import notify
 from sortweave._tables import MOST_NUMBERED_CLASSES
@@ -21,13 +22,13 @@ def as_samples(X: Any, y: Any = None, groups: Any = None, *, classifies: bool) -
     if isinstance(X, Samples):
         return X
     if y is None:
-        raise ValueError("A classifier or a regressor needs `y`, the targets; found none.")
+        raise UserValueError("A classifier or a regressor needs `y`, the targets; found none.")
     inputs = InputSamples.of(X)
     size, values = len(inputs.values), _for_each_sample("y", y, len(inputs.values))
     if classifies:
         values = values[:, 0] if values.shape[1:] == (1,) else values
         if values.ndim > 1:
-            raise ValueError(f"y must have one label a sample; found shape {values.shape}.")
+            raise UserValueError(f"y must have one label a sample; found shape {values.shape}.")
         check_classification_targets(values)
     else:
         values = as_numbers("y", values).astype(float).reshape(size, -1)
@@ -42,12 +43,12 @@ def as_samples(X: Any, y: Any = None, groups: Any = None, *, classifies: bool) -
 def _for_each_sample(name: str, given: Any, size: int) -> Array:
     values = np.asarray(given.numpy(force=True) if hasattr(given, "detach") else given)
     if values.shape[:1] != (size,):
-        raise ValueError(
+        raise UserValueError(
             f"{name} must have an entry for each of the {size:,} samples in X; found shape "
             f"{values.shape}."
         )
     if (missing := pd.isna(values)).any():
-        raise ValueError(
+        raise UserValueError(
             f"{name} must have no gaps; found one at position {missing.nonzero()[0][0]}. Leave "
             "such samples out."
         )
@@ -65,7 +66,7 @@ def check_count(samples: Samples, fewest: int) -> None:
     if len(samples) < fewest:
         source = f" in {samples.inputs.source}" if samples.inputs.source else ""
         remedy = f" Use a shorter {option('window')} or {option('stride')}."
-        raise ValueError(
+        raise UserValueError(
             f"Expected at least {counted(fewest, samples.noun)} with a target{source}; found "
             f"{len(samples)}.{remedy if samples.windows else ''}"
         )
@@ -77,7 +78,7 @@ def check_folds(samples: Samples, tested: Samples, folds: list[Fold]) -> None:
         which, remedy = "", "more data"
         if samples.windows:
             which, remedy = " that overlap no test window", f"a shorter {option('window')}"
-        raise ValueError(
+        raise UserValueError(
             f"Training needs at least 2 {noun}s{which}; found {fewest}. Hold out less, or use "
             f"{remedy}."
         )
@@ -99,13 +100,13 @@ def check_folds(samples: Samples, tested: Samples, folds: list[Fold]) -> None:
 
 def _check_classes(labels: list[Any], name: str) -> None:
     if len(classes := sorted(set(labels))) < 2:
-        raise ValueError(
+        raise UserValueError(
             f"The target {name!r} needs at least 2 classes among the training rows; found only "
             f"{classes}. If the rows are in the order of their labels, use another "
             f"{option('split')}."
         )
     if len(classes) > max(MOST_NUMBERED_CLASSES, len(labels) / 2):
-        raise ValueError(
+        raise UserValueError(
             f"The target {name!r} has {counted(len(classes), 'label')} in {len(labels):,} training "
             "rows, too many to be classes. Check the target, or make the task a regression."
         )

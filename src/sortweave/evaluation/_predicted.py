@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from sortweave._errors import UserValueError
 from sortweave._wording import quoted
 from sortweave.data import Samples
 from sortweave.estimators import Estimator
@@ -50,7 +51,7 @@ def _class_ranks(model: Any, X: Any, classes: Array, size: int) -> Array:
     found = np.asarray(method(X), float)
     found = np.stack([-found, found], 1) if found.ndim == 1 else found
     if found.shape != (expected := (size, len(model.classes_))):
-        raise ValueError(f"Expected scores of shape {expected}; found {found.shape}.")
+        raise UserValueError(f"Expected scores of shape {expected}; found {found.shape}.")
     ranks = np.full((size, len(classes)), min(0, found.min()), float)
     ranks[:, classes.searchsorted(model.classes_)] = found
     return ranks
@@ -59,19 +60,19 @@ def _class_ranks(model: Any, X: Any, classes: Array, size: int) -> Array:
 def _checked_labels(returned: Any, classes: Array, size: int) -> Array:
     labels = np.asarray(returned)
     if labels.shape not in ((size,), (size, 1)):
-        raise ValueError(f"Expected labels of shape ({size},); found {labels.shape}.")
+        raise UserValueError(f"Expected labels of shape ({size},); found {labels.shape}.")
     if (places := pd.Index(classes).get_indexer(labels.ravel())).min() < 0:
         stray = labels.ravel().tolist()[places.argmin()]
-        raise ValueError(f"Expected the labels {quoted(classes.tolist())}; found {stray!r}.")
+        raise UserValueError(f"Expected the labels {quoted(classes.tolist())}; found {stray!r}.")
     return classes[places]
 
 
 def _checked_amounts(returned: Any, shape: tuple[int, int]) -> Array:
     amounts = np.asarray(returned, float)
     if (amounts[:, None] if amounts.ndim == 1 else amounts).shape != shape:
-        raise ValueError(f"Expected predictions of shape {shape}; found {amounts.shape}.")
+        raise UserValueError(f"Expected predictions of shape {shape}; found {amounts.shape}.")
     if not np.isfinite(amounts).all():
-        raise ValueError("Expected finite predictions; found NaN or infinity.")
+        raise UserValueError("Expected finite predictions; found NaN or infinity.")
     return amounts.reshape(shape)
 
 

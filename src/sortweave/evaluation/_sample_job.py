@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone, is_classifier
 
+from sortweave._errors import UserTypeError, UserValueError
 from sortweave._notes import collected_notes, notify
 from sortweave._wording import counted, option, quoted
 from sortweave.data import Fold, RangeWarning, Samples, Splitter
@@ -48,7 +49,7 @@ class _UsersModel:
     @classmethod
     def of(cls, model: Any) -> "_UsersModel":
         if isinstance(model, type) or not (hasattr(model, "fit") and hasattr(model, "predict")):
-            raise TypeError(
+            raise UserTypeError(
                 f"must be an estimator with fit and predict, such as Ridge(); found {model!r}."
             )
         return cls(model)
@@ -85,7 +86,9 @@ class SampleJob(Job):
 
     def _own_test(self, test: Any) -> Samples:
         if not isinstance(test, tuple | list) or not 1 <= len(test) <= 3:
-            raise TypeError(f"test must be (X, y) or (X, y, groups); found {type(test).__name__}.")
+            raise UserTypeError(
+                f"test must be (X, y) or (X, y, groups); found {type(test).__name__}."
+            )
         samples = as_samples(*test, classifies=self._classifies)
         check_count(samples, 1)
         return samples
@@ -263,9 +266,9 @@ def _how(request: Request, samples: Samples) -> str:
     grouped = samples.groups is not None
     how = request.split or ("group" if grouped else "random")
     if how == "group" and not grouped:
-        raise ValueError(f"{option('split', 'group')} needs {option('groups')}; found none.")
+        raise UserValueError(f"{option('split', 'group')} needs {option('groups')}; found none.")
     if grouped and how != "group":
-        raise ValueError(
+        raise UserValueError(
             f"With {option('groups')} the split is by group; found {option('split', how)}. Leave "
             "one of them out."
         )

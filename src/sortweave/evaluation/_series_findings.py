@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from sortweave._errors import UserTypeError, UserValueError
 from sortweave._notes import collected_notes
 from sortweave._wording import counted
 from sortweave.data import InputSeries, Layout, as_times
@@ -35,11 +36,13 @@ def in_time_order(series: Any, what: str) -> tuple[InputSeries, Array]:
 def own_test(test: Any, name: str) -> tuple[InputSeries, Array]:
     """A user's series to test on, and the table of this name beside it, in the order of time."""
     if not isinstance(test, tuple | list) or len(test) != 2:
-        raise TypeError(f"test must be (series, {name}); found {type(test).__name__}.")
+        raise UserTypeError(f"test must be (series, {name}); found {type(test).__name__}.")
     shown, order = in_time_order(test[0], "The series to test on")
     other = InputSeries.of(test[1], f"The {name}")
     if not other.index.equals(InputSeries.of(test[0], "The series to test on").index):
-        raise ValueError(f"The {name} must have the rows of the series to test on; found others.")
+        raise UserValueError(
+            f"The {name} must have the rows of the series to test on; found others."
+        )
     return shown, as_matrix(other.take(order), shown.source)
 
 

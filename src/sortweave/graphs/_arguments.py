@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from sortweave._errors import UserTypeError, UserValueError
 from sortweave.graphs._arrays import Array, Values, as_numbers, check_finite
 
 
@@ -18,16 +19,16 @@ def checked_edges(edge_index: Values, num_sources: int, num_targets: int) -> Arr
             remedy = " Transpose a list of (source, target) pairs."
         elif edges.shape == (num_sources, num_targets):
             remedy = " For an adjacency matrix, use Graph.from_adjacency(matrix)."
-        raise ValueError(f"edge_index must have shape (2, edges); found {edges.shape}.{remedy}")
+        raise UserValueError(f"edge_index must have shape (2, edges); found {edges.shape}.{remedy}")
     if edges.dtype.kind not in "iu":
-        raise TypeError(f"edge_index must hold integers; found values of type {edges.dtype}.")
+        raise UserTypeError(f"edge_index must hold integers; found values of type {edges.dtype}.")
     for role, nodes, count in zip(
         ("source", "target"), edges, (num_sources, num_targets), strict=True
     ):
         outside = (nodes < 0) | (nodes >= count)
         if outside.any():
             edge = int(outside.argmax())
-            raise ValueError(
+            raise UserValueError(
                 f"Each {role} in edge_index must be from 0 to {count - 1}; found {nodes[edge]} in "
                 f"edge {edge}. Number the nodes from 0, and count every one of them."
             )
@@ -37,7 +38,7 @@ def checked_edges(edge_index: Values, num_sources: int, num_targets: int) -> Arr
 def checked_weights(weights: Values, count: int) -> Array:
     array = as_numbers("weights", weights).astype(np.float64)
     if array.shape != (count,):
-        raise ValueError(
+        raise UserValueError(
             f"weights must have one number for each edge, shape ({count},); found {array.shape}."
         )
     check_finite("weights", array)
@@ -46,11 +47,13 @@ def checked_weights(weights: Values, count: int) -> Array:
 
 def checked_names(names: Iterable[str], num_nodes: int) -> tuple[str, ...]:
     if isinstance(names, str):
-        raise TypeError(f"names must be a list with one name for each node; found {names!r}.")
+        raise UserTypeError(f"names must be a list with one name for each node; found {names!r}.")
     checked = tuple(map(str, names))
     if len(checked) != num_nodes:
-        raise ValueError(f"names must name each of the {num_nodes} nodes; found {len(checked)}.")
+        raise UserValueError(
+            f"names must name each of the {num_nodes} nodes; found {len(checked)}."
+        )
     name, count = Counter(checked).most_common(1)[0]
     if count > 1:
-        raise ValueError(f"names must be distinct; found {name!r} {count} times.")
+        raise UserValueError(f"names must be distinct; found {name!r} {count} times.")
     return checked

@@ -9,6 +9,8 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
 
+from sortweave._errors import UserTypeError, UserValueError
+
 Array = NDArray[Any]
 Values = ArrayLike | torch.Tensor
 
@@ -20,9 +22,11 @@ def as_numbers(name: str, values: Values) -> Array:
     try:
         array = np.asarray(values)
     except ValueError as error:
-        raise ValueError(f"{name} must have rows of equal length; found ragged ones.") from error
+        raise UserValueError(
+            f"{name} must have rows of equal length; found ragged ones."
+        ) from error
     if array.dtype.kind not in "biuf":
-        raise TypeError(f"{name} must hold real numbers; found values of type {array.dtype}.")
+        raise UserTypeError(f"{name} must hold real numbers; found values of type {array.dtype}.")
     return array
 
 
@@ -30,7 +34,7 @@ def check_finite(name: str, array: Array) -> None:
     finite = np.isfinite(array)
     if not finite.all():
         where = tuple(map(int, np.unravel_index(finite.argmin(), array.shape)))
-        raise ValueError(
+        raise UserValueError(
             f"{name} must be finite; found {array[where]} at index {where}. "
             "Fill or drop the missing values first."
         )
@@ -40,7 +44,7 @@ def as_positions(positions: Values) -> Array:
     """A float64 copy of shape (nodes, dimensions); a flat list is points on a line."""
     array = as_numbers("positions", positions).astype(np.float64)
     if array.ndim not in (1, 2) or not array.size:
-        raise ValueError(f"positions must have shape (nodes, dimensions); found {array.shape}.")
+        raise UserValueError(f"positions must have shape (nodes, dimensions); found {array.shape}.")
     check_finite("positions", array)
     return array.reshape(len(array), -1)
 
@@ -52,7 +56,7 @@ def as_signals(signals: Values) -> Array:
         remedy = ""
         if values.ndim > 3:
             remedy = " Flatten images with signals.reshape(samples, channels, -1)."
-        raise ValueError(
+        raise UserValueError(
             "signals must have shape (samples, nodes) or (samples, channels, nodes), with at least "
             f"2 samples; found {values.shape}.{remedy}"
         )

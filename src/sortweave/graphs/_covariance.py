@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from sortweave._checks import check_int, check_positive
+from sortweave._errors import UserValueError
 from sortweave.graphs._arrays import Array, Values, as_signals, varying_nodes
 from sortweave.graphs._cost import announce_cost
 from sortweave.graphs._graph import Graph
@@ -39,7 +40,7 @@ def covariance(
         weighted: Keep each edge's covariance as its weight, from which a scheme can be computed.
     """
     if (k is None) == (density is None):
-        raise ValueError(
+        raise UserValueError(
             "Give exactly one of k and density, as in covariance(signals, k=25); "
             f"found k={k!r} and density={density!r}."
         )

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sortweave._checks import check_choice, check_int
+from sortweave._errors import UserTypeError, UserValueError
 from sortweave.graphs._arrays import Array
 from sortweave.graphs._graph import Graph
 from sortweave.graphs._offsets import Offsets, steps_within
@@ -53,7 +54,9 @@ def window(
     if isinstance(padding, str):
         check_choice("padding", padding, ("same", "valid"))
         if padding == "same" and (strides > 1).any():
-            raise ValueError(f"padding='same' needs a stride of 1; found {stride}. Give a number.")
+            raise UserValueError(
+                f"padding='same' needs a stride of 1; found {stride}. Give a number."
+            )
         total = reach * (padding == "same")
     else:
         total = 2 * _per_axis("padding", padding, shape, 0)
@@ -61,7 +64,7 @@ def window(
 
     nodes = _padded_nodes(shape, np.stack([before, total - before], axis=1), padding_mode)
     if (reach >= nodes.shape).any():
-        raise ValueError(
+        raise UserValueError(
             f"The kernel must fit in the padded input, of shape {nodes.shape}; found that it spans "
             f"{tuple((reach + 1).tolist())}. Add padding or use a smaller kernel."
         )
@@ -101,14 +104,14 @@ def _padded_nodes(shape: tuple[int, ...], widths: Array, mode: str) -> Array:
 
 def _checked_shape(shape: Sequence[int]) -> tuple[int, ...]:
     if np.ndim(shape) != 1 or not len(shape):
-        raise TypeError(f"shape must be a tuple such as (28, 28) or (100,); found {shape!r}.")
+        raise UserTypeError(f"shape must be a tuple such as (28, 28) or (100,); found {shape!r}.")
     return tuple(check_int("Each size in shape", size) for size in shape)
 
 
 def _per_axis(name: str, value: int | Sequence[int], shape: tuple[int, ...], minimum: int) -> Array:
     values = list(value) if isinstance(value, Sequence | np.ndarray) else [value] * len(shape)
     if len(values) != len(shape):
-        raise ValueError(
+        raise UserValueError(
             f"{name} must be one number, or one for each axis of {shape}; found {value!r}."
         )
     return np.array([check_int(name, each, minimum) for each in values])

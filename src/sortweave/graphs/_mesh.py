@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sortweave._errors import UserTypeError, UserValueError
 from sortweave.graphs._arrays import Array, Values, as_numbers, as_positions
 from sortweave.graphs._graph import Graph
 
@@ -17,14 +18,14 @@ def mesh(faces: Values, positions: Values | None = None) -> Graph:
     """
     corners = as_numbers("faces", faces)
     if corners.ndim != 2 or corners.shape[1] < 2 or not len(corners):
-        raise ValueError(f"faces must have shape (faces, corners); found {corners.shape}.")
+        raise UserValueError(f"faces must have shape (faces, corners); found {corners.shape}.")
     if len(corners) in (3, 4) and corners.shape[1] > 8:
-        raise ValueError(
+        raise UserValueError(
             f"faces must have shape (faces, corners); found {corners.shape}, which looks like "
             "PyTorch Geometric's `face`. Transpose it."
         )
     if corners.dtype.kind not in "iu":
-        raise TypeError(f"faces must hold integers; found values of type {corners.dtype}.")
+        raise UserTypeError(f"faces must hold integers; found values of type {corners.dtype}.")
     points = None if positions is None else as_positions(positions)
     size = int(corners.max()) + 1 if points is None else len(points)
     check_vertices("faces", corners, size)
@@ -39,7 +40,7 @@ def polygon_sides(corners: Array) -> Array:
 def check_vertices(what: str, corners: Array, size: int) -> None:
     if (outside := (corners < 0) | (corners >= size)).any():
         face, corner = np.argwhere(outside)[0]
-        raise ValueError(
+        raise UserValueError(
             f"Each corner in {what} must be a vertex from 0 to {max(size, 1) - 1}; found "
             f"{corners[face, corner]} in face {face}. Number the vertices from 0."
         )

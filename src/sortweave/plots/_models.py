@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import torch
 
 from sortweave._checks import check_choice
+from sortweave._errors import UserValueError
 from sortweave.nn import OperatorModule, ReceptiveGraphConv, check_model, rank_table, scheme_table
 from sortweave.plots._scheme_view import SchemeView
 
@@ -79,7 +80,7 @@ def _layers(
     names = list(layers if only is None else [only] if isinstance(only, str) else only)
     if not layers or not names:
         place = "in `only`" if layers else f"in this {type(model).__name__}"
-        raise ValueError(f"Expected {description} to draw; found none {place}.")
+        raise UserValueError(f"Expected {description} to draw; found none {place}.")
     for name in names:
         check_choice("Each name in only", name, layers)
     return {name: layers[name] for name in names}

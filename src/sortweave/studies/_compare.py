@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from sortweave._checks import check_flag, suggestion
+from sortweave._errors import UserTypeError, UserValueError
 from sortweave._io import Options, Table, as_written, frame_table, open_table
 from sortweave._names import loose, positions_of
 from sortweave._output import OutputFolder
@@ -88,7 +89,7 @@ def compare_table(
     for note in table.file.notes:
         say(note)
     if not np.isfinite(scores).any():
-        raise ValueError(
+        raise UserValueError(
             f"Expected numbers in column {score!r} of {table.file.path}; found none. Choose the "
             "column that holds the score."
         )
@@ -145,7 +146,7 @@ def _read(runs: Any, reading: Options, *options: Columns | None) -> tuple[Any, .
             Path(runs).expanduser(), reading, [name for each in wanted for name in each]
         )
     else:
-        raise TypeError(
+        raise UserTypeError(
             f"runs must be a data frame or a file's path; found a {type(runs).__name__}. Use "
             "pandas.DataFrame(runs)."
         )
@@ -154,7 +155,9 @@ def _read(runs: Any, reading: Options, *options: Columns | None) -> tuple[Any, .
         file.find(names, remedy) for names, remedy in zip(wanted, remedies, strict=True)
     )
     if len(score) != 1 or not by or len({*score, *by, *paired_by}) < len([*score, *by, *paired_by]):
-        raise ValueError("Give one score column, and other columns for the variants and the pairs.")
+        raise UserValueError(
+            "Give one score column, and other columns for the variants and the pairs."
+        )
     return (
         table if isinstance(runs, pd.DataFrame) else file.whole([*by, *paired_by]),
         score,
@@ -180,7 +183,7 @@ def _rows_by_variant(variants: list[str], by: Sequence[str]) -> dict[str, list[i
     for row, name in enumerate(variants):
         rows.setdefault(name, []).append(row)
     if len(rows) < 2:
-        raise ValueError(
+        raise UserValueError(
             f"Expected at least 2 variants in {quoted(by)}; found only {quoted(rows)}. Choose the "
             "column that tells them apart with --by."
         )
@@ -188,7 +191,7 @@ def _rows_by_variant(variants: list[str], by: Sequence[str]) -> dict[str, list[i
         remedy = "Repeat it with other seeds, or delete its row."
         if len(lone) == len(rows):
             remedy = "With --by, choose a column that is the same for all runs of a variant."
-        raise ValueError(
+        raise UserValueError(
             f"Each variant needs at least 2 runs; found one run of {quoted(lone)}. {remedy}"
         )
     return rows
@@ -198,7 +201,7 @@ def _reference(given: Any, variants: list[str]) -> str:
     if given is None:
         return variants[0]
     if (place := positions_of([as_written(given)], variants)[0]) is None:
-        raise ValueError(
+        raise UserValueError(
             f"The reference must be one of the variants, {quoted(variants, 8)}; found "
             f"{given!r}.{suggestion(given, variants)}"
         )
@@ -217,12 +220,12 @@ def _in_pairs(
     for name, members in rows.items():
         counts = Counter(pairs[row] for row in members)
         if repeated := [pair for pair in counts if counts[pair] > 1]:
-            raise ValueError(
+            raise UserValueError(
                 f"{expected}; found that {name!r} has several for {quoted(repeated)}. Average "
                 "them, or pair by a second column too."
             )
         if absent := [pair for pair in every if pair not in counts]:
-            raise ValueError(
+            raise UserValueError(
                 f"{expected}; found that {name!r} has none for {quoted(absent)}. For a run that "
                 "failed, add a row with an empty score. Or leave out --paired-by."
             )
@@ -255,6 +258,6 @@ def _cautions(table: Table, scores: np.ndarray, variants: list[str]) -> list[str
 def _check_free(folder: OutputFolder) -> None:
     present = folder.present()
     if present and _MARKER not in present:
-        raise ValueError(
+        raise UserValueError(
             f"{folder.path} holds {present[0]}, but no comparison. Choose another --out folder."
         )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from sortweave._errors import UserValueError
 from sortweave._notes import collected_notes
 from sortweave.data import data_root
 
@@ -33,7 +34,7 @@ def with_files(arguments: dict[str, Any], folders: Sequence[Path], source: str) 
         paths = [folder / Path(name).expanduser() for folder in (*folders, data_root())]
         if path := next(filter(Path.is_file, paths), None):
             return path
-        raise ValueError(
+        raise UserValueError(
             f"Expected the {key} {name!r} beside the study, in the current folder or in "
             f"{data_root()}; found none. Put it there, or name another with --set {key}=FILE. "
             + source

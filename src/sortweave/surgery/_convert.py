@@ -5,6 +5,7 @@ from typing import Any, cast
 
 from torch.nn import Conv2d, ConvTranspose2d, Module
 
+from sortweave._errors import UserValueError
 from sortweave.nn import Model, copy_of
 from sortweave.surgery._image_conv import ReceptiveGraphConv2d
 from sortweave.surgery._insert import append_averages, attach, inserted
@@ -34,7 +35,7 @@ def convert_convs(model: Model, example_input: Any, *, only: Names | None = None
     targets = Targets(model, CONVERTIBLE, "Conv2d or ConvTranspose2d")
     layers = targets.all if only is None else targets.named(only, "only")
     if not layers:
-        raise ValueError(
+        raise UserValueError(
             f"Expected a Conv2d to convert; found none in this {type(model).__name__}."
         )
     probe = Probe(model, layers, example_input)

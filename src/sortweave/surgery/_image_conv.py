@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from sortweave import graphs
+from sortweave._errors import UserValueError
 from sortweave.nn import ReceptiveGraphConv
 
 
@@ -41,7 +42,7 @@ class ReceptiveGraphConv2d(ReceptiveGraphConv):
     def forward(self, input: Tensor) -> Tensor:
         if input.ndim not in (3, 4) or input.shape[-3:] != (self.in_channels, *self.in_sides):
             sizes = ", ".join(map(str, (self.in_channels, *self.in_sides)))
-            raise ValueError(
+            raise UserValueError(
                 f"This converted convolution expects input of shape (batch, {sizes}); found "
                 f"{tuple(input.shape)}. Its graph fixes the size: convert with an example of yours."
             )

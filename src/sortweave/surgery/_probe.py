@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
+from sortweave._errors import UserValueError
 from sortweave.nn import copy_of
 
 # These take only a tensor's type and device.
@@ -49,7 +50,7 @@ class Probe(TorchFunctionMode):
             with torch.random.fork_rng(devices), torch.no_grad(), self:
                 model(*arguments, **keywords)
         except Exception as error:
-            raise ValueError(
+            raise UserValueError(
                 "example_input must be what the model takes: a tensor, a tuple of arguments or a "
                 f"dict of keywords. Found that the model fails on it with {error!r}"
             ) from error

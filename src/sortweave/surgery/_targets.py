@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import Module
 
+from sortweave._errors import UserTypeError, UserValueError
 from sortweave.nn import check_model
 
 Names = str | Iterable[str]
@@ -35,12 +36,14 @@ class Targets:
             list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
         )
         if isinstance(names, Module) or not all(isinstance(name, str) for name in listed):
-            raise TypeError(
+            raise UserTypeError(
                 f"{argument} must be a module's qualified name or several, such as "
                 f"{next(iter(self.all), 'features.0')!r}; found {names!r}."
             )
         if not listed:
-            raise ValueError(f"{argument} must name at least one {self._description}; found none.")
+            raise UserValueError(
+                f"{argument} must name at least one {self._description}; found none."
+            )
         chosen = [self._find(str(name), argument) for name in listed]
         return {name: module for name, module in self.all.items() if module in chosen}
 
@@ -56,7 +59,7 @@ class Targets:
             if nearest
             else "The model has none."
         )
-        raise ValueError(
+        raise UserValueError(
             f"{argument} must name a {self._description}; found {found} at {name!r}. {remedy}"
         )
 
@@ -93,4 +96,6 @@ def refuse(layers: Mapping[str, Any], obstacle: Callable[[str], str | None], rem
         found[_MOST_LISTED:] = [f"and {len(found) - _MOST_LISTED} more"]
     if found:
         lines = "".join(f"\n  {line}" for line in found)
-        raise ValueError(f"Nothing was changed, since these cannot be kept exact:{lines}\n{remedy}")
+        raise UserValueError(
+            f"Nothing was changed, since these cannot be kept exact:{lines}\n{remedy}"
+        )

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sortweave._errors import UserValueError
 from sortweave._names import words_of
 from sortweave.graphs._arrays import Array
 
@@ -55,7 +56,7 @@ def _radians(angles: Array) -> Array:
 
 def _geographic(values: Array) -> Points:
     if (np.abs(values) > [90, 360]).any():
-        raise ValueError(
+        raise UserValueError(
             "a latitude must be within 90 degrees and a longitude within 360. Are they swapped?"
         )
     latitude, longitude = np.radians(values).T

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from sortweave._errors import UserValueError
 from sortweave._io import MISSING, Options, Table, frame_table, looks_numeric, open_table
 from sortweave._names import check_distinct, positions_of, tidy, words_of
 from sortweave._wording import quoted
@@ -51,7 +52,7 @@ class Places:
         try:
             points = place(values)
         except ValueError as error:
-            raise ValueError(f"In {quoted(self.axes)} of {table.file.path}, {error}") from None
+            raise UserValueError(f"In {quoted(self.axes)} of {table.file.path}, {error}") from None
         table.file.notes.append(
             f"Each node's sources are its {min(neighbors, len(rows))} nearest, by {measure} from "
             f"{quoted(self.axes)} of {table.file.path}."
@@ -69,7 +70,9 @@ def read_places(path: Path, nodes: Sequence[str], axes: Sequence[str], reading: 
         columns = file.find([column for *_, column in given])
         found = [role_of(role or column) for role, _, column in given]
         if unknown := [r for (r, _, _), each in zip(given, found, strict=True) if r and not each]:
-            raise ValueError(f"An axis must be one of {quoted(ROLES, 10)}; found {unknown[0]!r}.")
+            raise UserValueError(
+                f"An axis must be one of {quoted(ROLES, 10)}; found {unknown[0]!r}."
+            )
         kind = next((kind for kind in KINDS if sorted(kind) == sorted(map(str, found))), ())
         chosen = [columns[found.index(role)] for role in kind] or columns
     else:
@@ -96,7 +99,7 @@ def _montage(path: Path) -> Table:
     try:
         import mne
     except ImportError:
-        raise ValueError(
+        raise UserValueError(
             f"Reading the montage {path} needs MNE: pip install mne. Or save it as a "
             "table of name, x, y and z."
         ) from None
@@ -104,7 +107,7 @@ def _montage(path: Path) -> Table:
         with mne.use_log_level("error"):
             places = mne.channels.read_custom_montage(path).get_positions()["ch_pos"]
     except Exception as error:  # each of its parsers fails in its own way
-        raise ValueError(
+        raise UserValueError(
             f"MNE could not read {path} as a montage: {error}. Save it as a table of name, x, y "
             "and z."
         ) from None
@@ -191,8 +194,8 @@ def _without_headings(table: Table, key: str | None) -> list[str]:
     return axes
 
 
-def _unclear(table: Table, columns: list[str]) -> ValueError:
-    return ValueError(
+def _unclear(table: Table, columns: list[str]) -> UserValueError:
+    return UserValueError(
         f"Could not tell which of the columns {quoted(columns, 8)} of {table.file.path} are "
         f"positions. {_ASK}"
     )

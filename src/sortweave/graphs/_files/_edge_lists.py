@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from sortweave._errors import UserValueError
 from sortweave._io import Cells, looks_numeric
 from sortweave._names import loose, words_of
 from sortweave._wording import quoted
@@ -55,14 +56,14 @@ def edge_list(cells: Cells, header: bool | None, names: Collection[str]) -> List
     pairs = np.stack([cells.column(i) for i in ends], axis=1)
     if not (whole := pairs.all(1)).all():
         index = int(whole.argmin())
-        raise ValueError(
+        raise UserValueError(
             f"Expected two nodes in row {cells.numbers[index]} of {cells.path}; found "
             f"{list(filter(None, cells.row(index)))}. If it is no edge list, give its format "
             "(--graph-format)."
         )
     first = cells.text_of(pairs[0]) if len(cells) else []
     if cut := [name for name in first if name.count("(") != name.count(")") and "(" in name[:1]]:
-        raise ValueError(
+        raise UserValueError(
             f"Expected two nodes in row {cells.numbers[0]} of {cells.path}; found {cut[0]!r}, "
             "which looks like part of a tuple. Write the list with a separator that no name holds, "
             "as with NetworkX's write_edgelist(delimiter=';')."
@@ -154,7 +155,7 @@ def _starts_with_header(cells: Cells, names: set[str]) -> bool:
         return True
     if len({len(cell) for cell in [*ends, *others]}) == 1 or any(map(looks_numeric, top[2:3])):
         return False
-    raise ValueError(
+    raise UserValueError(
         f"The first row of {cells.path}, {top[:2]}, could be a header or an edge. Say which, with "
         "header=True or False (--graph-header or --no-graph-header)."
     )
@@ -168,7 +169,7 @@ def _check_numbering(cells: Cells, pairs: Array) -> None:
     if fractions.any() or 0 < 20 * odd.sum() < odd.size:
         place = int((fractions if fractions.any() else odd).argmax())
         row, (cell,) = cells.numbers[place // 2], cells.text_of(pairs.ravel()[[place]])
-        raise ValueError(
+        raise UserValueError(
             f"Expected a node's name or a whole number from 0 in row {row} of {cells.path}, like "
             f"the others; found {cell!r}. If it is no edge list, give its format "
             "(--graph-format)."

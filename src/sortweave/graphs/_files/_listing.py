@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from sortweave._errors import UserValueError
 from sortweave._io import EDGES, NODES, Cells, Options
 from sortweave._names import tidy
 from sortweave.graphs._arrays import Array
@@ -95,8 +96,8 @@ def of_pairs(cells: Cells, format: str, pairs: Array, first: Array | None = None
     return Listing(cells.path, format, nodes[pairs].T, list(numbers))
 
 
-def ambiguous(path: Path, one: str, other: str) -> ValueError:
-    return ValueError(
+def ambiguous(path: Path, one: str, other: str) -> UserValueError:
+    return UserValueError(
         f"{path} could be in the format {one!r} or {other!r}. Say which, with format= "
         "(--graph-format)."
     )

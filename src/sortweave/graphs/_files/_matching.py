@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from sortweave._checks import check_choice
+from sortweave._errors import UserValueError
 from sortweave._io import NODES
 from sortweave._names import Nodes, loose, match_nodes, positions_of
 from sortweave._wording import counted, quoted
@@ -149,7 +150,7 @@ def _by_name(listing: Listing, ids: list[str], names: Sequence[str]) -> Array:
 def _first_number(listing: Listing, numbers: list[int], count: int | None, base: int | None) -> int:
     low, high = min(numbers, default=0), max(numbers, default=0)
     if base is None and low > 0 and count is not None and high < count:
-        raise ValueError(
+        raise UserValueError(
             f"The nodes of {listing.path} run from {low} to {high}, which fits {count} nodes "
             "numbered from 0 or from 1. Say which, with base=0 or base=1 (--graph-base)."
         )
@@ -160,7 +161,7 @@ def _first_number(listing: Listing, numbers: list[int], count: int | None, base:
     NODES.check(high + 1 - base, listing.path)
     if low < base or high - base >= (count or high + 1):
         last = "up" if count is None else f"to {count - 1 + base}"
-        raise ValueError(
+        raise UserValueError(
             f"Expected nodes from {base} {last} in {listing.path}; found {low} to {high}."
         )
     return base

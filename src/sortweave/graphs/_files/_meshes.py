@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from sortweave._errors import UserValueError
 from sortweave.graphs._arrays import Array
 from sortweave.graphs._files._listing import Listing
 from sortweave.graphs._mesh import check_vertices, polygon_sides
@@ -25,14 +26,14 @@ def mesh_listing(path: Path) -> Listing:
     try:
         import meshio
     except ImportError:
-        raise ValueError(f"Reading the mesh {path} needs meshio: pip install meshio.") from None
+        raise UserValueError(f"Reading the mesh {path} needs meshio: pip install meshio.") from None
     said = io.StringIO()
     try:  # for a file that it cannot read, meshio may print its reason and exit
         with redirect_stdout(said), redirect_stderr(said), np.errstate(over="ignore"):
             found = meshio.read(path)
     except (Exception, SystemExit) as error:
         reason = said.getvalue() if isinstance(error, SystemExit) else str(error)
-        raise ValueError(
+        raise UserValueError(
             f"Could not read {path} as a mesh. meshio says: {' '.join(reason.split())[:300]} If it "
             "is not damaged, export it again as PLY, or with triangles and no normals."
         ) from None
@@ -41,14 +42,16 @@ def mesh_listing(path: Path) -> Listing:
         [_sides(path, block.type, block.data, len(found.points)) for block in found.cells],
     )
     if not edges:
-        raise ValueError(f"Expected faces in {path}; found none. For points alone, use graphs.knn.")
+        raise UserValueError(
+            f"Expected faces in {path}; found none. For points alone, use graphs.knn."
+        )
     positions = found.points[:, :3]  # an OBJ file may have colours after them
     return Listing(path, "mesh", np.concatenate(edges, 1), size=size, positions=positions)
 
 
 def _sides(path: Path, kind: str, corners: Array, size: int) -> Array:
     if kind not in (*_POLYGONS, *_SOLIDS):
-        raise ValueError(
+        raise UserValueError(
             f"Expected polygons, tetrahedra or hexahedra in {path}; found cells of the kind "
             f"{kind!r}. Export a mesh of the first order."
         )

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sortweave._errors import UserValueError
 from sortweave._io import NODES, Cells, looks_numeric
 from sortweave._names import loose
 from sortweave.graphs._files._edge_lists import has_edge_header
@@ -21,7 +22,7 @@ def neighbor_list(cells: Cells, format: str = "adjacency list", first: int = 1) 
 
 def sif(cells: Cells) -> Listing:
     if (short := (cells.column(1) > 0) & (cells.column(2) == 0)).any():
-        raise ValueError(
+        raise UserValueError(
             f"Expected a node, a relation and a node in row {cells.numbers[short.argmax()]} of "
             f"{cells.path}; found {cells.row(short.argmax())}. If it is no SIF, give its format "
             "(--graph-format)."

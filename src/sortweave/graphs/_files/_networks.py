@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 import networkx
 import numpy as np
 
+from sortweave._errors import UserValueError
 from sortweave._io import NETWORK_BYTES, NODES, Source, either_number
 from sortweave._names import tidy
 from sortweave._wording import quoted
@@ -31,17 +32,17 @@ def _gexf(text: str) -> Any:
 def _whole(text: str, parse: Callable[[str], Any]) -> Any:
     """The network, if it has every node and edge of the XML."""
     if "<!ENTITY" in text:
-        raise ValueError("it defines XML entities, which a graph has no use for. Remove them")
+        raise UserValueError("it defines XML entities, which a graph has no use for. Remove them")
     root = ElementTree.fromstring(text)
     if len(root.findall("{*}graph")) > 1:
-        raise ValueError("it has a second graph. Save each in a file of its own")
+        raise UserValueError("it has a second graph. Save each in a file of its own")
     network = parse(text)
     lost: list[Any] = [
         node.get("id") for node in root.iterfind(".//{*}node") if node.get("id") not in network
     ]
     pairs = ((edge.get("source"), edge.get("target")) for edge in root.iterfind(".//{*}edge"))
     if lost := lost or [pair for pair in pairs if not network.has_edge(*pair)]:
-        raise ValueError(f"it has a nested graph, with {quoted(lost, 3)}. Flatten it")
+        raise UserValueError(f"it has a nested graph, with {quoted(lost, 3)}. Flatten it")
     return network
 
 
@@ -58,7 +59,7 @@ def _pajek(text: str) -> Any:
     parts = [part for part in parts if "\n" in part or part.lower().startswith("*vertices")]
     vertices, *others = (part.split()[0].lower() for part in parts)
     if vertices != "*vertices" or others not in ([], ["*edges"], ["*arcs"], ["*matrix"]):
-        raise ValueError(
+        raise UserValueError(
             f"it has the sections {quoted([vertices, *others])}, and only *vertices with one of "
             "*edges, *arcs and *matrix can be read whole. Save it as an edge list"
         )
@@ -67,7 +68,9 @@ def _pajek(text: str) -> Any:
         parts[0] += "".join(f"\n{number} {number}" for number in range(1, count + 1))
     network = networkx.parse_pajek("\n".join(parts))
     if len(network) != count:
-        raise ValueError(f"it announces {count} vertices, and names {len(network)} different ones")
+        raise UserValueError(
+            f"it announces {count} vertices, and names {len(network)} different ones"
+        )
     return network
 
 
@@ -82,17 +85,19 @@ def _json(text: str) -> Any:
     if "adjacency" in data:
         return formats.adjacency_graph(data)
     if len(keys := data.keys() & {"links", "edges"}) != 1 or "nodes" not in data:
-        raise ValueError(f"expected the keys nodes and edges (or links); found {list(data)[:5]}")
+        raise UserValueError(
+            f"expected the keys nodes and edges (or links); found {list(data)[:5]}"
+        )
     network = formats.node_link_graph(data, edges=keys.pop())
     if len(network) != len(data["nodes"]):
-        raise ValueError("its edges must use the ids of its nodes, and each node needs its own")
+        raise UserValueError("its edges must use the ids of its nodes, and each node needs its own")
     return network
 
 
 def _six(text: str) -> Any:
     content, *others = text.encode().split()
     if others:
-        raise ValueError("it has a second graph. Save each in a file of its own")
+        raise UserValueError("it has a second graph. Save each in a file of its own")
     if not (body := content.removeprefix(b">>sparse6<<")).startswith(b":"):
         return networkx.from_graph6_bytes(content)
     NODES.check(networkx.readwrite.graph6.data_to_n([c - 63 for c in body[1:9]])[0], Path("it"))
@@ -104,7 +109,7 @@ def _multiline(text: str) -> Any:
 
 
 def _dot(_: str) -> Any:
-    raise ValueError("that needs Graphviz. Convert it with gv2gml, or save an edge list")
+    raise UserValueError("that needs Graphviz. Convert it with gv2gml, or save an edge list")
 
 
 # Each format's parser, how its text starts, and the endings that tell it where its text does not.
@@ -136,7 +141,9 @@ def network_listing(source: Source, opening: str) -> Listing | None:
                 network = parse(text)
             except Exception as error:  # each parser has its own
                 cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-                raise ValueError(f"Could not read {source.path} as {format}: {cause}.") from None
+                raise UserValueError(
+                    f"Could not read {source.path} as {format}: {cause}."
+                ) from None
             return _listing(source.path, format, network)
     return None
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from sortweave import _io
 from sortweave._checks import check_choice
+from sortweave._errors import UserValueError
 from sortweave.graphs._files import _sparse
 from sortweave.graphs._files._listing import Hints, Listing
 from sortweave.graphs._files._matrices import of_matrix
@@ -23,7 +24,7 @@ def read_listing(path: Path, hints: Hints) -> Listing:
     is_mesh = path.suffix.lower() in MESH_SUFFIXES and hints.format is None and path.is_file()
     listing = mesh_listing(path) if is_mesh else readers[_io.kind_of(path)](path, hints, notes)
     if not (listing.ids or listing.size):
-        raise ValueError(f"Expected a graph in {path}; found no nodes.")
+        raise UserValueError(f"Expected a graph in {path}; found no nodes.")
     listing.notes[:0] = notes
     return listing
 
@@ -62,7 +63,7 @@ def _of_arrays(path: Path, hints: Hints, notes: list[str]) -> Listing:
     found = ["edge_index"] if "edge_index" in wide else squares or wide
     if len(found) != 1 or not (squares or min(arrays[found[0]].shape) <= 3):
         shapes = {name: each.shape for name, each in arrays.items()}
-        raise ValueError(
+        raise UserValueError(
             f"Expected one square matrix or one array of edges in {path}; found {shapes}."
         )
     array = arrays[found[0]]

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sortweave._errors import UserValueError
 from sortweave._io import MISSING, Cells, looks_numeric, parse_number
 from sortweave._names import loose
 from sortweave.graphs._files import _neighbor_lists as lists
@@ -60,7 +61,7 @@ def _trimmed(cells: Cells) -> Cells:
         return cells
     rows, positions, codes = cells.filled()
     if not len(codes):
-        raise ValueError(f"Expected a graph in {cells.path}; found an empty file.")
+        raise UserValueError(f"Expected a graph in {cells.path}; found an empty file.")
     cells, end = cells[np.bincount(rows, minlength=len(cells)) > 0], int(positions.max()) + 1
     width = _usual_width(cells)[0]
     square = width in (len(cells), len(cells) + 1) and width > 3  # a node may have no edges
@@ -91,13 +92,13 @@ def _nearly_square(cells: Cells) -> bool:
     return not has_edge_header(cells.row(0)) and 2 * words.sum() < cells.widths[1:].sum()
 
 
-def _no_matrix(cells: Cells) -> ValueError:
+def _no_matrix(cells: Cells) -> UserValueError:
     found = f"{len(cells)} rows of {_usual_width(cells)[0]} cells"
     rows, _, codes = cells[1:].columns(1).filled()
     if not (values := cells.each(_is_value, codes)).all():
         (text,), row = cells.text_of(codes[[values.argmin()]]), 1 + rows[values.argmin()]
         found = f"{text!r} in row {cells.numbers[row]}"
-    return ValueError(
+    return UserValueError(
         f"Expected a square table of numbers in {cells.path}, with any names in its first row and "
         f"column; found {found}. If it is a list, give its format (--graph-format)."
     )

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from sortweave._errors import UserValueError
 from sortweave._io import EDGES, NODES, Source
 from sortweave.graphs._files._listing import Listing
 
@@ -25,7 +26,7 @@ def of_sparse(path: Path, format: str, matrix: Any) -> Listing:
 
 def _check_shape(path: Path, shape: tuple[int, ...]) -> None:
     if len(shape) != 2 or shape[0] != shape[1]:
-        raise ValueError(f"The matrix in {path} must be square; found shape {shape}.")
+        raise UserValueError(f"The matrix in {path} must be square; found shape {shape}.")
     NODES.check(shape[0], path)
 
 
@@ -41,10 +42,10 @@ def matrix_market(source: Source) -> Listing:
         rows, columns, entries, *_ = mminfo(io.BytesIO(content))
         _check_shape(path, (rows, columns))
         if entries > 2 * len(content):
-            raise ValueError(f"it announces {entries:,} entries, more than it can hold")
+            raise UserValueError(f"it announces {entries:,} entries, more than it can hold")
         return of_sparse(path, "Matrix Market", mmread(io.BytesIO(content)))
     except (ValueError, OverflowError) as error:
-        raise ValueError(f"Could not read {path} as Matrix Market: {error}") from None
+        raise UserValueError(f"Could not read {path} as Matrix Market: {error}") from None
 
 
 def sparse_arrays(path: Path, arrays: dict[str, Any]) -> Listing:
@@ -56,5 +57,5 @@ def sparse_arrays(path: Path, arrays: dict[str, Any]) -> Listing:
         if hasattr(matrix, "check_format"):
             matrix.check_format(full_check=True)
     except (ValueError, KeyError, NotImplementedError) as error:
-        raise ValueError(f"Could not read {path} as a SciPy sparse matrix: {error}") from None
+        raise UserValueError(f"Could not read {path} as a SciPy sparse matrix: {error}") from None
     return of_sparse(path, "SciPy sparse matrix", matrix)
