@@ -1,5 +1,6 @@
 """`sortweave study`, `report` and `compare`."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,6 +9,8 @@ import typer
 from sortweave._cli._exits import INTERRUPTED, MISTAKE, reporting_mistakes, stop
 from sortweave._cli._options import Device, Quiet, Settings, parse_setting, say, show
 from sortweave._cli._reading import Decimal, Encoding, HeaderRow, Separator, Sheet, option
+
+_SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400}
 
 
 def study(
@@ -42,6 +45,12 @@ def study(
         str | None, typer.Option(metavar="ADDRESS", help="Train on this Dask scheduler's workers.")
     ] = None,
     device: Device = "auto",
+    time_limit: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TIME", help="Stop after this long, such as 15m or 8h, and report so far."
+        ),
+    ] = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="List the runs and estimate their time.")
     ] = False,
@@ -61,11 +70,14 @@ def study(
             "workers": workers,
             "device": device,
         }
+        limit = None if time_limit is None else _seconds(time_limit)
         if dry_run:
             show(studies.estimate(study, **options))
             return
         try:
-            show(studies.run(study, cluster=cluster, progress=not quiet, **options))
+            show(
+                studies.run(study, cluster=cluster, time_limit=limit, progress=not quiet, **options)
+            )
         except studies.RunError as error:
             stop(MISTAKE, f"Error: {error}")
         except KeyboardInterrupt:
@@ -74,6 +86,16 @@ def study(
                 "Interrupted. The same command does what is left, and "
                 f"`sortweave report {out}` shows the runs so far.",
             )
+
+
+def _seconds(limit: str) -> float:
+    found = re.fullmatch(r"(\d+\.?\d*) ?([smhd])", limit.strip().lower())
+    if not found or not float(found[1]):
+        raise ValueError(
+            "--time-limit must be a number above 0 with a unit of s, m, h or d, such as 15m; "
+            f"found {limit!r}."
+        )
+    return float(found[1]) * _SECONDS[found[2]]
 
 
 def report(

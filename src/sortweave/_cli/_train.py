@@ -50,5 +50,11 @@ def train(
     for split, score in [("Validation", result.validation_score), ("Test", result.test_score)]:
         if score is not None:
             print(f"{split} {metric.title}: {metric.text(score)}")
+    tested = {e["epoch"]: s for e in result.history if (s := e[f"test_{metric.name}"]) is not None}
+    if len(tested) > 1 and metric.name in known:  # whose direction is known
+        best = (min if metric.lower_is_better else max)(tested, key=tested.__getitem__)
+        print(
+            f"Best epoch, chosen on the test samples: {metric.text(tested[best])} in epoch {best}"
+        )
     print(f"Results: {out / 'result.json'}")
     print(f"Model: {out / 'model.safetensors'}")

@@ -9,10 +9,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from sortweave._placement import moved
 from sortweave._seeding import seeded
 from sortweave.graphs import Array, check_finite
 
 _MOST_EXCERPT_VALUES = 2**26
+_BLOCK_VALUES = 2**18
 
 
 class Split(NamedTuple):
@@ -23,10 +25,16 @@ class Split(NamedTuple):
     def size(self) -> int:
         return len(self.y)
 
+    @property
+    def nbytes(self) -> int:
+        """The memory that the samples hold."""
+        return self.x.nbytes + self.y.nbytes
+
     def rows(self, indices: Array | slice) -> "Split":
         return type(self)(self.x[indices], self.y[indices])
 
     def batch(self, indices: Tensor) -> "Split":
+        indices = moved(indices, self.x.device)
         return Split(self.x.index_select(0, indices), self.y.index_select(0, indices))
 
     def first(self, count: int) -> Tensor:
@@ -39,6 +47,45 @@ class Split(NamedTuple):
     def content(self) -> Tensor:
         """What stands for the inputs in a run's identity."""
         return self.x
+
+    def to(self, device: torch.device) -> "Split":
+        return type(self)(self.x.to(device), self.y.to(device))
+
+    def compact(self) -> "Split":
+        """The same samples as bytes, if each value is exactly some byte over 255, as in images."""
+        if self.x.dtype != torch.float32:
+            return self
+        values = self.x.reshape(-1)
+        pixels = torch.empty_like(values, dtype=torch.uint8)
+        for given, kept in zip(
+            values.split(_BLOCK_VALUES), pixels.split(_BLOCK_VALUES), strict=True
+        ):
+            kept.copy_((given * 255).round_())
+            if not torch.equal(_from_bytes(kept), given):
+                return self
+        return ByteSplit(pixels.view(self.x.shape), self.y)
+
+
+class ByteSplit(Split):
+    """Images in a quarter of the memory. It gives out the float32 values that it was made from."""
+
+    def batch(self, indices: Tensor) -> Split:
+        pixels, y = super().batch(indices)
+        return Split(_from_bytes(pixels), y)
+
+    def first(self, count: int) -> Tensor:
+        return _from_bytes(self.x[:count])
+
+    def excerpt(self) -> Tensor:
+        return _from_bytes(self.x)
+
+    def content(self) -> Tensor:
+        return _from_bytes(self.x)
+
+
+def _from_bytes(pixels: Tensor) -> Tensor:
+    # Given a plain number, CUDA would multiply by its reciprocal, which rounds differently.
+    return pixels / torch.full((), 255, dtype=torch.float32, device=pixels.device)
 
 
 class Batches(Protocol):
@@ -75,6 +122,10 @@ class LazySplit(Split):
 
     x: Any
 
+    @property
+    def nbytes(self) -> int:
+        return self.y.nbytes
+
     def batch(self, indices: Tensor) -> Split:
         x, targets = self.x[indices.numpy()].read(int(torch.randint(2**31, ())))
         y = self.y.index_select(0, indices)
@@ -90,6 +141,12 @@ class LazySplit(Split):
 
     def content(self) -> Tensor:
         return torch.from_numpy(self.x.checksums)
+
+    def to(self, device: torch.device) -> Split:
+        return self  # each batch is read on the CPU
+
+    def compact(self) -> Split:
+        return self
 
 
 def survey(name: str, source: Any) -> tuple[LazyInputs, Array]:

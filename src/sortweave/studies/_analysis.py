@@ -56,7 +56,7 @@ class Sample:
 
     @property
     def mean(self) -> float:
-        return statistics.mean(self._known) if self._known else math.nan
+        return _mean(self._known)
 
     @property
     def std(self) -> float:
@@ -66,6 +66,26 @@ class Sample:
     def epoch_seconds(self) -> float:
         times = [time for outcome in self.outcomes if (time := outcome.epoch_seconds)]
         return statistics.median(times) if times else math.nan
+
+    def test_error(self, epoch: int) -> float:
+        """The mean over the runs that recorded it, in percent."""
+        return _mean([curve[epoch] for curve in self._error_curves if epoch in curve])
+
+    def lowest_error(self, last_epoch: int) -> float:
+        """The mean of each run's lowest test error up to that epoch, in percent."""
+        early = [[e for at, e in curve.items() if at <= last_epoch] for curve in self._error_curves]
+        return _mean([min(errors) for errors in early if errors])
+
+    @cached_property
+    def _error_curves(self) -> list[dict[int, float]]:
+        return [
+            {
+                epoch["epoch"]: 100 * (1 - epoch["test_accuracy"])
+                for epoch in outcome.history
+                if epoch.get("test_accuracy") is not None
+            }
+            for outcome in self.finished
+        ]
 
     @property
     def parameters(self) -> int | None:
@@ -113,6 +133,10 @@ class Analysis:
                 (sample, None)
             ]
         return rows
+
+
+def _mean(values: list[float]) -> float:
+    return statistics.mean(values) if values else math.nan
 
 
 def _compare(pairs: list[tuple[Sample, Sample]], test: ModuleType) -> list[Comparison]:

@@ -112,10 +112,19 @@ def cautions(analysis: Analysis) -> list[str]:
             f"A margin here is under {_FEW_SAMPLES} of the {thin[0]:,} "
             f"{manifest.compare_on} samples, so other samples could reverse it."
         )
-    undecided = [each for each in analysis.comparisons if each.verdict == UNDECIDED]
-    if limits := [each.detectable for each in undecided if not math.isnan(each.detectable)]:
-        found.append(
+    return found + _power(analysis)
+
+
+def _power(analysis: Analysis) -> list[str]:
+    """What gain the runs could have found, where that bears on how the answer is read."""
+    metric = analysis.manifest.metric
+    known = [each for each in analysis.comparisons if not math.isnan(each.detectable)]
+    if known and analysis.done < analysis.planned:
+        gain = _range(metric, [each.detectable for each in known])
+        return [f"The runs so far could reliably find only a gain of at least {gain}."]
+    if limits := [each.detectable for each in known if each.verdict == UNDECIDED]:
+        return [
             "Where none was detected, a difference may still exist: this study could reliably "
             f"find only a gain of at least {_range(metric, limits)}."
-        )
-    return found
+        ]
+    return []

@@ -1,6 +1,7 @@
 """Workers of a Dask cluster. Data and code go out, and files come back, over its connections."""
 
 import os
+import pickle
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -11,11 +12,10 @@ from typing import Any
 
 import sortweave
 from sortweave._files import remove_leftovers, write_atomically
-from sortweave.data import Dataset
 from sortweave.studies._folder import LAYERS
-from sortweave.studies._job import Job, train_packed
+from sortweave.studies._job import Job
 from sortweave.studies._order import RunError
-from sortweave.training import Reporter
+from sortweave.training import PreparedData, Reporter
 
 try:
     import distributed
@@ -33,7 +33,7 @@ _ONE_RUN_AT_A_TIME = threading.Lock()
 class Cluster:
     def __init__(self, address: str, device: str) -> None:
         self._address, self._device = address, device
-        self._sent: dict[tuple[str, Dataset | None], Any] = {}
+        self._sent: dict[tuple[str, PreparedData | None], Any] = {}
         try:
             self._client = distributed.Client(
                 address, timeout=_CONNECT_SECONDS, set_as_default=False
@@ -53,7 +53,8 @@ class Cluster:
                 "runs are kept: start it again, and repeat this command."
             ) from None
 
-    def start(self, worker: str, job: Job) -> Future[None]:
+    def start(self, worker: str, job: Job, deadline: float) -> Future[None]:
+        """A worker keeps no checkpoint, so its run goes on to the end whatever the deadline."""
         future: Future[None] = Future()
         order = job.packed(self._device)
 
@@ -123,7 +124,7 @@ def _train_here(order: bytes, data: bytes) -> dict[str, bytes]:
     scratch = distributed.get_worker().local_directory  # Dask clears it after a worker's death
     with _ONE_RUN_AT_A_TIME, tempfile.TemporaryDirectory(dir=scratch) as name:
         folder = Path(name)
-        train_packed(order, data, folder, _WhileWanted())
+        pickle.loads(order).train(pickle.loads(data), folder, _WhileWanted())
         return {name: (folder / name).read_bytes() for name in _FILES if (folder / name).exists()}
 
 

@@ -8,6 +8,7 @@ from typing import Protocol
 
 from sortweave.studies._job import Job
 from sortweave.studies._order import RunError
+from sortweave.training import OutOfTimeError
 
 _ATTEMPTS = 3
 _POLL_SECONDS = 0.5
@@ -17,32 +18,37 @@ class Pool(Protocol):
     def workers(self) -> Sequence[str]:
         """The workers that are alive now."""
 
-    def start(self, worker: str, job: Job) -> Future[None]:
-        """Fill the job's folder. The future holds a `BrokenExecutor` if the worker dies."""
+    def start(self, worker: str, job: Job, deadline: float) -> Future[None]:
+        """Fill the job's folder. The future holds a `BrokenExecutor` if the worker dies, and an
+        `OutOfTimeError` if the run stopped at the deadline."""
 
     def close(self) -> None:
         """Stop whatever is still running."""
 
 
 def dispatch(
-    jobs: Sequence[Job], pool: Pool, done: Callable[[Job], None], say: Callable[[str], None]
+    jobs: Sequence[Job],
+    pool: Pool,
+    done: Callable[[Job], None],
+    say: Callable[[str], None],
+    deadline: float,
 ) -> list[str]:
     """Run the jobs, one at a time on each worker, and return what went wrong.
 
-    A failure costs only the remaining runs of its own variant.
+    A failure costs only the remaining runs of its own variant. No run starts past the deadline.
     """
     waiting = deque(jobs)
     running: dict[Future[None], tuple[str, Job]] = {}
     deaths: Counter[Job] = Counter()
     failures: dict[str, str] = {}
     idle = False
-    while waiting or running:
+    while running or (waiting and time.time() < deadline):
         busy = {worker for worker, _ in running.values()}
         for worker in pool.workers():
-            if waiting and worker not in busy:
+            if waiting and worker not in busy and time.time() < deadline:
                 job = waiting.popleft()
-                running[pool.start(worker, job)] = worker, job
-        if not running:
+                running[pool.start(worker, job, deadline)] = worker, job
+        if not running and time.time() < deadline:
             if not idle:
                 say("Waiting for a worker to join the cluster.")
             time.sleep(_POLL_SECONDS)
@@ -51,6 +57,8 @@ def dispatch(
             _, job = running.pop(future)
             try:
                 future.result()
+            except OutOfTimeError:
+                continue
             except BrokenExecutor:
                 deaths[job] += 1
                 if deaths[job] < _ATTEMPTS:

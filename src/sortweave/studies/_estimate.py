@@ -19,7 +19,7 @@ from sortweave.studies._local import worker_devices
 from sortweave.studies._order import Order
 from sortweave.studies._plan import Planned, plan_study
 from sortweave.studies._reader import FULL, Factories, StudySource, about, read_study
-from sortweave.studies._run import check_placement, too_few_seeds
+from sortweave.studies._run import check_placement, is_cuda, too_few_seeds
 from sortweave.training import GivenData, Run, importable
 
 # A step that takes this long is long enough to time, so larger batches are extrapolated.
@@ -76,6 +76,7 @@ def estimate(
         model=model,
         data=data,
         function=function,
+        on_cuda=is_cuda(device),
     )
     rows = []
     with importable(*read.folders):
@@ -150,7 +151,8 @@ def _as_rehearsed(variant: Planned, device: str) -> float:
             slope = max((longer - step) / (larger - batch), longer / larger / 4)
             batch, step = larger, longer
     step += slope * (trainer.batch_size - batch)
-    evaluated = len(data.test.y) * (table.total_epochs if table.test_every_epoch else 1)
-    evaluated += len(data.validation.y) * table.total_epochs if data.validation else 0
+    test, validation = data.dataset.test, data.dataset.validation
+    evaluated = test.size * (table.total_epochs if table.test_every_epoch else 1)
+    evaluated += validation.size * table.total_epochs if validation else 0
     evaluation_steps = _EVALUATION_COST * math.ceil(evaluated / trainer.batch_size)
     return step * (trainer.steps_per_epoch * table.total_epochs + evaluation_steps)

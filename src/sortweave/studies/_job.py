@@ -1,5 +1,6 @@
 """One run of a study, as it is handed to a worker."""
 
+import math
 import pickle
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,7 +11,7 @@ import cloudpickle
 from sortweave.studies._function import FunctionOrder
 from sortweave.studies._order import Order
 from sortweave.studies._plan import Planned
-from sortweave.training import FunctionCode, Reporter
+from sortweave.training import FunctionCode
 
 
 @dataclass(frozen=True)
@@ -23,17 +24,20 @@ class Job:
     def __str__(self) -> str:
         return f"{self.variant.entry.name}, repeat {self.repeat}"
 
-    def order(self, device: str) -> Order | FunctionOrder:
+    def order(self, device: str, deadline: float = math.inf) -> Order | FunctionOrder:
         order = replace(
             self.variant.order, seed=self.variant.entry.seed(self.repeat), device=device
         )
-        return replace(order, keep_model=self.keep_model) if isinstance(order, Order) else order
+        if isinstance(order, Order):
+            return replace(order, keep_model=self.keep_model, deadline=deadline)
+        return order
 
-    def packed(self, device: str) -> bytes:
-        return self._with_code(self.order(device), self.variant.user_modules)
+    def packed(self, device: str, deadline: float = math.inf) -> bytes:
+        """The order as a pickle, which goes from the command to its workers and never to a file."""
+        return self._with_code(self.order(device, deadline), self.variant.user_modules)
 
     def packed_data(self) -> bytes:
-        splits = self.variant.data.splits.values() if self.variant.data else ()
+        splits = self.variant.data.dataset.splits.values() if self.variant.data else ()
         sources = [split.x.source for split in splits if hasattr(split.x, "source")]
         return self._with_code(self.variant.data, FunctionCode(sources).modules)
 
@@ -53,9 +57,3 @@ class Job:
         finally:
             for module in modules:
                 cloudpickle.unregister_pickle_by_value(module)
-
-
-def train_packed(order: bytes, data: bytes, folder: Path, reporter: Reporter | None = None) -> None:
-    """Train a pickled job. The bytes come from the command that started this worker, never a
-    file."""
-    pickle.loads(order).train(pickle.loads(data), folder, reporter)

@@ -1,22 +1,26 @@
 """Workers on this machine."""
 
 import os
+import pickle
 from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor, Future
 from contextlib import suppress
 from itertools import cycle, islice
+from pathlib import Path
 from typing import Any
 
 import torch
 from loky import ProcessPoolExecutor
 
 from sortweave._processes import serve
-from sortweave.studies._job import Job, train_packed
+from sortweave.studies._job import Job
 from sortweave.studies._order import RunError
-from sortweave.training import resolve_device
+from sortweave.training import OutOfTimeError, PreparedData, resolve_device
 
 # Each worker holds its own copy of torch and of the data.
 _MOST_BY_DEFAULT = 8
+# In a worker: the data of its last run, which the next one usually needs too.
+_held: PreparedData | None = None
 
 
 def worker_devices(device: str | torch.device, workers: int | None, threads: int) -> list[str]:
@@ -37,13 +41,13 @@ class ThisProcess:
     def workers(self) -> Sequence[str]:
         return [self._device]
 
-    def start(self, worker: str, job: Job) -> Future[None]:
+    def start(self, worker: str, job: Job, deadline: float) -> Future[None]:
         future: Future[None] = Future()
         try:
-            order: Any = job.order(self._device)
+            order: Any = job.order(self._device, deadline)
             order.train(job.variant.data, job.folder)
             future.set_result(None)
-        except RunError as error:
+        except (RunError, OutOfTimeError) as error:
             future.set_exception(error)
         return future
 
@@ -57,6 +61,7 @@ class Processes:
     def __init__(self, devices: Sequence[str], crowded: bool) -> None:
         self._devices = {str(number): device for number, device in enumerate(devices)}
         self._executors: dict[str, ProcessPoolExecutor] = {}
+        self._sent: dict[str, PreparedData | None] = {}
         # Threads that spin while they wait would starve those of the other workers.
         self._environment = {"OMP_WAIT_POLICY": "PASSIVE"} if crowded else {}
         # A larger variant makes a worker grow, which loky would report as a leak.
@@ -65,16 +70,27 @@ class Processes:
     def workers(self) -> Sequence[str]:
         return list(self._devices)
 
-    def start(self, worker: str, job: Job) -> Future[None]:
-        work = (job.packed(self._devices[worker]), job.packed_data(), job.folder)
+    def start(self, worker: str, job: Job, deadline: float) -> Future[None]:
+        order = job.packed(self._devices[worker], deadline)
+        is_held = worker in self._sent and self._sent[worker] is job.variant.data
+        self._sent[worker] = job.variant.data
         if worker in self._executors:
+            data = None if is_held else job.packed_data()
             with suppress(BrokenExecutor):
-                return self._executors[worker].submit(train_packed, *work)
+                return self._executors[worker].submit(_train, order, data, job.folder)
         self._executors[worker] = ProcessPoolExecutor(
             1, initializer=serve, initargs=(os.getpid(),), env=self._environment
         )
-        return self._executors[worker].submit(train_packed, *work)
+        return self._executors[worker].submit(_train, order, job.packed_data(), job.folder)
 
     def close(self) -> None:
         for executor in self._executors.values():
             executor.shutdown(kill_workers=True)
+
+
+def _train(order: bytes, data: bytes | None, folder: Path) -> None:
+    """A worker's task. Without `data`, it trains on those of its last run."""
+    global _held
+    if data is not None:
+        _held = pickle.loads(data)
+    pickle.loads(order).train(_held, folder)

@@ -44,6 +44,7 @@ class Manifest(BaseModel):
     metric: Metric = ACCURACY
     function: str | None = None
     paired_by: str | None = None
+    cuda_keys: list[str] = []  # the recipe keys that the study set because it ran on CUDA
 
     @property
     def measure(self) -> str:

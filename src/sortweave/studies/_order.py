@@ -1,5 +1,6 @@
 """One run of a recipe, as a worker trains it."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -7,17 +8,17 @@ from typing import Any
 import tomli_w
 
 from sortweave._files import remove_leftovers, write_atomically
-from sortweave.data import Dataset
 from sortweave.studies._folder import LAYERS, run_files
 from sortweave.studies._layers import LayerWatcher, write_layers
 from sortweave.training import (
     DivergedError,
     Factory,
     Functions,
+    OutOfTimeError,
+    PreparedData,
     Recipe,
     Reporter,
     Run,
-    center_crop,
     located,
     resolve_device,
 )
@@ -39,16 +40,17 @@ class Order:
     seed: int = 0
     device: str = "cpu"
     keep_model: bool = False
+    deadline: float = math.inf
 
     def train(self, data: Any, folder: Path, reporter: Reporter | None = None) -> None:
         try:
             self._train(data, folder, reporter or Reporter(False))
-        except OSError:
+        except (OSError, OutOfTimeError):
             raise
         except Exception as error:
             raise RunError(located(error)) from error
 
-    def _train(self, data: Dataset, folder: Path, reporter: Reporter) -> None:
+    def _train(self, data: PreparedData, folder: Path, reporter: Reporter) -> None:
         training = self.recipe.training.model_copy(update={"threads": self.threads})
         recipe, device = (
             self.recipe.model_copy(update={"training": training}),
@@ -57,20 +59,23 @@ class Order:
         run = Run(
             recipe, self.factory, data, seed=self.seed, device=device, functions=self.functions
         )
-        sides = tuple(center_crop(data.train.first(1), recipe.augment.crop).shape[2:])
-        watcher = LayerWatcher(run.model, sides, recipe.data.scramble)
+        watcher = LayerWatcher(run.model, data.input_shape[1:], recipe.data.scramble)
         files = run_files(folder)
         try:
-            run.train_in(files, self.description | {"seed": self.seed}, reporter)
+            run.train_in(
+                files,
+                self.description | {"seed": self.seed},
+                reporter,
+                keep_model=self.keep_model,
+                deadline=self.deadline,
+            )
             layers = watcher.layers()
         except DivergedError:
             layers = {}
-        files.state.unlink(missing_ok=True)
         remove_leftovers(folder / "recipe.toml", folder / LAYERS)
         write_atomically(folder / "recipe.toml", _as_toml(recipe))
         write_layers(folder / LAYERS, layers)
-        if not self.keep_model:
-            files.model.unlink(missing_ok=True)
+        files.state.unlink(missing_ok=True)
 
 
 def _as_toml(recipe: Recipe) -> bytes:

@@ -21,6 +21,7 @@ from sortweave.studies._study import FunctionStudyTable, StudyTable
 from sortweave.training import (
     Factory,
     FunctionCode,
+    PreparedData,
     Recipe,
     Run,
     as_dataset,
@@ -42,7 +43,7 @@ class Planned:
 
     entry: Entry
     order: Order | FunctionOrder  # but for its seed and its device
-    data: Dataset | None
+    data: PreparedData | None
     user_modules: set[Any]
     on_noise: bool = False  # its data are not downloaded, so its key is not the real one
 
@@ -71,6 +72,7 @@ def plan_study(study: Study, download: bool = True) -> tuple[Manifest, list[Plan
         variants=[each.entry for each in planned],
         metric=metric,
         function=label_of(study.variants[0].function) if of_function else None,
+        cuda_keys=list(study.cuda_keys),
     )
     return manifest, planned
 
@@ -106,7 +108,7 @@ def _plain(value: Any) -> Any:
 
 
 def _plan_recipes(study: Study, download: bool) -> tuple[list[Planned], Metric]:
-    loaded: dict[Any, tuple[Dataset, bool]] = {}
+    loaded: dict[Any, tuple[PreparedData, bool]] = {}
     planned, metrics = [], {}
     shared = study.variants[0].recipe.data
     given = as_dataset(study.data, shared.task, shared.split)
@@ -142,7 +144,7 @@ def _factory(variant: Variant) -> Factory:
     return variant.factory
 
 
-def _load(recipe: Recipe, given: Dataset | None, download: bool) -> tuple[Dataset, bool]:
+def _load(recipe: Recipe, given: Dataset | None, download: bool) -> tuple[PreparedData, bool]:
     given = given if recipe.data.name == GIVEN_DATA else None
     if download:
         return load_data(recipe, given), False
@@ -154,9 +156,9 @@ def _load(recipe: Recipe, given: Dataset | None, download: bool) -> tuple[Datase
 
 
 def _plan_variant(
-    variant: Variant, factory: Factory, data: Dataset, on_noise: bool, split: str
+    variant: Variant, factory: Factory, data: PreparedData, on_noise: bool, split: str
 ) -> tuple[Planned, Task]:
-    if (held_out := getattr(data, split)) is None:
+    if (held_out := getattr(data.dataset, split)) is None:
         raise ValueError(
             'compare_on = "validation" needs a validation split; found none. Hold one out with '
             "data.validation = 0.1."
@@ -170,7 +172,7 @@ def _plan_variant(
         settings=_settings(variant.recipe),
         published=variant.published,
         held_out=len(held_out.y),
-        departures=_departures(variant, data),
+        departures=_departures(variant, data.dataset),
     )
     modules = user_code(factory, run.model).modules | FunctionCode(run.functions.values()).modules
     threads = variant.recipe.training.threads or torch.get_num_threads()

@@ -73,6 +73,7 @@ class Study:
     variants: Sequence[Any]  # each a Variant, or with a function a Call
     data: GivenData | None
     folders: list[Path]  # where its factories may be
+    cuda_keys: tuple[str, ...] = ()  # those of its [cuda] table, if that applies
 
 
 def read_study(
@@ -87,6 +88,7 @@ def read_study(
     function: Callable[..., Any] | None = None,
     score: str | None = None,
     lower_is_better: bool = False,
+    on_cuda: bool = False,
 ) -> Study:
     tables, path = STUDIES.read(source)
     folder = path.absolute().parent if path else Path.cwd()
@@ -105,8 +107,9 @@ def read_study(
         seeds = (scaled and scaled.seeds) or table.seeds
     named = named_variants(table, label)
     compared = references(table, named)
+    usual = [name for name in named if of_function or not named[name].extra] or list(named)
     chosen = with_references(
-        [variants] if isinstance(variants, str) else variants or named, compared
+        [variants] if isinstance(variants, str) else variants or usual, compared
     )
     if (runs := check_int("seeds", seeds) * len(chosen)) > MOST_RUNS:
         raise ValueError(f"A study may have up to {MOST_RUNS:,} runs; found {runs:,}.")
@@ -133,12 +136,14 @@ def read_study(
             found["data.name"] = data_beside(folder, found["data.name"])
         return found
 
+    for_cuda = located(table.cuda) if on_cuda else {}
+
     def resolve(name: str, first: dict[str, Any], *middle: Mapping[str, Any]) -> Recipe:
         base = named[name].recipe or table.recipe
         is_file = base is not None and base not in recipe_names()
         recipe, home = read_tables(folder / Path(str(base)).expanduser() if is_file else base or {})
         folders.append(home)
-        for changes in (first, located(table), *middle, located(named[name])):
+        for changes in (first, located(table), for_cuda, *middle, located(named[name])):
             apply_overrides(recipe, changes)
         return check_recipe(recipe, "its recipe")
 
@@ -154,7 +159,8 @@ def read_study(
         return Variant(name, recipe, factory, compared[name], published, as_published)
 
     resolved = list(map(variant, chosen))
-    return Study(name, table, scale, seeds, resolved, data, list(dict.fromkeys(folders)))
+    folders = list(dict.fromkeys(folders))
+    return Study(name, table, scale, seeds, resolved, data, folders, tuple(for_cuda))
 
 
 def _merged(*tables: dict[str, Any]) -> dict[str, Any]:

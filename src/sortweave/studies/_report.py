@@ -19,6 +19,7 @@ from sortweave.studies._reader import FULL
 from sortweave.studies._tables import (
     call_time_table,
     comparison_table,
+    error_curve_table,
     score_table,
     settings_tables,
     time_table,
@@ -69,7 +70,10 @@ def present(
     """The folder, if there is one, is locked."""
     summary, finding = summary_frame(analysis), answer(analysis)
     warnings, brief = [*cautions(analysis), *more_cautions], score_table(analysis, brief=True)
-    lines, path = [brief.text(), *brief.notes[1:], "", finding, *warnings], None
+    lines, path = [brief.text(), *brief.notes[1:], ""], None
+    if (curves := error_curve_table(analysis)).rows:
+        lines += [curves.text(), *curves.notes, ""]
+    lines += [finding, *warnings]
     if folder is not None:
         sections, path = _sections(analysis), folder.path / "report.html"
         tables = [t for s in sections if s.title != "Settings" for t in s.tables if t.rows]
@@ -101,12 +105,13 @@ def _sections(analysis: Analysis) -> list[Section]:
         Section("Runs without a score", tables=[unscored_table(analysis)]),
     ]
     if manifest.compare_on:
+        curves = list(curve_pictures(analysis))
         how_to_repeat = (
             "`runs.csv` has each run's seed and folder, and "
             "`sortweave train FOLDER/recipe.toml --seed SEED` repeats it."
         )
         sections += [
-            Section("Learning curves", pictures=list(curve_pictures(analysis))),
+            Section("Learning curves", (), [error_curve_table(analysis)], curves),
             Section("Time per epoch", tables=[time_table(analysis)]),
             *layer_sections(analysis),
             Section("Settings", [how_to_repeat], settings_tables(analysis)),

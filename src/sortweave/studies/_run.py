@@ -2,6 +2,7 @@
 
 import math
 import os
+import time
 from collections.abc import Callable, Collection, Mapping
 from contextlib import closing
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any
 
 import torch
 
-from sortweave._checks import check_int
+from sortweave._checks import check_int, check_positive
 from sortweave._placement import cpu_by_default
 from sortweave._wording import counted, quoted
 from sortweave.studies._dispatch import Pool, dispatch
@@ -45,6 +46,7 @@ def run(
     function: Callable[..., Any] | None = None,
     score: str | None = None,
     lower_is_better: bool = False,
+    time_limit: float | None = None,
     progress: bool = True,
 ) -> Results:
     """Train each variant several times, and compare them. This is what `sortweave study` calls.
@@ -68,6 +70,8 @@ def run(
             It returns a number, or a dict of numbers.
         score: Which of those numbers to compare, or which of a recipe's metrics.
         lower_is_better: For a function's score, or a recipe's own metric.
+        time_limit: Seconds after which to stop, and report on the runs that are done. A recipe's
+            run stops at the end of its epoch, and the same call resumes it.
         progress: Report on standard error.
 
     Raises:
@@ -75,6 +79,8 @@ def run(
             done and reported first.
     """
     check_placement(workers, cluster, device)
+    allowed = math.inf if time_limit is None else check_positive("time_limit", time_limit)
+    deadline = time.time() + allowed
     read = read_study(
         study,
         seeds=seeds,
@@ -86,6 +92,7 @@ def run(
         function=function,
         score=score,
         lower_is_better=lower_is_better,
+        on_cuda=is_cuda(device, cluster),
     )
     folder, reporter = StudyFolder(Path(out).expanduser()), Reporter(progress)
     failures = []
@@ -109,6 +116,12 @@ def run(
                         folder=folder,
                         manifest=manifest,
                         reporter=reporter,
+                        deadline=deadline,
+                    )
+                if time.time() >= deadline and (left := _jobs(read, planned, folder)):
+                    reporter.say(
+                        f"Stopped at the time limit, with {counted(len(left), 'run')} left. The "
+                        "same command goes on from here."
                     )
             if manifest.function:
                 failures += _without_any_score(folder, manifest)
@@ -125,6 +138,11 @@ def check_placement(workers: int | None, cluster: str | None, device: str | torc
         resolve_device(device)
     elif workers is not None:
         raise ValueError("A cluster brings its own workers; found --workers too. Leave it out.")
+
+
+def is_cuda(device: str | torch.device, cluster: str | None = None) -> bool:
+    """What "auto" means on a cluster's workers is not known here."""
+    return str(device if cluster else resolve_device(device)).startswith("cuda")
 
 
 def too_few_seeds(study: Study) -> str | None:
@@ -181,6 +199,7 @@ def _train(
     folder: StudyFolder,
     manifest: Manifest,
     reporter: Reporter,
+    deadline: float,
 ) -> list[str]:
     already, telling = total - len(jobs), max(_TELLING_RUNS, len(manifest.variants))
     numbers = iter(range(already + 1, total + 1))
@@ -196,7 +215,7 @@ def _train(
             if manifest.function and number - already == telling:
                 _without_any_score(folder, manifest)
 
-        return dispatch(jobs, pool, done, reporter.say)
+        return dispatch(jobs, pool, done, reporter.say, deadline)
 
 
 def _brief(outcome: Outcome, manifest: Manifest) -> str:

@@ -17,6 +17,8 @@ Names = Annotated[
 ]
 Seeds = Annotated[int, Field(ge=1, le=MOST_RUNS)]
 Keys = dict[str, Any] | None
+Percent = Annotated[float, Field(ge=0, le=100)]
+EpochNumber = Annotated[int, Field(ge=1, strict=False)]  # a key in TOML and JSON is text
 
 
 class Changes(TomlTable):
@@ -51,15 +53,18 @@ class Changes(TomlTable):
 
 
 class Published(TomlTable):
-    accuracy: Annotated[float, Field(ge=0, le=100)] | None = None
+    accuracy: Percent | None = None
     std: Amount | None = None
     seconds: Annotated[float, Field(gt=0)] | None = None
+    error_by_epoch: dict[EpochNumber, Percent] = {}
+    lowest_error: Percent | None = None  # over the epochs up to the last of those
 
 
 class VariantTable(Changes):
     recipe: str | None = None
     reference: Names | None = None
     published: Published | None = None
+    extra: bool = False
 
 
 class ScaleTable(Changes):
@@ -83,6 +88,7 @@ class StudyTable(StudyKeys, Changes):
     recipe: str | None = None
     compare_on: Literal["test", "validation"] = "test"
     keep_models: Natural = 1
+    cuda: Changes = Changes()
     variants: dict[str, VariantTable] = {}
     scales: dict[str, ScaleTable] = {}
 

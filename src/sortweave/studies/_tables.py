@@ -28,7 +28,45 @@ def score_table(analysis: Analysis, brief: bool = False) -> TextTable:
     direction = "Lower" if metric.lower_is_better else "Higher"
     notes = [f"Mean ± standard deviation of the {manifest.measure}{when}. {direction} is better."]
     notes += _published_notes(analysis, "accuracy") if metric == ACCURACY else []
+    notes += _cuda_notes(analysis)
     return TextTable(manifest.measure_heading, headings, rows, notes)
+
+
+def _cuda_notes(analysis: Analysis) -> list[str]:
+    manifest = analysis.manifest
+    used = dict.fromkeys(
+        f"{key} = {setting(entry.settings.get(key))}"
+        for key in manifest.cuda_keys
+        for entry in manifest.variants
+    )
+    return [f"On CUDA, this study trains with {', '.join(used)}."] if used else []
+
+
+def error_curve_table(analysis: Analysis) -> TextTable:
+    """The test error at the epochs for which a paper gives it, above the paper's own."""
+    quoted = [
+        (sample, published)
+        for sample in analysis.samples
+        if (published := sample.entry.published) and published.error_by_epoch
+    ]
+    epochs = sorted({epoch for _, published in quoted for epoch in published.error_by_epoch})
+    rows = []
+    for sample, published in quoted if analysis.manifest.compare_on == "test" else ():
+        ours = [*(sample.test_error(epoch) for epoch in epochs), sample.lowest_error(epochs[-1])]
+        theirs = [*map(published.error_by_epoch.get, epochs), published.lowest_error]
+        rows.append([sample.name, "ours", *map(_percent, ours)])
+        rows.append(["", f"published{_mark(sample)}", *map(_percent, theirs)])
+    headings = ["Variant", "Test error %", *(f">Epoch {epoch}" for epoch in epochs), ">Lowest"]
+    notes = [
+        "Ours is the mean over runs. A run's lowest error is chosen on the test samples, among "
+        "the epochs up to the last one shown.",
+        *_published_notes(analysis, "error_by_epoch"),
+    ]
+    return TextTable("Test error by epoch", headings, rows, notes)
+
+
+def _percent(value: float | None) -> str:
+    return "" if value is None else _figure(value, "{:.2f}")
 
 
 def _score_cells(sample: Sample) -> list[str]:
@@ -52,7 +90,7 @@ def _brief_cells(each: Comparison | None) -> list[str]:
 
 
 def _published_notes(analysis: Analysis, figure: str) -> list[str]:
-    quoted = [s for s in analysis.samples if getattr(s.entry.published, figure, None) is not None]
+    quoted = [s for s in analysis.samples if getattr(s.entry.published, figure, None)]
     notes = (
         [f"Published: {analysis.manifest.source}"] if quoted and analysis.manifest.source else []
     )

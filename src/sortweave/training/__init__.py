@@ -17,6 +17,7 @@ from sortweave.training._fit import fit
 from sortweave.training._folder import RunFolder
 from sortweave.training._identity import fingerprint, settings_of, user_code
 from sortweave.training._objective import Functions
+from sortweave.training._prepared import PreparedData
 from sortweave.training._progress import Reporter
 from sortweave.training._randomness import global_stream
 from sortweave.training._recipe import Amount, Natural, Recipe, TomlTable, TrainingTable
@@ -26,7 +27,7 @@ from sortweave.training._recipe_reader import (
     data_beside,
     read_tables,
 )
-from sortweave.training._result import DivergedError, Result
+from sortweave.training._result import DivergedError, OutOfTimeError, Result
 from sortweave.training._run import GivenData, Run, as_dataset, load_data, model_origin
 from sortweave.training._stopping import EarlyStopping
 from sortweave.training._trainer import Trainer

@@ -59,13 +59,13 @@ def _move_pixels(x: Tensor, table: AugmentTable, generator: torch.Generator) -> 
         starts = torch.randint(
             -table.pad, size + table.pad - side + 1, (batch, 1), generator=generator
         )
-        places = (starts + torch.arange(side)).abs()
+        places = (moved(starts, x.device) + torch.arange(side, device=x.device)).abs()
         return torch.minimum(places, 2 * (size - 1) - places)
 
     rows, columns = crop_along(height), crop_along(width)
     if table.flip:
         flipped = torch.rand(batch, 1, generator=generator) < 0.5
-        columns = torch.where(flipped, columns.flip(1), columns)
-    pixels = moved(rows, x.device)[:, :, None] * width + moved(columns, x.device)[:, None, :]
+        columns = torch.where(moved(flipped, x.device), columns.flip(1), columns)
+    pixels = rows[:, :, None] * width + columns[:, None, :]
     picked = x.flatten(2).gather(2, pixels.view(batch, 1, -1).expand(-1, channels, -1))
     return picked.unflatten(2, pixels.shape[1:])

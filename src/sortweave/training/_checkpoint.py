@@ -3,18 +3,23 @@
 import math
 import time
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import torch
 from torch import Tensor
 
 from sortweave.checkpoints import read_tensors, tensor_state, write_tensors
+from sortweave.training._result import OutOfTimeError
 
 if TYPE_CHECKING:
     from sortweave.training._trainer import Trainer
 
 _KIND, _REMEDY = "training state", "Delete it to train afresh."
+# A state is worth saving after a second of training for each 4 MiB of it, which keeps saving to
+# about 2% of the time. So a small one is saved after every epoch, and VGG13's twice a minute.
+_BYTES_A_SECOND = 2**22
 
 
 @dataclass
@@ -22,29 +27,29 @@ class Checkpoint:
     path: Path
     # Short epochs are not all saved, so that saving takes at most this fraction of the time.
     most_overhead: float = math.inf
-    _next_time: float = 0.0
+    deadline: float = math.inf  # by `time.time`, which a study's processes share
+    _next_time: float = field(default=0.0, init=False)
+    _unsaved_seconds: float = field(default=0.0, init=False)
 
-    def is_due(self) -> bool:
-        return time.monotonic() >= self._next_time
+    def after_epoch(self, trainer: "Trainer") -> None:
+        """Save the state if that is worth its cost. Past the deadline, save it and stop."""
+        tensors = _state_of(trainer)
+        if time.time() >= self.deadline and not trainer.finished:
+            self._save(trainer, tensors)
+            raise OutOfTimeError
+        self._unsaved_seconds += trainer.history[-1]["seconds"]
+        size = sum(tensor.nbytes for tensor in tensors.values())
+        if self._unsaved_seconds < size // _BYTES_A_SECOND:
+            return
+        if trainer.finished or time.monotonic() >= self._next_time:
+            self._save(trainer, tensors)
 
-    def save(self, trainer: "Trainer") -> None:
+    def _save(self, trainer: "Trainer", tensors: dict[str, Tensor]) -> None:
         start = time.monotonic()
-        groups = {
-            "model": tensor_state(trainer.model),
-            "average": trainer.average.values,
-            "best": trainer.best_weights,
-        }
-        for index, state in trainer.optimizer.state_dict()["state"].items():
-            groups[f"optimizer{index}"] = state
-        tensors = {
-            f"{group}.{name}": tensor
-            for group, members in groups.items()
-            for name, tensor in members.items()
-            if tensor is not None
-        }
         content = {"history": trainer.history, "scaler": trainer.scaler.state_dict()}
         write_tensors(self.path, _KIND, tensors, content)
         self._next_time = start + (time.monotonic() - start) / self.most_overhead
+        self._unsaved_seconds = 0.0
 
     def restore(self, trainer: "Trainer") -> bool:
         if not self.path.exists():
@@ -66,5 +71,31 @@ class Checkpoint:
         trainer.best_weights, trainer.history = groups.pop("best", {}), content["history"]
         state = {int(group.removeprefix("optimizer")): each for group, each in groups.items()}
         trainer.optimizer.load_state_dict({**trainer.optimizer.state_dict(), "state": state})
+        _match_layouts(trainer.optimizer)
         trainer.scaler.load_state_dict(content["scaler"])
         return True
+
+
+def _state_of(trainer: "Trainer") -> dict[str, Tensor]:
+    groups = {
+        "model": tensor_state(trainer.model),
+        "average": trainer.average.values,
+        "best": trainer.best_weights,
+    }
+    for index, state in trainer.optimizer.state_dict()["state"].items():
+        groups[f"optimizer{index}"] = state
+    return {
+        f"{group}.{name}": tensor
+        for group, members in groups.items()
+        for name, tensor in members.items()
+        if tensor is not None
+    }
+
+
+def _match_layouts(optimizer: torch.optim.Optimizer) -> None:
+    """A file's tensors are contiguous, but a fused optimiser takes its moments to lie in memory
+    as their parameter does, which may be channels-last."""
+    for parameter, state in optimizer.state.items():
+        for name, tensor in state.items():
+            if tensor.shape == parameter.shape:
+                state[name] = torch.empty_like(parameter, dtype=tensor.dtype).copy_(tensor)

@@ -81,4 +81,4 @@ def fit(
         if out is None:
             return run.train(Reporter(progress))
         folder = RunFolder(Path(out).expanduser())
-        return run.train_in(folder, run.describe(), Reporter(progress), overwrite)
+        return run.train_in(folder, run.describe(), Reporter(progress), overwrite=overwrite)

@@ -6,12 +6,12 @@ from typing import Any
 import torch
 
 from sortweave.checkpoints import digest, tensor_state
-from sortweave.data import Dataset
 from sortweave.models import NETWORKS
 from sortweave.nn import scheme_origin, scheme_owners
 from sortweave.training._code import FunctionCode, UserCode
 from sortweave.training._factories import Factory, with_defaults
 from sortweave.training._objective import Functions
+from sortweave.training._prepared import PreparedData
 from sortweave.training._recipe import Recipe
 from sortweave.training._recipe_reader import check_recipe
 
@@ -29,7 +29,7 @@ def describe_run(
     recipe: Recipe,
     *,
     seed: int,
-    data: Dataset,
+    data: PreparedData,
     origin: Factory | torch.nn.Module,
     model: torch.nn.Module,
     functions: Functions,
@@ -37,7 +37,7 @@ def describe_run(
     run = {
         "recipe": recipe.model_dump(mode="json"),
         "seed": seed,
-        "data_sha256": _data_digest(data),
+        "data_sha256": data.sha256,
         "model_sha256": _model_digest(recipe, origin, model),
     }
     if functions:
@@ -88,17 +88,6 @@ def _with_effect(tables: dict[str, Any]) -> dict[str, Any]:
     for name, table in tables.items():
         flat |= {f"{name}.{k}": v for k, v in table.items()} if isinstance(table, dict) else {}
     return {key: value for key, value in flat.items() if key not in _NO_EFFECT}
-
-
-def _data_digest(data: Dataset) -> str:
-    tensors: dict[str, torch.Tensor] = {}
-    for name, split in data.splits.items():
-        tensors |= {f"{name}.x": split.content(), f"{name}.y": split.y}
-    if data.graph is not None:
-        tensors["edge_index"] = data.graph.edge_index
-        if data.graph.positions is not None:
-            tensors["positions"] = data.graph.positions
-    return digest(tensors, json.dumps(data.labels))
 
 
 def user_code(origin: Factory | torch.nn.Module, model: torch.nn.Module) -> UserCode:

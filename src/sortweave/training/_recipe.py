@@ -108,6 +108,9 @@ class TrainingTable(TomlTable):
     test_every_epoch: bool = False
     threads: Annotated[int, Field(ge=1, le=1024)] | None = None
     deterministic: bool = True
+    channels_last: bool = False
+    cudnn_benchmark: bool = False
+    compile: bool = False
     patience: Count | None = None
     loss: str | None = None
     metric: str | None = None
@@ -123,6 +126,11 @@ class TrainingTable(TomlTable):
         if self.schedule == "one_cycle" and self.momentum is not None:
             raise ValueError(
                 f"one_cycle sets the momentum itself, so leave it out; found {self.momentum}"
+            )
+        if self.cudnn_benchmark and self.deterministic:
+            raise ValueError(
+                "cudnn_benchmark picks kernels by timing them, so two runs may differ; set "
+                "deterministic = false beside it"
             )
         return self
 

@@ -12,6 +12,10 @@ class DivergedError(RuntimeError):
     """The loss or the model's outputs stopped being finite."""
 
 
+class OutOfTimeError(Exception):
+    """A time limit has passed. The run is saved, and can be resumed."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Result:
     """A finished run.

@@ -1,5 +1,6 @@
 """One run: a recipe's model, built for a seed and trained in memory or in a folder."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -19,7 +20,6 @@ from sortweave.training._devices import hardware, using_threads
 from sortweave.training._factories import Factory, build_model, check_options, find_factory, located
 from sortweave.training._folder import RunFolder
 from sortweave.training._identity import describe_run
-from sortweave.training._inputs import build_graph
 from sortweave.training._objective import (
     Functions,
     check_loss,
@@ -29,6 +29,7 @@ from sortweave.training._objective import (
     own_functions,
     task_of,
 )
+from sortweave.training._prepared import PreparedData
 from sortweave.training._progress import Reporter
 from sortweave.training._randomness import deterministic, global_stream
 from sortweave.training._recipe import Recipe
@@ -46,22 +47,23 @@ class Run:
         self,
         recipe: Recipe,
         origin: torch.nn.Module | Factory,
-        data: Dataset,
+        data: PreparedData,
         *,
         seed: int,
         device: torch.device,
         functions: Functions | None = None,
     ) -> None:
-        self._recipe, self._origin, self._data = recipe, origin, data
+        self._recipe, self._origin = recipe, origin
+        self._prepared, self._data = data, data.dataset
         self._seed, self._device = seed, device
-        self.functions = own_functions(recipe, data.task, functions or {})
-        task = task_of(recipe, data, self.functions)
+        self.functions = own_functions(recipe, self._data.task, functions or {})
+        task = task_of(recipe, self._data, self.functions)
         with self.repeatably():
             self.model = _build(origin, recipe, data, task.outputs, seed)
             self.trainer = Trainer(
                 self.model,
                 task,
-                data.splits,
+                data.splits_for(device),
                 recipe=recipe,
                 seed=seed,
                 device=device,
@@ -133,7 +135,7 @@ class Run:
         return describe_run(
             self._recipe,
             seed=self._seed,
-            data=self._data,
+            data=self._prepared,
             origin=self._origin,
             model=self.model,
             functions=self.functions,
@@ -150,12 +152,20 @@ class Run:
         folder: RunFolder,
         description: dict[str, Any],
         reporter: Reporter,
+        *,
         overwrite: bool = False,
+        keep_model: bool = True,
+        deadline: float = math.inf,
     ) -> Result:
+        """Without `keep_model` no model is written, and the checkpoint is the caller's to delete.
+
+        Raises:
+            OutOfTimeError: An epoch other than the last ended past the deadline.
+        """
         reporter.introduce(self._data, self.model, self._device)
         with self.repeatably(), folder.claimed(description, overwrite) as place:
-            if not self._read_back(place, reporter):
-                self._resume(place, reporter)
+            if not (keep_model and self._read_back(place, reporter)):
+                self._resume(place, reporter, keep_model, deadline)
         return self._result()
 
     def _read_back(self, folder: RunFolder, reporter: Reporter) -> bool:
@@ -169,17 +179,21 @@ class Run:
         self.trainer.history = stored["history"]
         return True
 
-    def _resume(self, folder: RunFolder, reporter: Reporter) -> None:
+    def _resume(
+        self, folder: RunFolder, reporter: Reporter, keep_model: bool, deadline: float
+    ) -> None:
         try:
-            self.trainer.fit(reporter, Checkpoint(folder.state))
+            self.trainer.fit(reporter, Checkpoint(folder.state, deadline=deadline))
         except DivergedError as error:
             self._record(
                 folder, "diverged", **dict.fromkeys(self.task.score_keys), message=str(error)
             )
             raise
-        save(self.model, folder.model)
+        if keep_model:
+            save(self.model, folder.model)
         self._record(folder, "finished", **self._scores())
-        folder.state.unlink()
+        if keep_model:
+            folder.state.unlink(missing_ok=True)
 
     def _record(self, folder: RunFolder, status: str, **outcome: Any) -> None:
         content = {
@@ -245,30 +259,32 @@ def as_dataset(given: GivenData | None, task: str | None, split: str | None) -> 
     return Dataset.from_torch(given, task=task, split=split)
 
 
-def load_data(recipe: Recipe, given: GivenData | None) -> Dataset:
+def load_data(recipe: Recipe, given: GivenData | None) -> PreparedData:
     given = as_dataset(given, recipe.data.task, recipe.data.split)
     options = recipe.data.model_dump(exclude={"name", "standardize", "standardize_targets"})
     data = load_dataset(given or recipe.data.name, **options)
     check_augment(recipe.augment, data.input_shape)
-    return data
+    return PreparedData(data, recipe.augment.crop)
 
 
 def _build(
-    origin: torch.nn.Module | Factory, recipe: Recipe, data: Dataset, outputs: int, seed: int
+    origin: torch.nn.Module | Factory, recipe: Recipe, data: PreparedData, outputs: int, seed: int
 ) -> torch.nn.Module:
-    inferred = recipe.graph is not None and recipe.graph.kind in ("covariance", "infer")
-    standardized = recipe.data.standardize != "none"
-    x = data.train.excerpt() if inferred or standardized else data.train.first(1)
-    x = center_crop(x, recipe.augment.crop)
+    shape = data.input_shape
+    if recipe.training.channels_last and len(shape) != 3:
+        raise ValueError(
+            "training.channels_last needs images, of shape (channels, height, width); found "
+            f"samples of shape {shape}. Remove it."
+        )
     if isinstance(origin, torch.nn.Module):
         model = origin
     else:
-        graph = recipe.graph and build_graph(recipe.graph, x, data.graph)
-        provided = {"input_shape": tuple(x.shape[1:]), "classes": outputs, "graph": graph}
+        graph = recipe.graph and data.graph(recipe.graph)
+        provided = {"input_shape": shape, "classes": outputs, "graph": graph}
         with global_stream(seed, "initialization", 0, torch.device("cpu")):
             model = build_model(origin, provided, recipe.model.options if recipe.model else {})
-    if standardized:
-        scaling = Scaling.of([x.numpy()])
+    if recipe.data.standardize != "none":
+        scaling = data.input_scaling
         scaling = scaling.by_channel() if recipe.data.standardize == "channel" else scaling
         standardize_inputs(model, *_as_tensors(scaling))
     return model

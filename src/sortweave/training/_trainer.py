@@ -20,6 +20,7 @@ from sortweave.training._progress import Reporter
 from sortweave.training._randomness import deterministic, generator, global_stream
 from sortweave.training._recipe import Recipe
 from sortweave.training._result import DivergedError, Epoch
+from sortweave.training._speed import compiled, cudnn_benchmark
 from sortweave.training._stopping import EarlyStopping
 from sortweave.training._tally import Tally
 
@@ -47,6 +48,9 @@ class Trainer:
         self.model, self.task, self.stopping = model.to(device), task, stopping
         self._splits, self._seed, self._device = splits, seed, device
         self._table, self._augment = recipe.training, recipe.augment
+        if self._table.channels_last:
+            model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._compiled = compiled(model) if self._table.compile else model
         self._dtype = next(model.parameters(), torch.zeros(())).dtype
         self._penalized = regularized(model, self._table) if self._table.l2 else []
         self.optimizer = build_optimizer(model, self._table, hidden)
@@ -66,11 +70,15 @@ class Trainer:
             reporter.say(f"Resuming after epoch {len(self.history)}.")
         epochs, steps = self._table.total_epochs, self.steps_per_epoch
         progress = reporter.step_progress(len(self.history) * steps, epochs * steps)
-        with deterministic(self._device, self._table.deterministic), progress as advance:
+        with (
+            deterministic(self._device, self._table.deterministic),
+            cudnn_benchmark(self._table.cudnn_benchmark),
+            progress as advance,
+        ):
             while not self.finished:
                 self._run_epoch(advance)
-                if checkpoint and (self.finished or checkpoint.is_due()):
-                    checkpoint.save(self)
+                if checkpoint:
+                    checkpoint.after_epoch(self)
                 reporter.epoch(self.history[-1], epochs, self.task)
             self.average.swap()
             if self.best_weights:
@@ -163,8 +171,13 @@ class Trainer:
     def outputs(self, x: Tensor) -> Tensor:
         mixed = self._table.precision != "float32"
         dtype = getattr(torch, self._table.precision) if mixed else None
+        x = moved(x, self._device, self._dtype)
+        if self._table.channels_last:
+            x = x.contiguous(memory_format=torch.channels_last)
+        # Evaluation and a last, smaller batch are too little work to repay a graph of their own.
+        usual = self.model.training and len(x) == self.batch_size
         with torch.autocast(self._device.type, dtype, enabled=mixed), callers_default_device():
-            return self.model(moved(x, self._device, self._dtype))
+            return (self._compiled if usual else self.model)(x)
 
     @torch.no_grad()
     def predictions(self, name: str, epoch: int) -> tuple[Tensor, Tensor]:
@@ -175,7 +188,7 @@ class Trainer:
             for rows in torch.arange(split.size).split(self._rows_at_once):
                 x, y = split.batch(rows)
                 outputs = self.outputs(center_crop(x, self._augment.crop))
-                parts.append((self.task.shaped(outputs).cpu(), y))
+                parts.append((self.task.shaped(outputs).cpu(), y.cpu()))
         return torch.cat([part[0] for part in parts]), torch.cat([part[1] for part in parts])
 
     @torch.no_grad()
