@@ -41,6 +41,7 @@ def interrupt(monkeypatch, recipe, at_step, **options):
         ("digits-graph", {"training.optimizer": "sgd", "training.momentum": 0.9}),
         ("digits-graph", {"training.optimizer": "sgd", "training.precision": "float16"}),
         ("digits-owa", {"model.owa_order": "random", "augment.pad": 1, "model.width": 0.1}),
+        ("digits-owa", {"training.channels_last": True, "model.width": 0.1}),
     ],
 )
 def test_a_resumed_run_ends_with_the_same_weights(

@@ -9,6 +9,7 @@ import typer
 from sortweave._cli._exits import INTERRUPTED, MISTAKE, reporting_mistakes, stop
 from sortweave._cli._options import Device, Quiet, Settings, parse_setting, say, show
 from sortweave._cli._reading import Decimal, Encoding, HeaderRow, Separator, Sheet, option
+from sortweave._errors import UserValueError
 
 _SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400}
 
@@ -91,7 +92,7 @@ def study(
 def _seconds(limit: str) -> float:
     found = re.fullmatch(r"(\d+\.?\d*) ?([smhd])", limit.strip().lower())
     if not found or not float(found[1]):
-        raise ValueError(
+        raise UserValueError(
             "--time-limit must be a number above 0 with a unit of s, m, h or d, such as 15m; "
             f"found {limit!r}."
         )

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from sortweave._errors import UserTypeError, UserValueError
 from sortweave._placement import moved
 from sortweave._seeding import seeded
 from sortweave.graphs import Array, check_finite
@@ -154,19 +155,19 @@ def survey(name: str, source: Any) -> tuple[LazyInputs, Array]:
     if isinstance(source, torch.utils.data.IterableDataset) or not all(
         hasattr(source, method) for method in ("__len__", "__getitem__")
     ):
-        raise TypeError(
+        raise UserTypeError(
             f"{name} must be a data set with __len__ and __getitem__, so that it can be shuffled; "
             f"found a {type(source).__name__}. For a DataLoader, pass its .dataset."
         )
     if not len(source):
-        raise ValueError(f"{name} must have samples; found none.")
+        raise UserValueError(f"{name} must have samples; found none.")
     checksums, targets, first = [], [], None
     with seeded(0):
         for index in range(len(source)):
             x, y = _pair(source, index)
             first = first or (x.shape, y.shape)
             if (x.shape, y.shape) != first:
-                raise ValueError(
+                raise UserValueError(
                     f"Each input and target of {name} must have the first one's shapes, {first}; "
                     f"found {(x.shape, y.shape)} at index {index}. Pad or crop them."
                 )
@@ -180,7 +181,7 @@ def survey(name: str, source: Any) -> tuple[LazyInputs, Array]:
 def _pair(source: Any, index: int) -> tuple[Array, Array]:
     sample = source[int(index)]
     if not isinstance(sample, tuple | list) or len(sample) != 2:
-        raise TypeError(
+        raise UserTypeError(
             f"Each sample must be a pair of an input and a target; found a {type(sample).__name__} "
             f"at index {index}. Make __getitem__ return (x, y)."
         )

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from sortweave._checks import check_choice
+from sortweave._errors import UserValueError
 from sortweave._tasks import CLASSIFICATION, REGRESSION
 from sortweave.data._arrays import checked_inputs, encoded_targets, for_each_sample, time_order
 from sortweave.data._batches import LazySplit, Split, survey
@@ -76,7 +77,7 @@ class Dataset:
             times: The time of each sample in `x`. Without it they are taken to be in order.
         """
         if (x_test is None) != (y_test is None):
-            raise ValueError("Give both x_test and y_test, or neither; found only one of them.")
+            raise UserValueError("Give both x_test and y_test, or neither; found only one of them.")
         inputs, targets = [checked_inputs("x", x)], [y]
         if x_test is not None and y_test is not None:
             inputs.append(checked_inputs("x_test", x_test))
@@ -155,12 +156,12 @@ def _assembled(
     train, test = parts[0], parts[-1]
     for suffix, part in zip(("", "_test"), parts, strict=False):
         if part.size != part.x.shape[0]:
-            raise ValueError(
+            raise UserValueError(
                 f"y{suffix} must have a label for each of the {part.x.shape[0]} samples in "
                 f"x{suffix}; found {part.size}."
             )
     if train.x.shape[1:] != test.x.shape[1:]:
-        raise ValueError(
+        raise UserValueError(
             f"Test samples must have the training samples' shape, {tuple(train.x.shape[1:])}; "
             f"found {tuple(test.x.shape[1:])}."
         )
@@ -178,10 +179,12 @@ def _chosen_split(split: str | None, has_groups: bool, has_times: bool) -> str:
     split = split or ("group" if has_groups else "time" if has_times else "random")
     check_choice("split", split, SPLITS)
     if split == "group" and not has_groups:
-        raise ValueError("A split by group needs `groups`, one for each sample; found none.")
+        raise UserValueError("A split by group needs `groups`, one for each sample; found none.")
     for given, how in [(has_groups, "group"), (has_times, "time")]:
         if given and split != how:
-            raise ValueError(f"{how}s are for a split by {how}; found {split!r}. Leave them out.")
+            raise UserValueError(
+                f"{how}s are for a split by {how}; found {split!r}. Leave them out."
+            )
     return split
 
 
@@ -189,7 +192,7 @@ def with_held_out(data: Dataset, fraction: float, purpose: str) -> Dataset:
     """Some training samples become the "test" or the "validation" split."""
     size = data.train.size
     if not 0 < (count := round(fraction * size)) < size:
-        raise ValueError(
+        raise UserValueError(
             f"Holding out {fraction:.2%} of {size} samples must leave some on both sides; "
             f"found {count} {purpose} and {size - count} training samples."
         )
@@ -243,7 +246,7 @@ def _with_nodes(dataset: Dataset, nodes: Array, shape: tuple[int, ...]) -> Datas
 
     def moved(split: Split) -> Split:
         if isinstance(split, LazySplit):
-            raise ValueError(
+            raise UserValueError(
                 "scramble and keep_nodes are for data in memory; found a torch data set. Move or "
                 "drop the nodes in its __getitem__."
             )

@@ -5,12 +5,13 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from sortweave._errors import UserValueError
 from sortweave.data._dataset import Split
 from sortweave.graphs import Array
 
 
-def damaged(path: Path, expected: str, found: str) -> ValueError:
-    return ValueError(
+def damaged(path: Path, expected: str, found: str) -> UserValueError:
+    return UserValueError(
         f"{path} is cut short or is another kind of file: expected {expected}; found {found}. "
         "Replace it, or delete it to have it downloaded."
     )

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from sortweave._checks import check_choice, check_fraction, check_int, check_positive, suggestion
+from sortweave._errors import UserValueError
 from sortweave._placement import cpu_by_default
 from sortweave._tasks import CLASSIFICATION, REGRESSION
 from sortweave.data import _cifar, _mnist
@@ -62,7 +63,7 @@ def load(
         dataset = as_regression(dataset)
     for key, wanted in [("task", task), ("split", split)]:
         if wanted not in (None, found := getattr(dataset, key)):
-            raise ValueError(
+            raise UserValueError(
                 f"Expected data whose {key} is {wanted!r}; found {found!r}. Choose it where the "
                 f"data set is made, as in Dataset.from_arrays(x, y, {key}={wanted!r})."
             )
@@ -85,7 +86,7 @@ def _read(name: str, download: bool, task: str | None, split: str | None) -> Dat
         return _cifar.load_cifar(name, data_root(), download)
     if name.lower().endswith(".npz"):
         return load_npz(Path(name).expanduser(), task, split)
-    raise ValueError(
+    raise UserValueError(
         f"The data set must be one of {', '.join(NAMES)}, or a file that ends in .npz; "
         f"found {name!r}.{suggestion(name, NAMES)}"
     )

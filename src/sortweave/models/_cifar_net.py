@@ -8,6 +8,7 @@ from torch import Tensor
 
 from sortweave import graphs
 from sortweave._checks import check_choice, check_int
+from sortweave._errors import UserValueError
 from sortweave.models._network import Network
 from sortweave.nn import ReceptiveGraphConv
 
@@ -51,7 +52,7 @@ class CIFARNet(Network):
         check_int("maps", maps)
         channels, *sides = self._image_shape("CIFARNet")
         if min(sides) < 4:
-            raise ValueError(f"CIFARNet needs images of at least 4x4; found {tuple(sides)}.")
+            raise UserValueError(f"CIFARNet needs images of at least 4x4; found {tuple(sides)}.")
 
         def local_layer(in_channels: int, shape: list[int]) -> torch.nn.Module:
             if support == "conv":

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from sortweave._checks import check_choice, check_flag, check_fraction, check_int
+from sortweave._errors import UserValueError
 from sortweave.graphs import Graph, Values, as_numbers, infer
 from sortweave.models._blocks import Block
 from sortweave.models._hierarchy import hierarchy_of, kernel_sizes
@@ -118,7 +119,7 @@ class GraphResNet(Network):
         """
         values = as_numbers("signals", signals)
         if values.ndim < 3:
-            raise ValueError(
+            raise UserValueError(
                 f"signals must have shape (samples, channels, *spatial); found {values.shape}. "
                 "Add a channel axis with signals[:, None]."
             )

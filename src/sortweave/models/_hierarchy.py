@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from sortweave._errors import UserValueError
 from sortweave.graphs import Graph, check_fits, check_graph, check_square, coarsen, edge_array
 from sortweave.models._network import for_each_stage
 from sortweave.nn import resolve_kernel_size
@@ -20,7 +21,7 @@ def hierarchy_of(
     from sortweave.graphs import boxed
 
     if graph is None:
-        raise ValueError(
+        raise UserValueError(
             "GraphResNet needs a graph, such as graphs.infer(signals); found none. In a recipe, "
             "add a [graph] table with kind = 'infer'."
         )
@@ -45,7 +46,7 @@ def _with_loops(graph: Graph) -> Graph:
 
 def _checked(hierarchy: list[Graph], input_shape: tuple[int, ...], stages: int) -> list[Graph]:
     if len(hierarchy) != 2 * stages:
-        raise ValueError(
+        raise UserValueError(
             f"As a list, graph needs two graphs for each of the {stages} widths, the stage's and "
             f"the one that pools it; found {len(hierarchy)} graphs."
         )
@@ -54,7 +55,7 @@ def _checked(hierarchy: list[Graph], input_shape: tuple[int, ...], stages: int) 
         if number % 2 == 0:
             check_square(graph, "A stage")
         if number and graph.num_nodes != (nodes := hierarchy[number - 1].num_targets):
-            raise ValueError(
+            raise UserValueError(
                 f"graph[{number}] must have a source for each of the {nodes} targets of the graph "
                 f"before it; found {graph.num_nodes}."
             )

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from sortweave._checks import check_choice, check_fraction, check_int
+from sortweave._errors import UserValueError
 from sortweave._ops.dense import skipping_zeros
 from sortweave.graphs import Graph, check_fits, check_graph, edge_features
 from sortweave.models._network import Network
@@ -103,7 +104,7 @@ class MNISTNet(Network):
 
     def _checked_graph(self, graph: Graph | None) -> Graph:
         if graph is None:
-            raise ValueError(
+            raise UserValueError(
                 f"first='graph' needs a graph, such as graphs.grid({self.input_shape[1:]}); found "
                 "none. In a recipe, add a [graph] table."
             )

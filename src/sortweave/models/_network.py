@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from sortweave._checks import check_int
+from sortweave._errors import UserTypeError, UserValueError
 
 
 class Network(torch.nn.Module):
@@ -15,7 +16,7 @@ class Network(torch.nn.Module):
     def __init__(self, input_shape: Sequence[int], classes: int, **options: Any) -> None:
         super().__init__()
         if not isinstance(input_shape, Sequence) or len(input_shape) < 2:
-            raise ValueError(
+            raise UserValueError(
                 "input_shape must be the shape of one sample, channels first, such as (1, 28, 28); "
                 f"found {input_shape!r}."
             )
@@ -25,7 +26,7 @@ class Network(torch.nn.Module):
 
     def _image_shape(self, purpose: str) -> tuple[int, int, int]:
         if len(self.input_shape) != 3:
-            raise ValueError(
+            raise UserValueError(
                 f"{purpose} needs images, of shape (channels, height, width); found samples of "
                 f"shape {self.input_shape}. Grey images need a channel axis of size 1."
             )
@@ -35,7 +36,7 @@ class Network(torch.nn.Module):
     def _check_input(self, x: Tensor) -> None:
         if x.shape[1:] != self.input_shape:
             expected = ", ".join(map(str, self.input_shape))
-            raise ValueError(
+            raise UserValueError(
                 f"This {type(self).__name__} expects input of shape (batch, {expected}); "
                 f"found {tuple(x.shape)}."
             )
@@ -47,7 +48,7 @@ def arguments_of(network: Network) -> dict[str, Any]:
 
 def check_widths(widths: Sequence[int]) -> list[int]:
     if isinstance(widths, str) or not isinstance(widths, Sequence) or not widths:
-        raise TypeError(f"widths must be a list such as [16, 32, 64]; found {widths!r}.")
+        raise UserTypeError(f"widths must be a list such as [16, 32, 64]; found {widths!r}.")
     return [check_int("Each of widths", width) for width in widths]
 
 
@@ -57,7 +58,7 @@ def for_each_stage(
     """A number for each stage, from a list or from one for all."""
     values = list(given) if isinstance(given, Sequence) else [given] * stages
     if len(values) != stages:
-        raise ValueError(
+        raise UserValueError(
             f"{name} must be one number, or one for each of the {stages} widths; found {given!r}."
         )
     return [check_int(name, value, minimum) for value in values]

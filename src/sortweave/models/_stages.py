@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import torch
 
+from sortweave._errors import UserValueError
 from sortweave.graphs import Graph
 from sortweave.nn import GraphPool, OWAPool2d, ReceptiveGraphConv
 
@@ -32,7 +33,7 @@ class GraphStage:
         try:
             from sortweave.models._chebyshev import Chebyshev
         except ImportError as error:
-            raise ValueError(
+            raise UserValueError(
                 f"layer='chebyshev' needs PyTorch Geometric; found none ({error}). Install it with "
                 "pip install torch-geometric."
             ) from None

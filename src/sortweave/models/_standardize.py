@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor
 
+from sortweave._errors import UserTypeError, UserValueError
+
 MEAN, STD = "input_mean", "input_std"
 TARGET_MEAN, TARGET_STD = "target_mean", "target_std"
 
@@ -42,14 +44,14 @@ def _rescale(model: torch.nn.Module, inputs: tuple[Tensor, ...], outputs: Tensor
 def _standardize(model: torch.nn.Module, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
     mean, std = model.get_buffer(MEAN), model.get_buffer(STD)
     if not inputs:
-        raise TypeError("This model scales its input, which must come by position: model(x).")
+        raise UserTypeError("This model scales its input, which must come by position: model(x).")
     x, *others = inputs
     # Broadcasting would quietly give a wrong input the right number of channels or nodes.
     if x.ndim != mean.ndim + 1 or any(
         size not in (1, found) for size, found in zip(mean.shape, x.shape[1:], strict=True)
     ):
         sizes = [str(len(mean)), *("any" if n == 1 else str(n) for n in mean.shape[1:])]
-        raise ValueError(
+        raise UserValueError(
             f"This model expects input of shape (batch, {', '.join(sizes)}); "
             f"found {tuple(x.shape)}."
         )

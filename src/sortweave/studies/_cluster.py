@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import sortweave
+from sortweave._errors import UserValueError
 from sortweave._files import remove_leftovers, write_atomically
 from sortweave.studies._folder import LAYERS
 from sortweave.studies._job import Job
@@ -20,7 +21,7 @@ from sortweave.training import PreparedData, Reporter
 try:
     import distributed
 except ImportError:
-    raise ValueError(
+    raise UserValueError(
         "A cluster needs Dask; found none. In sortweave's folder, run: pip install '.[cluster]'"
     ) from None
 
@@ -39,7 +40,7 @@ class Cluster:
                 address, timeout=_CONNECT_SECONDS, set_as_default=False
             )
         except (OSError, ValueError) as error:
-            raise ValueError(
+            raise UserValueError(
                 f"Expected a Dask scheduler at {address}; found none ({error}). Start one with "
                 "`dask scheduler`, and give the address that it prints."
             ) from None
@@ -48,7 +49,7 @@ class Cluster:
         try:
             return list(self._client.nthreads())
         except Exception as error:
-            raise ValueError(
+            raise UserValueError(
                 f"Lost the Dask scheduler at {self._address} ({type(error).__name__}). Finished "
                 "runs are kept: start it again, and repeat this command."
             ) from None

@@ -10,6 +10,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from sortweave._errors import UserValueError
 from sortweave._files import read_json, write_json
 from sortweave._output import OutputFolder
 from sortweave.studies._layers import Layers, read_layers
@@ -92,7 +93,7 @@ class StudyFolder:
             return None
         run = run_files(folder)
         if not run.result.exists():
-            raise ValueError(f"Expected {run.result}; found no such file. {_redo(folder)}")
+            raise UserValueError(f"Expected {run.result}; found no such file. {_redo(folder)}")
         return Outcome(repeat, folder, run.read(run.result, "status", "seed", "threads"))
 
     def outcomes(self, manifest: Manifest) -> dict[str, list[Outcome]]:
@@ -112,7 +113,7 @@ class StudyFolder:
             if self._manifest.exists():
                 self.manifest()
             elif present := self.outputs.present():
-                raise ValueError(
+                raise UserValueError(
                     f"{self.path} holds {present[0]}, but no study. Choose another --out folder."
                 )
             write_json(self._manifest, VERSION, manifest.model_dump(mode="json"))
@@ -120,7 +121,7 @@ class StudyFolder:
 
     def manifest(self) -> Manifest:
         if not self._manifest.is_file():
-            raise ValueError(
+            raise UserValueError(
                 f"Expected a study's folder, with study.json in it; found none at {self.path}. "
                 "Give the folder that `sortweave study` wrote."
             )
@@ -128,6 +129,6 @@ class StudyFolder:
         try:
             return Manifest.model_validate(read_json(self._manifest, VERSION, (), remedy))
         except ValidationError:
-            raise ValueError(
+            raise UserValueError(
                 f"Expected a study in {self._manifest}; found a damaged or foreign file. {remedy}"
             ) from None

@@ -14,6 +14,7 @@ from typing import Any, Self
 import torch
 
 from sortweave._checks import suggestion
+from sortweave._errors import UserTypeError, UserValueError
 from sortweave._seeding import seeded
 from sortweave.studies._folder import DIVERGED, FAILED, FINISHED, LAYERS, NO_SCORE, run_files
 from sortweave.studies._layers import write_layers
@@ -39,7 +40,7 @@ class FunctionOrder:
     @classmethod
     def checked(cls, function: Callable[..., Any], arguments: dict[str, Any]) -> Self:
         if "seed" in arguments:
-            raise ValueError("Each run gets its own seed; found the key `seed`. Use `seeds`.")
+            raise UserValueError("Each run gets its own seed; found the key `seed`. Use `seeds`.")
         signature = inspect.signature(function)
         takes_device = "device" in signature.parameters and "device" not in arguments
         supplied = ["seed", "device"] if takes_device else ["seed"]
@@ -49,7 +50,7 @@ class FunctionOrder:
         except TypeError as error:
             unknown = next((key for key in arguments if key not in signature.parameters), "")
             known = [*signature.parameters, "seeds", "grid", "variants", "reference"]
-            raise TypeError(
+            raise UserTypeError(
                 f"The function must take `seed` and the keys {sorted(arguments)}; found that it "
                 f"takes {list(signature.parameters)} ({error}).{suggestion(unknown, known)}"
             ) from None

@@ -8,6 +8,7 @@ from typing import Any
 
 import cloudpickle
 
+from sortweave._errors import UserValueError
 from sortweave.studies._function import FunctionOrder
 from sortweave.studies._order import Order
 from sortweave.studies._plan import Planned
@@ -50,7 +51,7 @@ class Job:
         try:
             return cloudpickle.dumps(value)
         except (TypeError, pickle.PicklingError) as error:
-            raise ValueError(
+            raise UserValueError(
                 f"The code of {self.variant.entry.name!r} must be sent to other processes; "
                 f"found that it cannot be ({error}). Make that inside it, or use --workers 1."
             ) from None

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from sortweave._checks import check_choice
+from sortweave._errors import UserTypeError, UserValueError
 from sortweave._tasks import Metric, Task
 from sortweave._wording import listed
 from sortweave.checkpoints import digest
@@ -58,7 +59,7 @@ def plan_study(study: Study, download: bool = True) -> tuple[Manifest, list[Plan
     seen: dict[str, Planned] = {}
     for each in planned:
         if (twin := seen.setdefault(each.entry.key, each)) is not each:
-            raise ValueError(
+            raise UserValueError(
                 f"Each variant needs its own settings; found that {twin.entry.name!r} and "
                 f"{each.entry.name!r} have the same. Remove one, or check the keys that they share."
             )
@@ -80,7 +81,7 @@ def plan_study(study: Study, download: bool = True) -> tuple[Manifest, list[Plan
 def _plan_calls(study: Study) -> list[Planned]:
     function = study.variants[0].function
     if not callable(function):
-        raise TypeError(f"function must be one that takes a seed; found {function!r}.")
+        raise UserTypeError(f"function must be one that takes a seed; found {function!r}.")
     code, planned = FunctionCode([function]), []
     for call in study.variants:
         with about(call.name):
@@ -123,7 +124,9 @@ def _plan_recipes(study: Study, download: bool) -> tuple[list[Planned], Metric]:
         planned.append(each)
     if len(metrics) > 1:
         found = listed([f"{metric.name} for {name!r}" for metric, name in metrics.items()])
-        raise ValueError(f"The variants must share a metric; found {found}. Choose with `score`.")
+        raise UserValueError(
+            f"The variants must share a metric; found {found}. Choose with `score`."
+        )
     return planned, next(iter(metrics))
 
 
@@ -133,7 +136,7 @@ def _metric(task: Task, table: StudyTable) -> Metric:
     if task.own_metric and name == task.metrics[0].name:
         return replace(metrics[name], lower_is_better=table.lower_is_better)
     if table.lower_is_better and not metrics[name].lower_is_better:
-        raise ValueError(f"In {name}, higher is better; found lower_is_better. Leave it out.")
+        raise UserValueError(f"In {name}, higher is better; found lower_is_better. Leave it out.")
     return metrics[name]
 
 
@@ -159,7 +162,7 @@ def _plan_variant(
     variant: Variant, factory: Factory, data: PreparedData, on_noise: bool, split: str
 ) -> tuple[Planned, Task]:
     if (held_out := getattr(data.dataset, split)) is None:
-        raise ValueError(
+        raise UserValueError(
             'compare_on = "validation" needs a validation split; found none. Hold one out with '
             "data.validation = 0.1."
         )

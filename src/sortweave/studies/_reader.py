@@ -10,6 +10,7 @@ from typing import Any
 import torch
 
 from sortweave._checks import check_choice, check_int
+from sortweave._errors import UserError, UserTypeError, UserValueError
 from sortweave.studies._catalog import STUDIES
 from sortweave.studies._forecasting import BUILT_IN
 from sortweave.studies._study import (
@@ -98,7 +99,7 @@ def read_study(
     of_function = function is not None or "function" in tables
     table: Any = validate(FunctionStudyTable if of_function else StudyTable, tables, label, VERSION)
     if FULL in table.scales:
-        raise ValueError(
+        raise UserValueError(
             f"The scale {FULL!r} is the study itself; found [scales.{FULL}]. Rename it."
         )
     check_choice("scale", scale, [FULL, *table.scales])
@@ -112,11 +113,11 @@ def read_study(
         [variants] if isinstance(variants, str) else variants or usual, compared
     )
     if (runs := check_int("seeds", seeds) * len(chosen)) > MOST_RUNS:
-        raise ValueError(f"A study may have up to {MOST_RUNS:,} runs; found {runs:,}.")
+        raise UserValueError(f"A study may have up to {MOST_RUNS:,} runs; found {runs:,}.")
     folders = [folder, Path.cwd()]
     if of_function:
         if model is not None or data is not None:
-            raise ValueError("A function makes its own model and data; found them given too.")
+            raise UserValueError("A function makes its own model and data; found them given too.")
         with importable(*folders):
             if function is None:
                 function = BUILT_IN.get(table.function) or find_function(
@@ -176,8 +177,8 @@ def _merged(*tables: dict[str, Any]) -> dict[str, Any]:
 def about(variant: str) -> Iterator[None]:
     try:
         yield
-    except (ValueError, TypeError) as error:
-        kind = ValueError if isinstance(error, ValueError) else TypeError
+    except UserError as error:
+        kind = UserTypeError if isinstance(error, TypeError) else UserValueError
         raise kind(f"Variant {variant!r}: {error}") from error
 
 
@@ -188,7 +189,7 @@ def _factories(model: Factories | None, names: Collection[str]) -> Mapping[str, 
     for name, factory in factories.items():
         check_choice("Each key of model", name, names)
         if isinstance(factory, torch.nn.Module) or not callable(factory):
-            raise TypeError(
+            raise UserTypeError(
                 "model must be a function or class that makes a torch.nn.Module, since every run "
                 f"needs a fresh one; found a {type(factory).__name__}. To start from given "
                 "weights, pass lambda: copy.deepcopy(module)."

@@ -11,6 +11,7 @@ from typing import Any
 import torch
 
 from sortweave._checks import check_int, check_positive
+from sortweave._errors import UserValueError
 from sortweave._placement import cpu_by_default
 from sortweave._wording import counted, quoted
 from sortweave.studies._dispatch import Pool, dispatch
@@ -137,7 +138,7 @@ def check_placement(workers: int | None, cluster: str | None, device: str | torc
     if cluster is None:
         resolve_device(device)
     elif workers is not None:
-        raise ValueError("A cluster brings its own workers; found --workers too. Leave it out.")
+        raise UserValueError("A cluster brings its own workers; found --workers too. Leave it out.")
 
 
 def is_cuda(device: str | torch.device, cluster: str | None = None) -> bool:
@@ -234,12 +235,12 @@ def _without_any_score(folder: StudyFolder, manifest: Manifest) -> list[str]:
     if NO_SCORE not in statuses or statuses.keys() - {NO_SCORE, FAILED, DIVERGED}:
         return []
     if not (names := statuses[NO_SCORE].get("returned")):
-        raise ValueError(
+        raise UserValueError(
             "The function must return a number, or a dict of numbers. "
             f"{statuses[NO_SCORE]['message']} End it with a line such as `return validation_loss`."
         )
     name = manifest.metric.name
-    raise ValueError(
+    raise UserValueError(
         f"`score` must name one of the function's numbers, {quoted(names, 8)}; found "
         f"{'none' if name == UNNAMED else repr(name)}. The runs so far are kept."
     )

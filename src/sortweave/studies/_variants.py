@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from sortweave._checks import check_choice
+from sortweave._errors import UserValueError
 from sortweave.studies._study import (
     MOST_RUNS,
     VERSION,
@@ -27,27 +28,29 @@ def named_variants(study: AnyStudy, label: str) -> dict[str, Any]:
     variants: dict[str, Any] = dict(study.variants)
     for name, point in _grid_points(study.grid):
         if name in variants:
-            raise ValueError(f"Each variant needs its own name; found {name!r} twice.")
+            raise UserValueError(f"Each variant needs its own name; found {name!r} twice.")
         if isinstance(study, StudyTable):
             dotted = {".".join(path): value for path, value in point.items()}
             variants[name] = validate(VariantTable, dotted, f"{label}, [grid]", VERSION)
         else:
             variants[name] = validate(FunctionVariant, nested(point), f"{label}, [grid]", VERSION)
     if not variants:
-        raise ValueError(
+        raise UserValueError(
             f"{label} needs [variants] or a [grid]; found neither. `sortweave studies quickstart` "
             "prints an example, and `sortweave train` runs a recipe."
         )
     for name in variants:
         if not name.strip() or any(unicodedata.category(each) == "Cc" for each in name):
-            raise ValueError(f"A variant's name must be one line of visible text; found {name!r}.")
+            raise UserValueError(
+                f"A variant's name must be one line of visible text; found {name!r}."
+            )
     return variants
 
 
 def _grid_points(grid: dict[str, Any]) -> Iterator[tuple[str, dict[Path, Any]]]:
     axes = dict(_axes(grid, ()))
     if (points := math.prod(map(len, axes.values()))) > MOST_RUNS:
-        raise ValueError(f"A grid may have up to {MOST_RUNS:,} points; found {points:,}.")
+        raise UserValueError(f"A grid may have up to {MOST_RUNS:,} points; found {points:,}.")
     keys = [".".join(path) for path in axes]
     endings = [key.rpartition(".")[2] for key in keys]
     short = endings if len(set(endings)) == len(endings) else keys
@@ -69,7 +72,7 @@ def _axes(table: dict[str, Any], parents: Path) -> Iterator[tuple[Path, list[Any
         elif isinstance(values, list | tuple | range) and len(values):
             yield path, list(values)
         else:
-            raise ValueError(
+            raise UserValueError(
                 f"grid.{'.'.join(path)} must be a list of values, such as [4, 8]; found {values!r}."
             )
 

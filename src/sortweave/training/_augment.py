@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from sortweave._errors import UserValueError
 from sortweave._placement import moved
 from sortweave.training._recipe import AugmentTable
 
@@ -11,13 +12,13 @@ def check_augment(table: AugmentTable, shape: tuple[int, ...]) -> None:
     if not (table.flip or table.pad or table.crop):
         return
     if len(shape) != 3:
-        raise ValueError(
+        raise UserValueError(
             "augment.flip, pad and crop need images, of shape (channels, height, width); found "
             f"samples of shape {shape}. Remove them (--set augment=)."
         )
     side = min(shape[1:])
     if table.pad >= side or (table.crop or 0) > side:
-        raise ValueError(
+        raise UserValueError(
             f"augment.pad must be below the images' side of {side}, and augment.crop at most "
             f"that; found pad = {table.pad} and crop = {table.crop}."
         )

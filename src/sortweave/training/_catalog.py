@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from sortweave._checks import suggestion
+from sortweave._errors import UserValueError
 from sortweave._files import encoding_of
 
 
@@ -24,7 +25,7 @@ class Catalog:
     def text(self, name: str) -> str:
         names = self.names()
         if name not in names:
-            raise ValueError(
+            raise UserValueError(
                 f"The {self._noun} must be one of {', '.join(names)}; "
                 f"found {name!r}.{suggestion(name, names)}"
             )
@@ -40,7 +41,7 @@ class Catalog:
             return tomllib.loads(self.text(str(source))), None
         path = Path(source).expanduser()
         if not path.is_file():
-            raise ValueError(
+            raise UserValueError(
                 f"The {self._noun} must be a TOML file or one of {', '.join(names)}; found "
                 f"{os.fspath(source)!r}, which is neither.{suggestion(path.name, names)}"
             )
@@ -51,9 +52,11 @@ class Catalog:
         try:
             return tomllib.loads(content.decode(encoding_of(content) or "utf_8"))
         except UnicodeDecodeError:
-            raise ValueError(f"{path} must be text; found other bytes. Save it as UTF-8.") from None
+            raise UserValueError(
+                f"{path} must be text; found other bytes. Save it as UTF-8."
+            ) from None
         except tomllib.TOMLDecodeError as error:
-            raise ValueError(
+            raise UserValueError(
                 f"{path} must be TOML; found a fault: {error}. `{self._example}` prints an example."
             ) from None
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import torch
 from torch import Tensor
 
+from sortweave._errors import UserValueError
 from sortweave.checkpoints import read_tensors, tensor_state, write_tensors
 from sortweave.training._result import OutOfTimeError
 
@@ -62,7 +63,7 @@ class Checkpoint:
         try:
             trainer.model.load_state_dict(groups.pop("model", {}))
         except RuntimeError as error:
-            raise ValueError(
+            raise UserValueError(
                 f"{self.path} must come from this model; found other weights. {_REMEDY} "
                 + " ".join(str(error).split())
             ) from None

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import torch
 
+from sortweave._errors import UserValueError
+
 
 def resolve_device(name: str | torch.device) -> torch.device:
     if name == "auto":
@@ -17,7 +19,7 @@ def resolve_device(name: str | torch.device) -> torch.device:
         numbers = range(torch.accelerator.device_count())
         available += [accelerator.type, *(f"{accelerator.type}:{number}" for number in numbers)]
     if str(name) not in available:
-        raise ValueError(
+        raise UserValueError(
             f"On this machine and build of torch, the device must be one of "
             f"{', '.join(available)}; found {str(name)!r}."
         )

@@ -13,6 +13,7 @@ import torch
 
 import sortweave
 from sortweave._checks import suggestion
+from sortweave._errors import UserTypeError, UserValueError
 from sortweave.models import NETWORKS
 
 Factory = Callable[..., torch.nn.Module]
@@ -55,7 +56,7 @@ def find_function(
     module_name, _, attribute = name.partition(":")
     if not all(part.isidentifier() for part in (*module_name.split("."), attribute)):
         choices = f"one of {', '.join(built_in)}, or " if built_in else ""
-        raise ValueError(
+        raise UserValueError(
             f"{key} must be {choices}your own {noun} as 'package:function'; "
             f"found {name!r}.{suggestion(name, built_in)}"
         )
@@ -63,15 +64,15 @@ def find_function(
         module = importlib.import_module(module_name)
     except Exception as error:
         if not (isinstance(error, ImportError) and f"{module_name}.".startswith(f"{error.name}.")):
-            raise ValueError(f"Importing {module_name} failed with {located(error)}") from error
-        raise ValueError(
+            raise UserValueError(f"Importing {module_name} failed with {located(error)}") from error
+        raise UserValueError(
             f"Expected the module {module_name!r} beside the recipe, in the current folder or "
             "among the installed packages; found none. Write its name without '.py', as for an "
             "import."
         ) from None
     factory = getattr(module, attribute, None)
     if not callable(factory):
-        raise ValueError(
+        raise UserValueError(
             f"Expected a function or class named {attribute!r} in {module_name}; "
             f"found none.{suggestion(attribute, dir(module))}"
         )
@@ -98,15 +99,15 @@ def check_options(factory: Factory, options: Mapping[str, Any]) -> None:
     label = getattr(factory, "__name__", "the factory")
     for name in options:
         if name in PROVIDED:
-            raise ValueError(f"model.{name} comes from the data and [graph]; remove it.")
+            raise UserValueError(f"model.{name} comes from the data and [graph]; remove it.")
         if name not in keywords and not takes_any:
-            raise ValueError(
+            raise UserValueError(
                 f"Unknown key model.{name}; {label} takes "
                 f"{', '.join(keywords) or 'no options'}.{suggestion(name, keywords)}"
             )
     for name, parameter in keywords.items():
         if parameter.default is parameter.empty and name not in {*options, "outputs"}:
-            raise ValueError(f"Expected the key model.{name}, which {label} needs; found none.")
+            raise UserValueError(f"Expected the key model.{name}, which {label} needs; found none.")
 
 
 def with_defaults(name: str, options: Mapping[str, Any]) -> dict[str, Any]:
@@ -122,9 +123,11 @@ def build_model(
     label = getattr(factory, "__name__", "the factory")
     graph = keywords.get("graph")
     if graph is not None and graph.default is graph.empty and provided["graph"] is None:
-        raise ValueError(f"{label} needs a graph; found no [graph] table in the recipe. Add one.")
+        raise UserValueError(
+            f"{label} needs a graph; found no [graph] table in the recipe. Add one."
+        )
     if graph is None and provided["graph"] is not None:
-        raise ValueError(
+        raise UserValueError(
             f"The recipe has a [graph] table, but {label} has no `graph` argument. Add the "
             "argument, or remove the table (--set graph=)."
         )
@@ -136,7 +139,7 @@ def build_model(
         model = factory(**given, **options)
     except Exception as error:
         reason = str(error) if factory in NETWORKS.values() else located(error)
-        raise ValueError(f"Could not build {label}: {reason}") from error
+        raise UserValueError(f"Could not build {label}: {reason}") from error
     if not isinstance(model, torch.nn.Module):
-        raise TypeError(f"{label} must return a torch.nn.Module; found {type(model).__name__}.")
+        raise UserTypeError(f"{label} must return a torch.nn.Module; found {type(model).__name__}.")
     return model

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from sortweave._checks import check_int
+from sortweave._errors import UserTypeError
 from sortweave._placement import cpu_by_default
 from sortweave._tasks import Loss
 from sortweave.training._devices import resolve_device
@@ -60,7 +61,7 @@ def fit(
     functions = {key: f for key, f in [("loss", loss), ("metric", metric)] if f is not None}
     for key, function in functions.items():
         if not callable(function):
-            raise TypeError(
+            raise UserTypeError(
                 f"{key} must be a function of the outputs and the targets; found {function!r}. A "
                 f"built-in one is chosen with overrides={{'training.{key}': ...}}."
             )

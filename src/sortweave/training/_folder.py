@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from sortweave._errors import UserValueError
 from sortweave._files import read_json, write_json
 from sortweave._output import OutputFolder
 from sortweave.training._identity import differences
@@ -41,11 +42,11 @@ class RunFolder:
     def _prepared(self, run: dict[str, Any]) -> "RunFolder":
         if self.run.exists():
             if found := differences(self.read(self.run, *_RUN_KEYS), run):
-                raise ValueError(
+                raise UserValueError(
                     f"{self.path} holds another run: {'; '.join(found[:4])}. {self._remedy}"
                 )
         elif present := self._output.present():
-            raise ValueError(
+            raise UserValueError(
                 f"{self.path} holds {' and '.join(present)} from an unknown run. {self._remedy}"
             )
         else:

@@ -3,6 +3,7 @@
 from torch import Tensor
 
 from sortweave import graphs
+from sortweave._errors import UserValueError
 from sortweave.graphs import Graph
 from sortweave.training._recipe import GraphTable
 
@@ -35,8 +36,8 @@ def build_graph(table: GraphTable, x: Tensor, given: Graph | None) -> Graph:
     return graph.power(table.power)
 
 
-def _missing(kind: str, array: str) -> ValueError:
-    return ValueError(
+def _missing(kind: str, array: str) -> UserValueError:
+    return UserValueError(
         f"graph.kind = {kind!r} needs data with {array!r}; found none. Add that array to your NPZ "
         "file, or use kind = 'covariance'."
     )

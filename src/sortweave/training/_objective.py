@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from sortweave._errors import UserValueError
 from sortweave._placement import moved
 from sortweave._tasks import LOSSES, METRICS, Loss, Metric, Task, classification, regression
 from sortweave.data import Dataset
@@ -62,7 +63,7 @@ def fitted_to(task: Task, outputs: Any, samples: int, functions: Functions) -> T
         else "the targets' shape"
     )
     remedy = " Other shapes need your own metric too." if "loss" in functions else ""
-    raise ValueError(f"The model must return {what} = {expected}; found {found}.{remedy}")
+    raise UserValueError(f"The model must return {what} = {expected}; found {found}.{remedy}")
 
 
 def _squeezed(shape: tuple[int, ...]) -> list[int]:
@@ -73,13 +74,13 @@ def check_loss(task: Task, outputs: Tensor, y: Tensor) -> None:
     try:
         loss = task.loss(task.shaped(outputs), y)
     except Exception as error:
-        raise ValueError(
+        raise UserValueError(
             f"The loss must take outputs of shape {tuple(task.shaped(outputs).shape)} and targets "
             f"of shape {tuple(y.shape)}; found that it fails with {located(error)}"
         ) from error
     if not isinstance(loss, torch.Tensor) or loss.numel() != 1:
         found = f"shape {tuple(loss.shape)}" if isinstance(loss, Tensor) else type(loss).__name__
-        raise ValueError(
+        raise UserValueError(
             f"The loss must return a tensor of one number, such as a mean; found {found}."
         )
 
@@ -89,7 +90,7 @@ def check_metric(task: Task, outputs: Tensor, y: Tensor) -> None:
     try:
         task.scores(task.shaped(outputs).cpu(), y)
     except Exception as error:
-        raise ValueError(
+        raise UserValueError(
             "The metric must take a split's outputs and targets, and return one number; found "
             f"that it fails with {located(error)}"
         ) from error

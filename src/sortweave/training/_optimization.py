@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from sortweave._checks import suggestion
+from sortweave._errors import UserValueError
 from sortweave.nn import scheme_parameters
 from sortweave.training._muon import Muon
 from sortweave.training._recipe import TrainingTable
@@ -26,7 +27,7 @@ def regularized(model: torch.nn.Module, table: TrainingTable) -> list[torch.nn.P
     named = {name: p for name, p in model.named_parameters() if p not in schemes}
     for pattern in table.regularize:
         if not any(fnmatchcase(name, pattern) for name in named):
-            raise ValueError(
+            raise UserValueError(
                 "Each pattern in training.regularize must match a parameter other than a scheme, "
                 f"such as {', '.join(list(named)[:6])}; found {pattern!r}."
                 + suggestion(pattern, named)
@@ -42,7 +43,9 @@ def build_optimizer(
     by_muon = set(hidden)
     parameters = [p for p in model.parameters() if p not in by_muon]
     if not any(p.requires_grad for p in model.parameters()):
-        raise ValueError("The model must have parameters to train; found none that are unfrozen.")
+        raise UserValueError(
+            "The model must have parameters to train; found none that are unfrozen."
+        )
     groups = [
         {"params": [p for p in parameters if p in decayed], "weight_decay": table.weight_decay},
         {"params": [p for p in parameters if p not in decayed], "weight_decay": 0.0},

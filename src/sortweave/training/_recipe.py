@@ -4,6 +4,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from sortweave._errors import UserValueError
+
 Count = Annotated[int, Field(ge=1)]
 Natural = Annotated[int, Field(ge=0)]
 Amount = Annotated[float, Field(ge=0)]
@@ -64,14 +66,14 @@ class GraphTable(TomlTable):
     def _keys_suit_the_kind(self) -> Self:
         allowed = _GRAPH_KEYS[self.kind]
         if unused := self.model_dump(exclude_defaults=True).keys() - allowed - {"kind"}:
-            raise ValueError(
+            raise UserValueError(
                 f"a {self.kind} graph takes {', '.join(sorted(allowed))}; found {min(unused)}"
             )
         if self.kind == "knn" and self.k is None:
-            raise ValueError("a knn graph needs k; found none")
+            raise UserValueError("a knn graph needs k; found none")
         if self.kind == "covariance" and (self.k is None) == (self.density is None):
             found = "neither" if self.k is None else "both (remove one with --set graph.k=)"
-            raise ValueError(f"a covariance graph needs one of k and density; found {found}")
+            raise UserValueError(f"a covariance graph needs one of k and density; found {found}")
         return self
 
 
@@ -122,13 +124,13 @@ class TrainingTable(TomlTable):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if not self.total_epochs:
-            raise ValueError("epochs and frozen_epochs must add up to at least 1; found 0")
+            raise UserValueError("epochs and frozen_epochs must add up to at least 1; found 0")
         if self.schedule == "one_cycle" and self.momentum is not None:
-            raise ValueError(
+            raise UserValueError(
                 f"one_cycle sets the momentum itself, so leave it out; found {self.momentum}"
             )
         if self.cudnn_benchmark and self.deterministic:
-            raise ValueError(
+            raise UserValueError(
                 "cudnn_benchmark picks kernels by timing them, so two runs may differ; set "
                 "deterministic = false beside it"
             )

@@ -6,6 +6,7 @@ from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
+from sortweave._errors import UserValueError
 from sortweave.training._catalog import RECIPES
 from sortweave.training._recipe import VERSION, Recipe
 from sortweave.training._validation import known_keys, unknown_key, validate
@@ -55,7 +56,7 @@ def _override(tables: dict[str, Any], key: str, value: Any) -> None:
     for parent in parents:
         table = table.setdefault(parent, {})
         if not isinstance(table, dict):
-            raise ValueError(f"To set {key}, {parent} must be a table; found {table!r}.")
+            raise UserValueError(f"To set {key}, {parent} must be a table; found {table!r}.")
     if key in _CHOICES and table.get(name) != value:
         table.clear()
     if value is not None:
@@ -63,4 +64,4 @@ def _override(tables: dict[str, Any], key: str, value: Any) -> None:
     elif name in table:
         del table[name]
     elif parents != ["model"] and name not in known_keys(Recipe, parents):
-        raise ValueError(unknown_key(Recipe, [*parents, name]))
+        raise UserValueError(unknown_key(Recipe, [*parents, name]))

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 
 import sortweave
+from sortweave._errors import UserTypeError, UserValueError
 from sortweave._tasks import Task
 from sortweave.checkpoints import load, save
 from sortweave.data import Dataset, Scaling
@@ -79,7 +80,7 @@ class Run:
         if (patience := self._recipe.training.patience) is None:
             return None
         if self._data.validation is None:
-            raise ValueError(
+            raise UserValueError(
                 "training.patience needs a validation split; found none. Hold one out with "
                 "data.validation = 0.1."
             )
@@ -94,7 +95,7 @@ class Run:
             try:
                 outputs = self.trainer.outputs(x)
             except Exception as error:
-                raise ValueError(
+                raise UserValueError(
                     f"The model must accept a batch of shape {tuple(x.shape)}; found that it "
                     f"fails with {located(error)}"
                 ) from error
@@ -117,7 +118,7 @@ class Run:
         asked = self._recipe.data.standardize_targets
         possible = not self._data.labels and self.task.output_shape == self._data.target_shape
         if asked and not possible:
-            raise ValueError(
+            raise UserValueError(
                 "data.standardize_targets needs a regression whose outputs have the targets' "
                 "shape; found other outputs. Remove it."
             )
@@ -235,14 +236,14 @@ def model_origin(
 ) -> torch.nn.Module | Factory:
     if given is None:
         if recipe.model is None:
-            raise ValueError(
+            raise UserValueError(
                 'Expected a [model] table in the recipe, such as name = "mnist_net"; found none.'
             )
         factory = find_factory(recipe.model.name)
         check_options(factory, recipe.model.options)
         return factory
     if not callable(given):
-        raise TypeError(
+        raise UserTypeError(
             f"model must be a torch.nn.Module or a function that makes one; found {given!r}."
         )
     return given
@@ -252,7 +253,7 @@ def as_dataset(given: GivenData | None, task: str | None, split: str | None) -> 
     if given is None or isinstance(given, Dataset):
         return given
     if not isinstance(given, torch.utils.data.Dataset | torch.utils.data.DataLoader):
-        raise TypeError(
+        raise UserTypeError(
             f"data must be a sortweave.data.Dataset or a torch Dataset; found "
             f"{type(given).__name__}. Use Dataset.from_arrays(x, y)."
         )
@@ -272,7 +273,7 @@ def _build(
 ) -> torch.nn.Module:
     shape = data.input_shape
     if recipe.training.channels_last and len(shape) != 3:
-        raise ValueError(
+        raise UserValueError(
             "training.channels_last needs images, of shape (channels, height, width); found "
             f"samples of shape {shape}. Remove it."
         )

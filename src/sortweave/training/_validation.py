@@ -5,6 +5,7 @@ from typing import Any, TypeVar, get_args, get_origin
 from pydantic import BaseModel, ValidationError
 
 from sortweave._checks import suggestion
+from sortweave._errors import UserValueError
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -12,7 +13,7 @@ Model = TypeVar("Model", bound=BaseModel)
 def validate(model: type[Model], tables: dict[str, Any], label: str, newest: int) -> Model:
     version = tables.get("version")
     if isinstance(version, int) and version > newest:
-        raise ValueError(
+        raise UserValueError(
             f"{label} has format version {version}, and this sortweave reads up to {newest}. "
             "Upgrade sortweave."
         )
@@ -20,7 +21,7 @@ def validate(model: type[Model], tables: dict[str, Any], label: str, newest: int
         return model.model_validate(tables)
     except ValidationError as error:
         problems = " ".join(_explain(model, problem) for problem in error.errors())
-        raise ValueError(f"{label}: {problems}") from None
+        raise UserValueError(f"{label}: {problems}") from None
 
 
 def known_keys(model: type[BaseModel], parents: list[str]) -> list[str]:
