@@ -61,7 +61,7 @@ def test_more_variants_than_torch_expects_are_all_compiled(graphs_compiled):
 
 def test_channels_last_reaches_the_layers_and_changes_only_the_rounding(device):
     def watched(input_shape, classes):
-        model = sortweave.models.VGG13(input_shape, classes, width=0.05, owa_position=1)
+        model = sortweave.models.VGG13(input_shape, classes, width=0.125, owa_position=1)
         model.features.conv2.register_forward_pre_hook(
             lambda layer, x: layouts.add((x[0].stride(1) == 1, layer.weight.stride(1) == 1))
         )
@@ -125,7 +125,7 @@ def test_images_stay_on_the_gpu_as_bytes():
 
 
 @pytest.mark.parametrize(
-    ("megabytes", "saved_after"), [(1, [1, 2, 3, 4, 5]), (9, [2, 4]), (30, [])]
+    ("megabytes", "saved_after"), [(30, [1, 2, 3, 4, 5]), (40, [2, 4]), (110, [])]
 )
 def test_a_large_state_is_saved_less_often(megabytes, saved_after, tmp_path, monkeypatch):
     def model():
@@ -133,12 +133,12 @@ def test_a_large_state_is_saved_less_often(megabytes, saved_after, tmp_path, mon
         network.register_buffer("ballast", torch.zeros(megabytes * 2**20, dtype=torch.uint8))
         return network
 
-    def one_second(self, after_step):
+    def five_seconds(self, after_step):
         run_epoch(self, after_step)
-        self.history[-1]["seconds"] = 1.0
+        self.history[-1]["seconds"] = 5.0
 
     run_epoch, saved = Trainer._run_epoch, []
-    monkeypatch.setattr(Trainer, "_run_epoch", one_second)
+    monkeypatch.setattr(Trainer, "_run_epoch", five_seconds)
     monkeypatch.setattr(
         _checkpoint, "write_tensors", lambda *file: saved.append(len(file[-1]["history"]))
     )

@@ -18,8 +18,9 @@ if TYPE_CHECKING:
     from sortweave.training._trainer import Trainer
 
 _KIND, _REMEDY = "training state", "Delete it to train afresh."
-# A state is worth saving after a second of training for each 4 MiB of it, which keeps saving to
-# about 2% of the time. So a small one is saved after every epoch, and VGG13's twice a minute.
+# A large state is saved after a second of training for each 4 MiB of it, which keeps saving to
+# about 2% of the time: twice a minute for VGG13.
+_LARGE_STATE = 2**25
 _BYTES_A_SECOND = 2**22
 
 
@@ -40,7 +41,7 @@ class Checkpoint:
             raise OutOfTimeError
         self._unsaved_seconds += trainer.history[-1]["seconds"]
         size = sum(tensor.nbytes for tensor in tensors.values())
-        if self._unsaved_seconds < size // _BYTES_A_SECOND:
+        if size > _LARGE_STATE and self._unsaved_seconds < size // _BYTES_A_SECOND:
             return
         if trainer.finished or time.monotonic() >= self._next_time:
             self._save(trainer, tensors)
