@@ -13,6 +13,7 @@ from torch import Tensor
 from torch.autograd import forward_ad
 from torch.utils._python_dispatch import _get_current_dispatch_mode_stack
 
+from sortweave._errors import UserValueError
 from sortweave._ops._precision import at_least_float32
 
 BACKENDS = ("auto", "numba", "triton", "torch", "reference")
@@ -48,7 +49,7 @@ def choose_kernel(backend: str, x: Tensor, *others: Tensor, work: int, tasks: in
     if obstacle is None:
         return name if work else "reference"  # kernels need not know about empty tensors
     if backend != "auto":
-        raise ValueError(f"backend={name!r} {obstacle}. Use backend='auto'.")
+        raise UserValueError(f"backend={name!r} {obstacle}. Use backend='auto'.")
     _logger.debug("Using the torch backend, because %s %s.", name, obstacle)
     return "torch"
 

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from sortweave._errors import UserTypeError, UserValueError
 from sortweave.graphs._arrays import Array, as_numbers, check_finite
 
 
@@ -19,7 +20,9 @@ def of_adjacency(adjacency: Any) -> dict[str, Any]:
     elif not sparse.issparse(adjacency):
         adjacency = as_numbers("adjacency", adjacency)
     if adjacency.ndim != 2:
-        raise ValueError(f"adjacency must have shape (sources, targets); found {adjacency.shape}.")
+        raise UserValueError(
+            f"adjacency must have shape (sources, targets); found {adjacency.shape}."
+        )
     if sparse.issparse(adjacency):
         adjacency = sparse.csr_array(adjacency)  # sums repeated entries
         check_finite("adjacency's stored values", adjacency.data)
@@ -37,7 +40,7 @@ def of_adjacency(adjacency: Any) -> dict[str, Any]:
 
 def of_networkx(network: Any) -> dict[str, Any]:
     if not hasattr(network, "is_directed") or not hasattr(network, "nodes"):
-        raise TypeError(f"network must be a NetworkX graph; found {type(network).__name__}.")
+        raise UserTypeError(f"network must be a NetworkX graph; found {type(network).__name__}.")
     numbered = set(network) == set(range(len(network)))
     nodes = sorted(network) if numbered else list(network)
     numbers = {node: number for number, node in enumerate(nodes)}
@@ -58,7 +61,7 @@ def of_networkx(network: Any) -> dict[str, Any]:
 
 def of_pyg(data: Any) -> dict[str, Any]:
     if getattr(data, "edge_index", None) is None or not hasattr(data, "num_nodes"):
-        raise TypeError(
+        raise UserTypeError(
             "data must be a PyTorch Geometric Data with an edge_index; "
             f"found a {type(data).__name__} without one."
         )

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from sortweave._errors import UserValueError
 from sortweave._names import Nodes, match_nodes
 from sortweave._placement import cpu_by_default
 from sortweave.graphs._arrays import Array, as_numbers
@@ -53,7 +54,7 @@ def features_of(graph: Graph, dynamics: Dynamics | None) -> Tensor:
     if dynamics:
         groups.append(torch.stack(dynamics.along(edges), 1).numpy())
     if not groups:
-        raise ValueError(
+        raise UserValueError(
             f"Edge features need positions, weights or a series; found {graph} with none of them. "
             "Pass positions= or weights= to Graph, or call edge_features(graph, series)."
         )
@@ -81,11 +82,13 @@ def _checked_series(graph: Graph, series: Any) -> Tensor:
         or values.shape[-1] != graph.num_nodes
         or len(values) < _FEWEST_TIMES
     ):
-        raise ValueError(
+        raise UserValueError(
             f"series must have shape (times, nodes) or (times, channels, nodes), with at least "
             f"{_FEWEST_TIMES} times and the graph's {graph.num_nodes} nodes; found {values.shape}."
         )
     if np.isinf(values).any():
-        raise ValueError("series must be finite; found infinity. Write NaN for a missing reading.")
+        raise UserValueError(
+            "series must be finite; found infinity. Write NaN for a missing reading."
+        )
     tensor = torch.from_numpy(values[:, None] if values.ndim == 2 else values)
     return tensor - tensor.nanmean(0)  # before float32 could lose a small signal on a large offset

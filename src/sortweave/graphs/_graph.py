@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from sortweave._checks import check_int
+from sortweave._errors import UserTypeError, UserValueError
 from sortweave._ops.graph_conv import EdgeList
 from sortweave.graphs._arguments import checked_edges, checked_names, checked_weights
 from sortweave.graphs._arrays import Array, Values, as_positions
@@ -64,7 +65,7 @@ class Graph:
         self._names = None if names is None else checked_names(names, self._num_nodes)
         self._positions = None if positions is None else as_positions(positions)
         if self._positions is not None and len(self._positions) != num_nodes:
-            raise ValueError(
+            raise UserValueError(
                 f"positions must have a row for each of the {num_nodes} nodes; "
                 f"found {len(self._positions)} rows."
             )
@@ -148,7 +149,7 @@ class Graph:
         ids = own.searchsorted(keys)
         if (absent := np.append(own, -1)[ids] != keys).any():
             source, target = edges[:, absent.argmax()]
-            raise ValueError(
+            raise UserValueError(
                 f"Each edge must be one of the graph's; found none from {source} to {target}. "
                 "Row 0 holds the sources, and row 1 the targets."
             )
@@ -287,7 +288,7 @@ def with_edges(graph: Graph, edge_index: Values, weights: Values | None = None) 
 
 def check_square(graph: Graph, purpose: str) -> None:
     if graph.num_targets != graph.num_nodes:
-        raise ValueError(
+        raise UserValueError(
             f"{purpose} needs a square graph, whose sources are also its targets; found "
             f"{graph.num_nodes} sources and {graph.num_targets} targets."
         )
@@ -296,7 +297,7 @@ def check_square(graph: Graph, purpose: str) -> None:
 def check_fits(graph: Graph, sample_shape: tuple[int, ...]) -> None:
     nodes = math.prod(sample_shape[1:])
     if graph.num_nodes != nodes:
-        raise ValueError(
+        raise UserValueError(
             f"Samples of shape {sample_shape} need a graph of {nodes} nodes; "
             f"found {graph.num_nodes}."
         )
@@ -304,7 +305,7 @@ def check_fits(graph: Graph, sample_shape: tuple[int, ...]) -> None:
 
 def check_graph(graph: object) -> None:
     if not isinstance(graph, Graph):
-        raise TypeError(
+        raise UserTypeError(
             f"graph must be a sortweave.graphs.Graph; found {type(graph).__name__}. Build one "
             "with Graph(edge_index, num_nodes) or Graph.from_adjacency(matrix)."
         )

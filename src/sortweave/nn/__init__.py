@@ -4,6 +4,7 @@ from sortweave.nn import functional
 from sortweave.nn._dropout import QuickDropout
 from sortweave.nn._graph_module import GraphModule, graph_of, graph_with_edges
 from sortweave.nn._graph_pool import GraphPool, GraphUnpool
+from sortweave.nn._inputs import check_input
 from sortweave.nn._models import Model, check_model, copy_of, uncompiled
 from sortweave.nn._operator_init import Init
 from sortweave.nn._operator_module import OperatorModule

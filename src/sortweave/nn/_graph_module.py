@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.utils._python_dispatch import _disable_current_modes
 
+from sortweave._errors import UserError, UserValueError
 from sortweave.graphs import Array, Graph, edge_list, with_edges
 
 
@@ -55,7 +56,7 @@ class GraphModule(torch.nn.Module):
         with _disable_current_modes(), torch._C._DisableFuncTorch():
             found, expected = buffer.cpu().numpy(), edge_list(self._graph).array
         if not _same_but_for_averaging(found, expected):
-            raise ValueError(
+            raise UserValueError(
                 f"The edge_index buffer must hold the edges of the layer's {self._graph}; found "
                 "others. Under DistributedDataParallel, build the same graph in every process. To "
                 "change a layer's graph, use load_state_dict."
@@ -115,7 +116,7 @@ def graph_of(module: torch.nn.Module) -> Graph | None:
 def graph_with_edges(graph: Graph, edge_index: Tensor, key: str) -> Graph:
     """`graph` itself if these are its edges, or else a graph of them on the same nodes."""
     if edge_index.shape != (2, graph.num_edges):
-        raise ValueError(
+        raise UserValueError(
             f"The saved {key} must have the layer's shape, (2, {graph.num_edges}); found "
             f"{tuple(edge_index.shape)}. Build the layer on the graph that it was trained on."
         )
@@ -123,10 +124,10 @@ def graph_with_edges(graph: Graph, edge_index: Tensor, key: str) -> Graph:
         return graph
     try:
         loaded = with_edges(graph, edge_index)
-    except (ValueError, TypeError) as error:
-        raise ValueError(f"The saved {key} does not fit the layer's {graph}. {error}") from None
+    except UserError as error:
+        raise UserValueError(f"The saved {key} does not fit the layer's {graph}. {error}") from None
     if not torch.equal(loaded.edge_index, edge_index.cpu()):
-        raise ValueError(
+        raise UserValueError(
             f"The saved {key} must list distinct edges, sorted by target and then by source; "
             "found another order or repeats. The file is damaged: restore it from a copy."
         )

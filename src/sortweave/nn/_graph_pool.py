@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from sortweave._checks import check_choice, check_int
+from sortweave._errors import UserValueError
 from sortweave._ops import graph_pool as ops
 from sortweave.graphs import Graph, check_graph, edge_array
 from sortweave.nn._graph_module import GraphModule
@@ -78,7 +79,7 @@ class GraphPool(GraphModule, OperatorModule):
     def _make_tables(self) -> None:
         sizes = _cluster_sizes(self.graph)
         if self.mode == "owa" and sizes.max() > self.weight.shape[1]:
-            raise ValueError(
+            raise UserValueError(
                 f"This GraphPool takes clusters of up to {self.weight.shape[1]} nodes; found one "
                 f"of {sizes.max()}. Build the layer on the graph that it was trained on."
             )
@@ -120,7 +121,7 @@ class GraphUnpool(GraphModule):
     def _make_tables(self) -> None:
         sources, targets = edge_array(self.graph)
         if (wrong := (counts := np.bincount(sources, minlength=self.graph.num_nodes)) != 1).any():
-            raise ValueError(
+            raise UserValueError(
                 f"GraphUnpool needs each node in exactly one cluster; found node {wrong.argmax()} "
                 f"in {counts[wrong.argmax()]}. Use the clusters of graphs.coarsen(graph), or a "
                 "ReceptiveGraphConv on graph.reverse()."
@@ -139,7 +140,7 @@ class GraphUnpool(GraphModule):
 def _check_input(layer: GraphModule, x: Tensor, channels: int | None, nodes: int) -> None:
     check_input(x, cast(Tensor, layer.edge_index))
     if x.ndim < 3 or x.shape[-1] != nodes or channels not in (None, x.shape[1]):
-        raise ValueError(
+        raise UserValueError(
             f"{type(layer).__name__} expects input of shape (batch, {channels or 'channels'}, "
             f"{nodes}); found {tuple(x.shape)}. Any other axes come before the nodes."
         )
@@ -148,7 +149,7 @@ def _check_input(layer: GraphModule, x: Tensor, channels: int | None, nodes: int
 def _cluster_sizes(graph: Graph) -> Any:
     sizes = np.bincount(edge_array(graph)[1], minlength=graph.num_targets)
     if not sizes.all():
-        raise ValueError(
+        raise UserValueError(
             f"GraphPool needs an edge to every target; found none to target {sizes.argmin()}. Use "
             "the clusters of graphs.coarsen(graph), or add self-loops with graph.power(1)."
         )

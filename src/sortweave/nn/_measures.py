@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from sortweave._errors import UserTypeError, UserValueError
 from sortweave._ops.owa import normalize_operators
 
 
@@ -35,10 +36,12 @@ def dispersion(operators: Tensor) -> Tensor:
 
 def _normalized(operators: Tensor) -> Tensor:
     if not isinstance(operators, Tensor):
-        raise TypeError(
+        raise UserTypeError(
             "operators must be a tensor, such as layer.operators(); "
             f"found {type(operators).__name__}."
         )
     if not operators.ndim or not operators.shape[-1]:
-        raise ValueError(f"operators must have shape (..., ranks); found {tuple(operators.shape)}.")
+        raise UserValueError(
+            f"operators must have shape (..., ranks); found {tuple(operators.shape)}."
+        )
     return normalize_operators(operators)

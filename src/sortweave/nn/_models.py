@@ -8,12 +8,14 @@ from typing import TypeVar
 from torch import Tensor
 from torch.nn import Module
 
+from sortweave._errors import UserTypeError
+
 Model = TypeVar("Model", bound=Module)
 
 
 def check_model(model: object) -> None:
     if not isinstance(model, Module):
-        raise TypeError(f"model must be a torch.nn.Module; found {type(model).__name__}.")
+        raise UserTypeError(f"model must be a torch.nn.Module; found {type(model).__name__}.")
 
 
 def copy_of(model: Model) -> Model:

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from sortweave._checks import check_choice, check_int, check_number
+from sortweave._errors import UserValueError
 from sortweave.graphs import Array, Values, as_numbers, check_finite
 
 Init = str | float | Sequence[str | float] | Values
@@ -36,7 +37,7 @@ def _operator(name: str, kind: str | float, size: int, others: Sequence[str] = (
         return np.bincount([(size - 1) // 2, size // 2], minlength=size) / 2
     orness = _ORNESS[kind] if isinstance(kind, str) else check_number(name, kind)
     if not 0 <= orness <= 1:
-        raise ValueError(f"As a number, {name} is an orness from 0 to 1; found {kind}.")
+        raise UserValueError(f"As a number, {name} is an orness from 0 to 1; found {kind}.")
     if orness < 0.5:
         return _operator(name, 1 - orness, size)[::-1]
     if orness in (0.5, 1):
@@ -58,7 +59,7 @@ def fixed_operators(init: Init, rows: int, size: int) -> Array | None:
         init = [_row(init, size)]
     elif isinstance(init, list | tuple) and any(isinstance(kind, str) for kind in init):
         if len(init) != rows:
-            raise ValueError(
+            raise UserValueError(
                 f"init must name each of the {rows} operators; found {len(init)} names."
             )
         init = [_row(kind, size) for kind in init]
@@ -74,11 +75,13 @@ def _row(kind: str | float, size: int) -> Array:
 
 def _check_own(weights: Array, rows: int, size: int) -> None:
     if weights.shape not in [(size,), (rows, size)]:
-        raise ValueError(
+        raise UserValueError(
             f"As weights, init must have shape ({size},) or ({rows}, {size}); found "
             f"{weights.shape}. For several ornesses, stack nn.functional.operator(orness, {size})."
         )
     check_finite("init", weights)
     if (weights < 0).any() or not weights.any(-1).all():
         found = "a negative one" if (weights < 0).any() else "an operator of zeros"
-        raise ValueError(f"The weights in init must be 0 or more, and not all 0; found {found}.")
+        raise UserValueError(
+            f"The weights in init must be 0 or more, and not all 0; found {found}."
+        )

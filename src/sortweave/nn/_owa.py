@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from sortweave._checks import check_choice, check_flag, check_int
+from sortweave._errors import UserTypeError, UserValueError
 from sortweave._ops import BACKENDS, in_layout, is_channels_last
 from sortweave._ops import owa as ops
 from sortweave._placement import moved
@@ -161,7 +162,7 @@ def owa(
 ) -> Tensor:
     """What `OWA` computes, for raw weights of shape (features, channels)."""
     if weight.ndim != 2:
-        raise ValueError(
+        raise UserValueError(
             f"weight must have shape (features, channels); found {tuple(weight.shape)}."
         )
     _check_options(
@@ -205,7 +206,7 @@ def _channels_first(
     channels = weight.shape[1]
     if dim != 1:
         if not -x.ndim < dim < x.ndim or x.shape[dim] != channels:
-            raise ValueError(
+            raise UserValueError(
                 f"OWA expects a batch with {channels} channels along dim={dim}; found input of "
                 f"shape {tuple(x.shape)}."
             )
@@ -215,11 +216,11 @@ def _channels_first(
         return x, None
     if not isinstance(mask, Tensor) or mask.is_floating_point():
         found = mask.dtype if isinstance(mask, Tensor) else type(mask).__name__
-        raise TypeError(
+        raise UserTypeError(
             f"mask must be a tensor that is True where the input is real; found {found}."
         )
     if mask.shape != (expected := (x.shape[0], *x.shape[2:])):
-        raise ValueError(
+        raise UserValueError(
             f"mask must have the input's shape without its channels, {expected}; found "
             f"{tuple(mask.shape)}."
         )
@@ -257,12 +258,12 @@ def _check_options(
     check_choice("backend", backend, BACKENDS)
     check_flag("concat", concat)
     if not features and not concat:
-        raise ValueError("features must be at least 1 when concat=False; found 0.")
+        raise UserValueError("features must be at least 1 when concat=False; found 0.")
     if not check_int("dim", dim, -4, 4):
-        raise ValueError("dim must be the axis of the channels; found 0, which is the batch's.")
+        raise UserValueError("dim must be the axis of the channels; found 0, which is the batch's.")
     check_flag("per_position", per_position)
     if per_position and order in ("entropy", "total_variation"):
-        raise ValueError(
+        raise UserValueError(
             f"order={order!r} needs several positions, or every score ties; found "
             "per_position=True. Use order='sum', or per_position=False."
         )
@@ -273,12 +274,12 @@ def _check_options(
 
 def _check_shape(x: Tensor, channels: int, order: ops.Order, graph: Graph | None) -> None:
     if graph is not None and x.shape[1:] != (channels, graph.num_nodes):
-        raise ValueError(
+        raise UserValueError(
             f"OWA on this graph expects input of shape (batch, {channels}, {graph.num_nodes}); "
             f"found {tuple(x.shape)}."
         )
     if not 2 <= x.ndim <= 5 or x.shape[1] != channels or 0 in x.shape[2:]:
-        raise ValueError(
+        raise UserValueError(
             f"OWA expects input of shape (batch, {channels}, *spatial), with at most three spatial "
             f"axes and none empty; found {tuple(x.shape)}."
             + (
@@ -288,7 +289,7 @@ def _check_shape(x: Tensor, channels: int, order: ops.Order, graph: Graph | None
             )
         )
     if x.ndim == 2 and order in ("entropy", "total_variation"):
-        raise ValueError(
+        raise UserValueError(
             f"order={order!r} needs a spatial axis, or every score ties; found input of shape "
             f"{tuple(x.shape)}. Use order='sum' to sort plain features by value."
         )

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from sortweave._checks import check_choice, check_flag, check_int
+from sortweave._errors import UserValueError
 from sortweave._ops import owa_pool as ops
 from sortweave.nn._inputs import check_input
 from sortweave.nn._operator_init import Init
@@ -141,14 +142,14 @@ def owa_pool2d(
     check_input(x, weight)
     windows = _windows(kernel_size, stride, padding, ceil_mode)
     if x.ndim not in (3, 4) or 0 in x.shape[-2:]:
-        raise ValueError(
+        raise UserValueError(
             "OWAPool2d expects input of shape (batch, channels, height, width); "
             f"found {tuple(x.shape)}."
         )
     images = x if x.ndim == 4 else x[None]
     _check_rows(images, weight)
     if weight.shape[1] != (size := windows.kernel_size[0] * windows.kernel_size[1]):
-        raise ValueError(
+        raise UserValueError(
             f"weight must have a column for each of a window's {size} values; "
             f"found {weight.shape[1]}."
         )
@@ -160,13 +161,13 @@ def global_owa_pool(x: Tensor, weight: Tensor) -> Tensor:
     """What `GlobalOWAPool` computes, for raw weights of shape (1 or channels, size)."""
     check_input(x, weight)
     if x.ndim < 3 or 0 in x.shape[2:]:
-        raise ValueError(
+        raise UserValueError(
             "GlobalOWAPool expects input of shape (batch, channels, *spatial); "
             f"found {tuple(x.shape)}."
         )
     _check_rows(x, weight)
     if (values := math.prod(x.shape[2:])) > weight.shape[1]:
-        raise ValueError(
+        raise UserValueError(
             f"This GlobalOWAPool takes up to {weight.shape[1]} values a channel; found {values}, "
             f"in input of shape {tuple(x.shape)}. Build it with the size of your largest input."
         )
@@ -179,11 +180,11 @@ def _rows(channels: int | None) -> int:
 
 def _check_rows(x: Tensor, weight: Tensor) -> None:
     if weight.ndim != 2:
-        raise ValueError(
+        raise UserValueError(
             f"weight must have shape (1 or channels, ranks); found {tuple(weight.shape)}."
         )
     if weight.shape[0] != 1 and weight.shape[0] != x.shape[1]:
-        raise ValueError(
+        raise UserValueError(
             f"This pooling has an operator for each of {weight.shape[0]} channels; "
             f"found {x.shape[1]} in the input."
         )
@@ -193,7 +194,9 @@ def _windows(kernel_size: Size, stride: Size | None, padding: Size, ceil_mode: b
     check_flag("ceil_mode", ceil_mode)
     kernel, margin = _pair("kernel_size", kernel_size, 1), _pair("padding", padding, 0)
     if 2 * margin[0] > kernel[0] or 2 * margin[1] > kernel[1]:
-        raise ValueError(f"padding must be at most half of kernel_size, {kernel}; found {padding}.")
+        raise UserValueError(
+            f"padding must be at most half of kernel_size, {kernel}; found {padding}."
+        )
     steps = kernel if stride is None else _pair("stride", stride, 1)
     return ops.Windows(kernel, steps, margin, bool(ceil_mode))
 
@@ -201,5 +204,5 @@ def _windows(kernel_size: Size, stride: Size | None, padding: Size, ceil_mode: b
 def _pair(name: str, value: Size, minimum: int) -> tuple[int, int]:
     values = value if isinstance(value, list | tuple) else (value, value)
     if len(values) != 2:
-        raise ValueError(f"{name} must be one number or two; found {value!r}.")
+        raise UserValueError(f"{name} must be one number or two; found {value!r}.")
     return check_int(name, values[0], minimum), check_int(name, values[1], minimum)

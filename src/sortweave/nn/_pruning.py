@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from sortweave._checks import check_positive
+from sortweave._errors import UserValueError
 from sortweave.graphs import with_edges
 from sortweave.nn._models import Model, copy_of
 from sortweave.nn._receptive_graph_conv import ReceptiveGraphConv
@@ -61,7 +62,7 @@ def keep_edges(model: Model, kept: Mapping[str, Tensor]) -> Model:
 
 def _owners(model: torch.nn.Module) -> dict[str, ReceptiveGraphConv]:
     if not graph_layers(model):
-        raise ValueError(
+        raise UserValueError(
             f"Expected a receptive graph layer; found none in this {type(model).__name__}."
         )
     for layer in graph_layers(model):

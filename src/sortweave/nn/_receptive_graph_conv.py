@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.utils.weak import WeakIdKeyDictionary
 
 from sortweave._checks import check_choice, check_flag, check_int
+from sortweave._errors import UserTypeError, UserValueError
 from sortweave._ops import BACKENDS, autocast_dtype, reads_memory
 from sortweave._ops.graph_conv import graph_conv
 from sortweave._placement import free_to_read
@@ -165,7 +166,7 @@ class ReceptiveGraphConv(GraphModule):
     def with_graph(self, graph: Graph, edge_features: Values) -> "ReceptiveGraphConv":
         """Copy a layer with a computed scheme to another graph, with the same kind of features."""
         if self._given_features is None:
-            raise ValueError(
+            raise UserValueError(
                 "Only a scheme that is computed can move to another graph; found a free one, which "
                 "belongs to its edges. Build the layer with edge_features."
             )
@@ -182,7 +183,7 @@ class ReceptiveGraphConv(GraphModule):
                 dtype=self.weight.dtype,
             )
         if (found := moved.scheme_map.shape) != self.scheme_map.shape:
-            raise ValueError(
+            raise UserValueError(
                 f"The layer's scheme_map has shape {tuple(self.scheme_map.shape)}; found a graph "
                 f"and features that need {tuple(found)}. Give the same features, on a graph that "
                 "is square if the layer's is."
@@ -295,13 +296,13 @@ def receptive_graph_conv(
     channels = weight.shape[1] * check_int("groups", groups)
     _checked_groups(groups, channels, weight.shape[0])
     if x.ndim < 3 or (x.shape[1], x.shape[-1]) != (channels, graph.num_nodes):
-        raise ValueError(
+        raise UserValueError(
             "ReceptiveGraphConv expects input of shape (batch, channels, nodes) = "
             f"(batch, {channels}, {graph.num_nodes}); found {tuple(x.shape)}."
             + _shape_remedy(x, channels, graph.num_nodes)
         )
     if autocast_dtype(x) is None and not x.dtype == scheme.dtype == weight.dtype:
-        raise TypeError(
+        raise UserTypeError(
             f"The input, scheme and weight must share one type; found {x.dtype}, {scheme.dtype} "
             f"and {weight.dtype}. Convert the input or the layer with .to(dtype)."
         )
@@ -317,7 +318,7 @@ def _check_computable(init: str | Tensor, constraint: str | None) -> None:
         else "init"
     )
     if given:
-        raise ValueError(
+        raise UserValueError(
             f"{given} is for a free scheme; found edge_features too, from which the scheme is "
             "computed. Leave one of them out."
         )
@@ -325,7 +326,7 @@ def _check_computable(init: str | Tensor, constraint: str | None) -> None:
 
 def _checked_groups(groups: int, in_channels: int, out_channels: int) -> int:
     if in_channels % check_int("groups", groups) or out_channels % groups:
-        raise ValueError(
+        raise UserValueError(
             f"groups must divide both in_channels and out_channels; found {groups} for "
             f"{in_channels} and {out_channels}. The most that does is "
             f"{math.gcd(in_channels, out_channels)}."
@@ -335,17 +336,17 @@ def _checked_groups(groups: int, in_channels: int, out_channels: int) -> int:
 
 def _check_parameters(graph: Graph, scheme: Tensor, weight: Tensor, bias: Tensor | None) -> None:
     if weight.ndim != 3 or not weight.numel():
-        raise ValueError(
+        raise UserValueError(
             "weight must have shape (out_channels, in_channels, kernel_size); "
             f"found {tuple(weight.shape)}."
         )
     if scheme.shape != (graph.num_edges, weight.shape[2]):
-        raise ValueError(
+        raise UserValueError(
             f"scheme must have shape (edges, kernel_size) = ({graph.num_edges}, "
             f"{weight.shape[2]}); found {tuple(scheme.shape)}."
         )
     if bias is not None and bias.shape != weight.shape[:1]:
-        raise ValueError(f"bias must have shape ({len(weight)},); found {tuple(bias.shape)}.")
+        raise UserValueError(f"bias must have shape ({len(weight)},); found {tuple(bias.shape)}.")
 
 
 def _shape_remedy(x: Tensor, channels: int, nodes: int) -> str:

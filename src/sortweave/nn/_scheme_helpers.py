@@ -3,6 +3,7 @@
 import torch
 from torch.utils.hooks import RemovableHandle
 
+from sortweave._errors import UserValueError
 from sortweave.graphs import Array
 from sortweave.nn._constraints import project, violates
 from sortweave.nn._models import check_model
@@ -72,7 +73,7 @@ def _behind_scheme(layer: ReceptiveGraphConv) -> list[torch.nn.Parameter]:
 
 def check_free_scheme(layer: ReceptiveGraphConv, purpose: str) -> None:
     if layer._given_features is not None:
-        raise ValueError(
+        raise UserValueError(
             f"{purpose} needs a free scheme; found one that is computed from edge_features. To "
             "drop edges, move the layer to a smaller graph with its with_graph method."
         )
@@ -80,7 +81,7 @@ def check_free_scheme(layer: ReceptiveGraphConv, purpose: str) -> None:
 
 def check_plain_scheme(layer: ReceptiveGraphConv, purpose: str) -> None:
     if "scheme" not in layer._parameters:
-        raise ValueError(
+        raise UserValueError(
             f"{purpose} needs a scheme that is a parameter; found one that is computed, by "
             "torch.nn.utils.prune or parametrize. Make that permanent first, with prune.remove or "
             "remove_parametrizations."

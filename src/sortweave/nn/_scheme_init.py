@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from sortweave._checks import check_int
+from sortweave._errors import UserValueError
 from sortweave.graphs import Array, Graph, Offsets, as_numbers, check_finite, kernel_offsets
 
 INITS = ("one_hot", "uniform", "circulant", "aligned", "weights")
@@ -25,7 +26,7 @@ def given_start(graph: Graph, init: Tensor, kernel_size: int | None) -> Array:
         or not start.shape[1]
         or kernel_size not in (None, start.shape[1])
     ):
-        raise ValueError(
+        raise UserValueError(
             f"A tensor for init must have shape (edges, kernel_size) = ({graph.num_edges}, "
             f"{kernel_size or 'K'}); found {start.shape}. Row e belongs to column e of "
             "graph.edge_index, and graph.edge_ids gives the rows of your own edges."
@@ -38,14 +39,14 @@ def resolve_kernel_size(graph: Graph, init: str, kernel_size: int | None) -> int
     if kernel_size is not None:
         kernel_size = check_int("kernel_size", kernel_size)
     if init == "weights" and graph.weights is None:
-        raise ValueError(
+        raise UserValueError(
             f"init='weights' needs a graph with weights; found {graph}, which has none or all 1. "
             "Pass weights= to Graph, or use init='one_hot'."
         )
     if init == "circulant":
         offsets = _offsets(graph).size
         if kernel_size not in (None, offsets):
-            raise ValueError(
+            raise UserValueError(
                 f"A circulant scheme on this graph has {offsets} weights, one for each offset; "
                 f"found kernel_size={kernel_size}. Leave kernel_size out."
             )
@@ -102,7 +103,7 @@ def _count_steps(graph: Graph) -> int:
 
 def _offsets(graph: Graph) -> Offsets:
     if (offsets := kernel_offsets(graph)) is None:
-        raise ValueError(
+        raise UserValueError(
             "init='circulant' needs a graph that knows its offsets, from graphs.grid or "
             f"graphs.window; found {graph}, which has none. Use init='aligned'."
         )

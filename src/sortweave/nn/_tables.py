@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.utils._pytree import tree_map_only
 
+from sortweave._errors import UserValueError
 from sortweave.graphs import edge_array
 from sortweave.nn._models import check_model, copy_of
 from sortweave.nn._owa import OWA
@@ -88,7 +89,7 @@ def rank_table(model: torch.nn.Module, batches: Iterable[Any]) -> "pd.DataFrame"
             )
             model(**inputs) if isinstance(inputs, dict) else model(inputs)
     if not counts:
-        raise ValueError("Expected a batch that reaches an OWA layer; found none.")
+        raise UserValueError("Expected a batch that reaches an OWA layer; found none.")
     tables = []
     for name, found in counts.items():
         channels, ranks = np.indices(found.shape).reshape(2, -1)
@@ -103,6 +104,6 @@ def _layers(model: torch.nn.Module, kind: type) -> dict[str, Any]:
     check_model(model)
     if layers := {name: each for name, each in model.named_modules() if isinstance(each, kind)}:
         return layers
-    raise ValueError(
+    raise UserValueError(
         f"Expected a layer of the kind {kind.__name__}; found none in this {type(model).__name__}."
     )

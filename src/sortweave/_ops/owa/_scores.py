@@ -6,6 +6,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from sortweave._errors import UserTypeError, UserValueError
 from sortweave._ops._layout import flatten_space
 from sortweave._ops._precision import at_least_float32
 
@@ -67,9 +68,11 @@ def _in_chunks(score: Callable[[Tensor], Tensor], x: Tensor, values_per_sample: 
 
 def _checked(scores: object, x: Tensor) -> Tensor:
     if not isinstance(scores, Tensor):
-        raise TypeError(f"The order function must return a tensor; found {type(scores).__name__}.")
+        raise UserTypeError(
+            f"The order function must return a tensor; found {type(scores).__name__}."
+        )
     if scores.shape != x.shape[:2]:
-        raise ValueError(
+        raise UserValueError(
             f"The order function must return one score per sample and channel, shape "
             f"{tuple(x.shape[:2])}; found {tuple(scores.shape)}."
         )

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from sortweave._errors import UserValueError
 from sortweave._ops._backends import choose, reads_memory
 from sortweave._ops._layout import flatten_space, in_layout, is_channels_last
 from sortweave._ops._precision import at_least_float32, without_autocast
@@ -51,7 +52,7 @@ def _chosen(backend: str, x: Tensor, operators: Tensor) -> str:
     if backend == "auto" and operators.shape[1] > _LARGEST_WINDOW:
         return "torch"
     if backend == "numba" and operators.shape[1] > _MOST_RANKS:
-        raise ValueError(
+        raise UserValueError(
             f"backend='numba' takes windows of up to {_MOST_RANKS:,} values; found "
             f"{operators.shape[1]:,}. Use backend='auto'."
         )

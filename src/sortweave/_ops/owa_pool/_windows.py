@@ -7,6 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from sortweave._errors import UserValueError
+
 Pair = tuple[int, int]
 
 
@@ -26,7 +28,7 @@ class Windows(NamedTuple):
             if self.ceil_mode and steps * stride >= side + padding:  # wholly in the padding
                 steps -= 1
             if steps < 0:
-                raise ValueError(
+                raise UserValueError(
                     f"A window of {self.kernel_size} must fit in the padded input; found a map of "
                     f"{tuple(x.shape[2:])}. Use a smaller kernel_size, or ceil_mode=True."
                 )
