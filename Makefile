@@ -45,6 +45,7 @@ DATA ?= $(wildcard ../shared/data)
 AGAINST ?= 202c05d
 bench: $(VENV)/.installed-dev
 	$(BIN)/python benchmarks/run_all.py
+	$(BIN)/python benchmarks/geometric.py
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/first_call.py
 	$(BIN)/python benchmarks/tables.py

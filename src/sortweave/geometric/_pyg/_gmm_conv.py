@@ -1,0 +1,40 @@
+"""`GMMConv`: the scheme is its Gaussians."""
+
+from typing import Any
+
+from torch import Tensor
+from torch_geometric.nn import GMMConv
+
+from sortweave.geometric._inputs import Size
+from sortweave.geometric._pyg._converted import Call, Converted
+
+_LEAST_VARIANCE = 1e-15  # what the original adds to each
+
+
+class ReceptiveGMMConv(Converted, GMMConv):
+    def obstacle(self) -> str | None:
+        if self.separate_gaussians:
+            return "with separate_gaussians its channels share no scheme"
+        return Converted.obstacle(self)
+
+    def forward(self, x: Any, edge_index: Any, edge_attr: Any = None, size: Size = None) -> Tensor:
+        call = self._call(x, edge_index, self.g.shape[0], size)
+        if call is None or not self._takes(call, edge_attr):
+            return GMMConv.forward(self, x, edge_index, edge_attr, size)
+        scheme = self._gaussians(edge_attr)
+        pool = self.g.unflatten(1, (self.kernel_size, self.out_channels)).transpose(0, 1)
+        y = self._aggregated(call, call.convolve(scheme, pool).to(scheme.dtype))
+        if call.targets is not None and self.root_weight:
+            y = y + self.root(call.targets)
+        return self._with_bias(y)
+
+    def _takes(self, call: Call, edge_attr: Any) -> bool:
+        if not call.fits(edge_attr) or edge_attr.shape[1:] != (self.dim,):
+            return False
+        return call.is_worth(call.num_edges * self.g.shape[1])
+
+    def _gaussians(self, edge_attr: Tensor) -> Tensor:
+        # The edges run along the last axis, because torch vectorises no loop as short as `dim`.
+        steps = self.mu[:, :, None] - edge_attr.T.contiguous()
+        scales = -0.5 / (self.sigma.square() + _LEAST_VARIANCE)
+        return (steps.square() * scales[:, :, None]).sum(1).exp().T
