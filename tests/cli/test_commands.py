@@ -54,6 +54,14 @@ def test_results_go_to_standard_output_and_progress_to_standard_error(tmp_path):
     assert command("train", TINY, "--quiet").stderr == ""
 
 
+def test_the_best_epoch_is_printed_only_if_every_epoch_was_tested(tmp_path):
+    assert "Best epoch" not in command("train", TINY, "--out", "once").stdout
+    run = command("train", TINY, "--out", "each", "--set", "training.test_every_epoch=true")
+    history = json.loads((tmp_path / "each/result.json").read_text())["history"]
+    best = max(history, key=lambda epoch: epoch["test_accuracy"])
+    assert f"test samples: {best['test_accuracy']:.2%} in epoch {best['epoch']}" in run.stdout
+
+
 def test_recipes_are_listed_and_printed():
     listed = [line.split()[0] for line in command("recipes").stdout.splitlines()]
     assert listed == training.recipe_names()
