@@ -30,6 +30,7 @@ class Zoo(torch.nn.Module):
         )
         clusters = graphs.coarsen(grid)[0].clusters  # of 2 and of 4
         features = torch.randn(grid.num_edges, 2, device="cpu")
+        ring = graphs.Graph([[*range(1, 30), 0], [*range(30)]], 30)
         row = graphs.grid(SHAPE[2:])
         pairs = graphs.coarsen(row)[0].clusters
         self.on_images = torch.nn.ModuleDict(
@@ -57,6 +58,7 @@ class Zoo(torch.nn.Module):
                 "frozen": nn.ReceptiveGraphConv(grid, 3, 4, learn_scheme=False, bias=False, **own),
                 "uneven": nn.ReceptiveGraphConv(uneven, 3, 2, 3, init="uniform", **own),
                 "computed": nn.ReceptiveGraphConv(grid, 3, 4, edge_features=features, **own),
+                "loopless": nn.ReceptiveGraphConv(ring, 3, 4, edge_features=features[:30], **own),
                 "max_clusters": nn.GraphPool(clusters),
                 "mean_clusters": nn.GraphPool(clusters, "mean"),
                 "owa_clusters": nn.GraphPool(clusters, "owa", channels=3, init="random"),

@@ -59,13 +59,14 @@ def test_scoring_in_chunks_changes_nothing(order, monkeypatch):
 
 @pytest.mark.parametrize("backend", ["torch", "numba"])
 @pytest.mark.parametrize("concat", [True, False])
-@pytest.mark.parametrize("features", [2, 16])  # fewer and more than the map has places
-def test_channels_last_stays_channels_last(features, concat, backend):
-    x = torch.randn(2, 5, 4, 3).to(memory_format=torch.channels_last).requires_grad_()
+@pytest.mark.parametrize("features", [1, 2, 16])  # fewer and more than the map has places
+@pytest.mark.parametrize("shape", [(2, 5, 4, 3), (2, 5, 2, 3, 2)])
+def test_channels_last_stays_channels_last(shape, features, concat, backend):
+    x = LAYOUTS["channels_last"](torch.randn(shape)).requires_grad_()
     for tensor in with_gradients(
         owa(x, torch.rand(features, 5), concat=concat, backend=backend), x
     ):
-        assert tensor.is_contiguous(memory_format=torch.channels_last)
+        assert tensor.movedim(1, -1).is_contiguous()
 
 
 @pytest.mark.parametrize("shape", [(3, 4, 9), (2, 7, 300), (1, 33, 5, 6), (2, 1, 8), (1, 128, 17)])

@@ -10,6 +10,7 @@ from torch import Tensor
 from sortweave._errors import UserTypeError, UserValueError
 from sortweave.nn import (
     OWA,
+    OWN_TERM,
     GraphPool,
     OWAPool2d,
     ReceptiveGraphConv,
@@ -76,7 +77,8 @@ def check_fit(
             f"shape {tuple(side[name].shape)}" if name in side else "nothing"
             for side in (own, state)
         )
-        if expected != found and name not in added:
+        optional = name in added or name.rpartition(".")[2] == OWN_TERM
+        if expected != found and not optional:
             raise misfit(name, expected, found)
     for name, layer in model.named_modules():
         if (graph := graph_of(layer)) is not None:

@@ -101,7 +101,7 @@ def _fill(
         rescale_outputs(model, state[TARGET_MEAN], state[TARGET_STD])
     if rebuilt:  # keep the saved types; load_state_dict(assign=True) would untie shared schemes
         for name, tensor in model.state_dict(keep_vars=True).items():
-            tensor.data = tensor.data.to(state[name].dtype)
+            tensor.data = tensor.data.to(state.get(name, tensor).dtype)
     model.load_state_dict(state)
     frozen = set(map(_plain, content["frozen"]))
     for name, parameter in model.named_parameters():

@@ -15,6 +15,7 @@ from sortweave.graphs._graph import (
     check_square,
     edge_array,
     edge_list,
+    in_edge_order,
     kernel_offsets,
     position_array,
     subgraph,

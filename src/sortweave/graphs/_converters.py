@@ -75,5 +75,16 @@ def of_pyg(data: Any) -> dict[str, Any]:
     }
 
 
+def edge_attributes(data: Any) -> list[Array]:
+    """A `Data`'s features and weights, with a row for each of its edges."""
+    count = data.edge_index.shape[1]
+    offered = (getattr(data, name, None) for name in ("edge_weight", "edge_attr"))
+    return [
+        as_numbers("edge_attr", each).reshape(count, -1)
+        for each in offered
+        if isinstance(each, Tensor) and each.shape[:1] == (count,)
+    ]
+
+
 def unless_all_one(weights: Array) -> Array | None:
     return None if (weights == 1).all() else weights

@@ -9,7 +9,7 @@ from torch import Tensor
 from sortweave._errors import UserValueError
 from sortweave._names import Nodes, match_nodes
 from sortweave._placement import cpu_by_default
-from sortweave.graphs._arrays import Array, as_numbers
+from sortweave.graphs._arrays import Array, as_numbers, group_means
 from sortweave.graphs._dynamics import Dynamics
 from sortweave.graphs._graph import Graph, check_graph, check_square, edge_array, position_array
 
@@ -21,7 +21,8 @@ def edge_features(graph: Graph, series: Any = None) -> Tensor:
     """Describe each edge by numbers, for `nn.ReceptiveGraphConv(..., edge_features=...)`.
 
     The columns are those of the following that the arguments allow, in this order. Each is divided
-    by its root mean square over the edges but the self-loops, so that no unit matters.
+    by its root mean square over the edges but the self-loops, so that no unit matters. Each
+    connected component has its own divisors, so the graphs in a batch do not affect each other.
 
     - From positions: the step from the target to the source along each axis, and its length.
     - From weights: the edge's own, and that of its reverse, or 0 if it has none.
@@ -40,10 +41,18 @@ def edge_features(graph: Graph, series: Any = None) -> Tensor:
     check_graph(graph)
     check_square(graph, "edge_features")
     dynamics = None if series is None else Dynamics(_checked_series(graph, series))
-    return features_of(graph, dynamics)
+    features = _without_units(graph, _raw_features(graph, dynamics), _components(graph))
+    if graph._given_order is not None:
+        graph._given_order.note_sorted(features.numpy())
+    return features
 
 
 def features_of(graph: Graph, dynamics: Dynamics | None) -> Tensor:
+    """The features of one network of sensors, whose components share their units."""
+    return _without_units(graph, _raw_features(graph, dynamics), np.zeros(graph.num_nodes, int))
+
+
+def _raw_features(graph: Graph, dynamics: Dynamics | None) -> Array:
     sources, targets = edges = edge_array(graph)
     groups = []
     if (positions := position_array(graph)) is not None:
@@ -58,9 +67,23 @@ def features_of(graph: Graph, dynamics: Dynamics | None) -> Tensor:
             f"Edge features need positions, weights or a series; found {graph} with none of them. "
             "Pass positions= or weights= to Graph, or call edge_features(graph, series)."
         )
-    features = np.concatenate(groups, 1)
-    others = features[sources != targets]
-    sizes = np.sqrt((others**2).sum(0) / max(1, len(others)))
+    return np.concatenate(groups, 1)
+
+
+def _components(graph: Graph) -> Array:
+    from scipy.sparse import coo_array, csgraph
+
+    entries = np.ones(graph.num_edges, bool), tuple(edge_array(graph))
+    adjacency = coo_array(entries, shape=(graph.num_nodes, graph.num_nodes))
+    return csgraph.connected_components(adjacency, directed=False)[1]
+
+
+def _without_units(graph: Graph, features: Array, groups: Array) -> Tensor:
+    """Each column over its root mean square, within each of the nodes' groups."""
+    sources, targets = edge_array(graph)
+    others = sources != targets
+    squares = group_means(features[others] ** 2, groups[targets[others]], groups.max() + 1)
+    sizes = np.sqrt(squares)[groups[targets]]
     return torch.from_numpy(features / np.where(sizes > 0, sizes, 1)).float()
 
 

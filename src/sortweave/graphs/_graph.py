@@ -13,7 +13,8 @@ from sortweave._errors import UserTypeError, UserValueError
 from sortweave._ops.graph_conv import EdgeList
 from sortweave.graphs._arguments import checked_edges, checked_names, checked_weights
 from sortweave.graphs._arrays import Array, Values, as_positions
-from sortweave.graphs._converters import of_adjacency, of_networkx, of_pyg
+from sortweave.graphs._converters import edge_attributes, of_adjacency, of_networkx, of_pyg
+from sortweave.graphs._given_order import GivenOrder
 from sortweave.graphs._offsets import Offsets, offsets_between, steps_within
 from sortweave.graphs._shape import Shape
 
@@ -37,6 +38,7 @@ class Graph:
     """
 
     _weights: Array | None = None  # which a graph from an older pickle lacks
+    _given_order: GivenOrder | None = None
 
     def __init__(
         self,
@@ -104,8 +106,14 @@ class Graph:
         """A PyTorch Geometric `Data`: its `edge_index` as it is, `num_nodes`, and any `pos`.
 
         The weights are its `edge_weight`, or else an `edge_attr` of one number for each edge.
+        A layer on this graph takes `data.edge_attr` as it is, and sorts its rows with the edges.
         """
-        return cls(**of_pyg(data))
+        graph = cls(**of_pyg(data))
+        ids = graph.edge_ids(data.edge_index).numpy()
+        # With repeats, the number of rows tells the two orders apart.
+        if len(ids) == graph.num_edges and (np.diff(ids) < 0).any():
+            graph._given_order = GivenOrder(ids, edge_attributes(data))
+        return graph
 
     @property
     def edge_index(self) -> Tensor:
@@ -263,6 +271,11 @@ def edge_list(graph: Graph) -> EdgeList:
 
 def kernel_offsets(graph: Graph) -> Offsets | None:
     return graph._offsets
+
+
+def in_edge_order(graph: Graph, name: str, rows: Array) -> Array:
+    """The user's rows for the edges, in the order of `graph.edge_index`."""
+    return rows if graph._given_order is None else graph._given_order.sorted_rows(name, rows)
 
 
 def subgraph(graph: Graph, nodes: Array, names: Iterable[str] | None = None) -> Graph:

@@ -1,6 +1,7 @@
 """The layers, and helpers for training their schemes."""
 
 from sortweave.nn import functional
+from sortweave.nn._computed_scheme import OWN_TERM
 from sortweave.nn._dropout import QuickDropout
 from sortweave.nn._graph_module import GraphModule, graph_of, graph_with_edges
 from sortweave.nn._graph_pool import GraphPool, GraphUnpool

@@ -34,6 +34,17 @@ class GraphModule(torch.nn.Module):
             self.edge_index.copy_(self._graph.edge_index)
             self._make_tables()
 
+    def _tied_on(self, graph: Graph) -> Self:
+        """A twin with the same parameters and hooks, whose buffers the caller must fill."""
+        twin = object.__new__(type(self))
+        for name, value in vars(self).items():
+            vars(twin)[name] = value.copy() if isinstance(value, dict | set) else value
+        twin._graph, twin._checked_buffer = graph, None
+        for wrapper in ("forward", "_compiled_call_impl"):  # which would call this layer
+            vars(twin).pop(wrapper, None)
+        twin.edge_index = cast(Tensor, self.edge_index).new_empty(2, graph.num_edges)
+        return twin
+
     def _make_tables(self) -> None:
         """Whatever a layer derives from its edges."""
 

@@ -18,9 +18,13 @@ from sortweave._placement import free_to_read
 from sortweave.graphs import Array, Graph, Values, check_graph, edge_list
 from sortweave.nn._computed_scheme import (
     DEFAULT_KERNEL_SIZE,
+    OWN_TERM,
     checked_features,
     computed_scheme,
     has_own_weight,
+    needs_own_term,
+    nodes_without_loop,
+    with_own_term,
 )
 from sortweave.nn._constraints import CONSTRAINTS, project, violates
 from sortweave.nn._graph_module import GraphModule
@@ -48,12 +52,14 @@ class ReceptiveGraphConv(GraphModule):
 
     In the paper the scheme is free: K learned numbers for each edge. With `edge_features` it is
     computed instead, after Simonovsky and Komodakis (2017) and Monti et al. (2017). The first
-    weight is each node's own. For each other weight k, over a target's edges but its self-loop,
+    weight is each node's own, with a self-loop or without. For each other weight k, over a
+    target's edges but its self-loop,
 
         scheme[e, k] = softmax over e of (scheme_map[k - 1] . edge_features[e])
 
     Args:
-        graph: The one graph that all samples share. A node sees itself only by a self-loop.
+        graph: The one graph that all samples share. Under a free scheme, a node sees itself only
+            by a self-loop.
         in_channels: P.
         out_channels: Q.
         kernel_size: K, the weights in the pool. By default the number of offsets for a circulant
@@ -66,7 +72,8 @@ class ReceptiveGraphConv(GraphModule):
             "weights" is "one_hot" times the graph's weights. Or a tensor of shape (edges, K).
         edge_features: Shape (edges, D), such as `graphs.edge_features` gives. The scheme is then
             computed, and no parameter grows with the edges. It takes no `init` or `constraint`.
-            If K is 1, or the graph is not square, no weight is a node's own.
+            If K is 1, or the graph is not square, no weight is a node's own. The features are
+            fixed; `geometric.ReceptiveConv` takes some that learn.
         groups: As for `Conv2d`. All groups share the scheme.
         learn_scheme: If false, the scheme is frozen from the start.
         constraint: None, "positive", "normalized" (l1 norm of 1) or "simplex" (both), for each
@@ -117,9 +124,10 @@ class ReceptiveGraphConv(GraphModule):
         check_flag("learn_scheme", learn_scheme)
         check_flag("bias", bias)
         super().__init__(graph, device)
+        features = None
         if edge_features is not None:
             _check_computable(init, constraint)
-            self._given_features = checked_features(graph, edge_features)
+            features = checked_features(graph, edge_features)
             kernel_size = DEFAULT_KERNEL_SIZE if kernel_size is None else kernel_size
         self.in_channels = check_int("in_channels", in_channels)
         self.out_channels = check_int("out_channels", out_channels)
@@ -138,15 +146,15 @@ class ReceptiveGraphConv(GraphModule):
         self.weight = parameter(
             self.out_channels, self.in_channels // self.groups, self.kernel_size
         )
-        if (features := self._given_features) is None:
+        if features is None:
             self.scheme = parameter(graph.num_edges, self.kernel_size)
             self.scheme.requires_grad_(bool(learn_scheme))
         else:
             shared = self.kernel_size - has_own_weight(graph, self.kernel_size)
             self.scheme_map = parameter(shared, features.shape[1])
             self.scheme_map.requires_grad_(bool(learn_scheme))
-            self.register_buffer("edge_features", parameter(*features.shape).detach())
-            self.edge_features.copy_(torch.from_numpy(features))
+            self._store_features(features)
+            self._set_own_term(needs_own_term(graph, self.kernel_size))
         self.bias: torch.nn.Parameter | None
         self.register_parameter("bias", parameter(self.out_channels) if bias else None)
         self.reset_parameters()
@@ -163,34 +171,47 @@ class ReceptiveGraphConv(GraphModule):
             )
         return super().__getattr__(name)
 
-    def with_graph(self, graph: Graph, edge_features: Values) -> "ReceptiveGraphConv":
-        """Copy a layer with a computed scheme to another graph, with the same kind of features."""
+    def _store_features(self, features: Array) -> None:
+        self._given_features = features
+        self.register_buffer("edge_features", self.weight.new_empty(features.shape))
+        self.edge_features.copy_(torch.from_numpy(features))
+
+    def _set_own_term(self, present: bool) -> None:
+        marks = self.weight.new_empty(self.graph.num_nodes) if present else None
+        self.register_buffer(OWN_TERM, marks)
+
+    def _make_tables(self) -> None:
+        if (marks := self._buffers.get(OWN_TERM)) is not None:
+            marks.copy_(torch.from_numpy(nodes_without_loop(self.graph)))
+
+    def with_graph(self, graph: Graph, edge_features: Values) -> Self:
+        """This layer with its computed scheme on another graph, with the same kind of features.
+
+        The two share their parameters, so a loss through either trains both. For a layer that
+        trains apart, use `copy.deepcopy` on the result.
+        """
         if self._given_features is None:
             raise UserValueError(
                 "Only a scheme that is computed can move to another graph; found a free one, which "
                 "belongs to its edges. Build the layer with edge_features."
             )
-        with torch.random.fork_rng(devices=[]), torch.device("cpu"):
-            moved = ReceptiveGraphConv(
-                graph,
-                self.in_channels,
-                self.out_channels,
-                self.kernel_size,
-                edge_features=edge_features,
-                groups=self.groups,
-                bias=self.bias is not None,
-                backend=self.backend,
-                dtype=self.weight.dtype,
-            )
-        if (found := moved.scheme_map.shape) != self.scheme_map.shape:
+        check_graph(graph)
+        features = checked_features(graph, edge_features)
+        found = self.kernel_size - has_own_weight(graph, self.kernel_size), features.shape[1]
+        if found != self.scheme_map.shape:
             raise UserValueError(
                 f"The layer's scheme_map has shape {tuple(self.scheme_map.shape)}; found a graph "
-                f"and features that need {tuple(found)}. Give the same features, on a graph that "
+                f"and features that need {found}. Give the same features, on a graph that "
                 "is square if the layer's is."
             )
-        for name, own in self.named_parameters(recurse=False):
-            setattr(moved, name, torch.nn.Parameter(own.detach().clone(), own.requires_grad))
-        return moved.to(self.weight.device).train(self.training)
+        # A layer that was trained without its own term never trained the weight for it.
+        untrained = needs_own_term(self.graph, self.kernel_size)
+        untrained &= self._buffers.get(OWN_TERM) is None
+        moved = self._tied_on(graph)
+        moved._store_features(features)
+        moved._set_own_term(needs_own_term(graph, self.kernel_size) and not untrained)
+        moved._reset_edge_index()
+        return moved
 
     @torch.no_grad()
     def reset_parameters(self) -> None:
@@ -216,7 +237,7 @@ class ReceptiveGraphConv(GraphModule):
         self._check_edge_index()
         if self.constraint is not None and not self._warned:
             self._warn_if_unprojected()
-        return receptive_graph_conv(
+        y = receptive_graph_conv(
             x,
             self.graph,
             self.scheme,
@@ -225,6 +246,18 @@ class ReceptiveGraphConv(GraphModule):
             groups=self.groups,
             backend=self.backend,
         )
+        marks = self._buffers.get(OWN_TERM)
+        return y if marks is None else with_own_term(y, x, self.weight, marks)
+
+    def _load_from_state_dict(
+        self, state_dict: dict[str, Any], prefix: str, *args: Any, **kwargs: Any
+    ) -> None:
+        # The term goes with the saved edges. Before release 0.2 no layer had it.
+        saved, here = prefix + OWN_TERM in state_dict, self._buffers.get(OWN_TERM) is not None
+        computed = self._given_features is not None
+        if computed and prefix + "edge_index" in state_dict and saved != here:
+            self._set_own_term(saved)
+        super()._load_from_state_dict(state_dict, prefix, *args, **kwargs)
 
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
         before = self._parameters.get("scheme")

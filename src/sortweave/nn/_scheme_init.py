@@ -8,7 +8,15 @@ from torch import Tensor
 
 from sortweave._checks import check_int
 from sortweave._errors import UserValueError
-from sortweave.graphs import Array, Graph, Offsets, as_numbers, check_finite, kernel_offsets
+from sortweave.graphs import (
+    Array,
+    Graph,
+    Offsets,
+    as_numbers,
+    check_finite,
+    in_edge_order,
+    kernel_offsets,
+)
 
 INITS = ("one_hot", "uniform", "circulant", "aligned", "weights")
 _LARGEST_DEFAULT_KERNEL = 25
@@ -32,7 +40,7 @@ def given_start(graph: Graph, init: Tensor, kernel_size: int | None) -> Array:
             "graph.edge_index, and graph.edge_ids gives the rows of your own edges."
         )
     check_finite("init", start)
-    return start
+    return in_edge_order(graph, "init", start)
 
 
 def resolve_kernel_size(graph: Graph, init: str, kernel_size: int | None) -> int:

@@ -15,8 +15,10 @@ from sortweave._ops.owa import _reference
 def _product(weights: Tensor, x: Tensor) -> Tensor:
     """The product of (B, F, C) and (B, C, *spatial), in the memory order of `x`."""
     flat = flatten_space(x)
-    product = (flat.mT @ weights.mT).mT if is_channels_last(x) else weights @ flat
-    return product.reshape(*weights.shape[:2], *x.shape[2:])
+    if is_channels_last(x):
+        # The channels move last of all, or a single one's strides would not show the order.
+        return (flat.mT @ weights.mT).unflatten(1, x.shape[2:]).movedim(-1, 1)
+    return (weights @ flat).reshape(*weights.shape[:2], *x.shape[2:])
 
 
 class _AppendProduct(torch.autograd.Function):
