@@ -174,6 +174,15 @@ def test_small_steps_between_large_coordinates_keep_their_digits():
     )
 
 
+def test_narrow_gaussians_far_from_zero_keep_their_digits():
+    original, (x, edge_index, edge_attr) = LAYERS["GMMConv"](), arguments("GMMConv")
+    original.mu.data, original.sigma.data = 100 + 0.01 * torch.rand(3, 2), torch.full((3, 2), 0.01)
+    ours, inputs = convert(copy.deepcopy(original)), (x, edge_index, 100 + 0.01 * edge_attr)
+    assert_near(
+        results(ours, inputs, dtype=torch.float32), results(original, inputs), torch.float32
+    )
+
+
 @each_kind
 def test_second_derivatives(kind, device):
     def penalty_gradients(layer):

@@ -25,15 +25,17 @@ class ReceptiveFeaStConv(Converted, FeaStConv):
         sources, targets = call.checked_ends()
         scheme = self._shares(call.sources, call.targets, sources, targets)
         pool = self.lin.weight.unflatten(0, (self.heads, self.out_channels)).mT
+        sums = call.convolve(scheme, pool).to(scheme.dtype)
         if not self.add_self_loops:
-            sums = call.convolve(scheme.T, pool).to(self.c.dtype)
-            return self._with_bias(self._aggregated(call, sums))
-        # The original replaces the self-loops. Leaving the edges as they are keeps their tables.
-        kept = (sources != targets).to(scheme.dtype)
-        of_loops = call.sources @ (self.c.softmax(0)[:, None, None] * pool).sum(0)
-        y = call.convolve((scheme * kept).T, pool).to(scheme.dtype) + of_loops
+            return self._with_bias(self._aggregated(call, sums).to(self.c.dtype))
+        # The original leaves each node one self-loop. All of a node's loops bring the same, so
+        # the difference is added here, and the edges keep their tables.
+        of_a_loop = call.sources @ (self.c.softmax(0)[:, None, None] * pool).sum(0)
+        is_loop, ones = (sources == targets).to(sums.dtype), sums.new_ones(call.num_targets)
+        missing_loops = ones.scatter_add(0, targets, -is_loop)
+        y = sums.addcmul(of_a_loop, missing_loops[:, None])
         if self._takes_mean:
-            y = y / kept.new_ones(call.num_targets).scatter_add(0, targets, kept)[:, None]
+            y = y / ones.scatter_add(0, targets, 1 - is_loop)[:, None]
         return self._with_bias(y.to(self.c.dtype))
 
     def _takes(self, call: Call, targets: Tensor) -> bool:
@@ -46,11 +48,13 @@ class ReceptiveFeaStConv(Converted, FeaStConv):
     def _shares(
         self, x_sources: Tensor, x_targets: Tensor, sources: Tensor, targets: Tensor
     ) -> Tensor:
-        """(heads, edges). `u` is applied to the nodes, and not to each edge's difference.
+        """(edges, heads). `u` is applied to the nodes, and not to each edge's difference.
         In float32, that would lose the small steps between large coordinates."""
         wide = torch.float32 if x_sources.is_mps else torch.float64
         u = self.u.weight.to(wide)
         of_sources = u @ x_sources.to(wide).T
         of_targets = of_sources if x_targets is x_sources else u @ x_targets.to(wide).T
-        steps = of_sources.index_select(1, sources) - of_targets.index_select(1, targets)
-        return (steps.to(at_least_float32(self.c.dtype)) + self.c[:, None]).softmax(0)
+        # The edges run along the last axis, because torch vectorises no loop as short as `heads`.
+        logits = (of_sources + self.c[:, None]).gather(1, sources.expand(self.heads, -1))
+        logits += (-of_targets).gather(1, targets.expand(self.heads, -1))
+        return logits.to(at_least_float32(self.c.dtype)).softmax(0).T

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import torch
 from torch import Tensor
 from torch_geometric.nn import GMMConv
 
@@ -34,7 +35,22 @@ class ReceptiveGMMConv(Converted, GMMConv):
         return call.is_worth(call.num_edges * self.g.shape[1])
 
     def _gaussians(self, edge_attr: Tensor) -> Tensor:
+        """(edges, kernels)"""
+        dtype = torch.promote_types(edge_attr.dtype, self.mu.dtype)
+        if edge_attr.is_cpu and dtype != torch.float64:
+            return self._exponents_by_product(edge_attr).to(dtype).exp_()
         # The edges run along the last axis, because torch vectorises no loop as short as `dim`.
         steps = self.mu[:, :, None] - edge_attr.T.contiguous()
-        scales = -0.5 / (self.sigma.square() + _LEAST_VARIANCE)
-        return (steps.square() * scales[:, :, None]).sum(1).exp().T
+        return (steps.square() * _scales(self.sigma)[:, :, None]).sum(1).exp().T
+
+    def _exponents_by_product(self, edge_attr: Tensor) -> Tensor:
+        """With the square multiplied out, nothing is made for each edge, kernel and dimension.
+        Its terms nearly cancel, so they need float64."""
+        places, mu, scales = edge_attr.double(), self.mu.double(), _scales(self.sigma.double())
+        powers = torch.cat([places.square(), places], 1)
+        factors = torch.cat([scales, -2 * scales * mu], 1)
+        return torch.addmm((scales * mu.square()).sum(1), powers, factors.T)
+
+
+def _scales(sigma: Tensor) -> Tensor:
+    return -0.5 / (sigma.square() + _LEAST_VARIANCE)
