@@ -1,7 +1,7 @@
 """A PyTorch Geometric network on MNIST's digits as point clouds, before and after `convert`.
 
-Both copies start from the same weights and train for one epoch on the same batches. They take turns,
-so that a change in the machine's load falls on both. MNIST is downloaded if it is missing.
+Both copies start from the same weights and train for one epoch on the same batches. They take
+turns, so that a change in the machine's load falls on both. MNIST is downloaded if it is missing.
 """
 
 import argparse

@@ -378,3 +378,19 @@ def test_lazy_layers(kind, make):
 def test_torchscript_gets_the_original():
     layer, inputs = convert(LAYERS["GMMConv"]()), arguments("GMMConv")
     assert_close(torch.jit.script(layer)(*inputs), layer(*inputs))
+
+
+@pytest.mark.parametrize(
+    ("kind", "nodes", "edges", "channels", "is_ours"),
+    [(kind, 500, 8000, (64, 64), True) for kind in LAYERS]
+    + [(kind, 9, 30, (4, 6), False) for kind in LAYERS]
+    + [("NNConv", 9, 12, (256, 256), False), ("GMMConv", 2000, 8000, (1000, 16), False)],
+)
+def test_a_call_with_nothing_to_gain_stays_with_the_original(
+    monkeypatch, kind, nodes, edges, channels, is_ours
+):
+    monkeypatch.undo()
+    layer = convert(LAYERS[kind](*channels))
+    with mock.patch.object(layer, "propagate", wraps=layer.propagate) as original_code:
+        layer(*arguments(kind, nodes, edges, channels[0]))
+    assert original_code.called != is_ours

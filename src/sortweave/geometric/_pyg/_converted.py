@@ -19,9 +19,7 @@ from sortweave.geometric._inputs import (
     unwrapped,
 )
 from sortweave.geometric._means import as_means
-
-# While the original's messages hold fewer values than this, it is as fast as our way's overhead.
-FEW_VALUES, FEW_VALUES_ON_ACCELERATOR = 2**17, 2**24
+from sortweave.geometric._pyg._savings import OVERHEAD, OVERHEAD_ON_ACCELERATOR, Work, saving
 
 _STEPS = ("message", "aggregate", "update")
 _HOOKS = tuple(
@@ -47,10 +45,15 @@ class Call(NamedTuple):
             return False
         return rows.ndim > 0 and rows.shape[0] == self.num_edges
 
-    def is_worth(self, values: int) -> bool:
-        """Whether it pays to save so many values. Compiled code must not ask about sizes."""
-        few = FEW_VALUES if self.sources.is_cpu else FEW_VALUES_ON_ACCELERATOR
-        return torch.compiler.is_compiling() or values >= few
+    @property
+    def overhead(self) -> int:
+        return OVERHEAD if self.sources.is_cpu else OVERHEAD_ON_ACCELERATOR
+
+    def is_worth(self, work: Work) -> bool:
+        if torch.compiler.is_compiling():  # which must not ask about sizes
+            return True
+        nodes = min(self.sources.shape[0], self.num_targets)
+        return saving(work, nodes, self.num_edges) >= self.overhead
 
     def checked_ends(self) -> tuple[Tensor, Tensor]:
         """Each edge's source and target."""

@@ -9,6 +9,7 @@ from torch_geometric.nn import FeaStConv
 from sortweave._ops import at_least_float32
 from sortweave.geometric._pyg._converted import Call, Converted
 from sortweave.geometric._pyg._linear import is_linear, must_be_called
+from sortweave.geometric._pyg._savings import Work
 
 
 class ReceptiveFeaStConv(Converted, FeaStConv):
@@ -43,7 +44,15 @@ class ReceptiveFeaStConv(Converted, FeaStConv):
             return False
         if self.add_self_loops and targets is not call.sources:  # loops between two sets of nodes
             return False
-        return call.is_worth(call.num_edges * self.heads * self.out_channels)
+        edges = call.num_edges + self.add_self_loops * call.num_targets
+        widened = call.sources.numel() + targets.numel()  # to float64, for `_shares`
+        work = Work(
+            kernel_size=self.heads,
+            pool_size=self.lin.weight.numel(),
+            spared_values=edges * (self.heads * self.out_channels + targets.shape[1]) - widened,
+            original_rows=edges,
+        )
+        return call.is_worth(work)
 
     def _shares(
         self, x_sources: Tensor, x_targets: Tensor, sources: Tensor, targets: Tensor

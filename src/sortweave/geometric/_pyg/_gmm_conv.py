@@ -8,6 +8,7 @@ from torch_geometric.nn import GMMConv
 
 from sortweave.geometric._inputs import Size
 from sortweave.geometric._pyg._converted import Call, Converted
+from sortweave.geometric._pyg._savings import Work
 
 _LEAST_VARIANCE = 1e-15  # what the original adds to each
 
@@ -32,7 +33,13 @@ class ReceptiveGMMConv(Converted, GMMConv):
     def _takes(self, call: Call, edge_attr: Any) -> bool:
         if not call.fits(edge_attr) or edge_attr.shape[1:] != (self.dim,):
             return False
-        return call.is_worth(call.num_edges * self.g.shape[1])
+        work = Work(
+            kernel_size=self.kernel_size,
+            pool_size=self.g.numel(),
+            spared_values=call.num_edges * self.kernel_size * (self.out_channels + self.dim),
+            original_rows=call.sources.shape[0],
+        )
+        return call.is_worth(work)
 
     def _gaussians(self, edge_attr: Tensor) -> Tensor:
         """(edges, kernels)"""

@@ -10,6 +10,7 @@ from torch_geometric.nn import NNConv
 from sortweave.geometric._inputs import Size
 from sortweave.geometric._pyg._converted import Call, Converted
 from sortweave.geometric._pyg._linear import Split, must_be_called, split_last_linear
+from sortweave.geometric._pyg._savings import Work
 
 
 class ReceptiveNNConv(Converted, NNConv):
@@ -38,10 +39,14 @@ class ReceptiveNNConv(Converted, NNConv):
         return self._with_bias(y)
 
     def _network_for(self, call: Call, edge_attr: Any) -> Split | None:
-        values = call.num_edges * self.in_channels_l * self.out_channels
-        if not call.is_worth(values) or not call.fits(edge_attr):
-            return None
         network = split_last_linear(self.nn)
         if network is None or any(map(must_be_called, [network.linear, *network.containers])):
             return None
-        return network
+        matrix_size, hidden = network.linear.weight.shape
+        work = Work(
+            kernel_size=hidden,
+            pool_size=hidden * matrix_size,
+            spared_values=call.num_edges * matrix_size,
+            original_rows=call.num_edges,
+        )
+        return network if call.is_worth(work) and call.fits(edge_attr) else None

@@ -13,6 +13,7 @@ from sortweave._ops.receptive_conv import summed_by
 from sortweave.geometric._inputs import INDEX_TYPES
 from sortweave.geometric._means import edge_counts
 from sortweave.geometric._pyg._converted import Call, Converted
+from sortweave.geometric._pyg._savings import Work
 
 # Up to so many relations, a one-hot scheme is mixed like any other.
 _FEW_RELATIONS = 16
@@ -40,8 +41,23 @@ class ReceptiveRGCNConv(Converted, RGCNConv):
             return True
         if self.num_bases is self.num_blocks is None and torch_geometric.typing.WITH_SEGMM:
             return False  # with pyg-lib, the original has a kernel of its own
+        if not call.num_edges or not call.is_worth(self._work(call)):
+            return False
         # The original reads `edge_type` on the host for each relation, so one more read is cheap.
-        return call.num_edges > 0 and _all_below(edge_type, self.num_relations)
+        return _all_below(edge_type, self.num_relations)
+
+    def _work(self, call: Call) -> Work:
+        """The original passes over every node for each relation, at a quarter of our overhead."""
+        kernel_size = min(self.num_relations, self.num_bases or self.num_relations)
+        pool_size = kernel_size * self.weight.shape[1:].numel()
+        at_nodes = call.num_targets * (self.in_channels_l + self.out_channels)
+        by_relation = self.num_relations * (call.overhead // 4 + at_nodes + pool_size)
+        return Work(
+            kernel_size=kernel_size,
+            pool_size=pool_size,
+            spared_values=by_relation + call.num_edges * (self.in_channels_l - 2 * kernel_size),
+            original_rows=call.num_targets * self.num_relations // kernel_size,
+        )
 
     def _messages(self, call: Call, relations: Tensor) -> Tensor | None:
         """The sum at each target, by the cheapest way; None if that is the original's."""
