@@ -33,11 +33,11 @@ def _seeded():
 
 
 @pytest.fixture(autouse=True)
-def _whole_float32(monkeypatch):
+def _whole_float32():
     """By default cuDNN's convolution, which layers are compared with, rounds to TF32."""
     if torch.cuda.is_available():
-        monkeypatch.setattr(torch.backends.cudnn.conv, "fp32_precision", "ieee")
-        monkeypatch.setattr(torch.backends.cuda.matmul, "fp32_precision", "ieee")
+        torch.backends.cudnn.conv.fp32_precision = "ieee"
+        torch.backends.cuda.matmul.fp32_precision = "ieee"
 
 
 @pytest.fixture(autouse=True)
