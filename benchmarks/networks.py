@@ -9,7 +9,7 @@ from _table import Row, main
 from _timing import Step, training_step
 
 from sortweave import graphs, models, nn
-from sortweave.estimators._series_network import SeriesNet
+from sortweave._series import SeriesNet
 
 BATCH = 128
 ADAM = partial(torch.optim.AdamW, fused=True)

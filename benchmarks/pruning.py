@@ -19,7 +19,7 @@ import torch
 from _timing import median_ratio, milliseconds
 
 from sortweave import data, estimators, graphs, models, nn
-from sortweave._tasks import Loss, classification
+from sortweave._tasks import Loss, Task, classification
 from sortweave.training import Recipe, Reporter, Trainer, TrainingTable
 
 RUNS, START, KEPT = Path("runs/pruning"), 50, (25, 10, 5)
@@ -77,14 +77,9 @@ def mnist(_: Path, seed: int) -> Scores:
 
 
 class Penalized(estimators.ReceptiveGraphForecaster):
-    def _network(self, *arguments: Any) -> Any:
-        self._latest = super()._network(*arguments)
-        return self._latest
-
-    def _trained(self, splits: Any, loss: Loss, *others: Any) -> Any:
-        return super()._trained(
-            splits, penalized(loss, lambda: self._latest, PENALTIES["los_loop"]), *others
-        )
+    def _train(self, network: torch.nn.Module, task: Task, splits: Any, **options: Any) -> Any:
+        loss = penalized(task.loss, lambda: network, PENALTIES["los_loop"])
+        return super()._train(network, replace(task, loss=loss), splits, **options)
 
 
 def los_loop(folder: Path, seed: int) -> Scores:
@@ -94,12 +89,14 @@ def los_loop(folder: Path, seed: int) -> Scores:
 
     def fitted(kind: Any, k: int) -> Any:
         graph = graphs.covariance(series[:first].to_numpy(), k=k)
-        model = kind(graph, horizon=12, neighbors=k, members=1, blend=False, random_state=seed)
+        options = {"scheme": "free", "members": 1, "blend": False, "random_state": seed}
+        model = kind(graph, horizon=12, neighbors=k, **options)
         return model.fit(series[:first])
 
     def error(model: Any) -> float:
-        test = estimators.backtest(model, series, first, trees=False)
-        return float(np.abs(test.point - test.truth).mean())
+        history = model._history(model._signals(model._read(series)))
+        point, _ = model._forecast(history, origins := history.test_origins(first))
+        return float(np.abs(point - history.readings(origins)).mean())
 
     generous, scores = fitted(Penalized, START), {}
     (network,) = generous.networks_

@@ -4,6 +4,7 @@ import inspect
 import re
 import textwrap
 from collections.abc import Iterator
+from dataclasses import is_dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,12 @@ def public_names() -> Iterator[tuple[str, Any]]:
                 yield f"{package}.{name}", value
 
 
+def is_called(name: str, value: Any) -> bool:
+    """Results are handed out, and exceptions raised, rather than built."""
+    is_result = is_dataclass(value) and not hasattr(value, "get_params")
+    return not (is_result or name.endswith("Error"))
+
+
 def _signature(name: str, value: Any) -> str:
     parameters = [
         parameter.replace(annotation=inspect.Parameter.empty)
@@ -58,8 +65,7 @@ def _markdown(docstring: str) -> str:
 
 def _entry(name: str, value: Any) -> Iterator[str]:
     yield f"### `{name}`"
-    # Results are handed out, and exceptions raised, rather than built.
-    if not (hasattr(value, "__dataclass_fields__") or name.endswith("Error")):
+    if is_called(name, value):
         yield _signature(name, value)
     yield _markdown(inspect.cleandoc(value.__doc__))
     own = [kind for kind in getattr(value, "__mro__", ()) if "sortweave" in kind.__module__]

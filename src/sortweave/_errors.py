@@ -1,5 +1,8 @@
 """A user's mistake, told apart from a bug of ours. Each message gives the cause and the remedy."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class UserError(Exception):
     """A mistake in the arguments, the data or the files that were given.
@@ -14,3 +17,28 @@ class UserValueError(UserError, ValueError):
 
 class UserTypeError(UserError, TypeError):
     """A `UserError` that is also a `TypeError`: an argument is of the wrong type."""
+
+
+class DivergedError(RuntimeError):
+    """The loss or the model's outputs stopped being finite."""
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Torch raises a plain `RuntimeError` on the CPU, which only its text tells from a bug."""
+    from_torch = isinstance(error, RuntimeError) and any(
+        text in str(error) for text in ("allocate memory", "out of memory")
+    )
+    return from_torch or isinstance(error, MemoryError)
+
+
+@contextmanager
+def checking_input() -> Iterator[None]:
+    """For a library's check of what the user gave, whose refusal is the user's mistake."""
+    try:
+        yield
+    except UserError:
+        raise
+    except ValueError as error:
+        raise UserValueError(str(error)) from error
+    except TypeError as error:
+        raise UserTypeError(str(error)) from error

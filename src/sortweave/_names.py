@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from sortweave._checks import suggestion
 from sortweave._errors import UserValueError
+from sortweave._notes import notify
 from sortweave._wording import quoted
 
 _WHOLE = re.compile(r"0*(\d+)(\.0+)?")
@@ -71,7 +72,6 @@ class Nodes(NamedTuple):
 class Match(NamedTuple):
     places: list[int]  # of each wanted node, among those offered
     spare: list[str]  # offered, and not wanted
-    notes: list[str]
 
 
 def match_nodes(wanted: Nodes, offered: Nodes, remedy: str = "", several: bool = False) -> Match:
@@ -82,8 +82,11 @@ def match_nodes(wanted: Nodes, offered: Nodes, remedy: str = "", several: bool =
                 f"With no names to match, {offered.what} must be as many as {wanted.what}: "
                 f"{wanted.size:,}; found {offered.size:,}.{remedy}"
             )
-        note = f"With no names to match, {offered.what} are taken in the order of {wanted.what}."
-        return Match(list(range(wanted.size)), [], [note] if wanted.names or offered.names else [])
+        if wanted.names or offered.names:
+            notify(
+                f"With no names to match, {offered.what} are taken in the order of {wanted.what}."
+            )
+        return Match(list(range(wanted.size)), [])
     places = positions_of(wanted.names, offered.names, several)
     found = set(places)
     spare = [name for place, name in enumerate(offered.names) if place not in found]
@@ -93,7 +96,7 @@ def match_nodes(wanted: Nodes, offered: Nodes, remedy: str = "", several: bool =
             f"Expected each of {wanted.what} among {offered.what}; found none for "
             f"{quoted(absent)}.{left}{suggestion(absent[0], spare[:10_000])}{remedy}"
         )
-    return Match([place for place in places if place is not None], spare, [])
+    return Match([place for place in places if place is not None], spare)
 
 
 def find_columns(

@@ -3,7 +3,7 @@
 import inspect
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from typing import NamedTuple
 
@@ -12,35 +12,46 @@ class Note(UserWarning):
     """A remark on the data, or on what was made of it."""
 
 
+class ReadingWarning(Note):
+    """Some readings lie far outside the rest of their column."""
+
+
 class _Collection(NamedTuple):
     notes: dict[str, Note]
-    quiet: bool
+    held: bool
 
 
-_COLLECTION: ContextVar[_Collection | None] = ContextVar("notes", default=None)
+_COLLECTIONS: ContextVar[tuple[_Collection, ...]] = ContextVar("notes", default=())
 
 
 def notify(note: Note | str) -> None:
     """Warn at the user's own line. While notes are collected, each is given once."""
     note = note if isinstance(note, Note) else Note(note)
-    if collection := _COLLECTION.get():
+    for collection in reversed(_COLLECTIONS.get()):
         repeated = str(note) in collection.notes
         collection.notes.setdefault(str(note), note)
-        if repeated or collection.quiet:
+        if repeated or collection.held:
             return
     warnings.warn(note, stacklevel=_users_level())
 
 
+def collected_notes() -> AbstractContextManager[dict[str, Note]]:
+    """Gather the notes of a block under their texts, and pass each on once."""
+    return _collecting(_Collection({}, held=False))
+
+
+def held_notes() -> AbstractContextManager[dict[str, Note]]:
+    """Gather the notes of a block, and leave it to the caller whether to pass them on."""
+    return _collecting(_Collection({}, held=True))
+
+
 @contextmanager
-def collected_notes(*, quiet: bool = False) -> Iterator[dict[str, Note]]:
-    """Gather the notes of a block under their texts. With `quiet`, they raise no warning."""
-    outer = _COLLECTION.get()
-    collection = _Collection({}, quiet or bool(outer and outer.quiet))
-    token = _COLLECTION.set(collection)
+def _collecting(collection: _Collection) -> Iterator[dict[str, Note]]:
+    token = _COLLECTIONS.set((*_COLLECTIONS.get(), collection))
     try:
         yield collection.notes
     finally:
-        _COLLECTION.reset(token)
+        _COLLECTIONS.reset(token)
 
 
 def _users_level() -> int:

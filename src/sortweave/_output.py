@@ -5,18 +5,17 @@ out; if the process dies among those moves, the next command in the folder finis
 folder itself is never swapped, since it may hold the user's own files.
 """
 
-import json
 import re
 import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock, Timeout
 
-from sortweave._errors import UserValueError
-from sortweave._files import remove_leftovers, write_atomically
+from sortweave._errors import DivergedError, UserError, UserValueError
+from sortweave._files import files_of, remove_leftovers, stored_result, write_atomically
+from sortweave._wording import option
 
 _OBSOLETE = ".obsolete"  # an empty file with this ending stands for the removal of an old one
 _OLD = ".old"  # a copy, to put back if another file cannot be replaced
@@ -59,25 +58,25 @@ class OutputFolder:
             if names and not any(name in self._files or _WORKING.fullmatch(name) for name in names):
                 raise UserValueError(
                     f"{folder} holds {names[0]}, and a result is drafted under that name. Rename "
-                    "it, or choose another --out folder."
+                    f"it, or choose another {option('out')} folder."
                 )
 
-    def check_spares(self, inputs: Sequence[Path], also: Sequence[str] = ()) -> None:
-        """Refuse to replace a file that is being read. The old result may `also` have others."""
+    def refuse_to_overwrite_inputs(self, inputs: Sequence[Path]) -> None:
         self._check_drafts()
         listed = self._listed_files() if self.path.is_dir() else []
-        doomed = {(self.path / name).resolve() for name in (*self._files, *listed, *also)}
+        doomed = {(self.path / name).resolve() for name in (*self._files, *listed)}
         for path in inputs:
             if path.resolve() in doomed or path.resolve().is_relative_to(self.draft.resolve()):
                 raise UserValueError(
-                    f"The results would replace {path} itself. Choose another --out folder."
+                    f"The results would replace {path} itself. Choose another {option('out')} "
+                    "folder."
                 )
 
     def check_free(self, overwrite: bool) -> None:
         if not overwrite and (present := self.present()):
             raise UserValueError(
-                f"{self.path} already holds {present[0]}. Choose another --out folder, or pass "
-                "--overwrite."
+                f"{self.path} already holds {present[0]}. Choose another {option('out')} "
+                f"folder, or pass {option('overwrite')}."
             )
 
     @contextmanager
@@ -93,13 +92,11 @@ class OutputFolder:
 
     @contextmanager
     def dropping_failed_draft(self) -> Iterator[None]:
-        """Discard the draft after a fault that would only come again. Ctrl-C and a full disk keep
-        it."""
+        """Discard the draft after a failure that would only come again. Ctrl-C, a full disk and a
+        bug of ours keep it."""
         try:
             yield
-        except OSError:
-            raise
-        except Exception:
+        except (UserError, DivergedError):
             self.discard_draft()
             raise
 
@@ -107,18 +104,13 @@ class OutputFolder:
         if self.draft.exists():
             shutil.rmtree(self.draft)
 
-    def publish(
-        self, contents: Mapping[str, bytes | Iterable[bytes]], obsolete: Sequence[str] = ()
-    ) -> None:
-        """Replace the folder's result with the draft's files and these contents.
-
-        `obsolete` are further files of the old result, if it does not list them itself.
-        """
+    def publish(self, contents: Mapping[str, bytes | Iterable[bytes]]) -> None:
+        """Replace the folder's result with the draft's files and these contents."""
         for stale in self.draft.glob(f"*{_OBSOLETE}"):  # of an attempt that was undone
             stale.unlink()
         for name, content in contents.items():
             write_atomically(self.draft / name, content)
-        for name in {*self.present(), *self._listed_files(), *obsolete}:
+        for name in {*self.present(), *self._listed_files()}:
             if not (self.draft / name).exists():
                 (self.draft / f"{name}{_OBSOLETE}").touch()
         try:
@@ -127,17 +119,9 @@ class OutputFolder:
         finally:  # Ctrl-C must not leave half of each
             self._move_in()
 
-    def old_result(self) -> dict[str, Any]:
-        """The `result.json` that is being replaced, or nothing if it is not ours."""
-        with suppress(OSError, ValueError):
-            result = json.loads((self.path / "result.json").read_bytes())
-            if "result.json" in self._files and isinstance(result, dict) and "sortweave" in result:
-                return result
-        return {}
-
     def _listed_files(self) -> list[str]:
-        """The old result's files. Whatever it does not list is the user's."""
-        listed = self.old_result().get("files", ())
+        """The files of the result that is being replaced."""
+        listed = files_of(stored_result(self.path)) if "result.json" in self._files else []
         return [file.name for file in self.path.iterdir() if file.name in listed]
 
     def _move_in(self) -> None:

@@ -49,6 +49,12 @@ def quoted(names: Iterable[object], most: int = 5) -> str:
     return listed([repr(name) for name in names], most)
 
 
+def kind_of(value: Any) -> str:
+    if isinstance(value, type):
+        return f"the class {value.__name__}, without the brackets that make one"
+    return f"a {type(value).__name__}"
+
+
 def _as_argument(name: str, value: Any) -> str:
     return f"`{name}`" if value is None else f"{name}={value!r}"
 

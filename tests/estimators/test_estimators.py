@@ -13,10 +13,15 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from sortweave import estimators, graphs, nn
+from sortweave._supervised import _estimator
 from sortweave.data import hold_out
-from sortweave.estimators import ReceptiveGraphClassifier, ReceptiveGraphRegressor, _supervised
+from sortweave.estimators import ReceptiveGraphClassifier, ReceptiveGraphRegressor
 
 QUICK = {"max_epochs": 2, "random_state": 0}
+
+
+def outputs(model, x):
+    return model._outputs(model._new_inputs(x))
 
 
 def signals(rows, nodes=8, seed=0):
@@ -50,7 +55,7 @@ def test_a_hundred_rows_suffice_for_several_outputs_in_their_own_units():
 
 
 def test_the_weights_are_those_of_the_best_epoch(monkeypatch):
-    monkeypatch.setattr(_supervised, "hold_out", lambda *_: (np.arange(40), np.arange(40, 60)))
+    monkeypatch.setattr(_estimator, "hold_out", lambda *_: (np.arange(40), np.arange(40, 60)))
     noise = np.random.default_rng(1).normal(size=60)
     model = ReceptiveGraphRegressor(random_state=0, learning_rate=0.01).fit(X, noise)
     losses = [epoch["validation_loss"] for epoch in model.history_]
@@ -102,7 +107,7 @@ def test_the_rows_that_decide_when_to_stop_shape_nothing_else():
     ]:
         one, two = kind(**options).fit(X, y), kind(**options).fit(other, changed)
         assert one.graph_ == two.graph_
-        assert torch.equal(one._outputs(X), two._outputs(X))
+        assert torch.equal(outputs(one, X), outputs(two, X))
         assert_array_equal(one.predict(X), two.predict(X))
 
 
@@ -148,7 +153,7 @@ def test_saving_and_loading(model, y, tmp_path):
     estimators.save(model.fit(FRAME, y), tmp_path / "model")
     loaded = estimators.load(tmp_path / "model")
     assert_array_equal(loaded.predict(FRAME), model.predict(FRAME), strict=True)
-    assert torch.equal(loaded._outputs(FRAME), model._outputs(FRAME))
+    assert torch.equal(outputs(loaded, FRAME), outputs(model, FRAME))
     assert loaded.get_params() == model.get_params()
 
 

@@ -11,14 +11,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.inspection import permutation_importance
 
 from sortweave import estimators, nn
-from sortweave.data import Ranges, hold_out
-from sortweave.estimators import (
-    ReceptiveGraphClassifier,
-    ReceptiveGraphRegressor,
-    _importance,
-    _procedure,
-    node_importance,
-)
+from sortweave._supervised import _importance, _procedure
+from sortweave._supervised._importance import node_importance
+from sortweave._supervised._ranges import Ranges
+from sortweave.data import hold_out
+from sortweave.estimators import ReceptiveGraphClassifier, ReceptiveGraphRegressor
 
 X = np.random.default_rng(0).normal(size=(1200, 4))
 STRIPES = np.floor(4 * X[:, 0]) % 2 == 0

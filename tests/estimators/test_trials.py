@@ -6,7 +6,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import cross_val_score
 
 from sortweave import estimators, graphs
-from sortweave.estimators import ReceptiveGraphClassifier, ReceptiveGraphRegressor, node_importance
+from sortweave._supervised._importance import node_importance
+from sortweave.estimators import ReceptiveGraphClassifier, ReceptiveGraphRegressor
 
 QUICK = {"max_epochs": 2, "maps": 4, "random_state": 0}
 NAMES = ["Fp1", "Fp2", "O1", "O2"]

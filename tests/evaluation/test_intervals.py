@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 from scipy import signal, stats
 
-from sortweave.data import Clusters
-from sortweave.evaluation._intervals import SampleUnits, SerialUnits
+from sortweave._verdict import Clusters, SampleUnits, SerialUnits
 
 RUNS = 600
 

@@ -8,8 +8,9 @@ import torch
 from sklearn.covariance import oas
 
 from sortweave import estimators, graphs
-from sortweave.evaluation import _sample_job, _trial_baselines, evaluate
-from sortweave.evaluation._random_kernels import RandomKernels
+from sortweave._supervised import _job, _trial_baselines
+from sortweave._supervised._random_kernels import RandomKernels
+from sortweave.evaluation import evaluate
 from sortweave.plots import node_places
 
 OTHERS = dict.fromkeys(["MLP", "boosted trees", "random forest"])
@@ -68,7 +69,7 @@ def test_short_or_constant_trials_skip_a_baseline_with_a_note():
 
 
 def test_a_rival_that_is_not_installed_is_named(monkeypatch):
-    for module in (_sample_job, _trial_baselines):
+    for module in (_job, _trial_baselines):
         monkeypatch.setattr(module, "has_pyriemann", lambda: False)
     found = evaluate(classifier(), *trials("evoked", 40), baselines=OTHERS)
     assert "tangent space" not in found.scores.index
@@ -98,11 +99,11 @@ def test_guessing_the_larger_class_cannot_win():
 
 
 def test_the_control_has_the_same_graph_with_its_nodes_shuffled(monkeypatch):
-    fit, fitted = estimators.ReceptiveGraphClassifier.fit, []
+    learn, fitted = estimators.ReceptiveGraphClassifier._learn, []
     monkeypatch.setattr(
         estimators.ReceptiveGraphClassifier,
-        "fit",
-        lambda *given: fitted.append(fit(*given)) or given[0],
+        "_learn",
+        lambda model, data: fitted.append(model) or learn(model, data),
     )
     x = np.random.default_rng(0).normal(size=(100, 12))
     found = evaluate(

@@ -4,11 +4,9 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from sortweave.evaluation._intervals import SampleUnits, SerialUnits
-from sortweave.evaluation._predicted import Predicted
-from sortweave.evaluation._sample_scoring import AmountScoring, ClassScoring
-from sortweave.evaluation._scores import OURS, Scores
-from sortweave.evaluation._series_scoring import SeriesScoring
+from sortweave._supervised._predicted import Predicted
+from sortweave._supervised._scoring import AmountScoring, ClassScoring
+from sortweave._verdict import OURS, SampleUnits, Scores, SerialUnits, SeriesScoring
 
 NOISE = np.random.default_rng(0).normal(size=(360, 4))
 

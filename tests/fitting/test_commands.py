@@ -12,7 +12,8 @@ import pytest
 from safetensors.numpy import load_file
 
 from sortweave import data, estimators, graphs
-from sortweave._cli import _predict
+from sortweave._notes import held_notes
+from sortweave._supervised import _output
 from sortweave._tables import CoordinatesFile, GraphFile
 from sortweave.plots import font_families
 from tests.fitting.samples import problem
@@ -62,7 +63,7 @@ def test_from_a_table_to_predictions(monkeypatch):
         .assign(note="text", id=range(60))
     )
     other.to_csv("other.csv", sep=";", decimal=",", encoding="utf-16")
-    monkeypatch.setattr(_predict, "_PART_CELLS", 50)
+    monkeypatch.setattr(_output, "_PART_CELLS", 50)
     assert list(predictions("model other.csv --no-escape").prediction) == list(expected)
     full = predictions("model other.csv --probabilities --keep id")
     assert list(full) == [
@@ -189,7 +190,7 @@ def test_labels_from_another_file(write):
     expected = problem()
     named = TABLE.assign(name=[f"row{n}" for n in range(60)])
     write(named)
-    found = problem(named.drop(columns="label"), (), labels=Path("labels.csv"), ignored=["name"])
+    found = problem(named.drop(columns="label"), (), labels=Path("labels.csv"), ignore=["name"])
     assert np.array_equal(found.train.x, expected.train.x)
     assert list(found.train.y) == list(expected.train.y)
 
@@ -222,8 +223,9 @@ CHAIN = graphs.grid((3,))
 def test_the_target_leaves_the_graph(text):
     Path("edges.csv").write_text(text)
     found = problem(TABLE.drop(columns="label"), ["a"])
-    assert found.nodes.graph(GraphFile(Path("edges.csv")), 0) == CHAIN
-    assert any("Took 'a' out of the graph" in note for note in found.notes) == (
+    with held_notes() as notes:
+        assert found.nodes.graph(GraphFile(Path("edges.csv")), 0) == CHAIN
+    assert any("Took 'a' out of the graph" in note for note in notes) == (
         text.count("\n") > 2 + ("from" in text)
     )
 
@@ -383,6 +385,6 @@ def test_names_in_chinese_are_drawn_if_a_font_has_them():
 
 def test_one_name_on_several_ignored_columns():
     noted = TABLE.assign(one="x", other="y").rename(columns={"one": "note", "other": "note"})
-    assert problem(noted, ignored=["note"]).columns.nodes == list("abcd")
+    assert problem(noted, ignore=["note"]).columns.nodes == list("abcd")
     with pytest.raises(ValueError, match=r"'note' more than once.*--ignore"):
         problem(noted)

@@ -8,9 +8,8 @@ import pandas as pd
 import pytest
 
 from sortweave import _output
-from sortweave._cli import _runner
-from sortweave._cli._fit import Fit
-from sortweave.training import Checkpoint, Trainer
+from sortweave._cli import _fit, _runner
+from sortweave.training import Trainer
 from tests.fitting.test_commands import TABLE, command
 
 pytestmark = pytest.mark.usefixtures("no_drawing")
@@ -41,7 +40,7 @@ def failing(patch, owner, name, error, after=0):
 
 @pytest.mark.parametrize(("epochs_done", "epochs_left"), [(2, 2), (6, 0)])
 def test_it_resumes_to_the_same_numbers(monkeypatch, epochs_done, epochs_left):
-    monkeypatch.setattr(Checkpoint, "is_due", lambda self: True)
+    monkeypatch.setattr("sortweave._estimator._base._MOST_OVERHEAD", float("inf"))
     command(f"{FIT} whole")
     with monkeypatch.context() as patch:
         failing(patch, Trainer, "_run_epoch", KeyboardInterrupt, epochs_done)
@@ -92,14 +91,14 @@ def test_a_failed_overwrite_leaves_the_old_result(monkeypatch):
 
 
 def test_the_slower_of_two_fits_is_refused(monkeypatch):
-    read = Fit.read
+    read = _fit.read_work
 
-    def slowly(self, table):
-        monkeypatch.setattr(Fit, "read", read)
+    def slowly(*given):
+        monkeypatch.setattr(_fit, "read_work", read)
         command(f"{FIT} model --seed 1")
-        return read(self, table)
+        return read(*given)
 
-    monkeypatch.setattr(Fit, "read", slowly)
+    monkeypatch.setattr(_fit, "read_work", slowly)
     assert "already holds" in command(f"{FIT} model", 2).stderr
     assert json.loads(contents("model")["result.json"])["seed"] == 1
 

@@ -9,6 +9,7 @@ import pytest
 
 from sortweave import graphs
 from sortweave._io import Options, open_table
+from sortweave._notes import held_notes
 from sortweave._tables import CoordinatesFile, TableNodes
 from sortweave.estimators import ReceptiveGraphRegressor
 from tests.helpers import shared_file
@@ -31,10 +32,11 @@ def rows(form, points=POINTS):
 def nearest(tmp_path, content, name="places.txt", columns=ABCD, axes=()):
     (tmp_path / name).write_text(content)
     nodes = TableNodes(columns, True, [])
-    graph = nodes.graph(CoordinatesFile(tmp_path / name, axes), 2)
-    return [
-        source for source, target in graph.edge_index.T.tolist() if source != target
-    ], nodes.notes
+    with held_notes() as notes:
+        graph = nodes.graph(CoordinatesFile(tmp_path / name, axes), 2)
+    return [source for source, target in graph.edge_index.T.tolist() if source != target], list(
+        notes
+    )
 
 
 ELC = "UnitPosition mm\nNumberPositions= 4\nPositions\n" + rows("{2} {3} {4}") + "Labels\n"

@@ -64,7 +64,7 @@ def test_neighbouring_rows_under_a_random_split():
 
 
 @pytest.mark.parametrize(
-    ("name", "options"), [("Subject_ID", {}), ("subject", {"ignored": ["subject"]}), ("who", {})]
+    ("name", "options"), [("Subject_ID", {}), ("subject", {"ignore": ["subject"]}), ("who", {})]
 )
 def test_a_column_of_subjects_is_noticed(name, options):
     frame = table(NOISE, RUN_LABELS, **{name: RUNS})

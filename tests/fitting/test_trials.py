@@ -10,9 +10,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sortweave import estimators
-from sortweave._cli import _predict
+from sortweave._supervised import _output
+from sortweave._supervised._features import baseline_input
 from sortweave._tables import _cutting
-from sortweave.evaluation._features import baseline_input
 from tests.fitting.test_commands import QUICK, command, predictions, problem
 from tests.helpers import FIXTURES
 
@@ -26,7 +26,7 @@ RECORDING = pd.DataFrame(VALUES, columns=NAMES).assign(
     label=np.array(["up", "down"])[TRIAL % 2],
 )
 STEPS = RECORDING.groupby(TRIAL).cumcount()
-TRIALS = {"trial": "trial", "group": "subject", "channels": ["x", "y"]}
+TRIALS = {"trial": "trial", "group": "subject", "channels": "x,y"}
 
 
 @pytest.fixture(autouse=True)
@@ -64,7 +64,7 @@ def test_the_same_trials_as_people_save_them(table):
 
 
 def test_a_number_that_comes_back_is_another_trial():
-    found = problem(trial="trial", ignored=["subject"])
+    found = problem(trial="trial", ignore=["subject"])
     assert len(found.samples) == 24
     assert any("come back" in note for note in found.notes)
 
@@ -109,7 +109,7 @@ def test_predict_cuts_as_fit_did_and_names_the_rows(monkeypatch):
     assert re.search(r"by fold.*\n1 .*\n2 .*by subject.*\ns0 .*\ns3 ", printed, re.S)
     model = estimators.load("model/model.safetensors")
     assert model.graph_.names == ("wrist", "elbow")
-    monkeypatch.setattr(_predict, "_PART_CELLS", 300)
+    monkeypatch.setattr(_output, "_PART_CELLS", 300)
     found = predictions("model table.csv --probabilities")
     assert list(found)[:5] == ["subject", "trial", "first_row", "last_row", "prediction"]
     assert list(found.first_row[:4]) == ["2", "12", "15", "23"]

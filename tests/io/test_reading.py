@@ -20,6 +20,7 @@ from sortweave._io._numbers import parse_number
 from sortweave._io._open import open_table
 from sortweave._io._options import Options
 from sortweave._names import find_columns
+from sortweave._notes import held_notes
 from sortweave._tables import signal_columns
 
 NAMES = ["NA", "Tête µ", "c"]
@@ -309,13 +310,16 @@ def test_a_file_large_enough_for_pandas_threads(tmp_path):
 )
 def test_a_decision_leaves_a_note(tmp_path, name, note):
     read(tmp_path, SAME[name])
-    notes = open_table(tmp_path / "table", Options()).whole().file.notes
+    with held_notes() as notes:
+        open_table(tmp_path / "table", Options()).whole()
     assert re.search(note, " ".join(notes))
 
 
 def test_a_clean_file_leaves_none(tmp_path):
     read(tmp_path, CLEAN)
-    assert not open_table(tmp_path / "table", Options()).whole().file.notes
+    with held_notes() as notes:
+        open_table(tmp_path / "table", Options()).whole()
+    assert not notes
 
 
 def test_the_encoding_may_be_given(tmp_path):

@@ -1,7 +1,5 @@
 """Models that other tools average, wrap, copy or count."""
 
-import pickle
-
 import pytest
 import torch
 from torch.nn.utils import parametrize, prune
@@ -124,13 +122,6 @@ def test_a_graph_among_hyperparameters_loads_safely(tmp_path):
     graph = torch.load(tmp_path / "checkpoint", weights_only=True)["hyper_parameters"]["graph"]
     assert graph == GRID
     assert nn.ReceptiveGraphConv(graph, 1, 1, init="circulant").kernel_size == 5
-
-
-def test_a_graph_pickled_as_its_attributes_still_opens():
-    older = graphs.Graph.__new__(graphs.Graph)
-    older.__setstate__(pickle.loads(pickle.dumps(vars(GRID))))
-    assert older == GRID
-    assert older.weights is None
 
 
 def test_flops_are_counted(backend):

@@ -13,7 +13,7 @@ import pandas as pd
 import torch
 import typer
 
-from docs.make_reference import public_names
+from docs.make_reference import is_called, public_names
 from sortweave import data, studies, training
 from sortweave._cli import app
 from tests.helpers import command
@@ -93,7 +93,7 @@ def signatures():
     """For each public function and method, its parameters as `name=default`, in their order."""
     callables = {}
     for name, value in public_names():
-        if not (hasattr(value, "__dataclass_fields__") or name.endswith("Error")):
+        if is_called(name, value):
             callables[name] = value
         for kind in getattr(value, "__mro__", ()):
             members = (

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from tests.helpers import FIXTURES, command, run_python
+from tests.helpers import FIXTURES, command
 from tests.release import observed
 
 STORED = FIXTURES / "second_release"
@@ -42,8 +42,10 @@ def test_a_command_keeps_its_split_its_files_and_its_keys(name):
     assert found["scores"] == pytest.approx(released["scores"], rel=1e-5)
 
 
-def test_a_study_of_forecasts_keeps_its_runs():
-    assert observed.forecast_study_identity() == RELEASED["forecast_study_identity"]
+def test_a_study_of_forecasts_shares_no_run_with_that_releases_method():
+    found, released = observed.forecast_study_identity(), RELEASED["forecast_study_identity"]
+    assert found.keys() == released.keys()
+    assert not set(found.values()) & set(released.values())
 
 
 @pytest.mark.parametrize(
@@ -57,28 +59,6 @@ def test_a_study_of_forecasts_keeps_its_runs():
 def test_a_stored_model_predicts_as_it_did(name, arguments):
     found = command(f"predict '{STORED / name}.safetensors' {arguments}").stdout
     assert_frame_equal(pd.read_csv(io.StringIO(found)), pd.read_csv(STORED / f"{name}.csv"))
-
-
-def test_pickled_estimators_open_in_a_new_process():
-    program = f"""
-import pickle
-models = pickle.load(open({str(STORED / "estimators.pickle")!r}, "rb"))
-import numpy, pandas
-from sortweave import estimators
-series = pandas.read_csv("long.csv", parse_dates=["time"]).pivot(index="time", columns="station")
-series = series.value.asfreq("h")
-stored = estimators.load({str(STORED / "imputer.safetensors")!r})
-assert numpy.array_equal(models["imputer"].transform(series), stored.transform(series))
-series = pandas.read_csv("wide.csv", index_col=0)
-series.index = pandas.to_datetime(series.index, utc=True)
-forecast = models["forecaster"].predict(series[:120], series[120:])
-expected = pandas.read_csv({str(STORED / "forecaster.csv")!r})
-assert numpy.allclose(forecast, expected[["a", "b", "c"]])
-assert len(models["windows"].predict(numpy.zeros((3, 2, 4, 2)))) == 3
-assert all(model.get_params() for model in models.values())
-"""
-    run = run_python("-c", program)
-    assert run.returncode == 0, run.stderr
 
 
 def test_a_released_result_is_replaced_whole():

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 
-from sortweave.estimators import ReceptiveGraphForecaster, ReceptiveGraphImputer, RollingForecast
+from sortweave.estimators import ReceptiveGraphForecaster, ReceptiveGraphImputer
 
 SMALL = {"members": 1, "max_epochs": 2, "maps": 8, "blocks": 1, "random_state": 0}
 
@@ -35,7 +35,6 @@ def imputer(graph=None, **options):
 
 def backtest(model, series, first):
     """A fitted model's forecasts from each origin on from step `first`."""
-    rolling = RollingForecast(model, series)
-    point, quantiles = rolling.forecast(origins := rolling.origins(first))
-    levels = dict(zip(rolling.levels, quantiles.numpy(), strict=True))
-    return SimpleNamespace(point=point.numpy(), quantiles=levels, truth=rolling.truth(origins))
+    history = model._history(model._signals(model._read(series)))
+    point, quantiles = model._forecast(history, origins := history.test_origins(first))
+    return SimpleNamespace(point=point, quantiles=quantiles, truth=history.readings(origins))

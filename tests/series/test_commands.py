@@ -10,10 +10,10 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from sortweave import data, estimators
+from sortweave._impute._hiding import readings_to_hide
 from sortweave.checkpoints import read_tensors
-from sortweave.data import readings_to_hide
 from sortweave.evaluation import evaluate
-from sortweave.training import Checkpoint, Trainer
+from sortweave.training import Trainer
 from tests.fitting.test_commands import command
 from tests.fitting.test_folder import contents, failing
 from tests.series.samples import forecaster, imputer, waves, with_gaps
@@ -204,7 +204,7 @@ def test_predict_takes_a_model_from_python():
 
 @pytest.mark.parametrize(("line", "epochs"), [(FORECAST, 1), (FORECAST, 3), (IMPUTE, 1)])
 def test_it_resumes_to_the_same_files(monkeypatch, line, epochs):
-    monkeypatch.setattr(Checkpoint, "is_due", lambda self: True)
+    monkeypatch.setattr("sortweave._estimator._base._MOST_OVERHEAD", float("inf"))
     total = command(f"{line} --out whole").stderr.count("Epoch")
     with monkeypatch.context() as patch:
         failing(patch, Trainer, "_run_epoch", KeyboardInterrupt, epochs)

@@ -14,7 +14,7 @@ from sklearn.metrics import average_precision_score
 from sklearn.pipeline import make_pipeline
 
 from sortweave import estimators
-from sortweave.data import FAULT_KINDS, with_planted_faults
+from sortweave._check._planting import FAULT_KINDS, with_planted_faults
 from sortweave.evaluation import evaluate
 from tests.fitting.test_commands import command
 from tests.series.samples import imputer

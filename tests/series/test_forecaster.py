@@ -1,6 +1,5 @@
 """The forecaster, from Python."""
 
-import copy
 import pickle
 
 import numpy as np
@@ -8,13 +7,12 @@ import pandas as pd
 import pytest
 import torch
 from pandas.testing import assert_frame_equal
-from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 from sortweave import estimators, graphs
-from sortweave.estimators._history import History
-from sortweave.estimators._series_network import SeriesNet
+from sortweave._forecast._history import History
+from sortweave._series import SeriesNet
 from sortweave.evaluation import evaluate
 from tests.helpers import LargestTensor
 from tests.series.samples import backtest, forecaster, waves, with_gaps
@@ -33,16 +31,6 @@ def test_it_finds_the_season_and_continues_the_times(model):
     assert (model.season_, model.window_, model.graph_.names) == (24, 24, tuple("abcd"))
     assert found.index.equals(later.index[-3:])
     assert (found - later).abs().mean().mean() < 1.5  # the last value is 4 off
-
-
-def test_the_matrices_that_an_older_pickle_cached_are_passed_over(model):
-    older = copy.deepcopy(model)
-    near = older._encoding.neighbors
-    matrices = (sparse.eye_array(4, format="csr"),) * 2
-    vars(near).clear()
-    fresh = model._encoding.neighbors
-    vars(near).update(graph=fresh.graph, correlations=fresh.correlations, _matrices=matrices)
-    assert_frame_equal(older.predict(WAVES), model.predict(WAVES))
 
 
 def test_the_order_of_rows_and_columns_does_not_matter(model):
@@ -101,7 +89,7 @@ def test_in_training_no_feature_holds_a_target(horizon):
     model, origin = forecaster(horizon=horizon).fit(WAVES), torch.tensor([50])
 
     def features(series):
-        signals = model._encoding.signals(model._read(series, "series"))
+        signals = model.preprocessor_.signals(model._read(series))
         past = History(signals, model.window_, horizon, hindsight=True)
         return [*past.network_inputs(origin), *past.table(origin)]
 
@@ -123,7 +111,7 @@ def test_an_inferred_graph_follows_a_signal_that_only_travels():
 
 def test_a_given_graph_is_kept_unless_it_is_dense():
     ring = graphs.Graph([[0, 1, 2, 3], [1, 2, 3, 0]], 4, names=list("dcba"))
-    edges = forecaster(ring).fit(WAVES).graph_.edge_index.T.tolist()
+    edges = forecaster(ring, scheme="free").fit(WAVES).graph_.edge_index.T.tolist()
     assert [edge for edge in edges if edge[0] != edge[1]] == [[1, 0], [2, 1], [3, 2], [0, 3]]
     with pytest.warns(UserWarning, match="40 edges a sensor. Kept the 9"):
         assert forecaster(np.ones((40, 40))).fit(waves(60, 40).to_numpy()).graph_.num_edges == 360

@@ -7,7 +7,7 @@ from pandas.testing import assert_frame_equal
 from sklearn.base import clone
 
 from sortweave import estimators
-from sortweave.data import readings_to_hide
+from sortweave._impute._hiding import readings_to_hide
 from tests.series.samples import imputer, waves, with_gaps
 
 GAPS = with_gaps(waves())

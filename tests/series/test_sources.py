@@ -6,7 +6,6 @@ import pytest
 import torch
 
 from sortweave import estimators, graphs
-from sortweave.estimators import encoding_of
 from sortweave.evaluation import evaluate
 from tests.helpers import FIXTURES
 from tests.series.samples import forecaster, imputer, waves, with_gaps
@@ -38,10 +37,10 @@ def test_sources_and_edge_features_come_from_the_training_rows_alone():
     changed.iloc[320:] = series.iloc[320:, ::-1].to_numpy() * 3
 
     def sources(model):
-        return encoding_of(model).sources
+        return model.preprocessor_.sources
 
     one, other = (sources(evaluate(forecaster(), x).estimator) for x in (series, changed))
-    assert one.graph == other.graph
+    assert one.useful == other.useful
     assert torch.equal(one.features, other.features)
     assert torch.equal(one.ranked, other.ranked)
     assert not torch.equal(sources(forecaster().fit(changed)).features, one.features)
@@ -52,8 +51,8 @@ def test_a_given_edge_is_favoured_and_is_a_feature():
         twin=lambda frame: frame.a + np.random.default_rng(1).normal(0, 0.1, 400)
     )
     graph = graphs.Graph([[5], [1]], 6, weights=[2.0])
-    sources = encoding_of(forecaster(graph, neighbors=2, season=0).fit(series)).sources
-    assert sources.graph.edge_index[:, sources.graph.weights == 2].tolist() == [[5], [1]]
+    sources = forecaster(graph, neighbors=2, season=0).fit(series).preprocessor_.sources
+    assert sources.useful.edge_index[:, sources.useful.weights == 2].tolist() == [[5], [1]]
 
 
 @pytest.mark.parametrize(

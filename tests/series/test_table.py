@@ -1,6 +1,7 @@
 """Series as people save them."""
 
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import pytest
 
 from sortweave import data
 from sortweave._io import Options
+from sortweave._notes import held_notes
 from sortweave._tables import SeriesColumns, read_series_table
 from tests.series.samples import waves
 
@@ -16,7 +18,9 @@ from tests.series.samples import waves
 def read(tmp_path):
     def series(table, index=False, **columns):
         table.to_csv(path := Path(tmp_path, "table.csv"), index=index)
-        return read_series_table(path, SeriesColumns(**columns), Options())
+        with held_notes() as notes:
+            found = read_series_table(path, SeriesColumns(**columns), Options())
+        return SimpleNamespace(**vars(found), notes=list(notes))
 
     return series
 

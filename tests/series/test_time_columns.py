@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sortweave import data
-from sortweave.data import Timeline
+from sortweave._time import Timeline
 from tests.series.samples import waves
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sortweave.data import Timeline, find_season
+from sortweave._time import Timeline, find_season
 
 
 @pytest.mark.parametrize("zone", [None, "Europe/Paris", "America/New_York"])

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from sortweave import estimators
-from sortweave.data import Clock, find_season
+from sortweave._time import Clock, find_season
 from sortweave.evaluation import evaluate
 from tests.series.samples import forecaster, imputer, waves, with_gaps
 

@@ -1,11 +1,15 @@
 """The built-in studies."""
 
 import re
+import shutil
+from pathlib import Path
 
 import pytest
 import torch
 
+import sortweave
 from sortweave import data, studies
+from sortweave.studies import _plan
 from sortweave.studies._reader import read_study
 from sortweave.studies._run import too_few_seeds
 from tests.series.samples import waves
@@ -109,3 +113,26 @@ def test_the_study_of_the_detector_runs_on_any_table(no_pictures):
     results = studies.run("check-owa", out="out", seeds=1, overrides=overrides, workers=1)
     assert list(results.runs.status) == ["finished"] * 6
     assert results.runs.score.nunique() == 6
+
+
+def test_runs_of_a_built_in_function_are_not_pooled_across_an_upgrade(no_pictures, monkeypatch):
+    waves(80).to_csv("table.csv")
+    overrides = {"table": "table.csv", "graph": None, "horizon": 2, "model.max_epochs": 1}
+
+    def seeds(count):
+        options = {"overrides": overrides, "variants": ["no-graph"], "workers": 1}
+        return set(studies.run("forecast-layers", out="out", seeds=count, **options).runs.seed)
+
+    before = seeds(1)
+    assert seeds(1) == before
+    source = shutil.copytree(
+        Path(sortweave.__file__).parent, "upgraded", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    with Path(source, "training", "_trainer.py").open("a") as file:
+        file.write("CHANGED = True\n")
+    monkeypatch.setattr(sortweave, "__file__", f"{source}/__init__.py")
+    monkeypatch.setattr(_plan, "method_digest", _plan.method_digest.__wrapped__)
+    after = seeds(2)
+    assert len(after) == 2 * len(before)
+    assert not before & after
+    assert set(studies.report("out").runs.seed) == after

@@ -81,7 +81,7 @@ def test_numbers_and_several_columns_name_variants():
         (RUNS, {"score": "val_rmse"}, "Did you mean 'val/rmse'"),
         (RUNS.assign(kind="x"), {"score": "kind"}, "Expected a number in column 'kind'.*'x'"),
         (RUNS.assign(none=np.nan), {"score": "none"}, "Expected numbers .* found none"),
-        (RUNS, {"by": "model"}, "with --by"),
+        (RUNS, {"by": "model"}, "with `by`"),
         (RUNS, {"reference": "plane"}, "Did you mean 'plain'"),
         (RUNS[:-1], {"paired_by": "fold"}, "'=owa' has none for '7'"),
         (RUNS[1:], {"paired_by": "fold"}, "'plain' has none for '0'"),

@@ -11,6 +11,7 @@ from typer.core import TyperCommand, TyperGroup
 
 import sortweave
 from sortweave._cli._catalogs import recipes, studies
+from sortweave._cli._flags import with_flag_groups
 from sortweave._cli._series_flags import check, forecast, impute
 from sortweave._cli._study import compare, report, study
 from sortweave._cli._table_flags import fit, graph, predict
@@ -46,7 +47,7 @@ _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
 }
 for panel, commands in _PANELS.items():
     for command in commands:
-        app.command(cls=_Command, rich_help_panel=panel)(command)
+        app.command(cls=_Command, rich_help_panel=panel)(with_flag_groups(command))
 
 
 def _print_version(asked: bool) -> None:

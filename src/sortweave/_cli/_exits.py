@@ -1,6 +1,5 @@
-"""Exit codes, and one message in place of a traceback."""
+"""Exit codes. A user's mistake gets one message, and a bug of ours keeps its traceback."""
 
-import re
 import sys
 import warnings
 from collections.abc import Iterator
@@ -10,7 +9,8 @@ from typing import NoReturn
 import typer
 
 from sortweave._cli._options import as_flag, say
-from sortweave._notes import Note
+from sortweave._errors import DivergedError, UserError, is_out_of_memory
+from sortweave._notes import Note, collected_notes
 from sortweave._wording import options_spelled_by
 
 MISTAKE = 2
@@ -25,8 +25,6 @@ def stop(code: int, message: str) -> NoReturn:
 
 @contextmanager
 def reporting_training(afresh: bool = False) -> Iterator[None]:
-    from sortweave.training import DivergedError
-
     with reporting_mistakes():
         try:
             yield
@@ -40,15 +38,17 @@ def reporting_training(afresh: bool = False) -> Iterator[None]:
 @contextmanager
 def reporting_mistakes() -> Iterator[None]:
     try:
-        with warnings.catch_warnings(action="always", category=Note), options_spelled_by(as_flag):
+        with (
+            warnings.catch_warnings(action="always", category=Note),
+            collected_notes(),
+            options_spelled_by(as_flag),
+        ):
             warnings.showwarning = lambda message, *_: say(str(message))  # without a file and line
             yield
-    except (ValueError, TypeError) as error:
+    except UserError as error:
         stop(MISTAKE, f"Error: {error}")
     except (MemoryError, RuntimeError) as error:
-        if isinstance(error, RuntimeError) and not re.search(
-            "allocate memory|out of memory", str(error)
-        ):
+        if not is_out_of_memory(error):
             raise
         stop(
             MISTAKE,

@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 
 from sortweave._checks import check_choice
 from sortweave._files import write_atomically
+from sortweave._notes import held_notes
 from sortweave._reports import drawing, graph_facts
 from sortweave._tables import GraphFile
 from sortweave._wording import counted
@@ -17,8 +18,9 @@ _MOST_LABELS, _MOST_DRAWN = 80, 100_000
 
 def summarize(file: GraphFile, nodes: int | None, out: Path) -> str:
     check_choice("The ending of --out", out.suffix.lower(), (".png", ".svg", ".pdf"))
-    listing = read_listing(file.path, Hints(nodes, file.format, file.header, file.reading))
-    graph = to_graph(listing, nodes, file.directed, True, file.base)
+    with held_notes() as notes:  # they are part of the answer
+        listing = read_listing(file.path, Hints(nodes, file.format, file.header, file.reading))
+        graph = to_graph(listing, nodes, file.directed, True, file.base)
     loops = int((listing.edges[0] == listing.edges[1]).sum())
     facts = [
         ["Format", f"{listing.format}, read as {'given' if listing.directed else 'undirected'}"],
@@ -29,8 +31,8 @@ def summarize(file: GraphFile, nodes: int | None, out: Path) -> str:
         write_atomically(out, drawing(out.suffix[1:].lower(), (9, 7.5), _draw, graph))
         facts.append(["Picture", str(out)])
     else:
-        listing.notes.append(f"Graphs of over {_MOST_DRAWN:,} nodes are not drawn.")
-    return "\n".join([*(f"{name + ':':12}{value}" for name, value in facts), *listing.notes])
+        facts.append(["Picture", f"none: graphs of over {_MOST_DRAWN:,} nodes are not drawn."])
+    return "\n".join([*(f"{name + ':':12}{value}" for name, value in facts), *notes])
 
 
 def _draw(figure: Figure, graph: Graph) -> None:

@@ -20,6 +20,7 @@ Settings = Annotated[
 Device = Annotated[str, typer.Option(metavar="D", help="auto, cpu, cuda or cuda:N.")]
 Quiet = Annotated[bool, typer.Option("--quiet", help="Show no progress.")]
 
+MODEL = "model.safetensors"
 _FLAGS, _SETTINGS = {"groups": "--group", "index": "--start"}, ("class_weight",)
 
 

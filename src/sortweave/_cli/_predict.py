@@ -1,32 +1,29 @@
-"""`sortweave predict`: a part of the table at a time, so that its size does not matter."""
+"""`sortweave predict`: a stored model's job writes its table for new rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
-from sortweave._cli._inputs import MODEL, input_samples
-from sortweave._cli._options import say
-from sortweave._cli._predict_series import predict_series
+from sortweave._check import ReceptiveGraphDetector, faults_csv
+from sortweave._cli._options import MODEL, say
 from sortweave._errors import UserValueError
-from sortweave._io import Options, Table, open_table
-from sortweave._notes import Note, collected_notes
-from sortweave._reports import to_csv
-from sortweave._tables import Columns, cut, read_readings
-from sortweave._wording import counted
-from sortweave.data import InputSamples, RangeWarning
-from sortweave.estimators import (
-    Estimator,
-    ReceptiveGraphClassifier,
-    SeriesModel,
-    input_shape,
-    read_estimator,
-)
-from sortweave.graphs import Array
+from sortweave._forecast import ReceptiveGraphForecaster, forecast_csv
+from sortweave._impute import ReceptiveGraphImputer, filled_csv
+from sortweave._io import Options
+from sortweave._names import match_nodes
+from sortweave._notes import notify
+from sortweave._series import Layout, Preprocessor, Series, SeriesEstimator, UserTable, nodes_of
+from sortweave._supervised import predictions_csv
+from sortweave._tables import SeriesColumns, SeriesTable, read_series_table
+from sortweave._wording import quoted
+from sortweave.estimators import read_estimator
 
-_PART_CELLS = 2**21
+_SERIES_WRITERS: dict[type, Callable[..., bytes]] = {
+    ReceptiveGraphDetector: faults_csv,
+    ReceptiveGraphImputer: filled_csv,
+    ReceptiveGraphForecaster: forecast_csv,
+}
 
 
 def predict(
@@ -39,122 +36,73 @@ def predict(
     escape: bool,
     start: int | None,
     timing: dict[str, Any],
-) -> Iterator[bytes]:
-    """The predictions, as pieces of one CSV text. `timing` has flags that override the model's."""
+) -> Iterable[bytes]:
+    """The pieces of one CSV text. `timing` has flags that override the model's."""
     timing = {key: value for key, value in timing.items() if value}
     estimator, stored = read_estimator(model / MODEL if model.is_dir() else model)
-    if isinstance(estimator, SeriesModel):
-        if kept or probabilities:
-            raise UserValueError(
-                "--keep and --probabilities are for a model of `sortweave fit`; found one of a "
-                "series. Leave them out."
-            )
-        yield predict_series(
-            estimator, stored, table, reading=reading, start=start, escape=escape, timing=timing
+    if not isinstance(estimator, SeriesEstimator):
+        if start is not None:
+            raise UserValueError("--start is for a model of a series; found another. Leave it out.")
+        return predictions_csv(
+            estimator,
+            stored,
+            table,
+            reading=reading,
+            kept=kept,
+            probabilities=probabilities,
+            escape=escape,
+            timing=timing,
         )
-        return
-    if start is not None:
-        raise UserValueError("--start is for a model of a series; found another. Leave it out.")
-    columns = Columns.model_validate(stored) if stored else _columns_of(estimator)
-    if probabilities and not isinstance(estimator, ReceptiveGraphClassifier):
+    if kept or probabilities:
         raise UserValueError(
-            "--probabilities is for a classifier; found a regressor. Leave it out."
+            "--keep and --probabilities are for a model of `sortweave fit`; found one of a series. "
+            "Leave them out."
         )
-    file = open_table(table, reading, [*kept, *columns.targets, *columns.names])
-    nodes, kept, columns = columns.find_in(file), file.find(kept), columns.cut_as_in(file, **timing)
-    # Where a row has nothing but readings, one with none is still a sample.
-    file.keeps_empty_rows = set(file.names) - file.unnamed <= set(nodes)
-    for note in file.notes:
-        say(note)
-    missing, said, first = 0, len(file.notes), True
-    notes: list[Note] = []
-    if columns.cutting:
-        parts = iter([file.whole([*kept, *columns.cutting.names])])
-    else:
-        parts = file.parts(kept, max(1, _PART_CELLS // len(file.names)))
-    for part in parts if columns.cutting else _without_empty_end(parts):
-        values = read_readings(part, nodes, columns.missing)
-        missing += int(np.isnan(values).sum())
-        for inputs, output in _samples(part, values, columns, kept):
-            with collected_notes(quiet=True) as found:
-                output += _predictions(estimator, columns, inputs, probabilities)
-            notes += found.values()
-            frame = pd.DataFrame({i: cells for i, (_, cells) in enumerate(output)})
-            yield to_csv(frame.set_axis([name for name, _ in output], axis=1), first, escape)
-            first = False
-    # Every part of a table in other units would say so.
-    of_range = [note for note in notes if isinstance(note, RangeWarning)]
-    for note in [*file.notes[said:], *map(str, [n for n in notes if n not in of_range[1:]])]:
-        say(note)
-    if missing and not input_shape(estimator).tells_gaps:
-        say(f"Filled {counted(missing, 'missing cell')} with the training rows' means.")
+    fitted = estimator.preprocessor_
+    columns = SeriesColumns.model_validate(stored) if stored else _columns_of(fitted)
+    found = _read_like(fitted, table, columns.model_copy(update=timing), reading, start)
+    series = Series.of(_fitted_columns(found, fitted.layout), fitted.layout, fitted.clock)
+    say(series.summary())
+    return [_SERIES_WRITERS[type(estimator)](estimator, series, found, escape)]
 
 
-def _without_empty_end(parts: Iterator[Table]) -> Iterator[Table]:
-    """A spreadsheet leaves empty rows below a table. Those between others keep their places."""
-    waiting: list[Table] = []
-    for part in parts:
-        filled = np.flatnonzero(part.frame.notna().any(axis=1))
-        end = filled[-1] + 1 if len(filled) else 0
-        if end:
-            yield from waiting
-            yield Table(part.file, part.frame[:end])
-            waiting = []
-        if end < len(part):
-            waiting.append(Table(part.file, part.frame[end:]))
+def _read_like(
+    fitted: Preprocessor, path: Path, columns: SeriesColumns, reading: Options, start: int | None
+) -> SeriesTable:
+    sensors = fitted.layout.sensors if fitted.layout.named else [""]
+    table = read_series_table(
+        path, columns, reading, fitted=sensors, fitted_zone=_zone(fitted), notes_times=True
+    )
+    if start is None:
+        return table
+    if table.times:
+        raise UserValueError(f"--start is for a table without times; found {quoted(table.times)}.")
+    return replace(table, frame=table.frame.set_axis(table.frame.index + start))
 
 
-def _samples(
-    table: Table, values: Array, columns: Columns, kept: list[str]
-) -> Iterator[tuple[InputSamples, list[tuple[str, Array]]]]:
-    """Some samples at a time, with the columns that say which they are."""
-    path = table.file.path
-    if (cutting := columns.cutting) is None:
-        inputs = input_samples(columns, values, table.frame.index.to_numpy(), path)
-        yield inputs, [(name, table.texts(name)) for name in kept]
-        return
-    cuts = cut(table, cutting, table.file.notes)
-    names = dict.fromkeys([*kept, *filter(None, [cutting.group, cutting.trial])])
-    texts = {name: table.texts(name) for name in names}
-    size = max(1, _PART_CELLS // (int(cuts.lengths.max()) * values.shape[1]))
-    for start in range(0, len(cuts), size):
-        some = cuts[start : start + size]
-        rows = some.rows(table)
-        output = [(name, cells[some.order[some.starts]]) for name, cells in texts.items()]
-        output += [("first_row", rows[:, 0]), ("last_row", rows[:, -1])]
-        yield input_samples(columns, some.gather(values, columns.channels), rows, path), output
+def _zone(fitted: Preprocessor) -> str | None:
+    return zone if isinstance(zone := fitted.clock.zone, str) else None
 
 
-def _columns_of(estimator: Estimator) -> Columns:
+def _columns_of(fitted: Preprocessor) -> SeriesColumns:
     """How to read a table for a model that was fitted in Python."""
-    if input_shape(estimator).of_trials:
-        raise UserValueError(
-            "The model was fitted on trials in Python, so it has no way to cut a table. Use "
-            "estimators.load(...).predict(trials), or fit it with `sortweave fit`."
-        )
-    width, names = estimator.n_features_in_, getattr(estimator, "feature_names_in_", None)
-    nodes = list(map(str, range(width) if names is None else names))
-    width_without_header = width if names is None else None
-    return Columns(
-        nodes=nodes,
-        targets=[],
-        channels=input_shape(estimator).channels,
-        width_without_header=width_without_header,
+    layout = fitted.layout
+    own = {channel for channel, sensor in layout.keys if channel and sensor}
+    return SeriesColumns(
+        timezone=_zone(fitted),
+        channels=[each for each in layout.channels if each in own and layout.named],
+        past=layout.past,
+        known=layout.known,
     )
 
 
-def _predictions(
-    estimator: Estimator, columns: Columns, inputs: InputSamples, probabilities: bool
-) -> list[tuple[str, Array]]:
-    if isinstance(estimator, ReceptiveGraphClassifier):
-        chances = estimator.predict_proba(inputs)
-        output = [("prediction", estimator.classes_[chances.argmax(1)])]
-        if probabilities:
-            headings = [f"probability_{label}" for label in estimator.classes_]
-            output += zip(headings, chances.T.astype(np.float32), strict=True)
-        return output
-    amounts = estimator.predict(inputs).reshape(len(inputs.values), -1).T
-    if len(amounts) == 1:
-        return [("prediction", amounts[0])]
-    names = columns.targets or range(len(amounts))
-    return [(f"prediction_{name}", values) for name, values in zip(names, amounts, strict=True)]
+def _fitted_columns(table: SeriesTable, layout: Layout) -> UserTable:
+    given = UserTable.of(table.frame, "The table")
+    match = match_nodes(
+        nodes_of("the model's sensors", layout.keys, layout.named),
+        nodes_of(f"those of {table.table.file.path}", given.keys, given.named),
+        " Give each a column or a row, with empty cells if it has no reading, or fit a new model.",
+    )
+    if match.spare:
+        notify(f"Passed over {quoted(match.spare)}: not among the model's sensors.")
+    return given.take_columns(sorted(match.places))

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
-from sortweave._cli._exits import INTERRUPTED, MISTAKE, reporting_mistakes, stop
-from sortweave._cli._options import Device, Quiet, Settings, parse_setting, say, show
-from sortweave._cli._reading import Decimal, Encoding, HeaderRow, Separator, Sheet, option
+from sortweave._cli._exits import INTERRUPTED, reporting_mistakes, stop
+from sortweave._cli._flags import ReadingFlags, option
+from sortweave._cli._options import Device, Quiet, Settings, parse_setting, show
 from sortweave._errors import UserValueError
 
 _SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400}
@@ -79,8 +79,6 @@ def study(
             show(
                 studies.run(study, cluster=cluster, time_limit=limit, progress=not quiet, **options)
             )
-        except studies.RunError as error:
-            stop(MISTAKE, f"Error: {error}")
         except KeyboardInterrupt:
             stop(
                 INTERRUPTED,
@@ -133,24 +131,17 @@ def compare(
         Path | None,
         typer.Option(metavar="DIR", help="The report's folder.", show_default="runs/RUNS-compared"),
     ] = None,
-    separator: Separator = None,
-    decimal: Decimal = None,
-    header_row: HeaderRow = None,
-    sheet: Sheet = None,
-    encoding: Encoding = None,
+    reading: ReadingFlags,
 ) -> None:
     """Say which variants differ, in a table of runs from elsewhere."""
-    from sortweave._io import Options
     from sortweave.studies import compare_table
 
-    reading = Options(separator, decimal, header_row, sheet, encoding)
     out = out or Path("runs", f"{runs.stem}-compared")
     with reporting_mistakes():
         show(
             compare_table(
                 runs,
-                reading,
-                say,
+                reading.options(),
                 score=score,
                 by=by or "variant",
                 reference=reference,

@@ -21,7 +21,7 @@ class Arff(TableFile):
     def __init__(self, source: Source) -> None:
         from scipy.io import arff
 
-        super().__init__(source.path, notes=list(source.notes))
+        super().__init__(source.path)
         with source.text() as file:
             # SciPy keeps labels as ASCII, so other letters pass through it as escapes.
             lines = [line.encode("ascii", "backslashreplace").decode().strip() for line in file]

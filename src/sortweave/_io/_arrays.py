@@ -11,17 +11,18 @@ from typing import Any
 import numpy as np
 
 from sortweave._errors import UserValueError
+from sortweave._io._input_file import InputFile
 from sortweave._io._limits import EXPANDED_BYTES
 from sortweave._wording import quoted
 
 
-def load_arrays(path: Path) -> dict[str, Any]:
-    """An NPY file's array comes under the name "", mapped and not yet read."""
-    with path.open("rb") as file:
-        if not file.read(6).startswith((b"PK", b"\x93NUMPY")):
-            return _load_mat(path)
+def load_arrays(file: InputFile) -> dict[str, Any]:
+    """An NPY file's array comes under the name "". A large one is mapped, and not yet read."""
+    if not file.start(6).startswith((b"PK", b"\x93NUMPY")):
+        return _load_mat(file)
+    path, content = file.path, file.content()
     try:
-        loaded = np.load(path, mmap_mode="r", allow_pickle=False)
+        loaded = np.load(content, "r" if isinstance(content, Path) else None, allow_pickle=False)
         if isinstance(loaded, np.ndarray):
             return {"": loaded}
         with loaded:
@@ -35,11 +36,12 @@ def load_arrays(path: Path) -> dict[str, Any]:
         ) from None
 
 
-def _load_mat(path: Path) -> dict[str, Any]:
+def _load_mat(source: InputFile) -> dict[str, Any]:
     from scipy import io
 
+    path = source.path
     try:
-        with path.open("rb") as file, warnings.catch_warnings():
+        with source.open() as file, warnings.catch_warnings():
             warnings.simplefilter("error", io.matlab.MatReadWarning)  # a variable would be lost
             shapes = [shape for _, shape, kind in io.whosmat(file) if kind != "sparse"]
             size = 8 * sum(map(math.prod, shapes))

@@ -27,6 +27,7 @@ from sortweave._io._text import (
     split_lines,
 )
 from sortweave._names import loose
+from sortweave._notes import notify
 
 Integers = NDArray[Any]
 
@@ -170,9 +171,7 @@ def _coded(parts: list[Any]) -> tuple[Any, Integers]:
     return pyarrow.concat_arrays([words.dictionary, spelt]), codes
 
 
-def read_cells(
-    source: Source, separator: str | None, names: Collection[str], notes: list[str]
-) -> Cells:
+def read_cells(source: Source, separator: str | None, names: Collection[str]) -> Cells:
     """Empty lines are kept, since in an adjacency list they are nodes.
 
     `names` are those that a cell may have, which tells a mark within one from a comment.
@@ -192,9 +191,9 @@ def read_cells(
                 f"Could not read {source.path}: {error}. Look for a quote that is never closed."
             ) from None
     if syntax.remarks_cut:
-        notes.append(f"Took what follows ' # ' in {source.path} for comments.")
+        notify(f"Took what follows ' # ' in {source.path} for comments.")
     if syntax.commented_row:
-        notes.append(f"Took row {syntax.commented_row} of {source.path} for a comment.")
+        notify(f"Took row {syntax.commented_row} of {source.path} for a comment.")
     return cells
 
 

@@ -27,6 +27,7 @@ from sortweave._io._text import (
     first_lines,
     split_lines,
 )
+from sortweave._notes import notify
 from sortweave._wording import option
 
 _WIDE = 2_000
@@ -34,7 +35,7 @@ _WIDE = 2_000
 
 class Delimited(TableFile):
     def __init__(self, source: Source, options: Options, expected: Collection[str]) -> None:
-        super().__init__(source.path, notes=list(source.notes), most_rows=source.lines)
+        super().__init__(source.path, most_rows=source.lines)
         self._source = source
         with self._opened() as file:
             lines, separator = first_lines(file, source, options.separator)
@@ -62,11 +63,10 @@ class Delimited(TableFile):
             f"{separator} " in line or line[0] == " " for line in lines[self._rows_above :]
         )
         self.name_columns(names, width)
-        self.notes += header.notes
         # A separator may end the header and not the rows, and so may names that have no cells.
         self._cells = min(width, max(map(len, data), default=width))
         if self._cells < width and self.names[self._cells] not in self.unnamed:
-            self.notes.append(
+            notify(
                 f"The header of {self.path} has {width} names and its rows {self._cells} cells: "
                 "the last names were taken for empty columns."
             )
@@ -75,7 +75,7 @@ class Delimited(TableFile):
         likely = None if separator == ";" else "."
         self.decimal = options.decimal or find_decimal(chain.from_iterable(data), likely)
         if self.decimal == "," and not options.decimal:
-            self.notes.append(f"Read the numbers of {self.path} with decimal commas.")
+            notify(f"Read the numbers of {self.path} with decimal commas.")
         return None
 
     @contextmanager
@@ -134,7 +134,7 @@ class Delimited(TableFile):
         if rows is None and self._source.plain and simple:
             # Given a path, pandas may share the file among threads.
             options |= {"skiprows": self._rows_above, "compression": None}
-            yield _quietly(pd.read_csv, self.path, **options)
+            yield _quietly(pd.read_csv, self._source.file.content(), **options)
             return
         with pd.read_csv(file, iterator=True, **options) as reader, suppress(StopIteration):
             yield _quietly(reader.read, rows)

@@ -12,6 +12,7 @@ from sortweave._errors import UserValueError
 from sortweave._io._numbers import either_number
 from sortweave._io._text import MISSING, looks_like_date, looks_numeric, usual_width
 from sortweave._names import loose, tidy
+from sortweave._notes import notify
 from sortweave._wording import listed, option, quoted
 
 Rows = Sequence[Sequence[str]]
@@ -27,36 +28,48 @@ class Header(NamedTuple):
     names: list[str] | None  # blank for a column that has none
     width: int
     rows_above: int  # before the first row of data
-    notes: list[str]
 
 
 def find_header(path: Path, rows: Rows, expected: Collection[str], given: int | None) -> Header:
     """`expected` holds names that the header may have, and the `given` row counts from 1."""
     width = usual_width(rows[given or 0 :])[0] or usual_width(rows)[0]
     if given == 0:
-        return Header(None, width, 0, [])
+        return Header(None, width, 0)
     if given is not None and (given > len(rows) or not any(rows[given - 1])):
         raise UserValueError(
             f"{option('header_row')} must name a row with text; found none in row {given}."
         )
+    if given:
+        _check_not_data(path, rows, given)
     known = set(map(loose, expected))
     start, named = (given - 1, True) if given else _first_row(rows, width, known)
-    notes = []
     if not given and any(map(any, rows[:start])):
-        notes.append(f"Passed over the title above row {start + 1} of {path}.")
+        notify(f"Passed over the title above row {start + 1} of {path}.")
     if not named:
-        return Header(None, width, start, notes)
+        return Header(None, width, start)
     names = _names(rows[start], width)
     if not given and all(map(looks_numeric, filter(None, names))) and not known & {*names}:
-        notes.append(
+        notify(
             f"Took the numbers in row {start + 1} of {path} for names: {quoted(names, 3)}. If they "
             f"are readings, give {option('header_row', 0)}."
         )
     if units := _rows_of_words(rows, start + 1, width):
         where = listed([str(number + 1) for number in units])
         cells = dict.fromkeys(filter(None, rows[units[0]]))
-        notes.append(f"Passed over row {where} of {path}, as units: {quoted(cells, 3)}.")
-    return Header(names, max(width, len(names)), max([start, *units]) + 1, notes)
+        notify(f"Passed over row {where} of {path}, as units: {quoted(cells, 3)}.")
+    return Header(names, max(width, len(names)), max([start, *units]) + 1)
+
+
+def _check_not_data(path: Path, rows: Rows, given: int) -> None:
+    """Refuse a given header that has a date above a column of dates, and numbers beside it."""
+    row = rows[given - 1]
+    below = [other for other in rows[given:] if len(other) == len(row)]
+    dates = [row[i] for i in _columns_of(below, looks_like_date) if looks_like_date(row[i])]
+    if dates and any(looks_numeric(cell) for cell in row if cell not in dates):
+        raise UserValueError(
+            f"Expected names in row {given} of {path}; found readings, of {dates[0]!r}. Leave "
+            f"{option('header_row')} out, or give the row that has the names."
+        )
 
 
 def _first_row(rows: Rows, width: int, expected: set[str]) -> tuple[int, bool]:

@@ -6,8 +6,10 @@ from itertools import islice
 from pathlib import Path
 
 from sortweave._errors import UserValueError
+from sortweave._files import files_of, stored_result
 from sortweave._io._arff import Arff
 from sortweave._io._delimited import Delimited
+from sortweave._io._input_file import InputFile
 from sortweave._io._options import Options
 from sortweave._io._source import Source, archive_members
 from sortweave._io._spreadsheet import Spreadsheet
@@ -16,6 +18,7 @@ from sortweave._io._typed import Arrays, Parquet
 from sortweave._wording import option
 
 _MARKS = {b"PAR1": "parquet", b"\x93NUMPY": "arrays", b"MATLAB 5.0 MAT-file": "arrays"}
+_DECIMAL_COMMA = re.compile(rb'\d,\d+"')
 _WITH_MNE = "Read it with MNE, and save its to_data_frame() as CSV, or fit its Epochs in Python"
 _REFUSED = {
     rb"\xd0\xcf\x11\xe0": "an old or locked Excel workbook. Save it as .xlsx or CSV",
@@ -29,18 +32,14 @@ _REFUSED = {
 }
 
 
-def kind_of(path: Path) -> str:
+def kind_of(file: InputFile) -> str:
     """One of "parquet", "arrays", "excel" and "text"."""
-    if not path.is_file():
-        found = "a folder" if path.is_dir() else "a pipe or device" if path.exists() else "nothing"
-        raise UserValueError(f"Expected a file at {path}; found {found}. Check the path.")
-    with path.open("rb") as file:
-        start = file.read(256)
+    path, start = file.path, file.start(256)
     for mark, what in _REFUSED.items():
         if re.match(mark, start):
             raise UserValueError(f"{path} is {what}.")
     if start.startswith(b"PK\x03\x04"):
-        members = archive_members(path)
+        members = archive_members(file)
         if any(name.endswith(".npy") for name in members):
             return "arrays"
         return "excel" if "xl/workbook.xml" in members else "text"
@@ -56,16 +55,35 @@ def opening(source: Source) -> str:
         return "\n".join(islice((each for each in lines if each and each[0] not in "#%"), 20))
 
 
-def open_table(path: Path, options: Options, expected: Collection[str] = ()) -> TableFile:
+def open_table(
+    file: Path | InputFile, options: Options, expected: Collection[str] = ()
+) -> TableFile:
     """`expected` holds names that the header may have, to tell it from a row of data."""
     if options.decimal not in (None, ".", ","):
         raise UserValueError(f"{option('decimal')} must be . or , found {options.decimal!r}.")
-    kind = kind_of(path)
+    file = file if isinstance(file, InputFile) else InputFile(file)
+    kind = kind_of(file)
     if kind == "excel":
-        return Spreadsheet(path, options, expected)
+        return Spreadsheet(file, options, expected)
     if kind != "text":
-        return Parquet(path) if kind == "parquet" else Arrays(path)
-    source = Source(path, options)
+        return Parquet(file) if kind == "parquet" else Arrays(file)
+    if is_our_output(file.path):
+        options = _for_our_output(file, options)
+    source = Source(file, options)
     if opening(source).lower().startswith("@relation"):
         return Arff(source)
     return Delimited(source, options, expected)
+
+
+def is_our_output(path: Path) -> bool:
+    return path.name in files_of(stored_result(path.parent))
+
+
+def _for_our_output(file: InputFile, options: Options) -> Options:
+    """A chain of commands repeats the first file's options, but what we write is plain CSV in
+    UTF-8, with any header in its first row. Only a cleaned table keeps its decimal commas."""
+    has_commas = file.path.name == "cleaned.csv" and _DECIMAL_COMMA.search(file.start(2**24))
+    return Options(
+        decimal=options.decimal if has_commas else None,
+        header_row=options.header_row and 1,
+    )

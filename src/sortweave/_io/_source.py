@@ -7,7 +7,7 @@ import lzma
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -15,16 +15,18 @@ from typing import IO, Any
 import numpy as np
 
 from sortweave._errors import UserValueError
-from sortweave._files import encoding_of
+from sortweave._files import detect_encoding
+from sortweave._io._input_file import InputFile
 from sortweave._io._limits import EXPANDED_BYTES, LINE_BYTES
 from sortweave._io._options import Options
+from sortweave._notes import notify
 from sortweave._wording import option, quoted
 
 _BLOCK_BYTES = 2**20
-_PACKINGS: dict[bytes, Any] = {
-    rb"\x1f\x8b": gzip.open,
-    rb"BZh\d1AY&SY": bz2.open,
-    rb"\xfd7zXZ": lzma.open,
+_PACKINGS: dict[bytes, Callable[[InputFile], Any]] = {
+    rb"\x1f\x8b": lambda file: gzip.open(file.content()),  # noqa: SIM115
+    rb"BZh\d1AY&SY": lambda file: bz2.open(file.content()),  # noqa: SIM115
+    rb"\xfd7zXZ": lambda file: lzma.open(file.content()),  # noqa: SIM115
 }
 
 
@@ -40,8 +42,8 @@ def reporting_damage(path: Path) -> Iterator[None]:
         ) from None
 
 
-def archive_members(path: Path) -> list[str]:
-    with reporting_damage(path), zipfile.ZipFile(path) as archive:
+def archive_members(file: InputFile) -> list[str]:
+    with reporting_damage(path := file.path), zipfile.ZipFile(file.content()) as archive:
         members = [each for each in archive.infolist() if not each.is_dir()]
     EXPANDED_BYTES.check(sum(each.file_size for each in members), path)
     if any(each.flag_bits & 1 for each in members):
@@ -49,35 +51,34 @@ def archive_members(path: Path) -> list[str]:
     return [each.filename for each in members if not each.filename.startswith("__MACOSX/")]
 
 
-def _only_member(path: Path) -> IO[bytes]:
-    if len(members := archive_members(path)) != 1:
+def _only_member(file: InputFile) -> IO[bytes]:
+    if len(members := archive_members(file)) != 1:
         raise UserValueError(
-            f"Expected one file in the archive {path}, or an .xlsx workbook; found "
+            f"Expected one file in the archive {file.path}, or an .xlsx workbook; found "
             f"{quoted(members) if members else 'none'}. Unpack it, or save it as CSV."
         )
-    with zipfile.ZipFile(path) as archive:
+    with zipfile.ZipFile(file.content()) as archive:
         return archive.open(members[0])
 
 
 class Source:
     """A text file, perhaps packed. One pass finds its size and its encoding."""
 
-    def __init__(self, path: Path, options: Options) -> None:
-        self.path, self.size, self.lines = path, 0, 0
-        with path.open("rb") as file:
-            start = file.read(_BLOCK_BYTES)
+    def __init__(self, file: InputFile, options: Options) -> None:
+        self.file, self.path, self.size, self.lines = file, file.path, 0, 0
+        path, start = file.path, file.start(_BLOCK_BYTES)
         packings = _PACKINGS | {rb"PK\x03\x04": _only_member}
         self._unpack = next((f for mark, f in packings.items() if re.match(mark, start)), None)
         telling = self._measure()
-        if not (found := options.encoding or encoding_of(telling)):
+        if not (found := options.encoding or detect_encoding(telling)):
             raise UserValueError(
                 f"Expected text in {path}; found binary data or an unknown encoding. Save it as "
                 f"CSV in UTF-8, or give its {option('encoding')}."
             )
-        self.notes, self.encoding = [], found
+        self.encoding = found
         if found == "cp1252" and not options.encoding:
             self.encoding = options.legacy_encoding or found
-            self.notes.append(f"{path} is not UTF-8, so it was read as {self.encoding}.")
+            notify(f"{path} is not UTF-8, so it was read as {self.encoding}.")
         # Whether the bytes can be taken as they are: UTF-8, in lines that end with a line feed.
         self.plain = (
             not self._unpack
@@ -86,7 +87,7 @@ class Source:
         )
 
     def _bytes(self) -> IO[bytes]:
-        return self._unpack(self.path) if self._unpack else self.path.open("rb")
+        return self._unpack(self.file) if self._unpack else self.file.open()
 
     def _measure(self) -> bytes:
         """Count the bytes and lines, and return the first block that is not plain ASCII, which

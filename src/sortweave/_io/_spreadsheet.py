@@ -15,9 +15,11 @@ import pandas as pd
 from sortweave._checks import check_choice
 from sortweave._errors import UserValueError
 from sortweave._io._header import find_header
+from sortweave._io._input_file import InputFile
 from sortweave._io._limits import LINE_BYTES, SHEET_CELLS
 from sortweave._io._options import Options
 from sortweave._io._table import TableFile, as_written, in_parts
+from sortweave._notes import notify
 from sortweave._wording import option, quoted
 
 _SAMPLE_ROWS = 200
@@ -27,14 +29,14 @@ _VALUE = re.compile(rb"<(?:\w+:)?v>([^<]+)")
 _FORMULA = re.compile(rb"<(?:\w+:)?f[\s/>]")
 
 
-def read_sheet(path: Path, sheet: str | None, notes: list[str]) -> pd.DataFrame:
+def read_sheet(file: InputFile, sheet: str | None) -> pd.DataFrame:
     """The named sheet, or the only one with a table, by row number. An empty cell is None."""
-    with _reporting_faults(path), zipfile.ZipFile(path) as archive:
+    with _reporting_faults(path := file.path), zipfile.ZipFile(file.content()) as archive:
         parts, hidden = _sheet_parts(archive)
     if sheet is not None:
         check_choice(option("sheet"), sheet, parts)
     shown = [sheet] if sheet else [name for name in parts if name not in hidden] or list(parts)
-    sheets = {name: _read(path, name, parts[name]) for name in shown}
+    sheets = {name: _read(file, name, parts[name]) for name in shown}
     filled = [name for name, (cells, _) in sheets.items() if (cells.count(axis=1) > 1).sum() > 1]
     if len(filled) > 1:
         raise UserValueError(
@@ -43,7 +45,7 @@ def read_sheet(path: Path, sheet: str | None, notes: list[str]) -> pd.DataFrame:
         )
     chosen = (filled or shown)[0]
     if len(parts) > 1 and sheet is None:
-        notes.append(f"Read the sheet {chosen!r} of {path}.")
+        notify(f"Read the sheet {chosen!r} of {path}.")
     cells, uncomputed = sheets[chosen]
     if uncomputed:
         raise UserValueError(
@@ -80,14 +82,14 @@ def _sheet_parts(archive: zipfile.ZipFile) -> tuple[dict[str, str], set[str]]:
     return parts, hidden
 
 
-def _read(path: Path, name: str, part: str) -> tuple[pd.DataFrame, list[str]]:
+def _read(file: InputFile, name: str, part: str) -> tuple[pd.DataFrame, list[str]]:
     """The cells, and the addresses of formulas without a value.
 
     pandas reads those, and errors such as #DIV/0!, as empty cells, which would pass for gaps.
     """
     uncomputed, errors, height, width = [], {}, 0, 0
-    with _reporting_faults(path):
-        for attributes, content in _stored_cells(path, part):
+    with _reporting_faults(path := file.path):
+        for attributes, content in _stored_cells(file, part):
             if not (address := _ADDRESS.search(attributes)):
                 continue
             row, column = int(address[2]), _column_number(address[1])
@@ -99,9 +101,9 @@ def _read(path: Path, name: str, part: str) -> tuple[pd.DataFrame, list[str]]:
                 errors[row, column - 1] = value[1].decode()
             elif _FORMULA.search(content) and not (_VALUE.search(content) or is_text):
                 uncomputed.append((address[1] + address[2]).decode())
-        with path.open("rb") as file:
+        with file.open() as stream:
             cells = pd.read_excel(
-                file, name, header=None, dtype=object, na_filter=False, engine="calamine"
+                stream, name, header=None, dtype=object, na_filter=False, engine="calamine"
             )
     cells = cells.where(cells != "", None).set_axis(range(1, len(cells) + 1))
     for place, error in errors.items():
@@ -109,12 +111,12 @@ def _read(path: Path, name: str, part: str) -> tuple[pd.DataFrame, list[str]]:
     return cells, uncomputed
 
 
-def _stored_cells(path: Path, part: str) -> Iterator[tuple[bytes, bytes]]:
-    with zipfile.ZipFile(path) as archive, archive.open(part) as file:
+def _stored_cells(file: InputFile, part: str) -> Iterator[tuple[bytes, bytes]]:
+    with zipfile.ZipFile(file.content()) as archive, archive.open(part) as sheet:
         rest = b""
-        while block := file.read(2**22):
+        while block := sheet.read(2**22):
             rows, _, rest = (rest + block).rpartition(b"row>")
-            LINE_BYTES.check(len(rest), path)
+            LINE_BYTES.check(len(rest), file.path)
             yield from _CELL.findall(rows)
 
 
@@ -130,13 +132,12 @@ def text_rows(cells: pd.DataFrame) -> Iterator[list[str]]:
 
 
 class Spreadsheet(TableFile):
-    def __init__(self, path: Path, options: Options, expected: Collection[str]) -> None:
-        super().__init__(path, decimal=options.decimal)
-        cells = read_sheet(path, options.sheet, self.notes)
+    def __init__(self, file: InputFile, options: Options, expected: Collection[str]) -> None:
+        super().__init__(file.path, decimal=options.decimal)
+        cells = read_sheet(file, options.sheet)
         sample = list(islice(text_rows(cells), _SAMPLE_ROWS))
-        header = find_header(path, sample, expected, options.header_row)
+        header = find_header(file.path, sample, expected, options.header_row)
         self.name_columns(header.names, header.width)
-        self.notes += header.notes
         self._cells = cells.iloc[header.rows_above :, : header.width].set_axis(self.names, axis=1)
 
     def frames(self, texts: Sequence[str], rows: int | None) -> Iterator[pd.DataFrame]:

@@ -17,6 +17,7 @@ from sortweave._io._numbers import find_decimal, parse_number
 from sortweave._io._text import MISSING, looks_like_date, looks_numeric
 from sortweave._io._totals import Totals
 from sortweave._names import find_columns, positions_of, tidy
+from sortweave._notes import notify
 from sortweave._wording import counted, option, quoted
 
 _TOP_ROWS = 8
@@ -35,7 +36,6 @@ class TableFile:
     has_header: bool = True
     channels: int = 1  # above 1, the first columns hold one channel after another
     decimal: str | None = None
-    notes: list[str] = field(default_factory=list)
     most_rows: int = 0  # as far as it is known before reading
     # A name that several columns have, and what the later ones are called here.
     repeated: dict[str, list[str]] = field(default_factory=dict)
@@ -84,28 +84,41 @@ class TableFile:
         """Parts of up to so many rows, indexed by row number. Columns in `texts` are not parsed."""
         raise NotImplementedError
 
-    def parts(self, texts: Sequence[str], rows: int | None) -> Iterator["Table"]:
-        totals, last, self.empty_rows = Totals(), None, 0
+    def parts(self, texts: Sequence[str], rows: int) -> Iterator["Table"]:
+        yield from self._parts(texts, rows)
+        self.note_empty_rows()
+
+    def whole(self, texts: Sequence[str] = ()) -> "Table":
+        table = self.all_rows(texts)
+        self.note_empty_rows()
+        return table
+
+    def all_rows(self, texts: Sequence[str]) -> "Table":
+        """The whole table, for a reader that has yet to settle what its empty rows mean."""
+        ROWS.check(self.most_rows, self.path)
+        CELLS.check(self.most_rows * len(self.names), self.path)
+        (table,) = self._parts(texts, None)
+        return table
+
+    def note_empty_rows(self) -> None:
+        if self.empty_rows:
+            notify(
+                f"{'Kept' if self.keeps_empty_rows else 'Passed over'} "
+                f"{counted(self.empty_rows, 'row')} of {self.path} with only empty cells."
+            )
+
+    def _parts(self, texts: Sequence[str], rows: int | None) -> Iterator["Table"]:
+        totals = Totals(self.names, lambda frame, name: Table(self, frame).numbers([name])[:, 0])
+        last, self.empty_rows = None, 0
         for frame in filter(len, self.frames(texts, rows)):
             if last is not None:
-                totals.add(last)
+                totals.add(last.frame)
                 yield last
             last = Table(self, frame)
         if last is None:
             raise UserValueError(f"Expected rows of data in {self.path}; found none.")
-        frame, notes = totals.without_them(last, texts)
-        if empty := self.empty_rows and f"{counted(self.empty_rows, 'row')} of {self.path}":
-            kept = self.keeps_empty_rows
-            notes.append(f"{'Kept' if kept else 'Passed over'} {empty} with only empty cells.")
-        self.notes += [note for note in notes if note not in self.notes]
-        if len(frame):
+        if len(frame := totals.without_them(last.frame, texts, self.path, self.decimal)):
             yield Table(self, frame)
-
-    def whole(self, texts: Sequence[str] = ()) -> "Table":
-        ROWS.check(self.most_rows, self.path)
-        CELLS.check(self.most_rows * len(self.names), self.path)
-        (table,) = self.parts(texts, None)
-        return table
 
 
 @dataclass(frozen=True)

@@ -68,7 +68,7 @@ def first_lines(
     separator = _SEPARATOR_NAMES.get(separator or "", separator)
     if stated := re.fullmatch(r"sep=(.)\s*", lines[0] if lines else ""):  # as Excel knows it
         separator, lines[0] = separator or stated[1], "\n"
-    if separator is not None and len(separator) != 1:
+    if separator is not None and (len(separator) != 1 or separator in "\r\n"):
         raise UserValueError(
             f"{option('separator')} must be one character, tab or space; found {separator!r}."
         )

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sortweave._io._times import irregularity, is_in_order, time_readings
+from sortweave._io._times import irregularity, is_in_order, time_parses
 from sortweave._io._zones import ZonedCells
 
 # Each word stands for one run of digits, or for a month's name.
@@ -38,7 +38,7 @@ def likely_formats(texts: NDArray[Any]) -> dict[str, pd.DatetimeIndex]:
     cells, found = pd.unique(cells), dict[str, pd.DatetimeIndex]()
     few = cells[np.unique(np.linspace(0, len(cells) - 1, 6).astype(int))]
     for format in _formats_of(few):
-        if time_readings(few, format=format) and (readings := time_readings(cells, format=format)):
+        if time_parses(few, format=format) and (readings := time_parses(cells, format=format)):
             times = readings[False]
             plausible = times.year.min() in _YEARS and times.year.max() in _YEARS
             if plausible and times.is_unique and not any(map(times.equals, found.values())):

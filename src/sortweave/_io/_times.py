@@ -16,7 +16,7 @@ _DIGITS = {"Y": 4, "G": 4, "j": 3, **dict.fromkeys("ymdHIMSUVW", 2)}
 _LATEST_SHORT_YEAR = 2050
 
 
-def time_readings(
+def time_parses(
     texts: NDArray[Any], zone: Any = None, format: str | None = None
 ) -> dict[bool, pd.DatetimeIndex]:
     """Each way to read all the texts, by whether the day comes before the month.
@@ -25,16 +25,16 @@ def time_readings(
     have no zone. A `format` of strptime's leaves one way at most.
     """
     codes, distinct = pd.factorize(texts)
-    cells, readings = ZonedCells.of(distinct), dict[bool, pd.DatetimeIndex]()
+    cells, parses = ZonedCells.of(distinct), dict[bool, pd.DatetimeIndex]()
     if format and (cells.unknown_letters or not np.isnan(cells.offsets).all()):
         format = re.sub(r" ?(GMT|UTC|Z)?(%[zZ])?$", "", format)
     for day_first in (False,) if format or distinct[0][:4].isdigit() else (False, True):
         times = _on_wall_clock(cells.times, day_first, format)
         if not times.hasnans:
             times = cells.in_one_zone(times, zone)
-        if not times.hasnans and not any(times.equals(each) for each in readings.values()):
-            readings[day_first] = times
-    return {day_first: times[codes] for day_first, times in readings.items()}
+        if not times.hasnans and not any(times.equals(each) for each in parses.values()):
+            parses[day_first] = times
+    return {day_first: times[codes] for day_first, times in parses.items()}
 
 
 def _on_wall_clock(texts: NDArray[Any], day_first: bool, format: str | None) -> pd.DatetimeIndex:
@@ -115,13 +115,13 @@ def irregularity(times: pd.DatetimeIndex) -> float:
     return float(steps.mean() / np.median(steps)) if len(steps) else 1
 
 
-def likeliest_reading(readings: dict[bool, pd.DatetimeIndex]) -> bool | None:
-    """Whether the day comes first: by the one reading that has the rows in order, or else by the
+def likeliest_parse(parses: dict[bool, pd.DatetimeIndex]) -> bool | None:
+    """Whether the day comes first: by the one parse that has the rows in order, or else by the
     one that clearly leaves the fewest gaps. None if neither tells."""
-    orderly = [day_first for day_first, times in readings.items() if is_in_order(times)]
+    orderly = [day_first for day_first, times in parses.items() if is_in_order(times)]
     if len(orderly) == 1:
         return orderly[0]
-    stretches = {day_first: irregularity(times) for day_first, times in readings.items()}
+    stretches = {day_first: irregularity(times) for day_first, times in parses.items()}
     ranked = sorted(stretches, key=stretches.__getitem__)
     if not ranked or (len(ranked) > 1 and stretches[ranked[1]] < 1.1 * stretches[ranked[0]]):
         return None

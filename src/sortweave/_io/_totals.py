@@ -1,16 +1,15 @@
 """Rows of sums or means at the foot of a table, which are no samples."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
-from typing import TYPE_CHECKING
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-if TYPE_CHECKING:
-    from sortweave._io._table import Table
+from sortweave._arrays import Array
+from sortweave._notes import notify
 
 _MOST_ROWS, _COLUMNS_COMPARED = 4, 12
 _LABEL = re.compile(
@@ -20,36 +19,35 @@ _LABEL = re.compile(
 
 
 class Totals:
-    """Sums a few columns as the parts of a table go by."""
+    """Sums a few columns as the parts of a table go by. `numbers` parses a part's column."""
 
-    def __init__(self) -> None:
-        self._columns: list[str] | None = None
+    def __init__(self, names: list[str], numbers: Callable[[pd.DataFrame, str], Array]) -> None:
+        # From all over the table, since the first ones often hold labels.
+        self._columns, self._numbers = names[:: -(-len(names) // _COLUMNS_COMPARED)], numbers
         self._sums = self._counts = np.zeros(())
 
-    def add(self, table: "Table") -> None:
-        values = self._values(table)
+    def add(self, frame: pd.DataFrame) -> None:
+        values = self._values(frame)
         self._sums = self._sums + np.nansum(values, 0)
         self._counts = self._counts + np.isfinite(values).sum(0)
 
-    def _values(self, table: "Table") -> np.ndarray:
-        if self._columns is None:  # from all over the table, since the first ones often hold labels
-            names = table.file.names
-            self._columns = names[:: -(-len(names) // _COLUMNS_COMPARED)]
-        table = replace(table, frame=table.frame[self._columns])
-        values = np.full((len(table), len(self._columns)), np.nan, order="F")
+    def _values(self, frame: pd.DataFrame) -> Array:
+        frame = frame[self._columns]
+        values = np.full(frame.shape, np.nan, order="F")
         for name, column in zip(self._columns, values.T, strict=True):
             with suppress(ValueError):
-                replace(table, frame=table.frame[:2]).numbers([name])  # which spares parsing text
-                column[:] = table.numbers([name])[:, 0]
+                self._numbers(frame[:2], name)  # which spares parsing text
+                column[:] = self._numbers(frame, name)
         return values
 
-    def without_them(self, table: "Table", texts: Sequence[str]) -> tuple[pd.DataFrame, list[str]]:
-        """The table's last part without its rows of totals, and notes on them."""
-        frame, path = table.frame, table.file.path
+    def without_them(
+        self, frame: pd.DataFrame, texts: Sequence[str], path: Path, decimal: str | None
+    ) -> pd.DataFrame:
+        """The table's last part without its rows of totals."""
         foot = frame[-_MOST_ROWS:].select_dtypes(exclude="number")
         labels = [next(filter(_is_label, row), None) for row in foot.to_numpy().tolist()]
         named = next((count for count, label in enumerate(labels[::-1]) if not label), len(labels))
-        values, count = self._values(table), max(1, named)
+        values, count = self._values(frame), max(1, named)
         sums = self._sums + np.nansum(values[:-count], 0)
         counts = self._counts + np.isfinite(values[:-count]).sum(0)
         if named:  # what a person has saved may be rounded
@@ -65,14 +63,16 @@ class Totals:
                 named == 1
                 and (frame.select_dtypes(exclude="number") == labels[-1]).sum().sum() == 1
             )
-            note = f"Kept row {row} of {path}, {labels[-1]!r}, which is not the columns' sums."
-            return frame, [note] if once else []
+            if once:
+                notify(f"Kept row {row} of {path}, {labels[-1]!r}, which is not the columns' sums.")
+            return frame
         frame = frame[:-count].copy()
         for name in foot.columns.difference(texts):  # the label may have stood among numbers
             with suppress(ValueError, TypeError):
-                if table.file.decimal != "," and any(map(_is_label, foot[name])):
+                if decimal != "," and any(map(_is_label, foot[name])):
                     frame[name] = pd.to_numeric(frame[name])
-        return frame, [f"Left out the totals from row {row} of {path}."]
+        notify(f"Left out the totals from row {row} of {path}.")
+        return frame
 
 
 def _is_label(cell: object) -> bool:

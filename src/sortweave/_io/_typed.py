@@ -1,7 +1,6 @@
 """Files whose columns carry their types: Parquet, and arrays from NumPy or MATLAB."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,20 +9,22 @@ from numpy.typing import NDArray
 
 from sortweave._errors import UserValueError
 from sortweave._io._arrays import load_arrays
+from sortweave._io._input_file import InputFile
 from sortweave._io._limits import CELLS, COLUMNS
 from sortweave._io._source import reporting_damage
 from sortweave._io._table import TableFile
 from sortweave._names import tidy
+from sortweave._notes import notify
 from sortweave._wording import quoted
 
 
 class Parquet(TableFile):
-    def __init__(self, path: Path) -> None:
+    def __init__(self, file: InputFile) -> None:
         from pyarrow import ArrowException, parquet
 
-        super().__init__(path)
+        super().__init__(path := file.path)
         try:
-            self._file = parquet.ParquetFile(path)
+            self._file = parquet.ParquetFile(file.content())
         except (ArrowException, OSError) as error:
             raise UserValueError(f"Expected Parquet in {path}; found a fault: {error}") from None
         self.most_rows = self._file.metadata.num_rows
@@ -44,9 +45,9 @@ class Parquet(TableFile):
 class Arrays(TableFile):
     """One array of signals, and any others that have a value for each row, under their names."""
 
-    def __init__(self, path: Path) -> None:
-        super().__init__(path)
-        arrays = load_arrays(path)
+    def __init__(self, file: InputFile) -> None:
+        super().__init__(path := file.path)
+        arrays = load_arrays(file)
         if fields := arrays.get("", np.zeros(0)).dtype.names:
             arrays = {name: arrays[""][name] for name in fields}
         arrays = {n: a[:, 0] if a.shape[1:] == (1,) else a for n, a in arrays.items() if a.ndim}
@@ -72,9 +73,7 @@ class Arrays(TableFile):
         self._signals = signals.reshape(len(signals), width)
         self._others = {tidy(name): a for name, a in arrays.items() if a.shape == signals.shape[:1]}
         if unused := [name for name in arrays if tidy(name) not in self._others]:
-            self.notes.append(
-                f"Passed over {quoted(unused)} in {path}: not one value for each row."
-            )
+            notify(f"Passed over {quoted(unused)} in {path}: not one value for each row.")
         self.name_columns([*map(str, range(width)), *self._others], width + len(self._others))
         self.has_header = not width
 

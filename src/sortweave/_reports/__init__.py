@@ -8,28 +8,15 @@ from sortweave._reports._table import TextTable
 
 if TYPE_CHECKING:
     from sortweave._reports._graphs import draw_on_graph, graph_facts
+    from sortweave._reports._losses import draw_losses
     from sortweave._reports._page import COLORS, Picture, Section, drawing, page, picture
-
-__all__ = [
-    "COLORS",
-    "Picture",
-    "Section",
-    "TextTable",
-    "as_text",
-    "draw_on_graph",
-    "drawing",
-    "graph_facts",
-    "page",
-    "picture",
-    "to_csv",
-    "to_long_csv",
-]
 
 # Matplotlib takes half a second to import, and `predict` needs none of it.
 __getattr__ = lazy_getattr(
     __name__,
     {
         "_graphs": ["draw_on_graph", "graph_facts"],
+        "_losses": ["draw_losses"],
         "_page": ["COLORS", "Picture", "Section", "drawing", "page", "picture"],
     },
 )

@@ -6,9 +6,10 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy import sparse
 
+from sortweave._arrays import Array
 from sortweave._reports._table import TextTable
 from sortweave._wording import counted, quoted
-from sortweave.graphs import Array, Graph, edge_array
+from sortweave.graphs import Graph, edge_array
 from sortweave.plots import draw_edges, draw_names, node_places
 
 _MOST_LABELS = 24

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from sortweave._arrays import Array
 from sortweave._errors import UserValueError
 from sortweave._io import Table, irregularity
 from sortweave._names import loose
+from sortweave._notes import notify
 from sortweave._wording import counted, option, quoted
-from sortweave.graphs import Array
 
 CALENDAR_PARTS = ("year", "month", "week", "day", "hour", "minute", "second")
 _HOUR_NAME = re.compile(r"(?i)h|he|hh|hrs?|hour.*")
@@ -46,9 +47,7 @@ def from_parts(table: Table, names: list[str]) -> Times:
         )
         times, spelling = by_rule[early], partial(_week_cells, list(parts))
         if early and not times.hasnans:
-            table.file.notes.append(
-                "Read the weeks as epidemiological ones, which start on Sunday."
-            )
+            notify("Read the weeks as epidemiological ones, which start on Sunday.")
     else:
         times = pd.DatetimeIndex(
             pd.to_datetime(parts if "day" in parts else parts.assign(day=1), errors="coerce")
@@ -89,7 +88,7 @@ def within_days(table: Table, name: str, days: Times, zone: str | None) -> Times
         minutes, what = 60.0, "hours"
     elif 100 <= usual <= 2400 and (numbers % 100 < 60).all():
         offsets = pd.to_timedelta(numbers // 100 * 60 + numbers % 100, "min")
-        table.file.notes.append(f"Read {name!r} as hours and minutes.")
+        notify(f"Read {name!r} as hours and minutes.")
         return Times(
             days.index + offsets, days.day_first, _then(days, lambda t: 100 * t.hour + t.minute)
         )
@@ -102,7 +101,7 @@ def within_days(table: Table, name: str, days: Times, zone: str | None) -> Times
             f"numbers from {low:g} to {numbers.max():g}. Say what they are with "
             f"{option('time_format')}."
         )
-    table.file.notes.append(f"Read {name!r} as {what}.")
+    notify(f"Read {name!r} as {what}.")
     starts, step = days.index, pd.Timedelta(minutes=minutes)
     if zone and (what != "hours" or numbers.max() == 25):  # they count on through a change of time
         starts = starts.tz_localize(zone, nonexistent="shift_forward")

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict
 from sortweave._errors import UserValueError
 from sortweave._io import TableFile
 from sortweave._names import Nodes, match_nodes
+from sortweave._notes import notify
 from sortweave._tables._cutting import Cutting
 from sortweave._tables._roles import named_columns
 
@@ -54,7 +55,7 @@ class Columns(BaseModel):
         further = [file.find_if_there(name) for name in cutting.further_clock if found["clock"]]
         found["further_clock"] = list(filter(None, further))
         if cutting.trial and not found["trial"]:
-            file.notes.append(f"With no {cutting.trial!r}, {file.path} is one recording.")
+            notify(f"With no {cutting.trial!r}, {file.path} is one recording.")
         return self.model_copy(update={"cutting": cutting.model_copy(update=found | timing)})
 
     def find_in(self, file: TableFile) -> list[str]:
@@ -73,7 +74,6 @@ class Columns(BaseModel):
             Nodes(f"the columns of {file.path}", names if file.has_header else None, len(names)),
             "" if file.has_header else " If it has a header, give its row with --header-row.",
         )
-        file.notes += match.notes
         file.check_distinct(found := [names[place] for place in match.places])
         return found
 

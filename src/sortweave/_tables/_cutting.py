@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
+from sortweave._arrays import Array
 from sortweave._errors import UserValueError
 from sortweave._io import Table
+from sortweave._notes import notify
 from sortweave._tables._resampling import steps_of
 from sortweave._tables._times import read_times, time_values
 from sortweave._wording import counted, option
-from sortweave.graphs import Array
 
 MOST_VALUES = 250_000_000
 _PAUSE_STEPS = 5  # a clock that jumps by more usual steps has paused
@@ -84,8 +85,8 @@ class Cuts:
         return steps.reshape(len(self), longest, channels, -1).swapaxes(1, 2)
 
 
-def cut(table: Table, cutting: Cutting, notes: list[str]) -> Cuts:
-    order, recordings = _recordings(table, cutting, notes)
+def cut(table: Table, cutting: Cutting) -> Cuts:
+    order, recordings = _recordings(table, cutting)
     steps = None
     if cutting.resample and not cutting.clock:
         raise UserValueError(
@@ -99,14 +100,14 @@ def cut(table: Table, cutting: Cutting, notes: list[str]) -> Cuts:
             clock, steps = steps_of(times, cutting.resample)[0], np.full(len(table), -1)
             last = np.append((np.diff(clock[order]) != 0) | (np.diff(recordings) != 0), True)
             steps[order] = last.cumsum() - last
-            notes.append(f"Averaged {counted(len(order), 'row')} into steps of {cutting.resample}.")
+            notify(f"Averaged {counted(len(order), 'row')} into steps of {cutting.resample}.")
             order, recordings = order[last], recordings[last]
         if cutting.window:
-            recordings = _at_pauses(recordings, clock[order], cutting.clock, notes)
+            recordings = _at_pauses(recordings, clock[order], cutting.clock)
     starts = np.flatnonzero(np.diff(recordings, prepend=-1))
     whole = Cuts(order, starts, np.diff(starts, append=len(order)), np.arange(len(starts)), steps)
     if cutting.window:
-        return _windows(whole, cutting.window, cutting.stride or cutting.window, table, notes)
+        return _windows(whole, cutting.window, cutting.stride or cutting.window, table)
     if whole.lengths.max() < 2:
         raise UserValueError(
             f"A trial needs several rows; found that each {cutting.trial!r} in {table.file.path} "
@@ -121,7 +122,7 @@ def group_names(table: Table, name: str) -> Array:
     return groups
 
 
-def _recordings(table: Table, cutting: Cutting, notes: list[str]) -> tuple[Array, Array]:
+def _recordings(table: Table, cutting: Cutting) -> tuple[Array, Array]:
     """The rows, and the recording of each."""
     order, keys = np.arange(len(table)), np.zeros(len(table), np.int64)
     if cutting.group:
@@ -133,7 +134,7 @@ def _recordings(table: Table, cutting: Cutting, notes: list[str]) -> tuple[Array
             remedy = " Fill it in on every row of a trial."
             raise table.fault(cutting.trial, trials == "", "a trial", remedy)
         if between := len(table) - len(order):
-            notes.append(f"Left out {counted(between, 'row')} with no {cutting.trial!r}.")
+            notify(f"Left out {counted(between, 'row')} with no {cutting.trial!r}.")
     keys = pd.factorize(keys[order])[0]
     runs = np.cumsum(np.diff(keys, prepend=0) != 0)
     if runs[-1] == keys.max():
@@ -141,7 +142,7 @@ def _recordings(table: Table, cutting: Cutting, notes: list[str]) -> tuple[Array
     if np.median(np.bincount(runs)) <= 2:  # the recordings' rows are mixed
         return order[keys.argsort(kind="stable")], np.sort(keys)
     if cutting.trial:
-        notes.append(
+        notify(
             f"Values of {cutting.trial!r} come back after others, so each unbroken run of rows is "
             "a trial of its own."
         )
@@ -160,18 +161,16 @@ def _in_time(order: Array, recordings: Array, clock: Array, windows: bool) -> tu
     return order[turns], recordings[turns]
 
 
-def _at_pauses(recordings: Array, clock: Array, name: str, notes: list[str]) -> Array:
+def _at_pauses(recordings: Array, clock: Array, name: str) -> Array:
     steps, same = np.diff(clock), np.diff(recordings) == 0
     usual = np.quantile(forward, 0.9) if len(forward := steps[same & (steps > 0)]) else 0
     jumps = same & ((steps < 0) | (steps > _PAUSE_STEPS * usual))
     if jumps.any():
-        notes.append(
-            f"{name!r} jumps at {counted(int(jumps.sum()), 'row')}. No window spans those."
-        )
+        notify(f"{name!r} jumps at {counted(int(jumps.sum()), 'row')}. No window spans those.")
     return np.concatenate([[0], np.cumsum(jumps | ~same)])
 
 
-def _windows(whole: Cuts, window: int, stride: int, table: Table, notes: list[str]) -> Cuts:
+def _windows(whole: Cuts, window: int, stride: int, table: Table) -> Cuts:
     if window > (longest := whole.lengths.max()):
         what = f"the longest of {len(whole):,} recordings" if len(whole) > 1 else "the recording"
         raise UserValueError(
@@ -180,7 +179,7 @@ def _windows(whole: Cuts, window: int, stride: int, table: Table, notes: list[st
             "which counts rows."
         )
     if short := int((whole.lengths < window).sum()):
-        notes.append(f"Left out {counted(short, 'recording')} with fewer rows than a window.")
+        notify(f"Left out {counted(short, 'recording')} with fewer rows than a window.")
     counts = ((whole.lengths - window) // stride + 1).clip(min=0)
     recordings = whole.recordings.repeat(counts)
     turns = np.arange(len(recordings)) - (counts.cumsum() - counts)[recordings]

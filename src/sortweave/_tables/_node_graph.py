@@ -6,9 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from sortweave._checks import check_int
 from sortweave._errors import UserValueError
 from sortweave._io import Options
 from sortweave._names import Nodes, match_nodes, positions_of
+from sortweave._notes import notify
 from sortweave._wording import quoted
 from sortweave.graphs import (
     Graph,
@@ -44,7 +46,6 @@ class TableNodes:
 
     signals: list[str]
     named: bool  # by a header
-    notes: list[str]
     targets: Sequence[str] = ()
     # The signals with the target and ignored columns, in the table's order. A graph may have all.
     possible: Sequence[str] = ()
@@ -53,7 +54,7 @@ class TableNodes:
         if isinstance(file, GraphFile):
             graph = self._from_file(file)
         else:
-            graph = self._from_coordinates(file, neighbors)
+            graph = self._from_coordinates(file, check_int("neighbors", neighbors))
         return subgraph(graph, np.arange(graph.num_nodes), self.signals if self.named else None)
 
     @property
@@ -79,9 +80,7 @@ class TableNodes:
         """The other columns leave the graph."""
         match = match_nodes(Nodes.named("the signals", self.signals), Nodes.named("nodes", columns))
         if match.spare:
-            self.notes.append(
-                f"Took {quoted(match.spare)} out of the graph, as columns that are no signals."
-            )
+            notify(f"Took {quoted(match.spare)} out of the graph, as columns that are no signals.")
         return match.places
 
     def _from_file(self, file: GraphFile) -> Graph:
@@ -98,7 +97,6 @@ class TableNodes:
             columns = self._by_position(count)
         nodes = columns if self.named else len(columns)
         graph = to_graph(listing, nodes, file.directed, True, file.base)
-        self.notes.extend(listing.notes)
         return subgraph(graph, np.array(self._signals_among(columns)))
 
     def _from_coordinates(self, file: CoordinatesFile, neighbors: int) -> Graph:
@@ -110,9 +108,5 @@ class TableNodes:
             Nodes("the columns", columns if self.named else None, len(columns)), offered
         )
         if match.spare:
-            match.notes.append(
-                f"Passed over {quoted(match.spare)} in {file.path}: not among the signals."
-            )
-        graph = places.graph([match.places[i] for i in self._signals_among(columns)], neighbors)
-        self.notes.extend([*match.notes, *places.table.file.notes])
-        return graph
+            notify(f"Passed over {quoted(match.spare)} in {file.path}: not among the signals.")
+        return places.graph([match.places[i] for i in self._signals_among(columns)], neighbors)

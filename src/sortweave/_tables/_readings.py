@@ -4,9 +4,10 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from sortweave._arrays import Array
 from sortweave._io import Table, either_number
+from sortweave._notes import notify
 from sortweave._wording import counted, option
-from sortweave.graphs import Array
 
 _USUAL_FLAGS = (0, -1, -99, -999, -9999, 999, 9999, 99999)
 # In a table of several quantities, one column's mark may be a reading of another.
@@ -20,7 +21,7 @@ def read_readings(
     *,
     remedy: str = "",
     covariates: Collection[str] = (),
-    notes: list[str] | None = None,
+    notes_marks: bool = False,
 ) -> Array:
     """The readings as (rows, columns), with NaN for what the user calls missing."""
     for name in set(names) - table.typed if marks else ():
@@ -31,16 +32,16 @@ def read_readings(
         # In a covariate, such as a flag for holidays, 0 is a value like any other.
         flagged = np.isin(values, list(map(either_number, marks))) & ~(is_covariate & (values == 0))
         values[flagged] = np.nan
-        if notes is not None and flagged.any():
-            notes.append(
+        if notes_marks and flagged.any():
+            notify(
                 f"Took {counted(int(flagged.sum()), 'cell')} for missing, by {option('missing')}."
             )
-    if notes is not None:
-        notes += _likely_marks(values[:, ~is_covariate] if covariates else values)
+    if notes_marks:
+        _note_likely_marks(values[:, ~is_covariate] if covariates else values)
     return values
 
 
-def _likely_marks(values: Array) -> list[str]:
+def _note_likely_marks(values: Array) -> None:
     lows, highs = (pick.reduce(values, 0, initial=np.nan) for pick in (np.fmin, np.fmax))
     ends = {np.fmin.reduce(lows, initial=np.nan), np.fmax.reduce(highs, initial=np.nan)}
     counts = {flag: _far_cells(values, flag) for flag in ends & set(_USUAL_FLAGS)}
@@ -49,12 +50,13 @@ def _likely_marks(values: Array) -> list[str]:
         counts[flag] = counts.get(flag) or sum(
             _far_cells(each, flag) for each in columns if (each == flag).sum() > 1
         )
-    return [
-        f"{flag:g} stands in {counted(count, 'cell')}, far from the other readings. If it means "
-        f"missing, say so with {option('missing', flag)}."
-        for flag, count in sorted(counts.items())
-        if count
-    ]
+    for flag, count in sorted(counts.items()):
+        if count:
+            value = float(flag) if flag % 1 else int(flag)
+            notify(
+                f"{flag:g} stands in {counted(count, 'cell')}, far from the other readings. If it "
+                f"means missing, say so with {option('missing', value)}."
+            )
 
 
 def _far_cells(values: Array, flag: float) -> int:

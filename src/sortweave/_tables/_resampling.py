@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from pandas.tseries.frequencies import to_offset
 
+from sortweave._arrays import Array
 from sortweave._errors import UserValueError
 from sortweave._io import Table, TableFile
 from sortweave._wording import option
-from sortweave.graphs import Array
 
 _MOST_STEPS_A_ROW, _SPARE_STEPS = 20, 1_000
 
@@ -59,12 +59,12 @@ def averaged(by_row: pd.DataFrame, sensors: Array, rule: str) -> tuple[pd.DataFr
 class _Averages(TableFile):
     frame: pd.DataFrame
 
-    def whole(self, texts: Sequence[str] = ()) -> Table:
+    def all_rows(self, texts: Sequence[str]) -> Table:
         return Table(self, self.frame)
 
 
 def table_of(columns: dict[str, Array], like: TableFile) -> Table:
     """A table that stands in for the file's, when its rows are no longer the file's."""
-    file = _Averages(like.path, list(columns), has_header=like.has_header, notes=like.notes)
+    file = _Averages(like.path, list(columns), has_header=like.has_header)
     file.frame = pd.DataFrame(columns)
     return file.whole()

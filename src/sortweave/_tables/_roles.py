@@ -9,6 +9,7 @@ import pandas as pd
 from sortweave._errors import UserValueError
 from sortweave._io import MISSING, Table, TableFile, either_number, looks_like_date
 from sortweave._names import find_columns, loose, words_of
+from sortweave._notes import notify
 from sortweave._tables._calendar import CALENDAR_PARTS
 from sortweave._tables._times import is_time_of_day
 from sortweave._wording import option, quoted
@@ -131,7 +132,7 @@ def sensor_column(table: Table, times: pd.Index, taken: Collection[str]) -> str 
         is_text = np.isnan([either_number(each) for each in set(labels) - {""}]).all()
         distinct = pd.MultiIndex.from_arrays([times, labels]).duplicated().mean() < 0.25
         if (is_text or names_sensors(name)) and distinct and not table.is_dates(name):
-            table.file.notes.append(f"Read it as a long table, whose sensors are in {name!r}.")
+            notify(f"Read it as a long table, whose sensors are in {name!r}.")
             return name
     return None
 
@@ -179,7 +180,7 @@ def signal_columns(table: Table, taken: Collection[str], *, keep_empty: bool = F
             signals.append(name)
     for reason in dict.fromkeys(left_out.values()):
         names = [name for name in left_out if left_out[name] == reason]
-        table.file.notes.append(f"Left out {quoted(names)}: {reason}.")
+        notify(f"Left out {quoted(names)}: {reason}.")
     if not signals:
         raise UserValueError(f"Expected columns of signals in {table.file.path}; found none left.")
     remedy = f"Rename them, or leave them all out with {option('ignore')}."

@@ -1,13 +1,15 @@
 """From a user's table to samples with their targets: its rows, or trials or windows of them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
+from sortweave._arrays import Array
 from sortweave._errors import UserValueError
 from sortweave._io import Options, Table, open_table
+from sortweave._notes import notify
 from sortweave._tables._channels import by_channel
 from sortweave._tables._columns import Columns
 from sortweave._tables._cutting import Cuts, Cutting, cut, group_names
@@ -32,7 +34,6 @@ from sortweave._tables._times import time_values
 from sortweave._tables._unnamed_times import counting_column, time_advice
 from sortweave._tasks import CLASSIFICATION, REGRESSION
 from sortweave._wording import counted, option, quoted
-from sortweave.graphs import Array
 
 
 @dataclass(frozen=True)
@@ -62,30 +63,21 @@ class SampleOptions:
 
 
 @dataclass(frozen=True)
-class TableSamples:
+class SampleTable:
+    table: Table
+    columns: Columns
     x: Array  # (rows, columns) or (trials, channels, times, nodes), with NaN for gaps
     y: Array  # labels (samples,), or amounts (samples, targets)
     rows: Array  # the table's number for each sample, or for each of its steps
     groups: Array | None
-    cuts: Cuts | None = None
-
-
-@dataclass(frozen=True)
-class SampleTable:
-    table: Table
-    columns: Columns
-    samples: TableSamples
+    group: str | None  # their column
     row_targets: Array
-    group: str | None
+    cuts: Cuts | None = None
     ignored: Sequence[str] = ()
 
     @property
-    def notes(self) -> list[str]:
-        return self.table.file.notes
-
-    @property
     def task(self) -> str:
-        return CLASSIFICATION if self.samples.y.ndim == 1 else REGRESSION
+        return CLASSIFICATION if self.y.ndim == 1 else REGRESSION
 
     @property
     def nodes(self) -> TableNodes:
@@ -93,9 +85,7 @@ class SampleTable:
         own = {*columns.nodes, *self.ignored, *columns.targets}
         one_each = columns.channels == 1 and not columns.sensors
         possible = [name for name in file.names if name in own] if one_each else []
-        return TableNodes(
-            columns.node_names, file.has_header, self.notes, columns.targets, possible
-        )
+        return TableNodes(columns.node_names, file.has_header, columns.targets, possible)
 
 
 def read_sample_table(path: Path, given: SampleOptions) -> SampleTable:
@@ -155,11 +145,11 @@ def read_sample_table(path: Path, given: SampleOptions) -> SampleTable:
         else None
     )
     remedy = f" If that column is no signal, leave it out with {option('ignore')}."
-    values = read_readings(table, signals, given.missing, remedy=remedy, notes=file.notes)
+    values = read_readings(table, signals, given.missing, remedy=remedy, notes_marks=True)
     if missing := int(np.isnan(values).sum()):
-        file.notes.append(f"Found {counted(missing, 'cell')} without a reading.")
+        notify(f"Found {counted(missing, 'cell')} without a reading.")
     samples = _samples(table, columns, values, y=y, known=known, group=group, order=order)
-    return SampleTable(table, columns, samples, y, group, ignored)
+    return replace(samples, ignored=ignored)
 
 
 def read_like(path: Path, fitted: SampleTable, given: SampleOptions) -> SampleTable:
@@ -175,8 +165,7 @@ def read_like(path: Path, fitted: SampleTable, given: SampleOptions) -> SampleTa
     without_marks(labels, targets, given.missing, fitted.task)
     values = read_readings(table, columns.find_in(file), given.missing)
     y, known = target_values(labels, targets, fitted.task)
-    samples = _samples(table, columns, values, y=y, known=known, group=group, order=None)
-    return SampleTable(table, columns, samples, y, group)
+    return _samples(table, columns, values, y=y, known=known, group=group, order=None)
 
 
 def _times_and_signals(
@@ -184,7 +173,7 @@ def _times_and_signals(
 ) -> tuple[list[str], list[str]]:
     """Times are looked for only if the samples are cut from the rows, or put in order."""
     if steps := step_columns(table, taken) if given.cuts else []:
-        table.file.notes.append(f"Left out {quoted(steps)}: the steps of time.")
+        notify(f"Left out {quoted(steps)}: the steps of time.")
     if given.cuts or given.in_time_order:
         times = times or steps[:1] or time_columns(table, taken, needed=given.in_time_order)
     if given.in_time_order and not (times or given.cuts):
@@ -192,7 +181,7 @@ def _times_and_signals(
         if not times and (advice := time_advice(table, taken)):
             raise UserValueError(f"No heading of {table.file.path} names a time, but {advice}")
     if times:
-        table.file.notes.append(f"Time goes by {quoted(times)}.")
+        notify(f"Time goes by {quoted(times)}.")
     return times, signal_columns(table, [*taken, *steps, *times])
 
 
@@ -205,27 +194,25 @@ def _samples(
     known: Array,
     group: str | None,
     order: Array | None,
-) -> TableSamples:
+) -> SampleTable:
     """`y` is each row's target, if it is `known`. `order` is that of time, for rows."""
-    notes, groups = table.file.notes, group_names(table, group) if group else None
+    groups = group_names(table, group) if group else None
+    whole = SampleTable(table, columns, values, y, table.frame.index.to_numpy(), groups, group, y)
     if cutting := columns.cutting:
-        cuts = cut(table, cutting, notes)
+        cuts = cut(table, cutting)
         if cutting.window:
-            cuts, y = window_targets(cuts, y, known, notes)
+            cuts, y = window_targets(cuts, y, known)
         else:
             cuts, y = trial_targets(cuts, y, known, table, str(cutting.trial))
         if not len(cuts):
             raise UserValueError(f"Expected trials with a target in {table.file.path}; found none.")
         groups = None if groups is None else groups[cuts.order[cuts.starts]]
-        return TableSamples(
-            cuts.gather(values, columns.channels), y, cuts.rows(table), groups, cuts
-        )
-    whole = TableSamples(values, y, table.frame.index.to_numpy(), groups)
+        x = cuts.gather(values, columns.channels)
+        return replace(whole, x=x, y=y, rows=cuts.rows(table), groups=groups, cuts=cuts)
     if lacking := int((~known).sum()):
-        notes.append(f"Left out {counted(lacking, 'row')} of {table.file.path} without a target.")
+        notify(f"Left out {counted(lacking, 'row')} of {table.file.path} without a target.")
     elif order is None:
         return whole
     kept = np.flatnonzero(known) if order is None else order[known[order]]
-    return TableSamples(
-        values[kept], y[kept], whole.rows[kept], None if groups is None else groups[kept]
-    )
+    groups = None if groups is None else groups[kept]
+    return replace(whole, x=values[kept], y=y[kept], rows=whole.rows[kept], groups=groups)

@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sortweave._arrays import Array
 from sortweave._errors import UserValueError
-from sortweave._io import Options, Table, TableFile, open_table
+from sortweave._io import InputFile, Options, Table, TableFile, is_our_output, open_table
 from sortweave._names import loose, positions_of
+from sortweave._notes import notify
 from sortweave._tables._calendar import Spelling
 from sortweave._tables._channels import channel_and_sensor
 from sortweave._tables._columns import SeriesColumns
@@ -34,7 +36,6 @@ from sortweave._tables._series_times import (
 )
 from sortweave._tables._times import check_zone
 from sortweave._wording import counted, option, quoted
-from sortweave.graphs import Array
 
 # A column's channel and sensor. A lone channel has no name, and neither has the sensor of a
 # covariate that all sensors share.
@@ -43,6 +44,7 @@ Key = tuple[str, str]
 _MOST_PAIRS_A_ROW = 50
 _LONG_SHARE = 0.25  # of the rows repeat a time, at least, in a long table
 _MOST_SHOWN = 12
+_KEPT_BYTES = 2**31  # the cells are needed again after the fit, to write them as they were
 
 
 @dataclass(frozen=True)
@@ -56,10 +58,6 @@ class SeriesTable:
     sensors: list[str]
     rows: Array  # for each row of the table, its row in the frame
     spelling: Spelling | None = None  # of further times, as the table's own are written
-
-    @property
-    def notes(self) -> list[str]:
-        return self.table.file.notes
 
     @property
     def covariate_options(self) -> dict[str, Any]:
@@ -88,7 +86,7 @@ class SeriesTable:
         file, own = self.table.file, {*self.sources, *self.columns.ignored}
         possible = [name for name in file.names if name in own] if set(sensors) <= own else []
         named = file.has_header or self.columns.sensor is not None
-        return TableNodes(sensors, named, self.notes, (), possible)
+        return TableNodes(sensors, named, (), possible)
 
 
 def read_series_table(
@@ -98,13 +96,17 @@ def read_series_table(
     *,
     fitted: Sequence[str] = (),
     fitted_zone: str | None = None,
+    notes_times: bool = False,
 ) -> SeriesTable:
     """`fitted` are a model's sensors, if the columns are those that it remembers."""
     if given.timezone:
         check_zone(given.timezone)
     asked = [*given.time, *given.values, *given.past, *given.known, *given.ignored]
-    file = open_table(path, options, [*asked, *filter(None, [given.sensor]), *fitted])
-    columns = _found_in(file, given, lenient=bool(fitted))
+    source = InputFile(path, _KEPT_BYTES)
+    file = open_table(source, options, [*asked, *filter(None, [given.sensor]), *fitted])
+    # The columns may have been named for another table: a model's, or the one that this came from.
+    lenient = bool(fitted) or is_our_output(path)
+    columns = _found_in(file, _with_one_time(file, given), lenient)
     table = _whole(file, columns)
     table.check_header()
     taken = {*columns.values, *columns.covariates, *columns.ignored, *fitted, columns.sensor or ""}
@@ -112,10 +114,12 @@ def read_series_table(
     if columns.time_format and not columns.time:  # as numbers, its cells may have lost zeros
         table = _whole(file, columns.model_copy(update={"time": names}))
     if not names and file.empty_rows:  # without times, an empty row is a step without readings
-        file = open_table(path, options, [*asked, *fitted])
         file.keeps_empty_rows = True
         table = _whole(file, columns)
-    times = row_times(table, names, columns, columns.timezone or fitted_zone, lenient=bool(fitted))
+    if names and notes_times:
+        notify(f"Time goes by {quoted(names)}.")
+    file.note_empty_rows()
+    times = row_times(table, names, columns, columns.timezone or fitted_zone, lenient=lenient)
     if columns.sensor is None and times.index.duplicated().mean() >= _LONG_SHARE:
         columns.sensor = long_tables_sensors(
             table, names, times.index, taken, bool(columns.resample)
@@ -127,7 +131,7 @@ def read_series_table(
         columns.missing,
         remedy=f" If that column is no sensor, {option('ignore')} it.",
         covariates=columns.covariates,
-        notes=file.notes,
+        notes_marks=True,
     )
     labels = table.texts(columns.sensor) if columns.sensor else np.zeros(len(table))
     by_row = pd.DataFrame(values, times.index, held, copy=False)
@@ -135,9 +139,7 @@ def read_series_table(
         table, by_row, labels = rows_on_steps(table, by_row, labels, columns.timezone)
     if columns.resample:
         by_row, labels = averaged(by_row, labels, columns.resample)
-        file.notes.append(
-            f"Averaged {counted(len(table), 'row')} into steps of {columns.resample}."
-        )
+        notify(f"Averaged {counted(len(table), 'row')} into steps of {columns.resample}.")
         cells = time_cells(names, times.spelling, by_row.index)
         names, sensors = list(cells), {columns.sensor: labels} if columns.sensor else {}
         table = table_of(cells | sensors | {name: by_row[name].to_numpy() for name in held}, file)
@@ -156,10 +158,10 @@ def _held(
     if columns.values:
         held = [*columns.values, *(name for name in columns.covariates if name in file.names)]
         if spare := [name for name in file.names if name not in {*held, *others}]:
-            file.notes.append(f"Left out {quoted(spare)}: not named by {option('value')}.")
+            notify(f"Left out {quoted(spare)}: not named by {option('value')}.")
         return held
     if parts := calendar_columns(table, [*others, *columns.covariates, *fitted]):
-        file.notes.append(
+        notify(
             f"Left out {quoted(parts)}: parts of a date. To read one, name it with "
             f"{option('value')}."
         )
@@ -170,7 +172,7 @@ def _held(
     )
     numeric = [name for name in held if name not in words]
     if words and fitted and numeric:
-        file.notes.append(f"Left out {quoted(words)}: text.")
+        notify(f"Left out {quoted(words)}: text.")
     elif words and numeric:
         shown = numeric if len(numeric) <= _MOST_SHOWN else [*numeric[:2], "..."]
         raise UserValueError(
@@ -180,6 +182,16 @@ def _held(
             f"{option('ignore')} it. If that text means missing, give {option('missing')}."
         )
     return numeric or held
+
+
+def _with_one_time(file: TableFile, given: SeriesColumns) -> SeriesColumns:
+    """Where we rewrote several columns of times by ISO 8601, only the first is left."""
+    names = [part for name in given.time for part in name.split(",")]
+    absent = None in positions_of(given.time, file.names) and None in positions_of(
+        names, file.names
+    )
+    rewritten = absent and is_our_output(file.path)
+    return given.model_copy(update={"time": names[:1]}) if rewritten else given
 
 
 def _found_in(file: TableFile, given: SeriesColumns, lenient: bool) -> SeriesColumns:
@@ -210,16 +222,14 @@ def _found_in(file: TableFile, given: SeriesColumns, lenient: bool) -> SeriesCol
 def _whole(file: TableFile, columns: SeriesColumns) -> Table:
     """Columns that may name sensors are kept as text, so that 001 stays 001."""
     names = [name for name in file.names if name == columns.sensor or names_sensors(name)]
-    return file.whole([*columns.time, *names])
+    return file.all_rows([*columns.time, *names])
 
 
 def _wide(
     table: Table, columns: SeriesColumns, times: list[str], by_row: pd.DataFrame
 ) -> SeriesTable:
     if not by_row.index.is_monotonic_increasing:
-        table.file.notes.append(
-            "The rows are not in the order of time, and were read by their times."
-        )
+        notify("The rows are not in the order of time, and were read by their times.")
     keys = _keys(table, list(by_row), columns)
     return SeriesTable(
         table=table,

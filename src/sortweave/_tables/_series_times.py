@@ -5,15 +5,13 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from sortweave._arrays import Array
 from sortweave._errors import UserValueError
 from sortweave._io import Table
+from sortweave._notes import notify
 from sortweave._tables._calendar import Spelling, Times
 from sortweave._tables._columns import SeriesColumns
-from sortweave._tables._roles import (
-    row_counter,
-    sensor_column,
-    time_columns,
-)
+from sortweave._tables._roles import row_counter, sensor_column, time_columns
 from sortweave._tables._times import in_zone, is_time_of_day, joined_cells, read_times
 from sortweave._tables._unnamed_times import (
     check_not_turned,
@@ -22,7 +20,6 @@ from sortweave._tables._unnamed_times import (
     time_advice,
 )
 from sortweave._wording import counted, option
-from sortweave.graphs import Array
 
 
 def time_texts(times: pd.Index) -> Array:
@@ -57,10 +54,10 @@ def found_times(table: Table, columns: SeriesColumns, taken: set[str]) -> list[s
 def row_times(
     table: Table, names: list[str], columns: SeriesColumns, zone: str | None, *, lenient: bool
 ) -> Times:
-    """With `lenient`, the format is a model's, and a table in another form does without it."""
+    """With `lenient`, the format may be another table's, and is dropped if it does not fit."""
     file = table.file
     if not names:
-        file.notes.append("No column tells the time, so each row is one step.")
+        notify("No column tells the time, so each row is one step.")
         return Times(pd.RangeIndex(len(table), name="row"))
     read = partial(read_times, table, names, day_first=columns.day_first, zone=zone)
     try:
@@ -112,7 +109,7 @@ def rows_on_steps(
         stray |= empty & (keys.isin(keys[~empty]) | keys.duplicated())
     if not stray.any():
         return table, by_row, sensors
-    table.file.notes.append(
+    notify(
         f"Passed over {counted(int(stray.sum()), 'row')} with no reading and no step of its own, "
         f"such as row {table.frame.index[stray.argmax()]}."
     )

@@ -9,9 +9,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from sortweave._arrays import Array
 from sortweave._errors import UserValueError
 from sortweave._io import (
     MISSING,
+    InputFile,
     Options,
     Table,
     either_number,
@@ -21,10 +23,10 @@ from sortweave._io import (
     parse_number,
 )
 from sortweave._names import positions_of
+from sortweave._notes import held_notes, notify
 from sortweave._tables._cutting import Cuts
 from sortweave._tasks import CLASSIFICATION, REGRESSION
 from sortweave._wording import counted, quoted
-from sortweave.graphs import Array
 
 MOST_NUMBERED_CLASSES = 20
 
@@ -34,13 +36,9 @@ def read_labels(
 ) -> tuple[Table, list[str]]:
     """The file's rows in the table's order, and its target columns."""
     options = Options(encoding=options.encoding, decimal=options.decimal)
-    file = open_table(path, options, wanted)
-    if len(file.names) == 1 and kind_of(path) in ("text", "excel"):
-        # A lone column of words has a header only if it has a row to spare.
-        file = open_table(path, replace(options, header_row=0))
-        rows = file.whole(file.names).frame.index
-        if len(rows) == len(table) + 1:
-            file = open_table(path, replace(options, header_row=int(rows[0])))
+    source = InputFile(path)
+    header_row = _header_of_lone_column(source, options, wanted, len(table))
+    file = open_table(source, replace(options, header_row=header_row), wanted)
     labels = file.whole(file.names)
     keys = [name for name in file.names if name not in file.unnamed]
     shared = dict(zip(keys, positions_of(keys, table.file.names), strict=True))
@@ -52,7 +50,6 @@ def read_labels(
         targets = file.find(wanted)
     elif len(targets) > 1 and file.has_header:
         raise UserValueError(f"{path} has the columns {quoted(targets)}. Choose with --target.")
-    table.file.notes += file.notes
     for key in (key for key in keys if key not in targets):
         ours, theirs = table.texts(table.file.names[shared[key] or 0]), pd.Index(labels.texts(key))
         if np.array_equal(ours, theirs):
@@ -63,7 +60,7 @@ def read_labels(
                 "rows; found values that are repeated or not in both. Correct them, or rename the "
                 "column."
             )
-        table.file.notes.append(f"Matched the rows of {path} by {key!r}.")
+        notify(f"Matched the rows of {path} by {key!r}.")
         return Table(file, labels.frame.iloc[rows]), targets
     if len(labels) != len(table):
         raise UserValueError(
@@ -71,6 +68,19 @@ def read_labels(
             f"found {len(labels):,}."
         )
     return labels, targets
+
+
+def _header_of_lone_column(
+    source: InputFile, options: Options, wanted: Sequence[str], labels: int
+) -> int | None:
+    """A lone column of words has a header only if it has a row to spare. None for other files."""
+    with held_notes():  # these readings are only trials
+        width = len(open_table(source, options, wanted).names)
+        if width > 1 or kind_of(source) not in ("text", "excel"):
+            return None
+        file = open_table(source, replace(options, header_row=0))
+        rows = file.whole(file.names).frame.index
+    return int(rows[0]) if len(rows) == labels + 1 else 0
 
 
 def guess_task(table: Table, names: Sequence[str]) -> str:
@@ -125,23 +135,21 @@ def without_marks(table: Table, names: Sequence[str], marks: Sequence[str], task
         table.frame[name] = table.frame[name].mask(np.isin(texts, marked))
 
 
-def window_targets(cuts: Cuts, y: Array, known: Array, notes: list[str]) -> tuple[Cuts, Array]:
+def window_targets(cuts: Cuts, y: Array, known: Array) -> tuple[Cuts, Array]:
     """The windows that have a target, and theirs: the one label, or the last row's amounts."""
     y, known = y[cuts.order], known[cuts.order]
     kept, lack = known[cuts.ends], "without a target in the last row"
     if y.ndim == 1:
         runs = np.concatenate([[0], np.cumsum(y[1:] != y[:-1])])
-        kept, lack = (
-            kept & (runs[cuts.starts] == runs[cuts.ends]),
-            "whose label changes or is missing",
-        )
+        kept = kept & (runs[cuts.starts] == runs[cuts.ends])
+        lack = "whose label changes or is missing"
     if not kept.any():
         raise UserValueError(
             f"Expected windows with one target; found only {counted(len(cuts), 'window')} {lack}. "
             "Use a shorter --window, or give every row its target."
         )
     if not kept.all():
-        notes.append(f"Left out {int((~kept).sum()):,} of {counted(len(cuts), 'window')} {lack}.")
+        notify(f"Left out {int((~kept).sum()):,} of {counted(len(cuts), 'window')} {lack}.")
     return cuts[kept], y[cuts.ends[kept]]
 
 
@@ -163,7 +171,5 @@ def trial_targets(
         )
     labelled, firsts = np.unique(trials, return_index=True)
     if lacking := len(cuts) - len(labelled):
-        table.file.notes.append(
-            f"Left out {counted(lacking, 'trial')} of {table.file.path} without a target."
-        )
+        notify(f"Left out {counted(lacking, 'trial')} of {table.file.path} without a target.")
     return cuts[labelled], y[rows[firsts]]

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
+from sortweave._arrays import Array
 from sortweave._checks import suggestion
 from sortweave._errors import UserValueError
 from sortweave._io import (
@@ -17,13 +18,13 @@ from sortweave._io import (
     either_number,
     irregularity,
     is_in_order,
-    likeliest_reading,
+    likeliest_parse,
     likely_formats,
-    time_readings,
+    time_parses,
 )
+from sortweave._notes import notify
 from sortweave._tables._calendar import Spelling, Times, from_parts, names_parts, within_days
 from sortweave._wording import option
-from sortweave.graphs import Array
 
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d.*")
 _DIGIT_FORMS = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
@@ -83,8 +84,8 @@ def _without_text(
     numeric = ~np.isnan([either_number(table.texts(name)[0]) for name in names])
     if len(names) == 2 and numeric[1] and not (numeric[0] and order_only):
         # Where days are divided further, they follow one another rather than lie months apart.
-        if not numeric[0] and (readings := time_readings(table.texts(names[0]))):
-            spans = {first: times.max() - times.min() for first, times in readings.items()}
+        if not numeric[0] and (parses := time_parses(table.texts(names[0]))):
+            spans = {first: times.max() - times.min() for first, times in parses.items()}
             day_first = (
                 min(spans, key=spans.__getitem__) if len(set(spans.values())) > 1 else day_first
             )
@@ -126,33 +127,31 @@ def _from_text(
             f"alone. Name the date's column first, as in {option('time', 'DATE,TIME')}, or "
             f"{option('ignore')} this one to count the rows instead."
         )
-    if not (readings := _readings(texts, zone, format)):
+    if not (parses := _parses(texts, zone, format)):
         expected = f"a time in the form {format or texts[0]!r}"
         raise _unread(table, names, _first_unread(texts, format), expected)
-    chosen = likeliest_reading(readings)
-    if chosen is None and day_first in readings:
+    chosen = likeliest_parse(parses)
+    if chosen is None and day_first in parses:
         chosen = day_first
-    if chosen is None and order_only and _have_one_order(list(readings.values())):
-        chosen = next(iter(readings))
+    if chosen is None and order_only and _have_one_order(list(parses.values())):
+        chosen = next(iter(parses))
     if chosen is None:
         raise UserValueError(
             f"The dates in column {names[0]!r} of {table.file.path}, such as {texts[0]!r}, could "
             f"have the day or the month first. {format_advice(names, texts)}"
         )
-    _check_plausible(table, names, texts, readings[chosen], order_only)
+    _check_plausible(table, names, texts, parses[chosen], order_only)
     if not order_only:
         _check_zones(table, names[0], texts, zone)
     told = not format and not texts[0][:4].isdigit()
-    return Times(
-        readings[chosen], chosen if told else None, _spelling(table, names, format, chosen)
-    )
+    return Times(parses[chosen], chosen if told else None, _spelling(table, names, format, chosen))
 
 
-def _readings(texts: Array, zone: str | None, format: str | None) -> dict[bool, pd.DatetimeIndex]:
+def _parses(texts: Array, zone: str | None, format: str | None) -> dict[bool, pd.DatetimeIndex]:
     try:
         if format is not None and "%" not in format:
             raise UserValueError("it has no code")
-        return time_readings(texts, zone, format)
+        return time_parses(texts, zone, format)
     except (ValueError, re.error) as error:
         if format is None:
             raise
@@ -188,19 +187,19 @@ def _first_unread(texts: Array, format: str | None) -> Array:
     good, bad = 0, len(texts)
     while bad - good > 1:
         middle = (good + bad) // 2
-        good, bad = (middle, bad) if time_readings(texts[:middle], None, format) else (good, middle)
+        good, bad = (middle, bad) if time_parses(texts[:middle], None, format) else (good, middle)
     return np.arange(len(texts)) == good
 
 
-def _have_one_order(readings: list[pd.DatetimeIndex]) -> bool:
-    orders = [times.asi8.argsort(kind="stable") for times in readings]
+def _have_one_order(parses: list[pd.DatetimeIndex]) -> bool:
+    orders = [times.asi8.argsort(kind="stable") for times in parses]
     return np.array_equal(orders[0], orders[-1])
 
 
 def _check_plausible(
     table: Table, names: list[str], texts: Array, times: pd.DatetimeIndex, order_only: bool
 ) -> None:
-    """Refuse a year that no cell has, and a reading that another beats by far."""
+    """Refuse a year that no cell has, and a parse that another beats by far."""
     distinct = times.unique()
     in_order = is_in_order(distinct)
     if (
@@ -246,7 +245,7 @@ def _from_count(table: Table, names: list[str], format: str) -> Times:
 def _note_counted_dates(table: Table, name: str, numbers: Array) -> None:
     for format, (*_, low, high) in _COUNTS.items():
         if low < numbers.min() <= numbers.max() < high and not holds_digit_dates(numbers):
-            table.file.notes.append(
+            notify(
                 f"The numbers in {name!r} count the steps. If they stand for dates, give "
                 f"{option('time_format', format)}."
             )
@@ -263,7 +262,7 @@ def _check_zones(table: Table, name: str, texts: Array, zone: str | None) -> Non
             f"{option('timezone', 'America/Chicago')}."
         )
     if cells.changes_offset:
-        table.file.notes.append(
+        notify(
             "The times' offset from UTC changes, as it does in summer time. Days were counted at "
             f"the latest offset; to follow the local clock, give the {option('timezone')}."
         )

@@ -22,24 +22,3 @@ from sortweave._tasks._task import (
     classification,
     regression,
 )
-
-__all__ = [
-    "ACCURACY",
-    "BALANCED_ACCURACY",
-    "CLASSIFICATION",
-    "LOSSES",
-    "MAE",
-    "METRICS",
-    "R2",
-    "REGRESSION",
-    "RMSE",
-    "Loss",
-    "Metric",
-    "Task",
-    "channel_units",
-    "classification",
-    "mean_of",
-    "measure",
-    "pooled_errors",
-    "regression",
-]

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from sortweave._arrays import Array
 from sortweave._wording import points, with_spread
-from sortweave.graphs import Array
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from sortweave._arrays import Array
 from sortweave._checks import check_choice
 from sortweave._errors import UserValueError
 from sortweave._tasks import CLASSIFICATION, REGRESSION
-from sortweave.graphs import Array, Values, as_numbers, check_finite
+from sortweave.graphs import Values, as_numbers, check_finite
 
 
 def checked_inputs(name: str, x: Values) -> Tensor:

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
+from sortweave._arrays import Array
 from sortweave._errors import UserValueError
 from sortweave.data._dataset import Dataset
-from sortweave.graphs import Array, Graph
+from sortweave.graphs import Graph
 
 _LAYOUTS = (("x_train", "y_train", "x_test", "y_test"), ("x", "y"), ("x_train", "y_train"))
 _GRAPH_KEYS = ("edge_index", "positions")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sortweave._notes import notify
+from sortweave._notes import collected_notes
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -71,9 +71,8 @@ def read_series(
         missing=_texts(missing),
     )
     options = Options(separator, decimal, header_row, sheet, encoding)
-    table = read_series_table(Path(path).expanduser(), columns, options)
-    for note in table.notes:
-        notify(note)
+    with collected_notes():
+        table = read_series_table(Path(path).expanduser(), columns, options)
     return table.frame.sort_index(kind="stable")
 
 

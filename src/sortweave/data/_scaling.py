@@ -5,8 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from sortweave.data._ranges import row_blocks
-from sortweave.graphs import Array
+from sortweave._arrays import Array, row_blocks
 
 
 class Scaling(NamedTuple):

@@ -5,8 +5,8 @@ scikit-learn's splitters would choose other samples, and so change every stored 
 
 import numpy as np
 
+from sortweave._arrays import Array
 from sortweave._errors import UserValueError
-from sortweave.graphs import Array
 
 SPLITS = ("random", "time", "group")
 

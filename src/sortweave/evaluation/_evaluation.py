@@ -10,11 +10,10 @@ from typing import Any
 import pandas as pd
 
 from sortweave._files import write_atomically
-from sortweave._notes import collected_notes
 from sortweave._placement import cpu_by_default
 from sortweave._reports import Section, TextTable, page
+from sortweave._verdict import Findings
 from sortweave._wording import setting
-from sortweave.evaluation._job import Findings
 
 
 @dataclass(repr=False, eq=False)
@@ -96,7 +95,7 @@ class Evaluation:
 
     @cached_property
     def _sections(self) -> list[Section]:
-        with collected_notes(quiet=True), cpu_by_default():
+        with cpu_by_default():
             return self._findings.sections()
 
     def _page(self) -> bytes:

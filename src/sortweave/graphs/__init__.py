@@ -17,8 +17,12 @@ from sortweave.graphs._graph import (
     edge_list,
     in_edge_order,
     kernel_offsets,
+    pack_graph,
+    pack_graphs,
     position_array,
     subgraph,
+    unpack_graph,
+    unpack_graphs,
     with_edges,
 )
 from sortweave.graphs._infer import infer
@@ -26,7 +30,6 @@ from sortweave.graphs._knn import knn
 from sortweave.graphs._lattice import grid, window
 from sortweave.graphs._mesh import mesh
 from sortweave.graphs._offsets import Offsets
-from sortweave.graphs._packing import pack_graph, pack_graphs, unpack_graph, unpack_graphs
 from sortweave.graphs._read import read
 
 if TYPE_CHECKING:

@@ -3,15 +3,13 @@
 Graphs are built in NumPy, so that torch's default device and type have no effect on them.
 """
 
-from typing import Any
-
 import numpy as np
 import torch
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from sortweave._arrays import Array
 from sortweave._errors import UserTypeError, UserValueError
 
-Array = NDArray[Any]
 Values = ArrayLike | torch.Tensor
 
 

@@ -1,9 +1,9 @@
 """Saying beforehand what comparing every pair of very many nodes will cost."""
 
 import time
-import warnings
 from collections.abc import Callable
 
+from sortweave._notes import notify
 from sortweave._wording import duration
 from sortweave.graphs._arrays import Array
 
@@ -19,8 +19,7 @@ def announce_cost(values: Array, compare: Callable[[Array], object], pair_bytes:
     compare(values[..., :: nodes // _TIMED_NODES][..., :_TIMED_NODES])
     seconds = (time.perf_counter() - start) * (nodes / _TIMED_NODES) ** 2
     memory = f" and {pair_bytes * nodes**2 / 2**30:,.1f} GiB" if pair_bytes else ""
-    warnings.warn(
+    notify(
         f"Inferring a graph compares every pair of the {nodes:,} nodes, which will take about "
-        f"{duration(seconds)}{memory}. A given graph or coordinates would spare that.",
-        stacklevel=3,
+        f"{duration(seconds)}{memory}. A given graph or coordinates would spare that."
     )

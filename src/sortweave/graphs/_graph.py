@@ -37,7 +37,6 @@ class Graph:
         weights: A number for each edge, in the order given. Those of repeats add up.
     """
 
-    _weights: Array | None = None  # which a graph from an older pickle lacks
     _given_order: GivenOrder | None = None
 
     def __init__(
@@ -56,6 +55,7 @@ class Graph:
         )
         sources, targets = checked_edges(edge_index, self._num_nodes, self._num_targets)
         keys = targets * self._num_nodes + sources
+        self._weights: Array | None = None
         if weights is None:
             keys.sort()
             keys = keys[np.diff(keys, prepend=-1) > 0]
@@ -228,20 +228,14 @@ class Graph:
         """Plain values and bytes, which `torch.load(weights_only=True)` accepts."""
         from safetensors.torch import save
 
-        from sortweave.graphs._packing import pack_graph
-
         tensors: dict[str, Tensor] = {}
         return {"description": pack_graph(self, "", tensors), "tensors": save(tensors)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         from safetensors.torch import load
 
-        from sortweave.graphs._packing import unpack_graph
-
-        if "tensors" in state:  # an older pickle holds the attributes themselves
-            with torch.device("cpu"):
-                state = vars(unpack_graph(state["description"], "", load(state["tensors"])))
-        vars(self).update(state)
+        with torch.device("cpu"):
+            vars(self).update(vars(unpack_graph(state["description"], "", load(state["tensors"]))))
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Graph":
         return self  # it never changes
@@ -322,3 +316,61 @@ def check_graph(graph: object) -> None:
             f"graph must be a sortweave.graphs.Graph; found {type(graph).__name__}. Build one "
             "with Graph(edge_index, num_nodes) or Graph.from_adjacency(matrix)."
         )
+
+
+def pack_graph(graph: Graph, prefix: str, tensors: dict[str, Tensor]) -> dict[str, Any]:
+    """Add the graph's arrays to `tensors`, and return the rest of it."""
+    offsets, shape = graph._offsets, graph._shape
+    arrays = {
+        "edge_index": graph._edge_index,
+        "positions": graph._positions,
+        "weights": graph._weights,
+        "offset_pairs": offsets and offsets.pairs,
+        "offset_steps": offsets and offsets.steps,
+        "steps": shape and shape.steps,
+        "places": shape and shape.places,
+    }
+    tensors |= {
+        prefix + name: torch.from_numpy(a.copy()) for name, a in arrays.items() if a is not None
+    }
+    return {
+        "num_nodes": graph.num_nodes,
+        "num_targets": graph.num_targets,
+        "names": graph.names,
+        "num_offsets": offsets and offsets.size,
+        "lattice": shape and shape.lattice,
+    }
+
+
+def unpack_graph(description: dict[str, Any], prefix: str, tensors: dict[str, Tensor]) -> Graph:
+    graph = Graph(
+        tensors[prefix + "edge_index"],
+        description["num_nodes"],
+        num_targets=description["num_targets"],
+        names=description["names"],
+        positions=tensors.get(prefix + "positions"),
+        weights=tensors.get(prefix + "weights"),
+    )
+    if description["num_offsets"] is not None:
+        steps = tensors.get(prefix + "offset_steps")
+        graph._offsets = Offsets(
+            tensors[prefix + "offset_pairs"].numpy(),
+            description["num_offsets"],
+            None if steps is None else steps.numpy(),
+        )
+    if description.get("lattice") is not None:
+        places = tensors.get(prefix + "places")
+        graph._shape = Shape(
+            tensors[prefix + "steps"].numpy(),
+            None if places is None else places.numpy(),
+            description["lattice"],
+        )
+    return graph
+
+
+def pack_graphs(graphs: list[Graph], prefix: str, tensors: dict[str, Tensor]) -> list[Any]:
+    return [pack_graph(graph, f"{prefix}{i}.", tensors) for i, graph in enumerate(graphs)]
+
+
+def unpack_graphs(descriptions: list[Any], prefix: str, tensors: dict[str, Tensor]) -> list[Graph]:
+    return [unpack_graph(each, f"{prefix}{i}.", tensors) for i, each in enumerate(descriptions)]

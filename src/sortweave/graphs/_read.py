@@ -1,7 +1,6 @@
 """Graphs from files."""
 
 import os
-import warnings
 from collections.abc import Iterable
 from numbers import Integral
 from pathlib import Path
@@ -49,10 +48,7 @@ def read(
     listing = read_listing(
         Path(path).expanduser(), Hints(wanted, format, header, Options(encoding=encoding))
     )
-    graph = to_graph(listing, wanted, directed, self_loops, base)
-    for note in listing.notes:
-        warnings.warn(note, stacklevel=2)
-    return graph
+    return to_graph(listing, wanted, directed, self_loops, base)
 
 
 def _checked_nodes(nodes: Iterable[str] | int | None) -> list[str] | int | None:

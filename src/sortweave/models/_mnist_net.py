@@ -32,8 +32,6 @@ class MNISTNet(Network):
         scheme: "free", or "computed" from the graph's weights and positions.
     """
 
-    dropout_on = "outputs"  # for an older pickle
-
     def __init__(
         self,
         input_shape: Sequence[int] = (1, 28, 28),

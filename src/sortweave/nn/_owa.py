@@ -51,8 +51,6 @@ class OWA(GraphModule, OperatorModule):
         its averages are 0.
     """
 
-    dim, per_position = 1, False  # for a layer from an older pickle
-
     def __init__(
         self,
         in_channels: int,

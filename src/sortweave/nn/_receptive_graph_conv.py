@@ -87,13 +87,6 @@ class ReceptiveGraphConv(GraphModule):
         of `graph.edge_index`. A computed scheme's parameter is `scheme_map`, of (K - 1, D).
     """
 
-    # For a layer from an older pickle.
-    groups = 1
-    _start: Array | None = None
-    _pruned = False
-    _steps_watched = 0
-    _given_features: Array | None = None
-
     edge_features: Tensor
 
     def __init__(
@@ -125,6 +118,7 @@ class ReceptiveGraphConv(GraphModule):
         check_flag("bias", bias)
         super().__init__(graph, device)
         features = None
+        self._given_features: Array | None = None
         if edge_features is not None:
             _check_computable(init, constraint)
             features = checked_features(graph, edge_features)
@@ -138,7 +132,8 @@ class ReceptiveGraphConv(GraphModule):
         )
         self.constraint = constraint
         self.backend = backend
-        self._warned = False
+        self._warned = self._pruned = False
+        self._steps_watched = 0
 
         def parameter(*shape: int) -> torch.nn.Parameter:
             return torch.nn.Parameter(torch.empty(shape, device=device, dtype=dtype))

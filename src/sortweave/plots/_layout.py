@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from sortweave.graphs import Array, Graph, edge_array, position_array
+from sortweave._arrays import Array
+from sortweave.graphs import Graph, edge_array, position_array
 
 # A layout by hops holds a distance for every pair of nodes.
 _MOST_FOR_HOPS = 2_000

@@ -6,7 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sortweave.graphs import Array, Graph, edge_array, position_array
+from sortweave._arrays import Array
+from sortweave.graphs import Graph, edge_array, position_array
 from sortweave.nn import dominant_weights
 from sortweave.plots._layout import node_places
 

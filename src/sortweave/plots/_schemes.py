@@ -10,7 +10,8 @@ from matplotlib.collections import LineCollection, PathCollection
 from matplotlib.figure import FigureBase
 from matplotlib.ticker import MaxNLocator
 
-from sortweave.graphs import Array, Graph, edge_array
+from sortweave._arrays import Array
+from sortweave.graphs import Graph, edge_array
 from sortweave.plots._fonts import font_families
 from sortweave.plots._layout import node_places
 from sortweave.plots._scheme_view import SchemeView, typical_targets

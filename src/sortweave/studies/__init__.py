@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from sortweave.studies._catalog import study_names, study_text
     from sortweave.studies._compare import compare, compare_table
     from sortweave.studies._estimate import Estimate, estimate
-    from sortweave.studies._order import RunError
+    from sortweave.studies._failures import RunError
     from sortweave.studies._report import Results, report
     from sortweave.studies._run import run
 
@@ -30,7 +30,7 @@ __getattr__ = lazy_getattr(
         "_catalog": ["study_names", "study_text"],
         "_estimate": ["Estimate", "estimate"],
         "_compare": ["compare", "compare_table"],
-        "_order": ["RunError"],
+        "_failures": ["RunError"],
         "_report": ["Results", "report"],
         "_run": ["run"],
     },

@@ -13,9 +13,9 @@ from typing import Any
 import sortweave
 from sortweave._errors import UserValueError
 from sortweave._files import remove_leftovers, write_atomically
+from sortweave.studies._failures import RunError, UserRunError
 from sortweave.studies._folder import LAYERS
 from sortweave.studies._job import Job
-from sortweave.studies._order import RunError
 from sortweave.training import PreparedData, Reporter
 
 try:
@@ -87,7 +87,9 @@ class Cluster:
         except (OSError, KeyError, CancelledError, distributed.KilledWorker) as error:
             raise BrokenExecutor from error
         if isinstance(answer, str):
-            raise RunError(f"on {worker}, {answer}")
+            raise UserRunError(f"on {worker}, {answer}")
+        if isinstance(answer, RunError):
+            raise type(answer)(f"on {worker}, {answer}")
         return answer
 
     def close(self) -> None:
@@ -101,11 +103,11 @@ def _store(folder: Path, files: dict[str, bytes]) -> None:
     (folder / "checkpoint.safetensors").unlink(missing_ok=True)
 
 
-def _task() -> Callable[[bytes, bytes], dict[str, bytes] | str]:
+def _task() -> Callable[[bytes, bytes], dict[str, bytes] | RunError | str]:
     """A nested function travels by value, so the scheduler needs neither sortweave nor torch."""
     version = sortweave.__version__
 
-    def train(order: bytes, data: bytes) -> dict[str, bytes] | str:
+    def train(order: bytes, data: bytes) -> "dict[str, bytes] | RunError | str":
         # Read when torch loads. Threads that spin would starve other workers on the machine.
         os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
         try:
@@ -115,17 +117,20 @@ def _task() -> Callable[[bytes, bytes], dict[str, bytes] | str]:
             if __version__ != version:
                 return f"expected sortweave {version}; found {__version__}"
             return _train_here(order, data)
-        except Exception as error:
-            return str(error) if type(error).__name__ == "RunError" else repr(error)
+        except Exception as error:  # the worker lacks a package, or cannot write
+            return repr(error)
 
     return train
 
 
-def _train_here(order: bytes, data: bytes) -> dict[str, bytes]:
+def _train_here(order: bytes, data: bytes) -> dict[str, bytes] | RunError:
     scratch = distributed.get_worker().local_directory  # Dask clears it after a worker's death
     with _ONE_RUN_AT_A_TIME, tempfile.TemporaryDirectory(dir=scratch) as name:
         folder = Path(name)
-        pickle.loads(order).train(pickle.loads(data), folder, _WhileWanted())
+        try:
+            pickle.loads(order).train(pickle.loads(data), folder, _WhileWanted())
+        except RunError as error:
+            return error
         return {name: (folder / name).read_bytes() for name in _FILES if (folder / name).exists()}
 
 

@@ -3,9 +3,8 @@
 import json
 import math
 import os
-import warnings
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +17,7 @@ from sortweave._io import Options, Table, as_written, frame_table, open_table
 from sortweave._names import loose, positions_of
 from sortweave._output import OutputFolder
 from sortweave._tasks import Metric
-from sortweave._wording import counted, listed, quoted
+from sortweave._wording import counted, listed, option, quoted
 from sortweave.studies._analysis import Analysis
 from sortweave.studies._folder import DIVERGED, FINISHED, NO_SCORE, Outcome
 from sortweave.studies._manifest import VERSION, Entry, Manifest
@@ -54,14 +53,9 @@ def compare(
             subject. The test is then Wilcoxon's signed-rank test.
         out: A folder for summary.csv and report.html. Without it, nothing is written.
     """
-
-    def warn(note: str) -> None:
-        warnings.warn(note, stacklevel=4)
-
     return compare_table(
         runs,
         Options(),
-        warn,
         score=score,
         by=by,
         reference=reference,
@@ -74,7 +68,6 @@ def compare(
 def compare_table(
     runs: Any,
     reading: Options,
-    say: Callable[[str], None],
     *,
     score: str,
     by: Columns,
@@ -86,8 +79,6 @@ def compare_table(
     check_flag("lower_is_better", lower_is_better)
     table, (score,), by, paired_by = _read(runs, reading, score, by, paired_by)
     scores = table.numbers([score], " Is that the right column for the score?", finite=False)[:, 0]
-    for note in table.file.notes:
-        say(note)
     if not np.isfinite(scores).any():
         raise UserValueError(
             f"Expected numbers in column {score!r} of {table.file.path}; found none. Choose the "
@@ -124,7 +115,7 @@ def compare_table(
     if out is None:
         return present(analysis, None, {}, cautions)
     folder = OutputFolder(Path(out).expanduser(), _FILES)
-    folder.check_spares([table.file.path])
+    folder.refuse_to_overwrite_inputs([table.file.path])
     with folder.locked():
         _check_free(folder)
         marker = json.dumps({"version": VERSION, **manifest.model_dump(mode="json")}, indent=2)
@@ -150,7 +141,7 @@ def _read(runs: Any, reading: Options, *options: Columns | None) -> tuple[Any, .
             f"runs must be a data frame or a file's path; found a {type(runs).__name__}. Use "
             "pandas.DataFrame(runs)."
         )
-    remedies = ("", " Name the column of the variants with --by.", "")
+    remedies = ("", f" Name the column of the variants with {option('by')}.", "")
     score, by, paired_by = (
         file.find(names, remedy) for names, remedy in zip(wanted, remedies, strict=True)
     )
@@ -185,12 +176,12 @@ def _rows_by_variant(variants: list[str], by: Sequence[str]) -> dict[str, list[i
     if len(rows) < 2:
         raise UserValueError(
             f"Expected at least 2 variants in {quoted(by)}; found only {quoted(rows)}. Choose the "
-            "column that tells them apart with --by."
+            f"column that tells them apart with {option('by')}."
         )
     if lone := [name for name, members in rows.items() if len(members) == 1]:
         remedy = "Repeat it with other seeds, or delete its row."
         if len(lone) == len(rows):
-            remedy = "With --by, choose a column that is the same for all runs of a variant."
+            remedy = f"With {option('by')}, choose a column that all runs of a variant share."
         raise UserValueError(
             f"Each variant needs at least 2 runs; found one run of {quoted(lone)}. {remedy}"
         )
@@ -227,7 +218,7 @@ def _in_pairs(
         if absent := [pair for pair in every if pair not in counts]:
             raise UserValueError(
                 f"{expected}; found that {name!r} has none for {quoted(absent)}. For a run that "
-                "failed, add a row with an empty score. Or leave out --paired-by."
+                f"failed, add a row with an empty score. Or leave out {option('paired_by')}."
             )
         own = {pairs[row]: row for row in members}
         ordered[name] = [own[pair] for pair in every]
@@ -259,5 +250,6 @@ def _check_free(folder: OutputFolder) -> None:
     present = folder.present()
     if present and _MARKER not in present:
         raise UserValueError(
-            f"{folder.path} holds {present[0]}, but no comparison. Choose another --out folder."
+            f"{folder.path} holds {present[0]}, but no comparison. Choose another "
+            f"{option('out')} folder."
         )

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from typing import Protocol
 
+from sortweave.studies._failures import RunError, UserRunError
 from sortweave.studies._job import Job
-from sortweave.studies._order import RunError
 from sortweave.training import OutOfTimeError
 
 _ATTEMPTS = 3
@@ -32,7 +32,7 @@ def dispatch(
     done: Callable[[Job], None],
     say: Callable[[str], None],
     deadline: float,
-) -> list[str]:
+) -> list[RunError]:
     """Run the jobs, one at a time on each worker, and return what went wrong.
 
     A failure costs only the remaining runs of its own variant. No run starts past the deadline.
@@ -40,7 +40,7 @@ def dispatch(
     waiting = deque(jobs)
     running: dict[Future[None], tuple[str, Job]] = {}
     deaths: Counter[Job] = Counter()
-    failures: dict[str, str] = {}
+    failures: dict[str, RunError] = {}
     idle = False
     while running or (waiting and time.time() < deadline):
         busy = {worker for worker, _ in running.values()}
@@ -65,14 +65,15 @@ def dispatch(
                     say(f"A worker died while training {job}. That run starts again.")
                     waiting.appendleft(job)
                     continue
-                reason = (
+                reason: RunError = UserRunError(
                     f"its worker died {_ATTEMPTS} times. If memory ran out, use fewer --workers"
                 )
             except RunError as error:
-                reason = str(error)
+                reason = error
             else:
                 done(job)
                 continue
-            say(failures.setdefault(job.variant.entry.name, f"{job} failed: {reason.rstrip('.')}."))
+            failure = type(reason)(f"{job} failed: {str(reason).rstrip('.')}.")
+            say(str(failures.setdefault(job.variant.entry.name, failure)))
             waiting = deque(other for other in waiting if other.variant is not job.variant)
     return list(failures.values())

@@ -2,33 +2,33 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from sortweave._errors import UserValueError
-from sortweave._notes import collected_notes
+import sortweave
+from sortweave._errors import UserValueError, checking_input
+from sortweave._notes import held_notes
 from sortweave.data import data_root
+from sortweave.graphs import Graph
 
 _FILE_KEYS = ("table", "graph", "coordinates")
 
 
-@dataclass(frozen=True, repr=False)
-class DataFile:
-    """A file as it was read. It goes to the workers so, and counts in an identity by its bytes."""
-
-    content: Any
-    sha256: str
-
-    def __repr__(self) -> str:
-        return self.sha256
+@cache
+def method_digest() -> str:
+    """Of sortweave's own code. It is the method of these runs, so an upgrade makes new ones."""
+    files = sorted(Path(sortweave.__file__).parent.rglob("*.py"))
+    return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()
 
 
-def with_files(arguments: dict[str, Any], folders: Sequence[Path], source: str) -> dict[str, Any]:
+def with_files(
+    function: Callable[..., Any], arguments: dict[str, Any], folders: Sequence[Path], source: str
+) -> dict[str, Any]:
     """A built-in function's arguments, with each file's name replaced by what the file holds."""
     from sortweave._io import Options
     from sortweave._tables import CoordinatesFile, GraphFile, SeriesColumns, read_series_table
-    from sortweave.estimators import ReceptiveGraphForecaster
+    from sortweave.estimators import ReceptiveGraphDetector, ReceptiveGraphForecaster
 
     def found(key: str, name: str) -> Path:
         paths = [folder / Path(name).expanduser() for folder in (*folders, data_root())]
@@ -43,55 +43,44 @@ def with_files(arguments: dict[str, Any], folders: Sequence[Path], source: str) 
     paths = {key: found(key, str(arguments[key])) for key in _FILE_KEYS if arguments.get(key)}
     if "table" not in paths:
         return arguments
-    columns = SeriesColumns.model_validate(arguments.get("columns") or {})
-    series = read_series_table(paths["table"], columns, Options())
-    contents: dict[str, Any] = {"table": (series.frame, series.covariate_options)}
-    neighbors = (arguments.get("model") or {}).get(
-        "neighbors", ReceptiveGraphForecaster().neighbors
-    )
-    if "graph" in paths:
-        contents["graph"] = series.nodes.graph(GraphFile(paths["graph"]), neighbors)
-    elif "coordinates" in paths:
-        contents["coordinates"] = series.nodes.graph(
-            CoordinatesFile(paths["coordinates"]), neighbors
-        )
-    return arguments | {
-        key: DataFile(contents.get(key), hashlib.sha256(path.read_bytes()).hexdigest())
-        for key, path in paths.items()
-    }
+    kind = ReceptiveGraphForecaster if function is forecast else ReceptiveGraphDetector
+    with checking_input():
+        columns = SeriesColumns.model_validate(arguments.get("columns") or {})
+        neighbors = kind(**arguments.get("model") or {}).neighbors
+    with held_notes():  # a study reports scores alone
+        table = read_series_table(paths["table"], columns, Options())
+        contents: dict[str, Any] = {"table": table.frame, "columns": table.covariate_options}
+        for key, file in [("graph", GraphFile), ("coordinates", CoordinatesFile)]:
+            if key in paths:
+                contents[key] = table.nodes.graph(file(paths[key]), neighbors)
+    return arguments | contents
 
 
 def forecast(
     *,
     seed: int,
     device: str,
-    table: DataFile,
+    table: Any,
     horizon: int,
-    graph: DataFile | None = None,
-    coordinates: DataFile | None = None,
+    graph: Graph | None = None,
+    coordinates: Graph | None = None,
     columns: dict[str, Any] | None = None,
     model: dict[str, Any] | None = None,
     test_share: float = 0.2,
 ) -> dict[str, float]:
-    """`columns` has been used to read the table. A study compares variants, so no baseline runs."""
+    """By now `columns` has only what reading the table left of it: the covariates' names."""
     from sortweave.estimators import ReceptiveGraphForecaster
-    from sortweave.evaluation import FORECAST_BASELINES, evaluate
 
-    (series, covariates), edges = table.content, graph or coordinates
     forecaster = ReceptiveGraphForecaster(
-        edges and edges.content,
+        graph or coordinates,
         horizon=horizon,
         device=device,
         random_state=seed,
-        **covariates,
+        **columns or {},
         **model or {},
     )
-    with collected_notes(quiet=True):
-        evaluation = evaluate(
-            forecaster, series, test_share=test_share, baselines=dict.fromkeys(FORECAST_BASELINES)
-        )
-    scores, band = evaluation.scores.iloc[0], evaluation.to_dict()["band"]
-    coverage = {"coverage": band["coverage"]} if band else {}
+    result, scores = _evaluated(forecaster, table, test_share)
+    coverage = {"coverage": result["band"]["coverage"]} if result["band"] else {}
     return {"mae": scores["mae"], "rmse": scores["rmse"], **coverage}
 
 
@@ -99,31 +88,35 @@ def check(
     *,
     seed: int,
     device: str,
-    table: DataFile,
-    graph: DataFile | None = None,
-    coordinates: DataFile | None = None,
+    table: Any,
+    graph: Graph | None = None,
+    coordinates: Graph | None = None,
     columns: dict[str, Any] | None = None,
     model: dict[str, Any] | None = None,
     test_share: float = 0.05,
 ) -> dict[str, float]:
     """`test_share` of the readings are made faulty."""
     from sortweave.estimators import ReceptiveGraphDetector
-    from sortweave.evaluation import CHECKING_BASELINES, evaluate
 
-    (series, _), edges = table.content, graph or coordinates
     detector = ReceptiveGraphDetector(
-        edges and edges.content, device=device, random_state=seed, **model or {}
+        graph or coordinates, device=device, random_state=seed, **model or {}
     )
-    with collected_notes(quiet=True):
-        evaluation = evaluate(
-            detector, series, test_share=test_share, baselines=dict.fromkeys(CHECKING_BASELINES)
-        )
-    scores = evaluation.scores.iloc[0]
+    result, scores = _evaluated(detector, table, test_share)
     return {
-        "estimate_error": evaluation.to_dict()["estimate_error"],
+        "estimate_error": result["estimate_error"],
         "average_precision": scores["average_precision"],
         "recall": scores["recall"],
     }
+
+
+def _evaluated(estimator: Any, table: Any, test_share: float) -> tuple[dict[str, Any], Any]:
+    """The result, and the estimator's own scores. A study needs no baselines."""
+    from sortweave.evaluation import evaluate, job_of
+
+    baselines = dict.fromkeys(job_of(estimator).baseline_names)
+    with held_notes():
+        evaluation = evaluate(estimator, table, test_share=test_share, baselines=baselines)
+    return evaluation.to_dict(), evaluation.scores.iloc[0]
 
 
 BUILT_IN: dict[str, Callable[..., Any]] = {"forecast": forecast, "check": check}

@@ -14,9 +14,11 @@ from typing import Any, Self
 import torch
 
 from sortweave._checks import suggestion
-from sortweave._errors import UserTypeError, UserValueError
+from sortweave._errors import UserError, UserTypeError, UserValueError
 from sortweave._seeding import seeded
+from sortweave.studies._failures import run_error
 from sortweave.studies._folder import DIVERGED, FAILED, FINISHED, LAYERS, NO_SCORE, run_files
+from sortweave.studies._forecasting import BUILT_IN
 from sortweave.studies._layers import write_layers
 from sortweave.training import (
     DivergedError,
@@ -82,6 +84,9 @@ class FunctionOrder:
         except DivergedError as error:
             return {"status": DIVERGED, "message": str(error)}
         except (Exception, SystemExit) as error:
+            failure = run_error(error)
+            if self.function in BUILT_IN.values() and not isinstance(failure, UserError):
+                raise failure from error
             return {"status": FAILED, "message": located(error)}
 
 

@@ -13,8 +13,8 @@ import torch
 from loky import ProcessPoolExecutor
 
 from sortweave._processes import serve
+from sortweave.studies._failures import RunError
 from sortweave.studies._job import Job
-from sortweave.studies._order import RunError
 from sortweave.training import OutOfTimeError, PreparedData, resolve_device
 
 # Each worker holds its own copy of torch and of the data.

@@ -8,6 +8,7 @@ from typing import Any
 import tomli_w
 
 from sortweave._files import remove_leftovers, write_atomically
+from sortweave.studies._failures import run_error
 from sortweave.studies._folder import LAYERS, run_files
 from sortweave.studies._layers import LayerWatcher, write_layers
 from sortweave.training import (
@@ -19,13 +20,8 @@ from sortweave.training import (
     Recipe,
     Reporter,
     Run,
-    located,
     resolve_device,
 )
-
-
-class RunError(RuntimeError):
-    """Some of a study's runs failed, other than by diverging."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +33,7 @@ class Order:
     functions: Functions
     description: dict[str, Any]  # as in run.json, but for the seed
     threads: int  # fixed by the command, so that no result depends on which worker takes the run
+    user_modules: frozenset[str]  # by name
     seed: int = 0
     device: str = "cpu"
     keep_model: bool = False
@@ -48,7 +45,7 @@ class Order:
         except (OSError, OutOfTimeError):
             raise
         except Exception as error:
-            raise RunError(located(error)) from error
+            raise run_error(error, self.user_modules) from error
 
     def _train(self, data: PreparedData, folder: Path, reporter: Reporter) -> None:
         training = self.recipe.training.model_copy(update={"threads": self.threads})

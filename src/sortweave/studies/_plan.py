@@ -13,7 +13,7 @@ from sortweave._tasks import Metric, Task
 from sortweave._wording import listed
 from sortweave.checkpoints import digest
 from sortweave.data import OUTLINES, Dataset, MissingFilesError
-from sortweave.studies._forecasting import BUILT_IN, with_files
+from sortweave.studies._forecasting import BUILT_IN, method_digest, with_files
 from sortweave.studies._function import FunctionOrder
 from sortweave.studies._manifest import UNNAMED, Entry, Manifest
 from sortweave.studies._order import Order
@@ -83,16 +83,17 @@ def _plan_calls(study: Study) -> list[Planned]:
     if not callable(function):
         raise UserTypeError(f"function must be one that takes a seed; found {function!r}.")
     code, planned = FunctionCode([function]), []
+    method = method_digest() if function in BUILT_IN.values() else ""
     for call in study.variants:
         with about(call.name):
             given = call.arguments
             if function in BUILT_IN.values():
-                given = with_files(given, study.folders, study.table.source)
+                given = with_files(function, given, study.folders, study.table.source)
             order = FunctionOrder.checked(function, given)
         arguments = FunctionCode(item for pair in sorted(given.items()) for item in pair)
         entry = Entry(
             name=call.name,
-            key=digest({}, code.text + arguments.text)[:_KEY_LENGTH],
+            key=digest({}, code.text + method + arguments.text)[:_KEY_LENGTH],
             references=list(call.references),
             settings={key: _plain(value) for key, value in call.arguments.items()},
         )
@@ -179,7 +180,8 @@ def _plan_variant(
     )
     modules = user_code(factory, run.model).modules | FunctionCode(run.functions.values()).modules
     threads = variant.recipe.training.threads or torch.get_num_threads()
-    order = Order(variant.recipe, factory, run.functions, description, threads)
+    names = frozenset({"__main__", *(module.__name__ for module in modules)})
+    order = Order(variant.recipe, factory, run.functions, description, threads, names)
     return Planned(entry, order, data, modules, on_noise), run.task
 
 

@@ -11,15 +11,15 @@ from typing import Any
 import torch
 
 from sortweave._checks import check_int, check_positive
-from sortweave._errors import UserValueError
+from sortweave._errors import UserError, UserValueError
 from sortweave._placement import cpu_by_default
 from sortweave._wording import counted, quoted
 from sortweave.studies._dispatch import Pool, dispatch
+from sortweave.studies._failures import RunError, UserRunError
 from sortweave.studies._folder import DIVERGED, FAILED, NO_SCORE, Outcome, StudyFolder
 from sortweave.studies._job import Job
 from sortweave.studies._local import Processes, ThisProcess, worker_devices
 from sortweave.studies._manifest import UNNAMED, Manifest
-from sortweave.studies._order import RunError
 from sortweave.studies._plan import Planned, plan_study
 from sortweave.studies._reader import FULL, Factories, Study, StudySource, read_study
 from sortweave.studies._report import Results, report
@@ -128,7 +128,9 @@ def run(
                 failures += _without_any_score(folder, manifest)
             results = report(folder.path)
     if failures:
-        raise RunError(f"{' '.join(failures)} The runs that finished are in {results.report}.")
+        kind = UserRunError if all(isinstance(each, UserError) for each in failures) else RunError
+        causes = " ".join(map(str, failures))
+        raise kind(f"{causes} The runs that finished are in {results.report}.")
     return results
 
 
@@ -201,7 +203,7 @@ def _train(
     manifest: Manifest,
     reporter: Reporter,
     deadline: float,
-) -> list[str]:
+) -> list[RunError]:
     already, telling = total - len(jobs), max(_TELLING_RUNS, len(manifest.variants))
     numbers = iter(range(already + 1, total + 1))
     with reporter.run_progress(already, total) as advance:
@@ -226,12 +228,12 @@ def _brief(outcome: Outcome, manifest: Manifest) -> str:
     return f"failed with {outcome.result['message']}" if status == FAILED else status
 
 
-def _without_any_score(folder: StudyFolder, manifest: Manifest) -> list[str]:
+def _without_any_score(folder: StudyFolder, manifest: Manifest) -> list[RunError]:
     """Raises if the function gives no number to compare. Says so if all its calls failed."""
     outcomes = [each for runs in folder.outcomes(manifest).values() for each in runs]
     statuses = {each.status(manifest): each.result for each in outcomes}
     if statuses.keys() == {FAILED}:
-        return [f"Every run failed, the last with {statuses[FAILED]['message']}."]
+        return [UserRunError(f"Every run failed, the last with {statuses[FAILED]['message']}.")]
     if NO_SCORE not in statuses or statuses.keys() - {NO_SCORE, FAILED, DIVERGED}:
         return []
     if not (names := statuses[NO_SCORE].get("returned")):

@@ -1,11 +1,11 @@
 """Receptive graph layers in the place of convolutions."""
 
-import warnings
 from typing import Any, cast
 
 from torch.nn import Conv2d, ConvTranspose2d, Module
 
 from sortweave._errors import UserValueError
+from sortweave._notes import notify
 from sortweave.nn import Model, copy_of
 from sortweave.surgery._image_conv import ReceptiveGraphConv2d
 from sortweave.surgery._insert import append_averages, attach, inserted
@@ -41,9 +41,7 @@ def convert_convs(model: Model, example_input: Any, *, only: Names | None = None
     probe = Probe(model, layers, example_input)
     for name in [name for name in layers if only is None and layers[name].transposed]:
         if reason := _obstacle(targets, probe, name):
-            warnings.warn(
-                f"Left the transposed convolution {name!r} as it is: {reason}.", stacklevel=2
-            )
+            notify(f"Left the transposed convolution {name!r} as it is: {reason}.")
             layers = {other: layer for other, layer in layers.items() if other != name}
     remedy = "To convert the rest, pass only=surgery.convertible_convs(model, example_input)."
     refuse(layers, lambda name: _obstacle(targets, probe, name), remedy)

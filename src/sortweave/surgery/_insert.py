@@ -4,7 +4,6 @@ That layer keeps its place, class and keys. The OWA layer becomes its child `owa
 the input through that first.
 """
 
-import warnings
 from typing import Any
 
 import torch
@@ -15,6 +14,7 @@ from torch.nn.utils.parametrizations import _WeightNorm
 from torch.nn.utils.weight_norm import WeightNorm
 
 from sortweave._checks import check_int
+from sortweave._notes import notify
 from sortweave._ops import in_layout, is_channels_last
 from sortweave._ops.owa import Order
 from sortweave.nn import OWA, Init, Model, ReceptiveGraphConv, copy_of
@@ -68,10 +68,9 @@ def insert_owa(
     for name in layers:
         widen(model.get_submodule(name), features, order, **options)
     if frozen := [name for name, layer in layers.items() if not _parameter(layer).requires_grad]:
-        warnings.warn(
+        notify(
             f"The weight of {frozen[0]!r} is frozen, so its new inputs stay at zero and the OWA "
-            f"layer has no effect. Call get_submodule({frozen[0]!r}).requires_grad_().",
-            stacklevel=2,
+            f"layer has no effect. Call get_submodule({frozen[0]!r}).requires_grad_()."
         )
     return model
 

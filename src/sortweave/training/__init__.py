@@ -1,5 +1,6 @@
 """One trainer, driven by recipes."""
 
+from sortweave._errors import DivergedError
 from sortweave.training._augment import center_crop
 from sortweave.training._catalog import Catalog, recipe_names, recipe_text
 from sortweave.training._checkpoint import Checkpoint
@@ -27,7 +28,7 @@ from sortweave.training._recipe_reader import (
     data_beside,
     read_tables,
 )
-from sortweave.training._result import DivergedError, OutOfTimeError, Result
+from sortweave.training._result import OutOfTimeError, Result
 from sortweave.training._run import GivenData, Run, as_dataset, load_data, model_origin
 from sortweave.training._stopping import EarlyStopping
 from sortweave.training._trainer import Trainer

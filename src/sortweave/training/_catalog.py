@@ -11,7 +11,7 @@ from typing import Any
 
 from sortweave._checks import suggestion
 from sortweave._errors import UserValueError
-from sortweave._files import encoding_of
+from sortweave._files import detect_encoding
 
 
 class Catalog:
@@ -50,7 +50,7 @@ class Catalog:
     def _read_file(self, path: Path) -> dict[str, Any]:
         content = path.read_bytes()
         try:
-            return tomllib.loads(content.decode(encoding_of(content) or "utf_8"))
+            return tomllib.loads(content.decode(detect_encoding(content) or "utf_8"))
         except UnicodeDecodeError:
             raise UserValueError(
                 f"{path} must be text; found other bytes. Save it as UTF-8."

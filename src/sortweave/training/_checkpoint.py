@@ -5,7 +5,6 @@ import time
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
@@ -13,9 +12,7 @@ from torch import Tensor
 from sortweave._errors import UserValueError
 from sortweave.checkpoints import read_tensors, tensor_state, write_tensors
 from sortweave.training._result import OutOfTimeError
-
-if TYPE_CHECKING:
-    from sortweave.training._trainer import Trainer
+from sortweave.training._trainer import Trainer
 
 _KIND, _REMEDY = "training state", "Delete it to train afresh."
 # A large state is saved after a second of training for each 4 MiB of it, which keeps saving to
@@ -33,7 +30,7 @@ class Checkpoint:
     _next_time: float = field(default=0.0, init=False)
     _unsaved_seconds: float = field(default=0.0, init=False)
 
-    def after_epoch(self, trainer: "Trainer") -> None:
+    def after_epoch(self, trainer: Trainer) -> None:
         """Save the state if that is worth its cost. Past the deadline, save it and stop."""
         tensors = _state_of(trainer)
         if time.time() >= self.deadline and not trainer.finished:
@@ -46,14 +43,14 @@ class Checkpoint:
         if trainer.finished or time.monotonic() >= self._next_time:
             self._save(trainer, tensors)
 
-    def _save(self, trainer: "Trainer", tensors: dict[str, Tensor]) -> None:
+    def _save(self, trainer: Trainer, tensors: dict[str, Tensor]) -> None:
         start = time.monotonic()
         content = {"history": trainer.history, "scaler": trainer.scaler.state_dict()}
         write_tensors(self.path, _KIND, tensors, content)
         self._next_time = start + (time.monotonic() - start) / self.most_overhead
         self._unsaved_seconds = 0.0
 
-    def restore(self, trainer: "Trainer") -> bool:
+    def restore(self, trainer: Trainer) -> bool:
         if not self.path.exists():
             return False
         tensors, content = read_tensors(self.path, _KIND, _REMEDY)
@@ -78,7 +75,7 @@ class Checkpoint:
         return True
 
 
-def _state_of(trainer: "Trainer") -> dict[str, Tensor]:
+def _state_of(trainer: Trainer) -> dict[str, Tensor]:
     groups = {
         "model": tensor_state(trainer.model),
         "average": trainer.average.values,

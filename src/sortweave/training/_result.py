@@ -8,10 +8,6 @@ import torch
 Epoch = dict[str, Any]
 
 
-class DivergedError(RuntimeError):
-    """The loss or the model's outputs stopped being finite."""
-
-
 class OutOfTimeError(Exception):
     """A time limit has passed. The run is saved, and can be resumed."""
 

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 import sortweave
-from sortweave._errors import UserTypeError, UserValueError
+from sortweave._errors import DivergedError, UserTypeError, UserValueError
 from sortweave._tasks import Task
 from sortweave.checkpoints import load, save
 from sortweave.data import Dataset, Scaling
@@ -34,7 +34,7 @@ from sortweave.training._prepared import PreparedData
 from sortweave.training._progress import Reporter
 from sortweave.training._randomness import deterministic, global_stream
 from sortweave.training._recipe import Recipe
-from sortweave.training._result import DivergedError, Result
+from sortweave.training._result import Result
 from sortweave.training._stopping import EarlyStopping
 from sortweave.training._trainer import Trainer
 

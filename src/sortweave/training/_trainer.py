@@ -3,10 +3,12 @@
 import math
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Protocol
 
 import torch
 from torch import Tensor
 
+from sortweave._errors import DivergedError
 from sortweave._placement import callers_default_device, moved
 from sortweave._tasks import Task
 from sortweave.checkpoints import tensor_state
@@ -14,15 +16,22 @@ from sortweave.data import Batches, Split
 from sortweave.nn import constrain_, freeze_schemes
 from sortweave.training._augment import augment, center_crop
 from sortweave.training._average import WeightAverage
-from sortweave.training._checkpoint import Checkpoint
 from sortweave.training._optimization import build_optimizer, regularized, set_rates
 from sortweave.training._progress import Reporter
 from sortweave.training._randomness import deterministic, generator, global_stream
 from sortweave.training._recipe import Recipe
-from sortweave.training._result import DivergedError, Epoch
+from sortweave.training._result import Epoch
 from sortweave.training._speed import compiled, cudnn_benchmark
 from sortweave.training._stopping import EarlyStopping
 from sortweave.training._tally import Tally
+
+
+class StateKeeper(Protocol):
+    """What a trainer asks of a checkpoint."""
+
+    def restore(self, trainer: "Trainer") -> bool: ...
+
+    def after_epoch(self, trainer: "Trainer") -> None: ...
 
 
 class Trainer:
@@ -64,7 +73,7 @@ class Trainer:
         whole, left_over = divmod(splits["train"].size, self.batch_size)
         self.steps_per_epoch = whole + bool(left_over and not self._table.drop_last)
 
-    def fit(self, reporter: Reporter, checkpoint: Checkpoint | None = None) -> None:
+    def fit(self, reporter: Reporter, checkpoint: StateKeeper | None = None) -> None:
         """Leaves the model with its averaged weights; under early stopping, its best epoch's."""
         if checkpoint and checkpoint.restore(self):
             reporter.say(f"Resuming after epoch {len(self.history)}.")

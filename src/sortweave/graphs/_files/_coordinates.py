@@ -11,6 +11,7 @@ import pandas as pd
 from sortweave._errors import UserValueError
 from sortweave._io import MISSING, Options, Table, frame_table, looks_numeric, open_table
 from sortweave._names import check_distinct, positions_of, tidy, words_of
+from sortweave._notes import notify
 from sortweave._wording import quoted
 from sortweave.graphs._arrays import Array
 from sortweave.graphs._files._axes import KINDS, ROLES, are_plain_axes, role_of, straight
@@ -53,7 +54,7 @@ class Places:
             points = place(values)
         except ValueError as error:
             raise UserValueError(f"In {quoted(self.axes)} of {table.file.path}, {error}") from None
-        table.file.notes.append(
+        notify(
             f"Each node's sources are its {min(neighbors, len(rows))} nearest, by {measure} from "
             f"{quoted(self.axes)} of {table.file.path}."
         )
@@ -185,7 +186,7 @@ def _without_headings(table: Table, key: str | None) -> list[str]:
     ]
     if len(axes) > 1 and axes[0] == file.names[0] and not role_of(axes[0]):
         if _counts_rows(table, axes[0]) and (len(table) > 4 or len(axes) > 3 or key):
-            file.notes.append(f"Left out the first column of {file.path}, which counts its rows.")
+            notify(f"Left out the first column of {file.path}, which counts its rows.")
             axes = axes[1:]
         elif _whole_numbers(table, axes[0]) is not None and (table.numbers(axes[1:]) % 1).any():
             raise _unclear(table, axes)  # the first could be an id

@@ -9,6 +9,7 @@ import numpy as np
 from sortweave._errors import UserValueError
 from sortweave._io import Cells, looks_numeric
 from sortweave._names import loose, words_of
+from sortweave._notes import notify
 from sortweave._wording import quoted
 from sortweave.graphs._arrays import Array
 from sortweave.graphs._files._listing import Listing, of_pairs, whole_number
@@ -45,13 +46,13 @@ def edge_list(cells: Cells, header: bool | None, names: Collection[str]) -> List
     if header is None:
         header = _starts_with_header(cells, known)
     ends = (header and (_ends(top) or _around_relation(top))) or (0, 1)
-    cells, notes = cells[int(header) :], []
+    cells = cells[int(header) :]
     if (
         header
         and len(cells)
         and not any(cells.row(0)[i].strip("-") for i in ends if i < cells.widths[0])
     ):
-        notes.append(f"Passed over row {cells.numbers[0]} of {cells.path}, as units.")
+        notify(f"Passed over row {cells.numbers[0]} of {cells.path}, as units.")
         cells = cells[1:]
     pairs = np.stack([cells.column(i) for i in ends], axis=1)
     if not (whole := pairs.all(1)).all():
@@ -72,7 +73,6 @@ def edge_list(cells: Cells, header: bool | None, names: Collection[str]) -> List
         _check_numbering(cells, pairs)
     said = f"with the header {top[ends[0]]}, {top[ends[1]]}" if header else "without a header"
     listing = of_pairs(cells, f"edge list {said}", pairs)
-    listing.notes += notes
     _weigh(listing, cells, top if header else None, ends)
     return listing
 
@@ -105,7 +105,7 @@ def _weigh(listing: Listing, cells: Cells, header: list[str] | None, ends: tuple
     if len(found) == 1:
         listing.drop_zeros(numbers(found[0]))
     elif zeros := [header[i] for i in found or possible if (numbers(i) == 0).any()]:
-        listing.notes.append(
+        notify(
             f"Kept the rows of {cells.path} with a 0 in {quoted(zeros)}. To leave them out, name "
             "that column 'weight'."
         )

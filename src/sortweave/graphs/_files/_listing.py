@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +13,7 @@ import pandas as pd
 from sortweave._errors import UserValueError
 from sortweave._io import EDGES, NODES, Cells, Options
 from sortweave._names import tidy
+from sortweave._notes import notify
 from sortweave.graphs._arrays import Array
 
 _WHOLE = re.compile(r"(0|[1-9]\d{0,30})([.,]0+)?|\d\.\d+e\+\d\d")
@@ -46,7 +47,7 @@ class Listing:
     other_ids: list[str] | None = None  # a second set of names, such as GraphML's labels
     positions: Array | None = None
     weights: Array | None = None  # of each row
-    notes: list[str] = field(default_factory=list)
+    mirrored: bool = False  # a matrix that had one triangle blank
 
     def __post_init__(self) -> None:
         EDGES.check(self.edges.shape[1], self.path)
@@ -63,14 +64,12 @@ class Listing:
     def drop_zeros(self, weights: Array) -> None:
         """A weight of 0 says that there is no edge."""
         if zeros := int((weights == 0).sum()):
-            self.notes.append(
-                f"Left out {zeros:,} of the rows of {self.path}, which have a weight of 0."
-            )
+            notify(f"Left out {zeros:,} of the rows of {self.path}, which have a weight of 0.")
             self.edges, weights = self.edges[:, weights != 0], weights[weights != 0]
         finite = np.isfinite(weights)
         self.weights = weights if finite.all() else None
         if finite.any() and not finite.all():
-            self.notes.append(
+            notify(
                 f"Kept no weights of {self.path}, since {(~finite).sum():,} of them are not finite "
                 "numbers. Correct those to keep them."
             )

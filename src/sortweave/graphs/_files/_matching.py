@@ -10,6 +10,7 @@ from sortweave._checks import check_choice
 from sortweave._errors import UserValueError
 from sortweave._io import NODES
 from sortweave._names import Nodes, loose, match_nodes, positions_of
+from sortweave._notes import notify
 from sortweave._wording import counted, quoted
 from sortweave.graphs._arrays import Array
 from sortweave.graphs._converters import unless_all_one
@@ -36,7 +37,6 @@ def names_in_common(listing: Listing, names: Sequence[str]) -> list[str] | None:
 def to_graph(
     listing: Listing, nodes: Wanted, directed: bool | None, self_loops: bool, base: int | None
 ) -> Graph:
-    """What a reader should know is added to the listing's notes."""
     check_choice("base", base, (None, 0, 1))
     places, size, names = _places(listing, nodes, base)
     edges = places.take(listing.edges)
@@ -82,7 +82,7 @@ def _note_repeats(listing: Listing, edges: Array, size: int) -> None:
 
     exact = repeats(*edges)
     if merged := exact if listing.directed else repeats(np.minimum(*edges), np.maximum(*edges)):
-        listing.notes.append(
+        notify(
             f"Merged {counted(merged, 'row')} of {listing.path} with others for the same edge: "
             f"{exact:,} repeated and {merged - exact:,} reversed."
         )
@@ -100,7 +100,7 @@ def _places(
         size = count or max(numbers, default=0) + 1 - first
         if names:
             own = Nodes(f"the numbered nodes of {listing.path}", None, size)
-            listing.notes += match_nodes(Nodes.named("the columns", names), own).notes
+            match_nodes(Nodes.named("the columns", names), own)
         return np.array(numbers, dtype=np.int64) - first, size, names
     places, ids = np.arange(listing.size or 0), listing.ids
     if ids is not None and listing.size is None:
@@ -110,7 +110,7 @@ def _places(
     size = len(ids) if ids is not None else len(places)
     if count is not None:
         own = Nodes(f"the nodes of {listing.path}", None if names else ids, size)
-        listing.notes += match_nodes(Nodes("the columns", names, count), own).notes
+        match_nodes(Nodes("the columns", names, count), own)
     return places, size, names or ids
 
 
@@ -118,9 +118,7 @@ def _one_spelling(listing: Listing, ids: list[str]) -> tuple[Array, list[str]]:
     firsts: dict[str, str] = {}
     spellings = [firsts.setdefault(loose(name), name) for name in ids]
     if others := [name for name, first in zip(ids, spellings, strict=True) if name != first]:
-        listing.notes.append(
-            f"Took {quoted(others)} in {listing.path} for nodes in another letter case."
-        )
+        notify(f"Took {quoted(others)} in {listing.path} for nodes in another letter case.")
     numbers = {name: number for number, name in enumerate(firsts.values())}
     return np.array([numbers[name] for name in spellings], dtype=np.int64), list(numbers)
 
@@ -132,16 +130,14 @@ def _by_name(listing: Listing, ids: list[str], names: Sequence[str]) -> Array:
     if (~found).sum() <= _MOST_MISSPELT or found.sum() < _FAIR_SHARE * len(names):
         found[:] = True
     if absent := [name for name, kept in zip(ids, found, strict=True) if not kept]:
-        listing.notes.append(
+        notify(
             f"Left out {counted(len(absent), 'node')} of {listing.path} with no column: "
             f"{quoted(absent, 3)}."
         )
     own = Nodes.named(f"the nodes of {listing.path}", list(compress(ids, found)))
     match = match_nodes(own, Nodes.named("the columns", names), several=True)
     if match.spare:
-        listing.notes.append(
-            f"{listing.path} does not name {quoted(match.spare)}: kept without neighbours."
-        )
+        notify(f"{listing.path} does not name {quoted(match.spare)}: kept without neighbours.")
     places = np.full(len(ids), -1)
     places[found] = match.places
     return places
@@ -157,7 +153,7 @@ def _first_number(listing: Listing, numbers: list[int], count: int | None, base:
     if base is None:
         base = min(low, 1)
         if base == 1:
-            listing.notes.append(f"The nodes of {listing.path} are numbered from 1.")
+            notify(f"The nodes of {listing.path} are numbered from 1.")
     NODES.check(high + 1 - base, listing.path)
     if low < base or high - base >= (count or high + 1):
         last = "up" if count is None else f"to {count - 1 + base}"

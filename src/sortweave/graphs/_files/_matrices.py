@@ -53,7 +53,7 @@ def of_matrix(path: Path, values: Array, ids: list[str] | None = None) -> Listin
     upper = ~np.tri(len(values), dtype=bool)
     if len(values) > 2 and blank[upper].all() != blank.T[upper].all():
         listing.directed = False
-        listing.notes.append(f"One triangle of {path} is blank, so it mirrors the other.")
+        listing.mirrored = True
     return listing
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from sortweave import _io
 from sortweave._checks import check_choice
 from sortweave._errors import UserValueError
+from sortweave._notes import notify
 from sortweave.graphs._files import _sparse
 from sortweave.graphs._files._listing import Hints, Listing
 from sortweave.graphs._files._matrices import of_matrix
@@ -20,33 +21,35 @@ def read_listing(path: Path, hints: Hints) -> Listing:
     check_choice("format", hints.format, (None, *FORMATS))
     check_choice("header", hints.header, (None, True, False))
     readers = {"arrays": _of_arrays, "excel": _of_sheet, "parquet": _of_table, "text": _of_text}
-    notes: list[str] = []
-    is_mesh = path.suffix.lower() in MESH_SUFFIXES and hints.format is None and path.is_file()
-    listing = mesh_listing(path) if is_mesh else readers[_io.kind_of(path)](path, hints, notes)
+    if path.suffix.lower() in MESH_SUFFIXES and hints.format is None and path.is_file():
+        listing = mesh_listing(path)
+    else:
+        file = _io.InputFile(path)
+        listing = readers[_io.kind_of(file)](file, hints)
     if not (listing.ids or listing.size):
         raise UserValueError(f"Expected a graph in {path}; found no nodes.")
-    listing.notes[:0] = notes
+    if listing.mirrored:
+        notify(f"One triangle of {path} is blank, so it mirrors the other.")
     return listing
 
 
-def _of_text(path: Path, hints: Hints, notes: list[str]) -> Listing:
-    source = _io.Source(path, hints.reading)
-    notes += source.notes
-    with source.text() as file:
-        if file.read(200).lstrip().lower().startswith("%%matrixmarket"):
+def _of_text(file: _io.InputFile, hints: Hints) -> Listing:
+    source = _io.Source(file, hints.reading)
+    with source.text() as text:
+        if text.read(200).lstrip().lower().startswith("%%matrixmarket"):
             return _sparse.matrix_market(source)
     return network_listing(source, _io.opening(source)) or listing_of(
-        _io.read_cells(source, hints.reading.separator, hints.names, notes), hints
+        _io.read_cells(source, hints.reading.separator, hints.names), hints
     )
 
 
-def _of_sheet(path: Path, hints: Hints, notes: list[str]) -> Listing:
-    rows = _io.text_rows(_io.read_sheet(path, hints.reading.sheet, notes))
-    return listing_of(_io.cells_of(path, enumerate(rows, 1)), hints)
+def _of_sheet(file: _io.InputFile, hints: Hints) -> Listing:
+    rows = _io.text_rows(_io.read_sheet(file, hints.reading.sheet))
+    return listing_of(_io.cells_of(file.path, enumerate(rows, 1)), hints)
 
 
-def _of_table(path: Path, hints: Hints, _: list[str]) -> Listing:
-    file = _io.open_table(path, hints.reading)
+def _of_table(source: _io.InputFile, hints: Hints) -> Listing:
+    file, path = _io.open_table(source, hints.reading), source.path
     _io.EDGES.check(file.most_rows, path)
     names = [name for name in file.names if name not in file.unnamed]
     parts = (zip(*map(part.texts, names), strict=True) for part in file.parts((), 2**16))
@@ -54,8 +57,8 @@ def _of_table(path: Path, hints: Hints, _: list[str]) -> Listing:
     return listing_of(_io.cells_of(path, enumerate(rows)), hints._replace(header=True))
 
 
-def _of_arrays(path: Path, hints: Hints, notes: list[str]) -> Listing:
-    arrays = _io.load_arrays(path)
+def _of_arrays(file: _io.InputFile, hints: Hints) -> Listing:
+    arrays, path = _io.load_arrays(file), file.path
     if {"format", "shape"} <= arrays.keys():
         return _sparse.sparse_arrays(path, arrays)
     wide = [name for name, each in arrays.items() if each.ndim == 2]
@@ -68,7 +71,7 @@ def _of_arrays(path: Path, hints: Hints, notes: list[str]) -> Listing:
         )
     array = arrays[found[0]]
     if len(arrays) > 1 and found != ["edge_index"]:
-        notes.append(f"Read {found[0]!r} of {path}, and none of its other arrays.")
+        notify(f"Read {found[0]!r} of {path}, and none of its other arrays.")
     if hasattr(array, "toarray"):
         return _sparse.of_sparse(path, "sparse matrix", array)
     if len(array) == array.shape[1] > 3 and array.dtype.kind in "biuf":

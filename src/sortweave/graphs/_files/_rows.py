@@ -5,6 +5,7 @@ import numpy as np
 from sortweave._errors import UserValueError
 from sortweave._io import MISSING, Cells, looks_numeric, parse_number
 from sortweave._names import loose
+from sortweave._notes import notify
 from sortweave.graphs._files import _neighbor_lists as lists
 from sortweave.graphs._files._edge_lists import edge_list, has_edge_header
 from sortweave.graphs._files._listing import Hints, Listing, ambiguous, whole_number
@@ -24,11 +25,9 @@ def listing_of(cells: Cells, hints: Hints) -> Listing:
     if format == "sif":
         headed = has_edge_header(cells.row(0)) if hints.header is None else hints.header
         return lists.sif(cells[int(headed) :])
-    titles = _count_titles(cells)
-    listing = _below_titles(cells[titles:], hints)
-    if titles:
-        listing.notes.insert(0, f"Passed over the title in row {cells.numbers[0]} of {cells.path}.")
-    return listing
+    if titles := _count_titles(cells):
+        notify(f"Passed over the title in row {cells.numbers[0]} of {cells.path}.")
+    return _below_titles(cells[titles:], hints)
 
 
 def _below_titles(cells: Cells, hints: Hints) -> Listing:

@@ -1,0 +1,140 @@
+"""Evaluating a detector: faults are planted in copies of the series, and it must find them."""
+
+from collections.abc import Iterable
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+import pandas as pd
+import torch
+
+from sortweave._arrays import Array
+from sortweave._check._baselines import BASELINES
+from sortweave._check._detector import ReceptiveGraphDetector, check_rows
+from sortweave._check._findings import CheckFindings
+from sortweave._check._planting import FAULT_SIZES, STUCK_STRETCH, PlantedFault, with_planted_faults
+from sortweave._check._scoring import NO_READING, SOUND, FaultScoring
+from sortweave._errors import UserValueError
+from sortweave._series import Series, nothing_varies, run_lengths
+from sortweave._verdict import OURS, Job, Request, UsersBaseline, own_test
+from sortweave._wording import option
+
+# A small table gets more copies, so that each kind and size of fault comes up a few times.
+_ENOUGH_FAULTS, _MOST_COPIES = 192, 16
+
+
+class FaultTest(NamedTuple):
+    copies: list[Series]
+    labels: list[Array]  # for each, as (rows, columns)
+    planted: list[PlantedFault]  # by their numbers in the labels; none if the user marked them
+
+    def on_rows(self, values: Iterable[Array]) -> Array:
+        """Each copy's (steps, channels, sensors), as one copy's rows after another's."""
+        pairs = zip(values, self.copies, strict=True)
+        return np.concatenate([each[copy.timeline.steps] for each, copy in pairs])
+
+
+class CheckJob(Job):
+    noun = "a detector"
+    options = ("test", "test_share")
+    baseline_names = tuple(BASELINES)
+    usual_test_share = 0.05
+    baseline_kinds = (
+        "a function f(series) that returns a score for each reading, or a ReceptiveGraphDetector"
+    )
+    files: ClassVar = {"faults.csv": "Faults", "cleaned.csv": "The table without them"}
+
+    @staticmethod
+    def is_baseline(model: Any) -> bool:
+        return callable(model) or isinstance(model, ReceptiveGraphDetector)
+
+    def __init__(self, estimator: Any, request: Request) -> None:
+        super().__init__(estimator, request)
+        self._series = series = self.estimator._series_of(request.X)
+        check_rows(series)
+        self.summary = series.summary()
+        if request.test is None:
+            self._test = _planted(series.in_time_order(), self.test_share, self.seed)
+        else:
+            self._test = _marked(*own_test(request.test, "marks", series))
+
+    def run(self) -> CheckFindings:
+        model, test = self.estimator, self._test
+        training = test.copies[0] if test.planted else self._series.in_time_order()
+        if self.request.refit and test.planted:
+            self.say("Fitting on the table, to find its faults.")
+            kept = model._fit(self._series)
+            self.say("Fitting on a copy with planted faults, for the test.")
+            model = model._fitted_copy(training)
+        else:
+            kept = model._fit(training)
+        inspections = list(map(model._inspect, test.copies))
+        truth = test.on_rows(map(Series.on_steps, test.copies, test.labels))
+        scores = {OURS: test.on_rows(each.scores for each in inspections)}
+        return CheckFindings(
+            estimator=kept,
+            inspection=kept._inspect(self._series),
+            scoring=FaultScoring(np.nan_to_num(truth, nan=NO_READING).astype(int)),
+            fault_scores=scores | self._baseline_scores(model, training, truth),
+            flagged=test.on_rows(each.faulty() for each in inspections),
+            tested=inspections[0],
+            planted=test.planted,
+            summary=self.summary,
+            cautions=self.baselines.cautions,
+        )
+
+    def _baseline_scores(
+        self, ours: ReceptiveGraphDetector, training: Series, truth: Array
+    ) -> dict[str, Array]:
+        copies = self._test.copies
+
+        def scores(name: str, baseline: Any) -> Array:
+            if isinstance(baseline, UsersBaseline):
+                found = list(map(baseline.on_series(training, "fault_scores"), copies))
+            else:
+                scorer = baseline(ours._scaled(training), ours._calibration)
+                found = [
+                    scorer(ours._scaled(copy)).nan_to_num().reshape(copy.values.shape).numpy()
+                    for copy in copies
+                ]
+            lowest = np.full_like(truth, -np.inf)
+            return self.baselines.completed(name, self._test.on_rows(found), truth, lowest)
+
+        return self.baselines.predictions(BASELINES, scores)
+
+
+def _planted(series: Series, share: float, seed: int) -> FaultTest:
+    if share > 0.3:
+        raise UserValueError(
+            f"A detector's {option('test_share')} is the share of readings to make faulty, at most "
+            f"0.3; found {share:g}."
+        )
+    random, test = np.random.default_rng(seed), FaultTest([], [], [])
+    # Whoever flags these is right, though they were not planted.
+    stuck = (run_lengths(torch.tensor(series.matrix)) > STUCK_STRETCH * FAULT_SIZES[-1]).numpy()
+    while len(test.planted) < _ENOUGH_FAULTS and len(test.copies) < _MOST_COPIES:
+        matrix, faults = with_planted_faults(series.matrix, share, random)
+        labels = np.where(stuck, np.nan, SOUND)
+        for number, fault in enumerate(faults, len(test.planted)):
+            labels[fault.start : fault.stop, fault.column] = number
+        test.copies.append(series.with_matrix(matrix))
+        test.labels.append(np.where(np.isnan(matrix), np.nan, labels))
+        test.planted.extend(faults)
+    if not test.planted:
+        raise nothing_varies()
+    return test
+
+
+def _marked(series: Series, marks: Array) -> FaultTest:
+    """The user's own series and marks, in which each run of marked readings is one fault."""
+    marks = np.where(np.isnan(series.matrix), np.nan, marks)
+    if (found := set(np.unique(marks[~np.isnan(marks)]).tolist())) != {0, 1}:
+        raise UserValueError(
+            "The marks must be 1 for a faulty reading and 0 for a sound one, with some of each; "
+            f"found {sorted(found)[:5]}."
+        )
+    held = pd.DataFrame(marks).ffill().to_numpy() == 1  # a gap does not end a fault
+    starts = np.diff(held, axis=0, prepend=False) & held
+    numbers = starts.T.cumsum().reshape(starts.T.shape).T - 1
+    return FaultTest(
+        [series], [np.where(np.isnan(marks), np.nan, np.where(held, numbers, SOUND))], []
+    )

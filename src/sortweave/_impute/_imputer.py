@@ -1,0 +1,240 @@
+"""The imputer."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from sklearn.base import TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+from torch import Tensor
+
+from sortweave._arrays import Array
+from sortweave._checks import check_fraction
+from sortweave._errors import UserValueError
+from sortweave._estimator import seed_of
+from sortweave._impute._context import MARGIN, Context
+from sortweave._impute._hiding import readings_to_hide
+from sortweave._ops.interpolation import interpolated
+from sortweave._placement import cpu_by_default
+from sortweave._series import (
+    GRAPH_ARGUMENT,
+    NETWORK_ARGUMENTS,
+    QUANTILES,
+    EnsembleEstimator,
+    Series,
+    SeriesNet,
+    Signals,
+    TrainingPlan,
+    WindowSplit,
+    fit_offsets,
+    spread_evenly,
+    spreads_of,
+    with_cells,
+)
+from sortweave._tasks import pooled_errors
+from sortweave._wording import option
+from sortweave.data import Split
+from sortweave.training import EarlyStopping, global_stream
+
+_FEWEST_ROWS = 10
+_USUAL_WINDOW = 13
+# Of all batches together. More sensors teach as much in fewer steps.
+_TRAINING_CELLS, _FEWEST_STEPS = 3_300_000, 750
+_VALIDATION_STRETCHES = 8
+_CALIBRATION_CELLS = 2**15
+_ROWS_FOR_FREE = 64  # for each sensor. With fresh gaps in every batch, so many teach a free scheme
+
+
+@dataclass(eq=False, repr=False)
+class ReceptiveGraphImputer(TransformerMixin, EnsembleEstimator):
+    __doc__ = f"""Fill the gaps of a series, from both sides in time and from the neighbours.
+
+    A network of receptive graph layers corrects a linear interpolation. It learns from readings
+    that it hides from itself, in the pattern of the series' own gaps.
+
+    Args:
+        {GRAPH_ARGUMENT}
+        window: The rows that the network reads, with the one to fill in their middle. By default
+            13. It also sees the ends of a gap that lie up to 24 rows further out.
+        season: The rows after which the series repeats; 0 for none. By default it is found.
+        members: The networks to average.
+        max_epochs: The most that each trains. A large series takes fewer.
+        validation_fraction: The rows that choose the epoch to keep, and how wide the quantiles
+            lie. With 0 it is the last epoch, and the training rows set the width.
+        {NETWORK_ARGUMENTS}
+
+    Attributes:
+        graph_: The graph that the layers use. With a computed scheme, that of the chosen sources.
+        window_, season_, scheme_: As given, or as found.
+        sources_: A frame of each `sensor`'s chosen `source`s, and their `usefulness`.
+        networks_: The torch modules. The names of their parts may change.
+        history_: For each epoch, a dict of `member`, `epoch`, `loss` and `validation_loss`.
+
+    Shapes:
+        As for `ReceptiveGraphForecaster`.
+    """
+
+    _direct_spreads = True
+
+    graph: Any = None
+    _: KW_ONLY
+    window: int | None = None
+    season: int | None = None
+    members: int = 1
+    max_epochs: int = 60
+    validation_fraction: float = 0.05
+    neighbors: int = 16
+    layer: str = "learned"
+    scheme: str = "auto"
+    maps: int = 48
+    blocks: int = 3
+    kernel_size: int = 3
+    owa_features: int = 0
+    dropout: float = 0.0
+    learning_rate: float = 3e-3
+    weight_decay: float = 0.01
+    batch_size: int = 32
+    device: str = "cpu"
+    deterministic: bool = True
+    verbose: bool = False
+    random_state: Any = None
+
+    def _check_options(self) -> None:
+        super()._check_options()
+        check_fraction("validation_fraction", self.validation_fraction)
+
+    def _prepare(self, series: Series) -> Signals:
+        if (rows := series.rows_with_readings) < _FEWEST_ROWS:
+            raise UserValueError(
+                f"Filling needs at least {_FEWEST_ROWS} rows with readings to learn from; found "
+                f"{rows}. Give more rows."
+            )
+        if (self.window or 0) > max(2 * series.timeline.size, _USUAL_WINDOW):
+            raise UserValueError(
+                f"A window of {self.window:,} rows reaches past both ends of a series of "
+                f"{series.timeline.size:,}. Give a shorter {option('window')}."
+            )
+        return self._fit_preprocessor(series, ahead=False).signals(series)
+
+    def _learn(self, signals: Signals) -> None:
+        rows, sensors = signals.series.rows_with_readings, len(signals.series.layout.sensors)
+        self.window_, self.history_ = int(self.window or _USUAL_WINDOW), []
+        self._usual_scheme = "free" if rows >= _ROWS_FOR_FREE * sensors else "computed"
+        context = Context(signals, self.window_)
+        splits = self._splits(context)
+        steps = max(_FEWEST_STEPS, _TRAINING_CELLS / sensors / self.batch_size)
+        epochs = min(math.ceil(steps * self.batch_size / splits["train"].size), self.max_epochs)
+        schedule = {"epochs": int(epochs), "schedule": "one_cycle"}
+        plan = TrainingPlan(splits, schedule, EarlyStopping(epochs))
+        seed = seed_of(self.random_state)
+        networks = [self._member(plan, seed, member) for member in range(self.members)]
+        self._calibrate(context, networks, splits.get("validation", splits["train"]).steps, seed)
+        self.networks_ = networks
+
+    @torch.no_grad()
+    def _calibrate(
+        self, context: Context, networks: Sequence[SeriesNet], steps: Tensor, seed: int
+    ) -> None:
+        """Set the quantiles from the errors in fresh gaps, over the spreads that were expected."""
+        wanted = max(_CALIBRATION_CELLS // len(self.preprocessor_.layout.sensors), 1)
+        steps = spread_evenly(steps, wanted).repeat(math.ceil(wanted / len(steps)))
+        errors = []
+        with global_stream(seed, "evaluation", 0, torch.device("cpu")):
+            for some in steps.split(self._batch_steps):
+                x, y = context.with_readings_hidden(some, training=False)
+                change, log_spread = self._outputs(networks, x).chunk(2, 1)
+                errors.append((y - change) / spreads_of(log_spread))
+        self._offsets = fit_offsets(torch.cat(errors)[:, None], QUANTILES)
+
+    @property
+    def _rows_read(self) -> int:
+        return self.window_ + 2 * MARGIN
+
+    def _splits(self, context: Context) -> dict[str, WindowSplit]:
+        def validation_samples(steps: Tensor) -> Split:
+            with torch.random.fork_rng([]):  # every epoch is judged on the same gaps
+                torch.default_generator.manual_seed(int(steps[0]))
+                return context.with_readings_hidden(steps, training=False)
+
+        live = context.live
+        place = (torch.arange(len(live)) * _VALIDATION_STRETCHES % len(live)) / len(live)
+        held = place > 1 - self.validation_fraction
+        splits = {
+            "train": WindowSplit(live[~held], partial(context.with_readings_hidden, training=True))
+        }
+        if held.sum() >= _FEWEST_ROWS:
+            splits["validation"] = WindowSplit(live[held], validation_samples)
+        return splits
+
+    def transform(self, series: Any) -> Any:
+        """The same table with its gaps filled, and with every reading as it was."""
+        own = self._read(series)
+        return self._for_output(self._filled_tables(series, own)[0.5], own.given)
+
+    def transform_quantiles(self, series: Any) -> dict[float, Any]:
+        """A filled table for each of the quantiles 0.1, 0.5 and 0.9.
+
+        They lie further apart in long gaps, they never cross, and the median is `transform`'s.
+        """
+        check_is_fitted(self)
+        if self._offsets is None:
+            raise UserValueError(
+                "This imputer was stored without quantiles. Fit it again to get them."
+            )
+        return self._filled_tables(series, self._read(series))
+
+    def _filled_tables(self, table: Any, series: Series) -> dict[float, Any]:
+        filled = self._filled(self._signals(series), series.timeline.steps)
+        gaps = np.isnan(series.matrix)
+        return {q: with_cells(table, gaps, series.on_rows(each)) for q, each in filled.items()}
+
+    def score(self, series: Any, y: None = None) -> float:
+        """Minus the mean absolute error on readings that it hides, so that higher is better.
+
+        They are hidden in copies of the series' own gaps, the same for every model. Give it rows
+        that the model was not fitted on. Several channels each count in their standard deviations.
+        """
+        whole = self._read(series)
+        hidden = readings_to_hide(whole.matrix, seed=0)
+        shown = whole.with_matrix(np.where(hidden, np.nan, whole.matrix))
+        filled = self._filled(self._signals(shown), shown.timeline.steps[hidden.any(1)])[0.5]
+        truth = whole.on_steps(np.where(hidden, whole.matrix, np.nan))
+        return -float(np.nanmean(pooled_errors(filled, truth)))
+
+    @cpu_by_default()
+    @torch.no_grad()
+    def _filled(self, signals: Signals, wanted: Array) -> dict[float, Array]:
+        """For each quantile, the series as (steps, channels, sensors), with estimates in the wanted
+        steps' gaps."""
+        readings, scale = signals.series.values, self.preprocessor_.scale
+        levels = (0.5,) if self._offsets is None else QUANTILES
+        context = Context(signals, self.window_)
+        estimates = torch.zeros(len(levels), *signals.values.shape)
+        steps = torch.from_numpy(wanted)
+        steps = steps[signals.values.isnan().flatten(1).any(1)[steps]]
+        for some in filter(len, steps.split(self._batch_steps)):
+            x, base = context.network_inputs(context.around(some), some)
+            change = self._outputs(self.networks_, x)
+            if self._offsets is not None:
+                change, log_spread = change.chunk(2, 1)
+                change = change + spreads_of(log_spread) * self._offsets[..., None]
+            estimates[:, some] = scale.unwarp(base + change)
+        if (plain := ~scale.varies).any():
+            estimates[:, :, plain] = interpolated(signals.values[None, :, plain]).values
+        estimates = torch.where(signals.values.isnan(), estimates, signals.values)
+        filled = torch.stack([self.preprocessor_.in_units(each, readings) for each in estimates])
+        if len(levels) > 1 and (unread := scale.empty & signals.values.isnan().all(0)).any():
+            # Its neighbours' mean stands in, and is as uncertain as the sensors differ.
+            others = filled[1].masked_fill(unread, torch.nan)
+            spread = (others - others.nanmean(-1, keepdim=True)).square().nanmean(-1, True).sqrt()
+            band = (
+                filled[1] + torch.special.ndtri(torch.tensor(levels))[:, None, None, None] * spread
+            )
+            filled = torch.where(
+                unread, band.where(~scale.positive | (band > 0) | band.isnan(), 0), filled
+            )
+        return dict(zip(levels, filled.numpy(), strict=True))

@@ -1,0 +1,123 @@
+"""What the estimators of a series share: how they read it, and what they learn first."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import torch
+from sklearn import get_config
+from sklearn.base import OneToOneFeatureMixin
+from sklearn.utils.validation import check_is_fitted
+from torch import Tensor
+
+from sortweave._arrays import Array
+from sortweave._checks import check_int
+from sortweave._errors import UserValueError
+from sortweave._estimator import SERIES_KIND, NetworkEstimator, given_graph
+from sortweave._series._layout import Layout
+from sortweave._series._preprocessor import Preprocessor
+from sortweave._series._series import Series
+from sortweave._series._user_table import UserTable, column_name
+from sortweave.graphs import Graph
+
+GRAPH_ARGUMENT = """graph: A `Graph`, an adjacency matrix, or a graph from NetworkX or PyTorch
+            Geometric. Named nodes are matched to a data frame's columns, and self-loops are added.
+            None infers it from the series."""
+TRAINING_ARGUMENTS = """device: "cpu", "cuda", "cuda:N" or "auto", for training. The fitted model
+            is on the CPU.
+        deterministic: If false, a GPU may use faster kernels that do not repeat bit for bit.
+        verbose: Report each epoch on standard error.
+        random_state: Fixes the weights, the batches and all else that is drawn."""
+
+
+class SeriesEstimator(NetworkEstimator):
+    preprocessor_: Preprocessor
+    history_: list[dict[str, Any]]
+    _stored_kind = SERIES_KIND
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "networks_")
+
+    def _check_options(self) -> None:
+        super()._check_options()
+        for name in ("kernel_size", "batch_size"):
+            check_int(name, getattr(self, name))
+        if self.season is not None and check_int("season", self.season, 0) == 1:
+            raise UserValueError("season must be at least 2 rows, or 0 for none; found 1.")
+
+    def fit(self, series: Any, y: None = None) -> Self:
+        """Learn from all the rows of a series, which may have gaps and faults. `y` is not used."""
+        self._check_options()
+        return self._fit(self._series_of(series))
+
+    def _series_of(self, table: Any) -> Series:
+        """A user's table to fit on."""
+        return Series.of(UserTable.of(table))
+
+    def _fit_preprocessor(self, series: Series, *, ahead: bool) -> Preprocessor:
+        self.__dict__.pop("networks_", None)  # a fit that fails must not leave half of each
+        self.preprocessor_ = Preprocessor.of(
+            series,
+            graph=None if self.graph is None else self._given_graph(series.layout),
+            neighbors=int(self.neighbors),
+            season=None if self.season is None else int(self.season),
+            ahead=ahead,
+        )
+        return self.preprocessor_
+
+    def _given_graph(self, layout: Layout) -> Graph:
+        return given_graph(
+            self.graph, len(layout.sensors), layout.sensors if layout.named else None
+        )
+
+    def _read(self, table: Any, what: str = "The series") -> Series:
+        check_is_fitted(self)
+        return self.preprocessor_.read(table, what)
+
+    def _pack(self, tensors: dict[str, Tensor]) -> dict[str, Any]:
+        tensors |= torch.nn.ModuleList(self.networks_).state_dict(prefix="networks.")
+        return self.preprocessor_.pack(tensors)
+
+    def _unpack(self, content: dict[str, Any], tensors: dict[str, Tensor], graph: Graph) -> None:
+        self.preprocessor_ = Preprocessor.unpack(content, tensors, graph)
+
+    @property
+    def n_features_in_(self) -> int:
+        check_is_fitted(self)
+        return len(self.preprocessor_.layout.keys)
+
+    @property
+    def feature_names_in_(self) -> Array:
+        check_is_fitted(self)
+        if not (layout := self.preprocessor_.layout).named:
+            raise AttributeError("feature_names_in_ needs a fit on a frame with named columns.")
+        return np.array(list(map(column_name, layout.keys)), object)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """The names of the columns that the estimator returns: all but the covariates."""
+        names = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
+        layout = self.preprocessor_.layout
+        return names[[channel in layout.targets for channel, _ in layout.keys]]
+
+    def _for_output(self, table: Any, given: UserTable) -> Any:
+        """A transformer's table, as `set_output` needs it."""
+        output = getattr(self, "_sklearn_output_config", {}).get("transform")
+        if (output or get_config()["transform_output"]) == "default":
+            return table
+        # scikit-learn names the columns by their places, so they must be in the fitted order.
+        columns = self.preprocessor_.layout.columns(given)
+        if isinstance(table, np.ndarray):
+            return table.reshape(len(table), -1)[:, columns]
+        return table.iloc[:, columns]
+
+    @property
+    def season_(self) -> int | None:
+        return self.preprocessor_.season
+
+    @property
+    def sources_(self) -> pd.DataFrame:
+        check_is_fitted(self)
+        sensors, sources = self.preprocessor_.layout.sensors, self.preprocessor_.sources
+        if len(sensors) > 1 and not sources.ranked.numel():
+            raise AttributeError("This model was stored without its sources. Fit it again.")
+        return sources.table(sensors, self.neighbors - 1)

@@ -1,0 +1,74 @@
+"""What a user should know about a series. It is said of their own table, and not of the parts and
+copies that a test makes of it."""
+
+import numpy as np
+
+from sortweave._arrays import Array
+from sortweave._notes import ReadingWarning, notify
+from sortweave._series._layout import Layout
+from sortweave._series._preprocessor import Signals
+from sortweave._series._series import Series
+from sortweave._series._user_table import column_name
+from sortweave._wording import counted, quoted
+
+_MOST_NAMED = 3
+
+
+def note_training_data(signals: Signals) -> None:
+    series, preprocessor = signals.series, signals.preprocessor
+    layout, scale = preprocessor.layout, preprocessor.target_scale
+    note_breaks(series)
+    note_wild_readings(signals)
+    if empty := layout.names(scale.empty.numpy()):
+        outcome = "the neighbours' mean stands in for it"
+        if not preprocessor.stands_in:
+            outcome = "it stays empty. If it measures what its neighbours do, name them in a graph"
+        notify(f"No reading of {quoted(empty)}, so {outcome}.")
+    if constant := layout.names((~scale.varies & ~scale.empty).numpy()):
+        notify(
+            f"The readings of {quoted(constant)} never vary, so they are carried on as they are."
+        )
+    note_directions(layout, np.where(signals.wild, np.nan, series.targets))
+
+
+def note_breaks(series: Series) -> None:
+    if note := series.timeline.breaks:
+        notify(note)
+
+
+def note_wild_readings(signals: Signals) -> None:
+    series, layout = signals.series, signals.series.layout
+    if not len(places := np.argwhere(signals.wild)):
+        return
+    cells = [
+        f"{series.values[step, channel, sensor]:g} at "
+        f"{series.timeline.times(step, step + 1).astype(str)[0]}, column "
+        f"{column_name(layout.keys[layout.cells[channel, sensor]])!r}"
+        for step, channel, sensor in places[::-1][:_MOST_NAMED]
+    ]
+    if len(places) > len(cells):
+        cells.append("and earlier ones")
+    notify(
+        ReadingWarning(
+            f"Estimates do without {counted(len(places), 'wild reading')}, far from the sensor's "
+            f"last ones while the other sensors stay calm: {'; '.join(cells)}. Correct what is a "
+            "fault, or mark it as missing."
+        )
+    )
+
+
+def note_directions(layout: Layout, values: Array) -> None:
+    if names := layout.names(_compass_directions(values)):
+        notify(
+            f"The readings of {quoted(names)} look like compass directions in degrees. They are "
+            "taken as amounts, so an estimate between 359 and 1 may be 180. Replace each by two "
+            "columns, its sine and its cosine, and turn the results back with arctan2."
+        )
+
+
+def _compass_directions(values: Array) -> Array:
+    """Which of (channels, sensors) seem to be degrees: they cross from 360 to 0 more often than
+    they swing half of the way round."""
+    moves = np.abs(np.diff(values, axis=0))
+    wraps, swings = (moves > 300).sum(0), ((moves > 150) & (moves < 210)).sum(0)
+    return ~((values < 0) | (values > 360)).any(0) & (wraps >= 3) & (wraps > swings)

@@ -1,0 +1,237 @@
+"""What a model learns about a series before it trains, and the series in those terms."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sortweave._arrays import Array
+from sortweave._errors import UserValueError
+from sortweave._estimator import under_prefix, with_prefix
+from sortweave._notes import notify
+from sortweave._placement import cpu_by_default
+from sortweave._series._layout import Layout
+from sortweave._series._scale import Scale
+from sortweave._series._series import Series
+from sortweave._series._sources import Sources
+from sortweave._series._spikes import jump_limits, spikes
+from sortweave._series._user_table import UserTable
+from sortweave._series._windows import live_steps
+from sortweave._time import Clock, Timeline, find_season, periods_of, week_of
+from sortweave._wording import option
+from sortweave.graphs import Graph, pack_graph
+
+_OPENING_ROWS = 4
+_HARMONICS = (1, 2)
+_BATCH_NODES = 2**14  # of all samples together, when nothing is trained
+
+
+@dataclass(frozen=True)
+class Preprocessor:
+    layout: Layout
+    clock: Clock
+    season: int | None
+    periods: list[float]
+    follows_wall_clock: bool  # whether a season earlier means the same local time
+    week: int | None  # its rows, if the season is a day and the series has a few weeks
+    scale: Scale
+    jump_limits: Tensor
+    sources: Sources
+    stands_in: bool  # whether a sensor without any reading gets its neighbours' mean
+    # A few scaled rows and the first one's tick. They show whether a series that counts its rows
+    # from 0 began where the fitted one did.
+    opening: Tensor
+    opening_tick: int
+
+    @classmethod
+    def of(
+        cls, series: Series, *, graph: Graph | None, neighbors: int, season: int | None, ahead: bool
+    ) -> Self:
+        """A `season` of 0 means none. With `ahead`, the sources are those for a forecast."""
+        timeline, targets = series.timeline, len(series.layout.targets)
+        limits = jump_limits(series.targets)
+        values = _without(series, spikes(series.targets, limits))
+        scale = Scale.of(values)
+        if not scale.varies[:targets].any():
+            raise nothing_varies()
+        if season and season >= timeline.size:
+            raise UserValueError(
+                f"A season of {season} rows needs more rows than that to fit on; found "
+                f"{timeline.size}. Give more rows, or a season of 0 for none."
+            )
+        scaled = scale.apply(values)
+        signals = scale.warp(scaled)[:, :targets].masked_fill(~scale.varies[:targets], torch.nan)
+        if season is None:
+            season = find_season(signals.flatten(1).numpy(), timeline.clock)
+        first = int(live_steps(signals)[0])
+        return cls(
+            layout=series.layout,
+            clock=timeline.clock,
+            season=season or None,
+            periods=[] if season == 0 else periods_of(season, timeline.clock, timeline.size),
+            follows_wall_clock=season in [round(each) for each in timeline.clock.cycles],
+            week=week_of(season, timeline.clock, timeline.size),
+            scale=scale,
+            jump_limits=torch.from_numpy(limits),
+            sources=Sources.of(signals, graph, neighbors, ahead=ahead),
+            stands_in=graph is not None or scale.of_channels(targets).alike,
+            opening=scaled[first : first + _OPENING_ROWS].clone(),
+            opening_tick=timeline.first + first,
+        )
+
+    def pack(self, tensors: dict[str, Tensor]) -> dict[str, Any]:
+        tensors |= with_prefix("scale.", self.scale._asdict())
+        del tensors["scale.bend"]  # only a robust scale has one
+        tensors |= {"jump_limits": self.jump_limits, "opening": self.opening}
+        return {
+            "graph": pack_graph(self.named(self.sources.correlated), "graph.", tensors),
+            "layout": asdict(self.layout),
+            "clock": asdict(self.clock),
+            "season": self.season,
+            "periods": self.periods,
+            "opening_tick": self.opening_tick,
+            "follows_wall_clock": self.follows_wall_clock,
+            "week": self.week,
+            "stands_in": self.stands_in,
+            **self.sources.pack(tensors),
+        }
+
+    @classmethod
+    def unpack(cls, content: dict[str, Any], tensors: dict[str, Tensor], graph: Graph) -> Self:
+        """The defaults are for version 1."""
+        layout = Layout(**content["layout"])
+        infinite = torch.full_like(tensors["scale.center"], torch.inf)
+        return cls(
+            layout=layout,
+            clock=Clock(**content["clock"]),
+            season=content["season"],
+            periods=content["periods"],
+            follows_wall_clock=content.get("follows_wall_clock", False),
+            week=content.get("week"),
+            scale=Scale(**under_prefix("scale.", tensors), bend=infinite),
+            jump_limits=tensors.get(
+                "jump_limits", infinite[: len(layout.targets)].expand(2, -1, -1)
+            ),
+            sources=Sources.unpack(content, tensors, graph),
+            stands_in=content.get("stands_in", True),
+            opening=tensors["opening"],
+            opening_tick=content["opening_tick"],
+        )
+
+    def named(self, graph: Graph) -> Graph:
+        """A graph's edges and positions, under the sensors' names."""
+        names = self.layout.sensors if self.layout.named else None
+        return Graph(graph.edge_index, graph.num_nodes, names=names, positions=graph.positions)
+
+    def read(self, table: Any, what: str = "The series") -> Series:
+        """A user's table with the fitted columns, on the fitted clock."""
+        return Series.of(UserTable.of(table, what), self.layout, self.clock)
+
+    @cpu_by_default()
+    def signals(self, series: Series, ahead: Array | None = None) -> "Signals":
+        """`ahead` are the rows that follow, with the covariates that are known in advance."""
+        wild = spikes(series.targets, self.jump_limits.numpy())
+        values = _without(series, wild)
+        values = values if ahead is None else np.concatenate([values, ahead])
+        scaled, timeline = self.scale.apply(values), series.timeline
+        ticks = self.clock.local_ticks(timeline.first + np.arange(len(scaled)))
+        turns = np.outer(ticks, [k / period for period in self.periods for k in _HARMONICS]) % 1
+        phases = np.concatenate([np.sin(2 * np.pi * turns), np.cos(2 * np.pi * turns)], 1)
+        if self.periods and not self._tells_phase(scaled, timeline):
+            phases[:] = 0
+        shifts = np.rint(ticks - ticks[0] - np.arange(len(ticks))).astype(int)
+        shifts = shifts if self.follows_wall_clock else np.zeros_like(shifts)
+        return Signals(
+            self, series, wild, scaled, torch.from_numpy(phases).float(), torch.from_numpy(shifts)
+        )
+
+    def places_in_season(self, series: Series) -> Tensor | None:
+        """Each step's place in the season, from 0 to 1, if there is a season and the rows tell."""
+        timeline = series.timeline
+        if not self.season or not self._tells_phase(self.scale.apply(series.values), timeline):
+            return None
+        period = next(each for each in self.periods if round(each) == self.season)
+        ticks = self.clock.local_ticks(timeline.first + np.arange(timeline.size))
+        return torch.from_numpy(ticks / period % 1)
+
+    def _tells_phase(self, scaled: Tensor, timeline: Timeline) -> bool:
+        """Whether the rows say where in the season they are. A note says so if they do not."""
+        if self.clock.dated or timeline.times(0, 1)[0] != 0:
+            return True
+        start = self.opening_tick - timeline.first
+        rows = scaled[max(start, 0) : max(start + len(self.opening), 0)]
+        if rows.shape == self.opening.shape:
+            both = ~(rows + self.opening).isnan()
+            if both.any() and torch.allclose(rows[both], self.opening[both], atol=1e-3):
+                return True
+        notify(
+            "These rows have no times and do not begin as the fitted ones did, so their place in "
+            "the season is unknown and is not used. Number them on from the fitted rows, with "
+            f"{option('index')}."
+        )
+        return False
+
+    @property
+    def batch_steps(self) -> int:
+        return max(1, _BATCH_NODES // len(self.layout.sensors))
+
+    @cached_property
+    def target_scale(self) -> Scale:
+        return self.scale.of_channels(len(self.layout.targets))
+
+    def in_units(self, scaled: Tensor, history: Array) -> Tensor:
+        """Estimates of the targets. What never was negative stays so, and a sensor that has no
+        reading at all gets the mean of its neighbours, or else stays empty."""
+        scale, history = self.target_scale, history[:, : len(self.layout.targets)]
+        values = scale.undo(scaled)
+        positive = scale.positive & torch.from_numpy(~(history < 0).any(0))
+        values = torch.where(positive, values.clamp(0), values)
+        if (silent := scale.empty & torch.from_numpy(np.isnan(history).all(0))).any():
+            others = values.masked_fill(silent, torch.nan)
+            if not self.stands_in:
+                return others
+            near = self.sources.mean(others, weighted=False)
+            stand_in = torch.where(near.isnan(), others.nanmean(-1, keepdim=True), near)
+            values = torch.where(silent & ~stand_in.isnan(), stand_in, values)
+        return values
+
+
+@dataclass(frozen=True)
+class Signals:
+    """A series as models read it."""
+
+    preprocessor: Preprocessor
+    series: Series
+    wild: Array  # which of its targets were left out
+    values: Tensor  # (steps, channels, sensors), scaled; NaN is missing
+    phases: Tensor  # (steps, sines)
+    shifts: Tensor  # the steps by which summer time has moved the clock, at each step
+
+    @cached_property
+    def targets(self) -> Tensor:
+        """The channels to predict, without the sensors that never varied in training."""
+        varies = self.preprocessor.target_scale.varies
+        values = self.values[:, : len(varies)]
+        return values if varies.all() else values.masked_fill(~varies, torch.nan)
+
+    def phase_features(self, steps: Tensor) -> Tensor:
+        """The phases as (steps, sines, sensors)."""
+        return self.phases[steps, :, None].expand(-1, -1, self.values.shape[2])
+
+
+def nothing_varies() -> UserValueError:
+    return UserValueError(
+        "Expected a sensor whose readings vary; found that all are empty or constant. Check the "
+        "columns, and the value that means missing."
+    )
+
+
+def _without(series: Series, wild: Array) -> Array:
+    if not wild.any():
+        return series.values
+    values = series.values.copy()
+    values[:, : wild.shape[1]][wild] = np.nan
+    return values

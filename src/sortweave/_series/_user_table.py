@@ -1,0 +1,143 @@
+"""The edge of the series code: a user's frame or array as numbers, and numbers as such a table."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self, cast
+
+import numpy as np
+import pandas as pd
+
+from sortweave._arrays import Array, to_numpy
+from sortweave._errors import UserTypeError, UserValueError, checking_input
+from sortweave._names import check_distinct
+from sortweave._tables import Key
+
+
+def column_name(key: Key) -> str:
+    return " ".join(filter(None, key))
+
+
+@dataclass(frozen=True)
+class UserTable:
+    """The numbers of a frame or an array, and what it takes to return others of the same kind."""
+
+    matrix: Array  # (rows, columns), in float64
+    keys: list[Key]
+    index: pd.Index
+    labels: pd.Index | None  # of a frame's columns
+    sensors: int | None  # of an array that has channels
+
+    @classmethod
+    def of(cls, table: Any, what: str = "The series") -> Self:
+        table = _frame_or_array(table)
+        if table.ndim not in (2, 3) or not table.size:
+            raise UserValueError(
+                f"{what} must have shape (times, sensors) or (times, channels, sensors); found "
+                f"{table.shape}. A single sensor is a table of one column."
+            )
+        if isinstance(table, pd.DataFrame):
+            keys = _frame_keys(table.columns, what)
+            given = cls(_frame_numbers(table, what), keys, table.index, table.columns, None)
+        else:
+            channels = map(str, range(table.shape[1])) if table.ndim == 3 else [""]
+            keys = [(c, str(n)) for c in channels for n in range(table.shape[-1])]
+            with checking_input():
+                matrix = table.reshape(len(table), -1).astype(float)
+            sensors = table.shape[2] if table.ndim == 3 else None
+            given = cls(matrix, keys, pd.RangeIndex(len(table)), None, sensors)
+        if (infinite := np.isinf(given.matrix)).any():
+            row, column = np.argwhere(infinite)[0]
+            raise UserValueError(
+                f"{what} must be finite; found {given.matrix[row, column]} in row {row} of "
+                f"{column_name(keys[column])!r}. Write NaN for a missing reading."
+            )
+        return given
+
+    @cached_property
+    def named(self) -> bool:
+        """The numbers that pandas makes up are no names."""
+        return self.labels is not None and list(self.labels) != list(range(len(self.keys)))
+
+    def take(self, rows: Array) -> Self:
+        return replace(self, matrix=self.matrix[rows], index=self.index[rows])
+
+    def take_columns(self, columns: list[int]) -> Self:
+        """Some columns of a frame."""
+        keys, labels = [self.keys[i] for i in columns], cast(pd.Index, self.labels)[columns]
+        return replace(self, matrix=self.matrix[:, columns], keys=keys, labels=labels)
+
+    def wrap(self, matrix: Array, index: pd.Index, columns: Array | slice = slice(None)) -> Any:
+        """Other rows, perhaps of some of the columns, as a frame or an array like the user's."""
+        if self.labels is not None:
+            return pd.DataFrame(matrix, index, self.labels[columns])
+        return matrix.reshape(len(matrix), -1, self.sensors) if self.sensors else matrix
+
+    def unwrap(self, returned: Any, rows: int, columns: Array | slice = slice(None)) -> Array:
+        """What a user's model returned in place of such a table, as a matrix."""
+        width = len(np.arange(len(self.keys))[columns])
+        labels = None if self.labels is None else self.labels[columns]
+        if isinstance(returned, pd.DataFrame) and labels is not None:
+            returned = returned[labels] if set(returned.columns) >= set(labels) else returned
+        values = np.asarray(to_numpy(returned))
+        shape = (rows, width // self.sensors, self.sensors) if self.sensors else (rows, width)
+        if values.shape != shape and not (width == 1 and values.shape == (rows,)):
+            raise UserValueError(f"Expected a result of shape {shape}; found {values.shape}.")
+        return values.astype(float).reshape(rows, -1)
+
+    def like_index(self, times: pd.Index) -> pd.Index:
+        """Dates or numbers, as the kind of index that this table has."""
+        index = self.index
+        if isinstance(index, pd.PeriodIndex):
+            times = times.to_period(index.freq)
+        elif isinstance(index, pd.TimedeltaIndex):
+            times = pd.to_timedelta(times, "s")
+        elif isinstance(index, pd.DatetimeIndex):
+            times = times.astype(index.dtype)  # its zone and its resolution
+        return times.rename(index.name)
+
+
+def with_cells(table: Any, where: Array, values: Array | float) -> Any:
+    """A copy of a user's table with other values in some cells of its matrix. The other cells keep
+    their types where they can."""
+    table = _frame_or_array(table).copy()
+    if not where.any():
+        return table
+    if isinstance(table, np.ndarray):
+        changed = np.where(where, values, table.reshape(where.shape)).reshape(table.shape)
+        return changed.astype(table.dtype if table.dtype.kind == "f" else float)
+    matrix = np.where(where, values, table.to_numpy(float, na_value=np.nan))
+    for column, dtype in enumerate(table.dtypes):
+        if where[:, column].any():
+            table.isetitem(
+                column, pd.array(matrix[:, column], dtype if dtype.kind == "f" else float)
+            )
+    return table
+
+
+def _frame_or_array(table: Any) -> Any:
+    with checking_input():
+        return table if isinstance(table, pd.DataFrame) else np.asarray(to_numpy(table))
+
+
+def _frame_keys(columns: pd.Index, what: str) -> list[Key]:
+    if columns.nlevels > 2:
+        raise UserValueError(
+            f"The columns of {what} may have two levels, channel and sensor; found "
+            f"{columns.nlevels}."
+        )
+    pairs = columns if columns.nlevels == 2 else [("", name) for name in columns]
+    keys = [(str(channel), str(sensor)) for channel, sensor in pairs]
+    check_distinct(map(column_name, keys), f"The columns of {what}")
+    return keys
+
+
+def _frame_numbers(frame: pd.DataFrame, what: str) -> Array:
+    others = [name for name, dtype in frame.dtypes.items() if dtype.kind not in "biuf"]
+    for name in others:
+        if pd.api.types.infer_dtype(frame[name]) not in ("empty", "floating", "integer"):
+            raise UserTypeError(
+                f"Each column of {what} must hold numbers; found {frame[name].dtype} in {name!r}. "
+                f"If those are the times, use set_index({name!r}). Turn a long table into a wide "
+                "one with pivot()."
+            )
+    return frame.to_numpy(float, na_value=np.nan)

@@ -1,0 +1,355 @@
+"""What the classifier and the regressor share."""
+
+import math
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+import torch
+from sklearn.base import is_classifier
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from torch import Tensor
+
+from sortweave._arrays import Array
+from sortweave._checks import check_choice, check_fraction, check_int
+from sortweave._errors import UserValueError, checking_input
+from sortweave._estimator import SAMPLE_KIND, NetworkEstimator, seed_of, under_prefix
+from sortweave._notes import ReadingWarning, notify
+from sortweave._placement import cpu_by_default, moved
+from sortweave._supervised._encoder import BinEncoder, EncodedNetwork
+from sortweave._supervised._graphs import graph_for, steps_as_rows, warn_if_nodes_are_times
+from sortweave._supervised._input_samples import (
+    NUMBERS,
+    InputSamples,
+    as_table,
+    as_trials,
+    described,
+    shape_of,
+)
+from sortweave._supervised._network import DeepSignalNet, SignalNet
+from sortweave._supervised._outliers import outlier_notes
+from sortweave._supervised._preprocessor import SamplePreprocessor
+from sortweave._supervised._procedure import Design, Procedure, rows_at_once
+from sortweave._supervised._ranges import Ranges
+from sortweave._supervised._trial_network import TrialNet, stride_for, within_trials
+from sortweave._tasks import Task
+from sortweave.data import Scaling, Split, hold_out
+from sortweave.graphs import Graph, knn, pack_graph, pack_graphs, subgraph, unpack_graphs
+from sortweave.models import arguments_of
+
+ARGUMENTS = """
+    Args:
+        graph: A `Graph`, an adjacency matrix, or a graph from NetworkX or PyTorch Geometric.
+            Named nodes are matched to a data frame's columns, and self-loops are added. None
+            infers it from the training rows, or for MNE's `Epochs` takes it from their montage.
+        network: "shallow" is one graph layer and two dense ones. "deep" is a `GraphResNet` of up to
+            three stages, whose graph is inferred by `graphs.infer`.
+        encoding: "standard" gives the network each standardised reading. "bins" adds where it
+            lies among its column's quantiles, which makes thresholds easy to learn. "auto" trains
+            both, and keeps the bins if they are clearly better on the validation rows.
+        neighbors: For the shallow network's inferred graph, each node's sources, itself included:
+            those with the largest absolute correlation, or the nearest in a montage.
+        channels: The values at each node in a two-dimensional X, one channel after another.
+        maps: The output channels of the first graph layer. Each later stage doubles them.
+        owa_features: Append this many ordered averages of the maps.
+        hidden: The width of the shallow network's dense layer.
+        dropout, learning_rate, weight_decay: For training, by AdamW.
+        batch_size: By default from 32 to 512, growing with the rows.
+        max_epochs: The most that it trains.
+        validation_fraction: The fraction of the rows that decides when to stop. 0 uses every row
+            and every epoch.
+        validation_split: "random", or "time" for the last rows. `fit(X, y, groups=...)` holds out
+            whole groups instead.
+        device: "cpu", "cuda", "cuda:N" or "auto", for training. The fitted model is on the CPU.
+        deterministic: If false, a GPU may use faster kernels that do not repeat bit for bit.
+        verbose: Report each epoch on standard error.
+        random_state: Fixes the split, the weights and the batches.{more}
+
+    Attributes:
+        graph_: The graph on the columns.
+        encoding_: "standard" or "bins".
+        network_: The torch module, from scaled input of shape (rows, channels, nodes), or trials,
+            for `plots` and for gradients. The names of its parts may change.
+        history_: For each epoch, a dict of `epoch`, `loss` and `validation_loss`.
+
+    Shapes:
+        X is (rows, nodes), (rows, channels x nodes) or (rows, channels, nodes). Each column is
+        standardised by the training rows, and wild readings are clipped, with a warning. NaN is a
+        missing reading. If the training rows have none, it stands for their mean.
+
+        Trials are (trials, channels, times, nodes), a list of (channels, times, nodes) of any
+        lengths, or MNE's `Epochs`. They have a network of their own, which trains on all of them
+        for a fixed number of steps, with a rate that peaks at three times `learning_rate`. So
+        `network`, `encoding`, `hidden` and the validation arguments are for rows alone.
+    """
+
+
+class _Prepared(NamedTuple):
+    inputs: InputSamples
+    rows: dict[str, Array]  # of each split
+    task: Task
+    targets: Tensor
+    seed: int
+
+
+@dataclass(eq=False, repr=False)
+class SampleEstimator(NetworkEstimator):
+    _stored_kind = SAMPLE_KIND
+
+    graph: Any = None
+    _: KW_ONLY
+    network: str = "shallow"
+    encoding: str = "auto"
+    neighbors: int = 9
+    channels: int = 1
+    maps: int = 16
+    owa_features: int = 0
+    hidden: int = 128
+    dropout: float = 0.5
+    learning_rate: float = 1e-3
+    weight_decay: float = 0.1
+    batch_size: int | None = None
+    max_epochs: int = 200
+    validation_fraction: float = 0.15
+    validation_split: str = "random"
+    device: str = "cpu"
+    deterministic: bool = True
+    verbose: bool = False
+    random_state: Any = None
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "network_")
+
+    def _check_options(self) -> None:
+        super()._check_options()
+        check_int("channels", self.channels)
+        check_int("hidden", self.hidden)
+        check_int("batch_size", 1 if self.batch_size is None else self.batch_size)
+        check_fraction("validation_fraction", self.validation_fraction)
+        check_choice("network", self.network, ("shallow", "deep"))
+        check_choice("encoding", self.encoding, ("auto", "standard", "bins"))
+        check_choice("validation_split", self.validation_split, ("random", "time"))
+
+    def _check_options_for_trials(self) -> None:
+        if self.network != "shallow" or self.encoding == "bins":
+            raise UserValueError(
+                f"Trials have one network and one encoding; found network={self.network!r} and "
+                f"encoding={self.encoding!r}. Leave both out."
+            )
+
+    def _checked(self, X: Any, y: Any, **options: Any) -> tuple[InputSamples, Array]:
+        self._check_options()
+        options |= {"ensure_min_samples": 2, **NUMBERS}
+        if trials := as_trials(X):
+            self._check_options_for_trials()
+            with checking_input():
+                x, y = validate_data(self, trials.values, y, allow_nd=True, **options)
+            if np.isnan(x).all():
+                raise UserValueError(
+                    f"The trials must have readings; found none in shape {x.shape}."
+                )
+            self._shape: tuple[int, int] = x.shape[1::2]
+            self.n_features_in_ = math.prod(self._shape)
+            return replace(trials, values=x), y
+        with checking_input():
+            x, y = validate_data(self, as_table(X), y, **options)
+        rows = described(X, x)
+        channels = rows.channels if rows.channels > 1 or len(shape_of(X)) == 3 else self.channels
+        if x.shape[1] % channels:
+            raise UserValueError(
+                f"X must have the same columns for each of {channels} channels; found {x.shape[1]} "
+                "in all."
+            )
+        self._shape = (channels, x.shape[1] // channels)
+        if self.graph is None and len(shape_of(X)) == 3:
+            warn_if_nodes_are_times(x.reshape(len(x), *self._shape))
+        return rows, y
+
+    def _note_data(self, prepared: _Prepared) -> None:
+        for note in outlier_notes(prepared.inputs, self._preprocessor.ranges, fitting=True):
+            notify(note)
+
+    def _prepare(self, X: Any, y: Any, groups: Any) -> _Prepared:
+        """The rows that decide when to stop shape nothing else."""
+        inputs, y = self._with_targets(X, y)
+        if groups is not None and np.shape(groups) != (len(y),):
+            raise UserValueError(f"groups must have shape ({len(y)},); found {np.shape(groups)}.")
+        seed, x, of_trials = seed_of(self.random_state), inputs.values, inputs.of_trials
+        rows = {"train": np.arange(len(y))} if of_trials else self._split(y, groups, seed)
+        task, targets = self._task(y, rows["train"])
+        self._preprocessor = SamplePreprocessor.of(x if of_trials else x[rows["train"]])
+        return _Prepared(inputs, rows, task, targets, seed)
+
+    def _learn(self, prepared: _Prepared) -> None:
+        inputs, rows, task, targets, seed = prepared
+        signals = self._scaled(inputs.values, np.float32, keep_gaps=True)
+        splits = {name: Split(signals, targets).rows(each) for name, each in rows.items()}
+        del signals
+        procedure = Procedure(self, replace(task, metrics=()), seed)
+        self._rate, self._span = inputs.rate, inputs.span
+        if inputs.of_trials:
+            self.graph_ = self._graph_of_trials(inputs, splits["train"].x)
+            within = within_trials(splits["train"].x)
+            gaps = bool((splits["train"].x.isnan() & within).any())
+            self._design = Design(0, gaps, stride_for(int(within.sum(2).median())))
+            network, self.history_ = procedure.on_trials(self._design, splits["train"])
+        else:
+            names = inputs.nodes or (inputs.columns if self._shape[0] == 1 else None)
+            self.graph_ = self._graph_for(splits["train"].x.nan_to_num().numpy(), names)
+            self._design, network, self.history_ = procedure.on_rows(splits)
+        # In float64, a row's prediction does not depend on the rows beside it.
+        self.network_: Any = network.cpu().double().eval()
+
+    @property
+    def encoding_(self) -> str:
+        return "bins" if self._design.bins else "standard"
+
+    def _with_targets(self, X: Any, y: Any) -> tuple[InputSamples, Array]:
+        """The checked samples, and `y` as class numbers or as amounts."""
+        raise NotImplementedError
+
+    def _estimates(self, inputs: InputSamples) -> Array:
+        """The classes' probabilities, or the amounts."""
+        raise NotImplementedError
+
+    def _task(self, y: Array, training_rows: Array) -> tuple[Task, Tensor]:
+        """The task, and `y` as its loss takes it."""
+        raise NotImplementedError
+
+    def _graph_for(self, signals: Array, names: list[str] | None) -> Graph | None:
+        return graph_for(
+            self.graph, signals, names, None if self.network == "deep" else self.neighbors
+        )
+
+    def _graph_of_trials(self, trials: InputSamples, signals: Tensor) -> Graph | None:
+        names = trials.nodes
+        if self.graph is None and trials.positions is not None:
+            graph = knn(trials.positions, self.neighbors)
+            return subgraph(graph, np.arange(graph.num_nodes), names)
+        return self._graph_for(np.nan_to_num(steps_as_rows(signals.numpy())), names)
+
+    def _network(self, design: Design, outputs: int, **stages: Any) -> torch.nn.Module:
+        """`stages` are a saved deep network's graphs and kernel sizes."""
+        sizes: dict[str, Any] = {
+            "outputs": outputs,
+            "maps": self.maps,
+            "dropout": self.dropout,
+            "owa_features": self.owa_features,
+        }
+        if design.stride and self.graph_ is not None:
+            return TrialNet(
+                self.graph_,
+                self._shape,
+                stride=design.stride,
+                flags_gaps=design.flags_gaps,
+                **sizes,
+            )
+        encoder = BinEncoder(self._shape, design.bins, design.flags_gaps)
+        network: torch.nn.Module
+        if self.network == "deep" and self.graph_ is not None:
+            stages = {"graph": self.graph_, **stages}
+            network = DeepSignalNet(encoder.output_shape, **sizes, **stages)
+        else:
+            network = SignalNet(self.graph_, encoder.output_shape, hidden=self.hidden, **sizes)
+        return network if design == Design() else EncodedNetwork(encoder, network)
+
+    def _split(self, y: Array, groups: Any, seed: int) -> dict[str, Array]:
+        if not self.validation_fraction:
+            return {"train": np.arange(len(y))}
+        classes = y if is_classifier(self) else None
+        rows = hold_out(
+            len(y), self.validation_fraction, self.validation_split, seed, classes, groups
+        )
+        return dict(zip(("train", "validation"), rows, strict=True))
+
+    def _scaled(self, x: Array, dtype: Any, keep_gaps: bool) -> Tensor:
+        scaled = torch.from_numpy(self._preprocessor.apply(x, dtype, keep_gaps))
+        return scaled if x.ndim == 4 else scaled.unflatten(1, self._shape)
+
+    def _new_inputs(self, X: Any) -> InputSamples:
+        """X, once it is seen to be like that of training."""
+        check_is_fitted(self)
+        trials, of_trials = as_trials(X, with_bads=True), "trials of (channels, times, nodes)"
+        if trials and not self._design.stride:
+            raise UserValueError(f"X must be rows, as in training; found {of_trials}.")
+        if self._design.stride and not trials:
+            raise UserValueError(f"X must be {of_trials}, as in training; found rows.")
+        if trials:
+            names = self.graph_.names if self.graph_ else None
+            with checking_input():
+                x = check_array(trials.matched(names, self._rate), allow_nd=True, **NUMBERS)
+            self._check_shape(x.shape[1::2])
+            if self._span and trials.span and not np.allclose(self._span, trials.span, atol=1e-3):
+                notify(
+                    "These epochs span {:g} to {:g} s, and the fitted ones {:g} to {:g} s, so the "
+                    "predictions may be poor. Cut them alike.".format(*trials.span, *self._span)
+                )
+            return replace(trials, values=x, nodes=list(names) if names else None)
+        if len(shape := shape_of(X)) == 3:
+            self._check_shape(shape[1:])
+        table = as_table(X, text_names=hasattr(self, "feature_names_in_"))
+        with checking_input():
+            return described(X, validate_data(self, table, reset=False, **NUMBERS))
+
+    def _check_shape(self, shape: tuple[int, ...]) -> None:
+        if shape != self._shape:
+            raise UserValueError(f"X must have {self._shape} channels and nodes; found {shape}.")
+
+    def _network_input(self, inputs: InputSamples, dtype: Any) -> Tensor:
+        keep_gaps = inputs.of_trials or self._design.flags_gaps
+        return self._scaled(inputs.values, dtype, keep_gaps)
+
+    def _outlier_notes(self, inputs: InputSamples) -> list[ReadingWarning]:
+        return outlier_notes(inputs, self._preprocessor.ranges, fitting=False)
+
+    def _noted_inputs(self, X: Any) -> InputSamples:
+        for note in self._outlier_notes(inputs := self._new_inputs(X)):
+            notify(note)
+        return inputs
+
+    @torch.no_grad()
+    @cpu_by_default()
+    def _outputs(self, inputs: InputSamples) -> Tensor:
+        x = self._network_input(inputs, np.float64)
+        parts, weight = x.split(rows_at_once(x)), next(self.network_.eval().parameters())
+        return torch.cat(
+            [self.network_(moved(part, weight.device, weight.dtype)).cpu() for part in parts]
+        )
+
+    def _pack(self, tensors: dict[str, Tensor]) -> dict[str, Any]:
+        state = self.network_.state_dict().items()  # trained in float32, so nothing is lost
+        tensors |= {f"network.{key}": t.float() if t.is_floating_point() else t for key, t in state}
+        tensors["scaling"] = torch.from_numpy(np.stack(self._preprocessor.scaling))
+        tensors["ranges"] = torch.from_numpy(np.stack(self._preprocessor.ranges))
+        names = getattr(self, "feature_names_in_", None)
+        content: dict[str, Any] = {
+            "graph": pack_graph(cast(Graph, self.graph_), "graph.", tensors),
+            "shape": self._shape,
+            "design": self._design._asdict(),
+            "rate": self._rate,
+            "span": self._span,
+            "feature_names": None if names is None else list(names),
+        }
+        if isinstance(inner := getattr(self.network_, "network", self.network_), DeepSignalNet):
+            arguments = arguments_of(inner)
+            graphs = pack_graphs(arguments["graph"], "stages.", tensors)
+            content["stages"] = {"graph": graphs, "kernel_size": arguments["kernel_size"]}
+        return content
+
+    def _unpack(self, content: dict[str, Any], tensors: dict[str, Tensor], graph: Graph) -> None:
+        self.encoding = content["options"].get("encoding", "standard")  # the only one in version 1
+        scaling = Scaling(*tensors["scaling"].numpy())
+        if "ranges" in tensors:
+            self._preprocessor = SamplePreprocessor(scaling, Ranges(*tensors["ranges"].numpy()))
+        else:
+            self._preprocessor = SamplePreprocessor.assuming_ranges(scaling)
+        self._shape, self._design = tuple(content["shape"]), Design(**content.get("design", {}))
+        self._rate, self._span = content.get("rate"), content.get("span")
+        self.graph_, self.n_features_in_ = graph, len(scaling.mean)
+        if content["feature_names"] is not None:
+            self.feature_names_in_ = np.array(content["feature_names"], dtype=object)
+        if stages := content.get("stages", {}):
+            stages["graph"] = unpack_graphs(stages["graph"], "stages.", tensors)
+        outputs = len(content.get("classes") or tensors["target_scaling"][0])
+        self.network_ = self._network(self._design, outputs, **stages).double().eval()
+        self.network_.load_state_dict(under_prefix("network.", tensors))

@@ -1,0 +1,80 @@
+"""Samples with their targets: the rows of a table, or the trials or windows cut from it."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+from sortweave._arrays import Array
+from sortweave._supervised._input_samples import InputSamples
+from sortweave._tables import Columns, SampleTable
+
+
+class Windows(NamedTuple):
+    """Where windows were cut from."""
+
+    recordings: Array
+    starts: Array  # among the rows of all recordings
+    within_trials: bool
+
+
+@dataclass(frozen=True)
+class Samples:
+    inputs: InputSamples
+    y: Array  # labels (samples,), or amounts (samples, targets)
+    targets: list[str]
+    groups: Array | None = None
+    group_name: str = "group"
+    windows: Windows | None = None
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def __getitem__(self, samples: Array) -> "Samples":
+        windows = self.windows and self.windows._replace(
+            recordings=self.windows.recordings[samples], starts=self.windows.starts[samples]
+        )
+        return replace(
+            self,
+            inputs=self.inputs.take(samples),
+            y=self.y[samples],
+            groups=None if self.groups is None else self.groups[samples],
+            windows=windows,
+        )
+
+    @property
+    def x(self) -> Array:
+        return self.inputs.values
+
+    @property
+    def noun(self) -> str:
+        if self.windows:
+            return "window"
+        return "trial" if self.inputs.of_trials else "row"
+
+    @property
+    def classes(self) -> Array | None:
+        """The labels as numbers from 0, or None in a regression."""
+        return pd.factorize(self.y, sort=True)[0] if self.y.ndim == 1 else None
+
+
+def samples_of(found: SampleTable) -> Samples:
+    cutting, windows = found.columns.cutting, None
+    if found.cuts is not None and cutting and cutting.window:
+        windows = Windows(found.cuts.recordings, found.cuts.starts, bool(cutting.trial))
+    inputs = input_samples(found.columns, found.x, found.rows, found.table.file.path)
+    group_name = found.group or "group"
+    return Samples(inputs, found.y, found.columns.targets, found.groups, group_name, windows)
+
+
+def input_samples(columns: Columns, x: Array, rows: Array, path: Path) -> InputSamples:
+    """A table's samples under its own names, so that a note can point to a cell of the file."""
+    return InputSamples(
+        x,
+        channels=columns.channels,
+        columns=columns.names or None,
+        nodes=columns.node_names if columns.names else None,
+        rows=rows,
+        source=str(path),
+    )
