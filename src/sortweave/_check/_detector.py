@@ -1,6 +1,7 @@
 """The detector of faulty readings."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, NamedTuple
 
@@ -22,6 +23,8 @@ from sortweave._notes import notify
 from sortweave._placement import cpu_by_default
 from sortweave._series import (
     GRAPH_ARGUMENT,
+    QUANTITY_ARGUMENTS,
+    QUANTITY_ATTRIBUTES,
     TRAINING_ARGUMENTS,
     Series,
     SeriesEstimator,
@@ -71,6 +74,7 @@ class ReceptiveGraphDetector(TransformerMixin, SeriesEstimator):
         false_alarms: The share of sound readings that may be called faulty. It sets the threshold,
             and may be changed after the fit. Local events that look like faults come on top.
         season: The rows after which the series repeats; 0 for none. By default it is found.
+        {QUANTITY_ARGUMENTS}
         neighbors: Each sensor's sources, itself included: those that move most like it, with a
             given graph's edges favoured. Those that explain little of it are dropped.
         owa_features: The ordered averages to learn. With 0, the sources' mean stands in.
@@ -83,6 +87,7 @@ class ReceptiveGraphDetector(TransformerMixin, SeriesEstimator):
     Attributes:
         graph_: The sources that it reads for each sensor, with self-loops.
         season_: As given, or as found.
+        {QUANTITY_ATTRIBUTES}
         sources_: A frame of each `sensor`'s candidate `source`s, and their `usefulness`.
         networks_: The torch module, in a list. The names of its parts may change.
         history_: For each epoch, a dict of `epoch` and `loss`.
@@ -95,6 +100,8 @@ class ReceptiveGraphDetector(TransformerMixin, SeriesEstimator):
     _: KW_ONLY
     false_alarms: float = 0.005
     season: int | None = None
+    quantities: Mapping[Any, str] | None = None
+    limits: Mapping[Any, tuple[float | None, float | None]] | None = None
     neighbors: int = 11
     owa_features: int = 3
     ordered: bool = True

@@ -21,7 +21,8 @@ Device = Annotated[str, typer.Option(metavar="D", help="auto, cpu, cuda or cuda:
 Quiet = Annotated[bool, typer.Option("--quiet", help="Show no progress.")]
 
 MODEL = "model.safetensors"
-_FLAGS, _SETTINGS = {"groups": "--group", "index": "--start"}, ("class_weight",)
+_FLAGS = {"groups": "--group", "index": "--start", "quantities": "--quantity"}
+_SETTINGS = ("class_weight",)
 
 
 def parse_setting(setting: str) -> tuple[str, Any]:

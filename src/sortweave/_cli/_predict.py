@@ -61,7 +61,8 @@ def predict(
     fitted = estimator.preprocessor_
     columns = SeriesColumns.model_validate(stored) if stored else _columns_of(fitted)
     found = _read_like(fitted, table, columns.model_copy(update=timing), reading, start)
-    series = Series.of(_fitted_columns(found, fitted.layout), fitted.layout, fitted.clock)
+    given = _fitted_columns(found, fitted.layout)
+    series = Series.of(given, fitted.layout, fitted.clock, fitted.quantities)
     say(series.summary())
     return [_SERIES_WRITERS[type(estimator)](estimator, series, found, escape)]
 

@@ -122,4 +122,6 @@ def _identity(work: Work, estimator: Any) -> str:
         return list(map(content, value)) if isinstance(value, tuple) else value
 
     settings = estimator.get_params() | {"verbose": None, "device": None}
+    # An argument that is left out decides nothing, so a draft from before it existed still resumes.
+    settings = {k: v for k, v in settings.items() if v or k not in ("quantities", "limits")}
     return digest({}, FunctionCode([content(work.X), content(work.options), settings]).text)

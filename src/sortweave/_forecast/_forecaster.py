@@ -1,7 +1,7 @@
 """The forecaster."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from typing import Any
@@ -28,6 +28,8 @@ from sortweave._series import (
     GRAPH_ARGUMENT,
     NETWORK_ARGUMENTS,
     QUANTILES,
+    QUANTITY_ARGUMENTS,
+    QUANTITY_ATTRIBUTES,
     EnsembleEstimator,
     Layout,
     Series,
@@ -67,6 +69,7 @@ class ReceptiveGraphForecaster(EnsembleEstimator):
         horizon: The rows to forecast.
         window: The rows that a network reads. By default from 12 to 48, as the horizon grows.
         season: The rows after which the series repeats; 0 for none. By default it is found.
+        {QUANTITY_ARGUMENTS}
         quantiles: The levels for `predict_quantiles`. By default 0.1, 0.5 and 0.9.
         past_covariates: Columns, or channels, that are read and not forecast.
         future_covariates: The same, for those that are known in advance. See `predict`.
@@ -80,6 +83,7 @@ class ReceptiveGraphForecaster(EnsembleEstimator):
     Attributes:
         graph_: The graph that the layers use. With a computed scheme, that of the chosen sources.
         window_, season_, scheme_: As given, or as found.
+        {QUANTITY_ATTRIBUTES}
         sources_: A frame of each `sensor`'s chosen `source`s, and their `usefulness`.
         blend_: For each part of the blend by name, its weights as (horizon, channels).
         networks_: The torch modules. The names of their parts may change.
@@ -96,6 +100,8 @@ class ReceptiveGraphForecaster(EnsembleEstimator):
     horizon: int = 1
     window: int | None = None
     season: int | None = None
+    quantities: Mapping[Any, str] | None = None
+    limits: Mapping[Any, tuple[float | None, float | None]] | None = None
     quantiles: Sequence[float] | None = None
     past_covariates: Sequence[str | int] | None = None
     future_covariates: Sequence[str | int] | None = None
@@ -128,7 +134,8 @@ class ReceptiveGraphForecaster(EnsembleEstimator):
 
     def _series_of(self, table: Any) -> Series:
         given = UserTable.of(table)
-        return Series.of(given, Layout.of(given, self.past_covariates, self.future_covariates))
+        layout = Layout.of(given, self.past_covariates, self.future_covariates)
+        return self._with_quantities(Series.of(given, layout))
 
     def _prepare(self, series: Series) -> Signals:
         rows = series.rows_with_readings

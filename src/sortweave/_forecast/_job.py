@@ -61,7 +61,7 @@ class ForecastJob(Job):
                 f"to forecast; found {counted(int(later.sum()), 'row')} after the last reading. "
                 "Add rows with the covariates and with empty readings, or make them past ones."
             )
-        self._series = series = Series.of(given.take(~later), layout)
+        self._series = series = model._with_quantities(Series.of(given.take(~later), layout))
         first = _first_test_step(series, model, self.test_share)
         self._first_time = series.timeline.times(first, first + 1)
         self._earlier = series.take(series.timeline.steps < first)

@@ -1,7 +1,7 @@
 """The imputer."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from typing import Any
@@ -24,6 +24,8 @@ from sortweave._series import (
     GRAPH_ARGUMENT,
     NETWORK_ARGUMENTS,
     QUANTILES,
+    QUANTITY_ARGUMENTS,
+    QUANTITY_ATTRIBUTES,
     EnsembleEstimator,
     Series,
     SeriesNet,
@@ -61,6 +63,7 @@ class ReceptiveGraphImputer(TransformerMixin, EnsembleEstimator):
         window: The rows that the network reads, with the one to fill in their middle. By default
             13. It also sees the ends of a gap that lie up to 24 rows further out.
         season: The rows after which the series repeats; 0 for none. By default it is found.
+        {QUANTITY_ARGUMENTS}
         members: The networks to average.
         max_epochs: The most that each trains. A large series takes fewer.
         validation_fraction: The rows that choose the epoch to keep, and how wide the quantiles
@@ -70,6 +73,7 @@ class ReceptiveGraphImputer(TransformerMixin, EnsembleEstimator):
     Attributes:
         graph_: The graph that the layers use. With a computed scheme, that of the chosen sources.
         window_, season_, scheme_: As given, or as found.
+        {QUANTITY_ATTRIBUTES}
         sources_: A frame of each `sensor`'s chosen `source`s, and their `usefulness`.
         networks_: The torch modules. The names of their parts may change.
         history_: For each epoch, a dict of `member`, `epoch`, `loss` and `validation_loss`.
@@ -84,6 +88,8 @@ class ReceptiveGraphImputer(TransformerMixin, EnsembleEstimator):
     _: KW_ONLY
     window: int | None = None
     season: int | None = None
+    quantities: Mapping[Any, str] | None = None
+    limits: Mapping[Any, tuple[float | None, float | None]] | None = None
     members: int = 1
     max_epochs: int = 60
     validation_fraction: float = 0.05

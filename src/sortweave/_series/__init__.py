@@ -1,7 +1,13 @@
 """One `Series`, and what the three series estimators share: scale, sources and networks."""
 
 from sortweave._series._ensemble import NETWORK_ARGUMENTS, EnsembleEstimator, TrainingPlan
-from sortweave._series._estimator import GRAPH_ARGUMENT, TRAINING_ARGUMENTS, SeriesEstimator
+from sortweave._series._estimator import (
+    GRAPH_ARGUMENT,
+    QUANTITY_ARGUMENTS,
+    QUANTITY_ATTRIBUTES,
+    TRAINING_ARGUMENTS,
+    SeriesEstimator,
+)
 from sortweave._series._layout import Layout, gathered, nodes_of
 from sortweave._series._network import SeriesNet
 from sortweave._series._notes import note_breaks, note_directions, note_wild_readings

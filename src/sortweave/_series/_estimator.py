@@ -1,5 +1,6 @@
 """What the estimators of a series share: how they read it, and what they learn first."""
 
+from operator import attrgetter
 from typing import Any, Self
 
 import numpy as np
@@ -23,6 +24,13 @@ from sortweave.graphs import Graph
 GRAPH_ARGUMENT = """graph: A `Graph`, an adjacency matrix, or a graph from NetworkX or PyTorch
             Geometric. Named nodes are matched to a data frame's columns, and self-loops are added.
             None infers it from the series."""
+QUANTITY_ARGUMENTS = """quantities: What some columns or channels measure, as in
+            {"wind_dir": "direction"}: "level", "amount", "counter", "direction" or "state". The
+            others are found from the readings.
+        limits: The lowest and the highest value of some, as in {"rh": (0, 100)}. Either may be
+            None. By default they are those that the readings rest at, or the quantity implies."""
+QUANTITY_ATTRIBUTES = """quantities_, limits_: For each channel, or each column where they differ,
+            as given or as found. `limits_` leaves out those that have none."""
 TRAINING_ARGUMENTS = """device: "cpu", "cuda", "cuda:N" or "auto", for training. The fitted model
             is on the CPU.
         deterministic: If false, a GPU may use faster kernels that do not repeat bit for bit.
@@ -33,6 +41,8 @@ TRAINING_ARGUMENTS = """device: "cpu", "cuda", "cuda:N" or "auto", for training.
 class SeriesEstimator(NetworkEstimator):
     preprocessor_: Preprocessor
     history_: list[dict[str, Any]]
+    quantities: Any
+    limits: Any
     _stored_kind = SERIES_KIND
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -52,7 +62,10 @@ class SeriesEstimator(NetworkEstimator):
 
     def _series_of(self, table: Any) -> Series:
         """A user's table to fit on."""
-        return Series.of(UserTable.of(table))
+        return self._with_quantities(Series.of(UserTable.of(table)))
+
+    def _with_quantities(self, series: Series) -> Series:
+        return series.with_found_quantities(self.quantities, self.limits)
 
     def _fit_preprocessor(self, series: Series, *, ahead: bool) -> Preprocessor:
         self.__dict__.pop("networks_", None)  # a fit that fails must not leave half of each
@@ -80,6 +93,11 @@ class SeriesEstimator(NetworkEstimator):
 
     def _unpack(self, content: dict[str, Any], tensors: dict[str, Tensor], graph: Graph) -> None:
         self.preprocessor_ = Preprocessor.unpack(content, tensors, graph)
+        # The file holds a dict as pairs, and a tuple as a list.
+        if self.quantities is not None:
+            self.quantities = {_as_tuple(name): kind for name, kind in self.quantities}
+        if self.limits is not None:
+            self.limits = {_as_tuple(name): tuple(ends) for name, ends in self.limits}
 
     @property
     def n_features_in_(self) -> int:
@@ -111,6 +129,18 @@ class SeriesEstimator(NetworkEstimator):
         return table.iloc[:, columns]
 
     @property
+    def quantities_(self) -> dict[str, str]:
+        check_is_fitted(self)
+        return self.preprocessor_.layout.by_name(self.preprocessor_.quantities, attrgetter("kind"))
+
+    @property
+    def limits_(self) -> dict[str, tuple[float | None, float | None]]:
+        check_is_fitted(self)
+        fitted = self.preprocessor_
+        limits = fitted.layout.by_name(fitted.quantities, attrgetter("low", "high"))
+        return {name: ends for name, ends in limits.items() if ends != (None, None)}
+
+    @property
     def season_(self) -> int | None:
         return self.preprocessor_.season
 
@@ -121,3 +151,7 @@ class SeriesEstimator(NetworkEstimator):
         if len(sensors) > 1 and not sources.ranked.numel():
             raise AttributeError("This model was stored without its sources. Fit it again.")
         return sources.table(sensors, self.neighbors - 1)
+
+
+def _as_tuple(name: Any) -> Any:
+    return tuple(name) if isinstance(name, list) else name

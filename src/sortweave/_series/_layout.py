@@ -1,18 +1,21 @@
 """What a series' columns mean: from them to (rows, channels, sensors), and back."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from sortweave._arrays import Array
 from sortweave._errors import UserValueError
 from sortweave._names import Nodes, check_distinct, match_nodes
+from sortweave._quantities import Quantities, Quantity
 from sortweave._series._user_table import UserTable, column_name
 from sortweave._tables import Key
 from sortweave._wording import quoted
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,19 @@ class Layout:
     def names(self, where: Array) -> list[str]:
         """The names of the columns at these places of (channels, sensors)."""
         return [column_name(self.keys[i]) for i in self.cells[: len(where)][where] if i >= 0]
+
+    def by_name(self, quantities: Quantities, describe: Callable[[Quantity], T]) -> dict[str, T]:
+        """A description for each channel, or for each of its columns where those differ."""
+        found: dict[str, T] = {}
+        for place, channel in enumerate(self.channels):
+            own = {
+                column_name(self.keys[column]): describe(quantities[place, sensor])
+                for sensor, column in enumerate(self.cells[place])
+                if column >= 0
+            }
+            alike = channel and len(set(own.values())) == 1
+            found |= {channel: own.popitem()[1]} if alike else own
+        return found
 
     def target_columns(self, given: UserTable) -> Array:
         """The columns of a given table that are no covariates, in its order."""

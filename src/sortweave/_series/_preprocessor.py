@@ -13,6 +13,7 @@ from sortweave._errors import UserValueError
 from sortweave._estimator import under_prefix, with_prefix
 from sortweave._notes import notify
 from sortweave._placement import cpu_by_default
+from sortweave._quantities import Quantities
 from sortweave._series._layout import Layout
 from sortweave._series._scale import Scale
 from sortweave._series._series import Series
@@ -32,6 +33,7 @@ _BATCH_NODES = 2**14  # of all samples together, when nothing is trained
 @dataclass(frozen=True)
 class Preprocessor:
     layout: Layout
+    quantities: Quantities
     clock: Clock
     season: int | None
     periods: list[float]
@@ -69,6 +71,7 @@ class Preprocessor:
         first = int(live_steps(signals)[0])
         return cls(
             layout=series.layout,
+            quantities=series.quantities,
             clock=timeline.clock,
             season=season or None,
             periods=[] if season == 0 else periods_of(season, timeline.clock, timeline.size),
@@ -89,6 +92,7 @@ class Preprocessor:
         return {
             "graph": pack_graph(self.named(self.sources.correlated), "graph.", tensors),
             "layout": asdict(self.layout),
+            "quantities": self.quantities.pack(),
             "clock": asdict(self.clock),
             "season": self.season,
             "periods": self.periods,
@@ -101,11 +105,14 @@ class Preprocessor:
 
     @classmethod
     def unpack(cls, content: dict[str, Any], tensors: dict[str, Tensor], graph: Graph) -> Self:
-        """The defaults are for version 1."""
-        layout = Layout(**content["layout"])
+        """The defaults are for version 1. Before version 3, every column was a level."""
+        layout, stored = Layout(**content["layout"]), content.get("quantities")
         infinite = torch.full_like(tensors["scale.center"], torch.inf)
         return cls(
             layout=layout,
+            quantities=Quantities.unpack(stored)
+            if stored
+            else Quantities.levels(layout.cells.shape),
             clock=Clock(**content["clock"]),
             season=content["season"],
             periods=content["periods"],
@@ -128,7 +135,7 @@ class Preprocessor:
 
     def read(self, table: Any, what: str = "The series") -> Series:
         """A user's table with the fitted columns, on the fitted clock."""
-        return Series.of(UserTable.of(table, what), self.layout, self.clock)
+        return Series.of(UserTable.of(table, what), self.layout, self.clock, self.quantities)
 
     @cpu_by_default()
     def signals(self, series: Series, ahead: Array | None = None) -> "Signals":

@@ -9,8 +9,9 @@ import pandas as pd
 
 from sortweave._arrays import Array
 from sortweave._notes import notify
+from sortweave._quantities import Declared, Quantities, find_quantities, wall_times
 from sortweave._series._layout import Layout, gathered
-from sortweave._series._user_table import UserTable
+from sortweave._series._user_table import UserTable, column_name
 from sortweave._time import Clock, Timeline, as_times
 from sortweave._wording import counted
 
@@ -27,14 +28,37 @@ class Series:
     places: Array  # the table's column for each channel and sensor, or -1
     times: pd.Index  # of the table's rows
     timeline: Timeline
+    quantities: Quantities
 
     @classmethod
-    def of(cls, given: UserTable, layout: Layout | None = None, clock: Clock | None = None) -> Self:
-        """By default the layout and the clock are the table's own, and not a fitted model's."""
+    def of(
+        cls,
+        given: UserTable,
+        layout: Layout | None = None,
+        clock: Clock | None = None,
+        quantities: Quantities | None = None,
+    ) -> Self:
+        """By default the layout and the clock are the table's own, and not a fitted model's; and
+        every column is a level."""
         layout, times = layout or Layout.of(given), as_times(given.index, clock and clock.tzinfo)
         if clock:
             given, times = _while_open(given, times, clock)
-        return cls(given, layout, layout.places(given), times, Timeline.of(times, clock))
+        places = layout.places(given)
+        quantities = quantities or Quantities.levels(places.shape)
+        return cls(given, layout, places, times, Timeline.of(times, clock), quantities)
+
+    def with_found_quantities(self, kinds: Any, limits: Any) -> Self:
+        """What the user's `kinds` and `limits` leave open is found from the readings."""
+        keys, order = self.layout.keys, self.time_order
+        names = [list(filter(None, [*key, column_name(key)])) for key in keys]
+        readings = [self.matrix[order, column] for column in self.layout.columns(self.given)]
+        times = [wall_times(self.times[order])] * len(keys)
+        found = find_quantities(readings, times, keys, Declared.of_columns(kinds, limits, names))
+        return replace(self, quantities=Quantities.of(found, self.layout.cells))
+
+    def wall_times(self, ahead: int = 0) -> Array | None:
+        """Each step's time as the quantities take it, and that of so many steps after the last."""
+        return wall_times(self.timeline.times(0, self.timeline.size + ahead))
 
     @property
     def matrix(self) -> Array:

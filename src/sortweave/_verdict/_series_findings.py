@@ -25,7 +25,7 @@ def own_test(test: Any, name: str, like: Series) -> tuple[Series, Array]:
         raise UserValueError(
             f"The {name} must have the rows of the series to test on; found others."
         )
-    series = Series.of(given, like.layout, like.timeline.clock)
+    series = Series.of(given, like.layout, like.timeline.clock, like.quantities)
     return series.in_time_order(), given.unwrap(test[1], len(given.matrix))[series.time_order]
 
 

@@ -19,7 +19,7 @@ _VERSIONS = {
     "training state": 1,
     "layer record": 1,
     "estimator": 2,
-    "series estimator": 2,
+    "series estimator": 3,
 }
 
 

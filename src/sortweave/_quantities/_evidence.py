@@ -1,0 +1,186 @@
+"""What one column's readings show of each kind of quantity.
+
+A kind is plain if the readings alone settle it. A likely one needs other columns of that kind, and
+one that is only possible needs a heading that suggests it.
+"""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+
+import numpy as np
+
+from sortweave._arrays import Array
+from sortweave._quantities._counter import is_reset
+
+# The usual ranges of an angle, the narrowest first.
+CIRCLES = ((0.0, 2 * np.pi), (-np.pi, np.pi), (0.0, 360.0), (-180.0, 180.0))
+_STRAYS = 0.01  # of the readings may be faults that break a kind's rule
+_FEWEST_READINGS = 20
+_MOST_STATES = 6
+_SMALL_COUNT = 50  # larger whole numbers are as often a level, rounded
+
+
+class Evidence(IntEnum):
+    NONE = 0
+    POSSIBLE = 1
+    LIKELY = 2
+    PLAIN = 3
+
+
+def _graded(possible: object, likely: object, plain: object) -> Evidence:
+    if not possible:
+        return Evidence.NONE
+    return Evidence.PLAIN if plain else Evidence.LIKELY if likely else Evidence.POSSIBLE
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """One column's readings in the order of time, without its gaps."""
+
+    readings: Array
+    times: Array | None
+
+    @classmethod
+    def of(cls, readings: Array, times: Array | None) -> "Column":
+        seen = np.isfinite(readings)
+        return cls(readings[seen], None if times is None else times[seen])
+
+    @cached_property
+    def tally(self) -> tuple[Array, Array]:
+        """The distinct readings, rising, and how often each comes."""
+        return np.unique(self.readings, return_counts=True)
+
+    @cached_property
+    def changes(self) -> Array:
+        return np.diff(self.readings)
+
+    @property
+    def varies(self) -> bool:
+        return len(self.tally[0]) > 1
+
+    @cached_property
+    def zero_share(self) -> float:
+        return np.count_nonzero(self.readings == 0) / max(len(self.readings), 1)
+
+    def lies_within(self, low: float, high: float) -> bool:
+        values, counts = self.tally
+        return counts[(values < low) | (values > high)].sum() <= _STRAYS * len(self.readings)
+
+    @cached_property
+    def evidence(self) -> dict[str, Evidence]:
+        """By kind, with the one that wins a tie first."""
+        tests = {"counter": _counter, "direction": _direction, "amount": _amount, "state": _state}
+        if not self.varies:  # a gauge that stayed dry, or a meter that stood still
+            dry = Evidence.LIKELY if self.zero_share == 1 else Evidence.NONE
+            return dict.fromkeys(tests, Evidence.NONE) | {"counter": dry, "amount": dry}
+        most = Evidence.PLAIN if len(self.readings) >= _FEWEST_READINGS else Evidence.LIKELY
+        return {kind: min(test(self), most) for kind, test in tests.items()}
+
+    @cached_property
+    def circle(self) -> tuple[float, float] | None:
+        """The range around which the readings wrap: they reach both its ends, and cross from one
+        to the other in small moves. On a line, the longest moves would be the rarest."""
+        for low, high in CIRCLES:
+            turn = high - low
+            if not self.lies_within(low - turn / 1000, high + turn / 1000):
+                continue
+            moves = np.abs(self.changes) / turn
+            wraps = (moves > 0.75) & (moves <= 1.001)
+            swings = np.count_nonzero((moves > 0.5) & ~wraps)
+            if wraps.sum() <= 0.7 * swings or moves[wraps].max() < 0.85:
+                continue
+            usual = np.median(moves[(moves > 0) & ~wraps]) if (moves[~wraps] > 0).any() else 0
+            small = np.median(1 - moves[wraps]) <= 4 * usual + 0.01
+            # A level that drops out to 0 comes to the same value each time.
+            quarters = (self.tally[0] - low) / turn
+            varied = min((quarters < 0.25).sum(), (quarters > 0.75).sum()) >= 3
+            if small and varied and (turn > 7 or wraps.sum() >= 10):
+                return low, high
+        return None
+
+    def rests_at(self, end: int) -> float | None:
+        """The lowest reading, for an `end` of 0, or the highest, for -1, if the readings pile up
+        there: time and again, and far more than at the values beside it."""
+        values, counts = (each if end == 0 else each[::-1] for each in self.tally)
+        if len(values) <= _MOST_STATES:
+            return None
+        # A few faulty readings may lie beyond it.
+        candidates = np.count_nonzero(counts.cumsum() <= _STRAYS / 5 * len(self.readings)) + 1
+        place = counts[:candidates].argmax()
+        count, beside = counts[place], counts[place + 1 : place + 4]
+        if count < max(0.03 * len(self.readings), 10) or count < 2.5 * beside.max(initial=0):
+            return None
+        value, resting = float(values[place]), self.readings == values[place]
+        distances = np.abs(self.readings[~resting] - value)
+        if np.quantile(distances, 0.02) > 0.25 * np.quantile(distances, 0.9):
+            return None  # a dropout, far from the other readings
+        if value in (0, 100):  # one long rest will do, as under ice
+            return value
+        # Elsewhere the longest rests may be those of a sensor that stuck.
+        rests = np.sort(np.diff(np.flatnonzero(np.diff(resting, prepend=False, append=False)))[::2])
+        return value if len(rests) >= 5 and rests[:-2].sum() >= 2.5 * beside.max() else None
+
+
+def _counter(column: Column) -> Evidence:
+    """It rises, and falls only to start again."""
+    x, changes = column.readings, column.changes
+    rises, falls = int((changes > 0).sum()), int((changes < 0).sum())
+    if falls > rises or not column.lies_within(0, np.inf):
+        return Evidence.NONE
+    resets = np.count_nonzero(is_reset(x[:-1], x[1:]))
+    # Rain too falls to 0, but it does not stand still above it.
+    holds = np.count_nonzero((changes == 0) & (x[1:] > 0))
+    possible = falls - resets <= 2 * _STRAYS * rises and rises + holds >= 4 * max(falls, 1)
+    is_line = np.ptp(changes) <= 1e-6 * np.abs(changes).max()
+    return _graded(possible and not is_line, True, rises >= max(4 * falls, _FEWEST_READINGS))
+
+
+def _direction(column: Column) -> Evidence:
+    if column.circle:
+        return Evidence.PLAIN
+    in_degrees = column.lies_within(0, 360) or column.lies_within(-180, 180)
+    span = np.ptp(column.tally[0])
+    return _graded(in_degrees and span >= 60, span >= 300, False)
+
+
+def _amount(column: Column) -> Evidence:
+    """It comes in bursts between zeros, as rain does; or it is a small count."""
+    x, zeros = column.readings, column.zero_share
+    whole = (column.tally[0] % 1 == 0).all()
+    if not (zeros or whole) or not column.lies_within(0, np.inf) or not (x > 0).any():
+        return Evidence.NONE
+    roughness = np.abs(column.changes).mean() / np.abs(x).mean()  # 2 if each burst is one step
+    bursts = (zeros >= 0.3 and roughness >= 0.9) or (zeros >= 0.65 and roughness >= 0.25)
+    bursts = bursts and not _is_zero_by_the_clock(column)
+    # A count's variance is at least its mean, from one step to the next too.
+    noisy = (column.changes**2).mean() / 2 >= 0.7 * x.mean()
+    small = np.median(x[x > 0]) <= _SMALL_COUNT or ((x > 0) & (x <= 5)).mean() >= zeros / 3
+    counts = whole and noisy and small
+    plain = (bursts or (counts and zeros >= 0.05)) and len(column.tally[0]) > 2
+    return _graded(True, bursts or counts or zeros >= 0.5, plain)
+
+
+def _is_zero_by_the_clock(column: Column) -> bool:
+    """As sunshine is each night."""
+    if column.times is None:
+        return False
+    hours = column.times.astype("datetime64[h]").astype(np.int64) % 24
+    active = column.readings != 0
+    by_hour = np.bincount(hours, active) / np.bincount(hours).clip(1)
+    return bool(by_hour[hours].var() > 0.6 * active.var())
+
+
+def _state(column: Column) -> Evidence:
+    """It switches between two values; or it dwells on each of a few, and skips some when it moves,
+    as a level that is coarsely rounded does not."""
+    values = column.tally[0]
+    if len(values) > _MOST_STATES:
+        return Evidence.NONE
+    moves = np.abs(np.diff(values.searchsorted(column.readings)))
+    moves = moves[moves > 0]
+    if len(values) == 2:
+        on_and_off = 0 in values or (values == (1, 2)).all()
+        return _graded(True, on_and_off, on_and_off and len(moves) >= 3)
+    dwells = len(column.readings) >= 4 * len(moves)
+    return _graded(True, False, dwells and len(moves) >= 10 and (moves > 1).mean() >= 0.2)

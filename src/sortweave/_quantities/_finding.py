@@ -1,0 +1,209 @@
+"""Finding what each column measures, from its readings, its peers and its heading."""
+
+from collections import Counter as Tally
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from sortweave._arrays import Array
+from sortweave._errors import UserValueError
+from sortweave._quantities._counter import Counter, is_reset
+from sortweave._quantities._declared import Declared
+from sortweave._quantities._evidence import Column, Evidence
+from sortweave._quantities._headings import suggested_kinds, suggests_percentage
+from sortweave._quantities._quantity import Amount, Direction, Level, Quantity, State
+from sortweave._quantities._schedule import Schedule, find_schedule
+from sortweave._wording import option
+
+_MOST_DECLARED_STATES = 16
+_MOST_FALLS = 0.25  # of a declared counter's changes, beside its resets
+_NEAR = 0.25  # of its range: so near a column comes to its peers' limit, if it shares that
+
+
+def find_quantities(
+    readings: Sequence[Array],
+    times: Sequence[Array | None],
+    keys: Sequence[tuple[str, str]],
+    declared: Sequence[Declared] | None = None,
+) -> list[Quantity]:
+    """A quantity for each column, from its readings in the order of time, and their times.
+
+    A key is a column's channel and sensor. The sensors of a channel measure one thing. Columns
+    without a channel may each measure another.
+    """
+    declared = declared or [Declared()] * len(keys)
+    channels: dict[str, list[int]] = {}
+    for place, (channel, _) in enumerate(keys):
+        channels.setdefault(channel, []).append(place)
+    found: dict[int, Quantity] = {}
+    for channel, places in channels.items():
+        columns = [Column.of(readings[i], times[i]) for i in places]
+        headings = [channel or keys[i][1] for i in places]
+        kinds = _channels_kinds(columns, channel) if channel else _own_kinds(columns, headings)
+        kinds = [declared[i].kind or kind for i, kind in zip(places, kinds, strict=True)]
+        for kind in dict.fromkeys(kinds):
+            alike = [n for n, each in enumerate(kinds) if each == kind]
+            peers, names = [columns[n] for n in alike], [headings[n] for n in alike]
+            built = _BUILDERS[kind](peers, names, bool(channel))
+            for n, quantity in zip(alike, built, strict=True):
+                found[places[n]] = _with_limits(quantity, declared[places[n]], headings[n])
+    return [found[place] for place in range(len(keys))]
+
+
+def _kind(column: Column, suggested: set[str], peers: Collection[str] = ()) -> str:
+    """`peers` are the kinds that many other columns have."""
+    evidence = dict(column.evidence)
+    if "level" in suggested:
+        # Wind is often calm, and may be in whole knots. The readings cannot tell it from an amount.
+        evidence["amount"] = Evidence.NONE
+    for kind, each in evidence.items():
+        supported = kind in suggested or (each == Evidence.LIKELY and kind in peers)
+        if each == Evidence.PLAIN or (each and supported):
+            return kind
+    return "level"
+
+
+def _usual_kinds(columns: list[Column], kinds: list[str]) -> list[str]:
+    """The kinds other than a level that a quarter of the varying columns have, commonest first."""
+    varying = [kind for column, kind in zip(columns, kinds, strict=True) if column.varies]
+    counts = Tally(kind for kind in varying if kind != "level").most_common()
+    return [kind for kind, count in counts if 4 * count >= len(varying)]
+
+
+def _channels_kinds(columns: list[Column], channel: str) -> list[str]:
+    kinds = [_kind(column, suggested_kinds(channel)) for column in columns]
+    for kind in _usual_kinds(columns, kinds):
+        allowing = [column.evidence[kind] > Evidence.NONE for column in columns if column.varies]
+        if all(allowing) or (kind != "state" and np.mean(allowing) > 0.5):
+            return [kind] * len(columns)
+    return ["level"] * len(columns)
+
+
+def _own_kinds(columns: list[Column], headings: list[str]) -> list[str]:
+    suggested = list(map(suggested_kinds, headings))
+    peers = _usual_kinds(columns, list(map(_kind, columns, suggested)))
+    return [
+        _kind(column, own, () if own else peers)
+        for column, own in zip(columns, suggested, strict=True)
+    ]
+
+
+def _levels(columns: list[Column], headings: list[str], one_channel: bool) -> list[Quantity]:
+    levels: list[Quantity] = []
+    lows, highs = _resting_limits(columns, 0), _resting_limits(columns, -1)
+    for column, heading, low, high in zip(columns, headings, lows, highs, strict=True):
+        if suggests_percentage(heading) and column.lies_within(0, 100):
+            low, high = 0.0, 100.0
+        levels.append(Level(low, high))
+    return levels
+
+
+def _resting_limits(columns: list[Column], end: int) -> list[float | None]:
+    """Where each column rests; or where its peers do, if it comes near that and never passes it."""
+    own = [column.rests_at(end) for column in columns]
+    commonest = Tally(each for each in own if each is not None).most_common(1)
+    if not commonest:
+        return own
+    limit, count = commonest[0]
+    near = _NEAR if count >= len(columns) / 3 else 0
+
+    def shares(values: Array) -> bool:
+        inward = 1 if end == 0 else -1
+        return len(values) > 1 and 0 <= inward * (values[end] - limit) <= near * np.ptp(values)
+
+    return [
+        limit if found is None and shares(column.tally[0]) else found
+        for column, found in zip(columns, own, strict=True)
+    ]
+
+
+def _amounts(columns: list[Column], headings: list[str], one_channel: bool) -> list[Quantity]:
+    """One that is often negative, as a net flow is, has no lower limit."""
+    intermittent = bool(np.median([column.zero_share for column in columns]) >= 0.5)
+    lows = [0.0 if column.lies_within(0, np.inf) else None for column in columns]
+    return [Amount(low, intermittent=intermittent) for low in lows]
+
+
+def _counters(columns: list[Column], headings: list[str], one_channel: bool) -> list[Quantity]:
+    for column, heading in zip(columns, headings, strict=True):
+        x, changes = column.readings, column.changes
+        falls = np.count_nonzero((changes < 0) & ~is_reset(x[:-1], x[1:]))
+        if not one_channel and falls > max(_MOST_FALLS * np.count_nonzero(changes), 3):
+            raise UserValueError(
+                f"A counter falls only when it is reset; found {falls:,} other falls in "
+                f"{heading!r}. If it holds so much for each row, call it an amount in "
+                f"{option('quantities')}."
+            )
+    shared = _schedule_of(columns)
+    counters: list[Quantity] = []
+    for column in columns:
+        # A meter that is never reset may stand beside totals that are.
+        has_reset = (column.changes < 0).any() or not column.readings.any()
+        schedule = shared if shared and (one_channel or has_reset) else _schedule_of([column])
+        intermittent = bool(2 * np.count_nonzero(column.changes) <= len(column.changes))
+        low = 0.0 if column.lies_within(0, np.inf) else None
+        counters.append(Counter(low, intermittent=intermittent, schedule=schedule))
+    return counters
+
+
+def _schedule_of(columns: list[Column]) -> Schedule | None:
+    pairs = []
+    for column in columns:
+        x, times = column.readings, column.times
+        if times is not None and (fell := column.changes < 0).any():
+            running = x[:-1] > 0
+            pairs.append((times[:-1][running], times[1:][running], fell[running]))
+    return find_schedule(*map(np.concatenate, zip(*pairs, strict=True))) if pairs else None
+
+
+def _directions(columns: list[Column], headings: list[str], one_channel: bool) -> list[Quantity]:
+    circles = Tally(column.circle for column in columns if column.circle).most_common(1)
+    usual = circles[0][0] if circles else (0.0, 360.0)
+
+    def circle(column: Column) -> tuple[float, float]:
+        signed = not column.lies_within(*usual) and column.lies_within(-180, 180)
+        return column.circle or ((-180.0, 180.0) if signed else usual)
+
+    return [Direction(*circle(column)) for column in columns]
+
+
+def _states(columns: list[Column], headings: list[str], one_channel: bool) -> list[Quantity]:
+    values = [column.tally[0] for column in columns]
+    shared = np.unique(np.concatenate(values))
+    if one_channel and len(shared) <= _MOST_DECLARED_STATES:
+        values = [shared] * len(columns)
+    for own, heading in zip(values, headings, strict=True):
+        if len(own) > _MOST_DECLARED_STATES:
+            raise UserValueError(
+                f"A state has at most {_MOST_DECLARED_STATES} values; found {len(own):,} in "
+                f"{heading!r}. Call it a level in {option('quantities')}."
+            )
+    return [State(states=tuple(own.tolist())) if len(own) else State() for own in values]
+
+
+_BUILDERS = {
+    "level": _levels,
+    "amount": _amounts,
+    "counter": _counters,
+    "direction": _directions,
+    "state": _states,
+}
+
+
+def _with_limits(quantity: Quantity, declared: Declared, heading: str) -> Quantity:
+    """Given limits replace those that readings rest at. What the kind implies stays at an end that
+    is left open."""
+    if declared.limits is None:
+        return quantity
+    low, high = declared.limits
+    if not isinstance(quantity, Level):
+        low, high = quantity.low if low is None else low, quantity.high if high is None else high
+    if isinstance(quantity, Direction) and not any(
+        abs((high or 0) - (low or 0) - turn) < turn / 100 for turn in (360, 2 * np.pi, 400, 24)
+    ):
+        raise UserValueError(
+            f"The limits of a direction are one full turn, such as 0 and 360; found {low:g} and "
+            f"{high:g} for {heading!r}. Correct them, or call it a level in {option('quantities')}."
+        )
+    return replace(quantity, low=low, high=high, given_limits=declared.limits)
