@@ -135,7 +135,7 @@ def test_marks_for_missing_are_noticed_in_one_column_and_in_a_masked_array():
     table = waves(100).assign(pressure=lambda frame: frame.a + 960, wave=lambda frame: frame.a / 40)
     table.iloc[:70, -1] = 99
     table.to_csv("t.csv")
-    with pytest.warns(UserWarning, match="99 stands in 70 cells"):
+    with pytest.warns(UserWarning, match=r"Took 99 \(70 cells\) for missing in 'wave'"):
         data.read_series("t.csv")
     gaps = with_gaps(waves(100)).to_numpy()
     masked = np.ma.masked_equal(np.nan_to_num(gaps, nan=-999), -999)

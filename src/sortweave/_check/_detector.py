@@ -113,6 +113,7 @@ class ReceptiveGraphDetector(TransformerMixin, SeriesEstimator):
     deterministic: bool = True
     verbose: bool = False
     random_state: Any = None
+    missing: str = "auto"
 
     def _check_options(self) -> None:
         super()._check_options()
@@ -271,9 +272,10 @@ class ReceptiveGraphDetector(TransformerMixin, SeriesEstimator):
         return self._inspect(self._read(series)).faults()
 
     def transform(self, series: Any) -> Any:
-        """The same table, with NaN for the readings of each fault."""
+        """The same table, with NaN for the readings of each fault and the codes for missing."""
         found = self._inspect(own := self._read(series))
-        return self._for_output(with_cells(series, own.on_rows(found.faulty()), np.nan), own.given)
+        emptied = own.on_rows(found.faulty()) | np.isnan(own.matrix)
+        return self._for_output(with_cells(series, emptied, np.nan), own.given)
 
     @cpu_by_default()
     def _inspect(self, series: Series) -> Inspection:

@@ -171,9 +171,10 @@ class ColumnFlags(TimeFlags):
     channels: Annotated[
         str | None, column("Such as x,y: the columns a_x and a_y are one sensor.", "NAMES")
     ] = None
-    missing: Annotated[list[str] | None, column("It means missing. May be repeated.", "VALUE")] = (
-        None
-    )
+    missing: Annotated[
+        list[str] | None,
+        column("It means missing too. May be repeated. With none, -9999 is a reading.", "VALUE"),
+    ] = None
     ignore: Annotated[list[str] | None, column("Not a signal. May be repeated.")] = None
 
 
@@ -186,6 +187,13 @@ class SeriesFlags(ColumnFlags):
     season: Annotated[
         int | None, option(metavar="ROWS", help="0 for none. By default it is found.")
     ] = None
+
+    def settings(self) -> dict[str, Any]:
+        """The estimator's arguments among these flags. Those that are None keep their defaults."""
+        return {
+            "season": self.season,
+            "missing": "none" if "none" in (self.missing or ()) else None,
+        }
 
     def read(self, table: Path, reading: ReadingFlags, **covariates: Any) -> "SeriesTable":
         from sortweave._tables import SeriesColumns, read_series_table

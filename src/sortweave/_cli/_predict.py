@@ -60,7 +60,7 @@ def predict(
         )
     fitted = estimator.preprocessor_
     columns = SeriesColumns.model_validate(stored) if stored else _columns_of(fitted)
-    found = _read_like(fitted, table, columns.model_copy(update=timing), reading, start)
+    found = _read_like(fitted, table, columns, timing, reading=reading, start=start)
     given = _fitted_columns(found, fitted.layout)
     series = Series.of(given, fitted.layout, fitted.clock, fitted.quantities)
     say(series.summary())
@@ -68,11 +68,24 @@ def predict(
 
 
 def _read_like(
-    fitted: Preprocessor, path: Path, columns: SeriesColumns, reading: Options, start: int | None
+    fitted: Preprocessor,
+    path: Path,
+    columns: SeriesColumns,
+    timing: dict[str, Any],
+    *,
+    reading: Options,
+    start: int | None,
 ) -> SeriesTable:
     sensors = fitted.layout.sensors if fitted.layout.named else [""]
+    same_steps = timing.get("resample", columns.resample) == columns.resample
     table = read_series_table(
-        path, columns, reading, fitted=sensors, fitted_zone=_zone(fitted), notes_times=True
+        path,
+        columns.model_copy(update=timing),
+        reading,
+        fitted=sensors,
+        fitted_zone=_zone(fitted),
+        fitted_steps=fitted.clock.covering if same_steps else None,
+        notes_times=True,
     )
     if start is None:
         return table
@@ -94,6 +107,7 @@ def _columns_of(fitted: Preprocessor) -> SeriesColumns:
         channels=[each for each in layout.channels if each in own and layout.named],
         past=layout.past,
         known=layout.known,
+        codes=layout.codes,
     )
 
 

@@ -51,7 +51,7 @@ def forecast(
         return Work(found, ReceptiveGraphForecaster, arguments, found.frame, options)
 
     runner = Runner(table, flags, edges, reading)
-    runner.run(ForecastJob, read, window=window, quantiles=_levels(quantiles), season=series.season)
+    runner.run(ForecastJob, read, window=window, quantiles=_levels(quantiles), **series.settings())
 
 
 def impute(
@@ -76,7 +76,7 @@ def impute(
         rows = with_absent_times(found.frame, add_rows)
         return Work(found, ReceptiveGraphImputer, {}, rows, {"graph_control": graph_control})
 
-    Runner(table, flags, edges, reading).run(ImputeJob, read, window=window, season=series.season)
+    Runner(table, flags, edges, reading).run(ImputeJob, read, window=window, **series.settings())
 
 
 def check(
@@ -98,7 +98,7 @@ def check(
         found, arguments = series.read(table, reading), {"false_alarms": false_alarms}
         return Work(found, ReceptiveGraphDetector, arguments, found.frame, {"refit": True})
 
-    Runner(table, flags, edges, reading).run(CheckJob, read, season=series.season)
+    Runner(table, flags, edges, reading).run(CheckJob, read, **series.settings())
 
 
 def _levels(quantiles: str | None) -> list[float | str] | None:

@@ -124,6 +124,7 @@ class ReceptiveGraphForecaster(EnsembleEstimator):
     deterministic: bool = True
     verbose: bool = False
     random_state: Any = None
+    missing: str = "auto"
 
     def _check_options(self) -> None:
         super()._check_options()
@@ -133,7 +134,7 @@ class ReceptiveGraphForecaster(EnsembleEstimator):
         quantile_levels(self.quantiles)
 
     def _series_of(self, table: Any) -> Series:
-        given = UserTable.of(table)
+        given = self._given(table)
         layout = Layout.of(given, self.past_covariates, self.future_covariates)
         return self._with_quantities(Series.of(given, layout))
 
@@ -285,7 +286,7 @@ class ReceptiveGraphForecaster(EnsembleEstimator):
     def _tables(self, history: Any, future: Any) -> tuple[Any, dict[float, Any]]:
         series = self._read(history, "The history")
         known = None if future is None else UserTable.of(future, "future")
-        return self._next_rows(series, known).tables()
+        return self._next_rows(series, known and known.without_codes(series.layout.codes)).tables()
 
     @cpu_by_default()
     @without_loading_kernels()

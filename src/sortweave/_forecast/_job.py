@@ -16,7 +16,7 @@ from sortweave._forecast._history import History
 from sortweave._forecast._inputs import after_last_reading
 from sortweave._forecast._output import check_quantile_headings
 from sortweave._notes import notify
-from sortweave._series import Layout, Series, UserTable, note_wild_readings
+from sortweave._series import Layout, Series, note_wild_readings
 from sortweave._tables import SeriesTable
 from sortweave._time import as_times
 from sortweave._verdict import (
@@ -51,7 +51,7 @@ class ForecastJob(Job):
                 f"A forecaster is tested on the last rows; found {option('split', request.split)}. "
                 "Leave it out."
             )
-        model, given = self.estimator, UserTable.of(request.X)
+        model, given = self.estimator, self.estimator._given(request.X)
         layout = Layout.of(given, model.past_covariates, model.future_covariates)
         later = after_last_reading(given, layout, as_times(given.index))
         self._future = given.take(later) if layout.known else None

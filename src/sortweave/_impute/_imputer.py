@@ -108,6 +108,7 @@ class ReceptiveGraphImputer(TransformerMixin, EnsembleEstimator):
     deterministic: bool = True
     verbose: bool = False
     random_state: Any = None
+    missing: str = "auto"
 
     def _check_options(self) -> None:
         super()._check_options()

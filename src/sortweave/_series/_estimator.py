@@ -12,13 +12,14 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
 from sortweave._arrays import Array
-from sortweave._checks import check_int
+from sortweave._checks import check_choice, check_int
 from sortweave._errors import UserValueError
 from sortweave._estimator import SERIES_KIND, NetworkEstimator, given_graph
 from sortweave._series._layout import Layout
 from sortweave._series._preprocessor import Preprocessor
 from sortweave._series._series import Series
 from sortweave._series._user_table import UserTable, column_name
+from sortweave._tables import FINDS_NO_CODES
 from sortweave.graphs import Graph
 
 GRAPH_ARGUMENT = """graph: A `Graph`, an adjacency matrix, or a graph from NetworkX or PyTorch
@@ -35,7 +36,9 @@ TRAINING_ARGUMENTS = """device: "cpu", "cuda", "cuda:N" or "auto", for training.
             is on the CPU.
         deterministic: If false, a GPU may use faster kernels that do not repeat bit for bit.
         verbose: Report each epoch on standard error.
-        random_state: Fixes the weights, the batches and all else that is drawn."""
+        random_state: Fixes the weights, the batches and all else that is drawn.
+        missing: "auto" takes a value that repeats far outside the rest of its column, such as
+            -9999, for a missing reading. "none" keeps every number."""
 
 
 class SeriesEstimator(NetworkEstimator):
@@ -50,6 +53,7 @@ class SeriesEstimator(NetworkEstimator):
 
     def _check_options(self) -> None:
         super()._check_options()
+        check_choice("missing", self.missing, ("auto", FINDS_NO_CODES))
         for name in ("kernel_size", "batch_size"):
             check_int(name, getattr(self, name))
         if self.season is not None and check_int("season", self.season, 0) == 1:
@@ -62,7 +66,10 @@ class SeriesEstimator(NetworkEstimator):
 
     def _series_of(self, table: Any) -> Series:
         """A user's table to fit on."""
-        return self._with_quantities(Series.of(UserTable.of(table)))
+        return self._with_quantities(Series.of(self._given(table)))
+
+    def _given(self, table: Any) -> UserTable:
+        return UserTable.of(table).without_codes(None if self.missing == FINDS_NO_CODES else {})
 
     def _with_quantities(self, series: Series) -> Series:
         return series.with_found_quantities(self.quantities, self.limits)

@@ -12,7 +12,7 @@ from sortweave._errors import UserValueError
 from sortweave._names import Nodes, check_distinct, match_nodes
 from sortweave._quantities import Quantities, Quantity
 from sortweave._series._user_table import UserTable, column_name
-from sortweave._tables import Key
+from sortweave._tables import Codes, Key
 from sortweave._wording import quoted
 
 T = TypeVar("T")
@@ -27,6 +27,7 @@ class Layout:
     targets: list[str]
     past: list[str]
     known: list[str]
+    codes: Codes | None = None  # for missing; None if none are looked for
 
     @classmethod
     def of(cls, given: UserTable, past: Any = None, known: Any = None) -> Self:
@@ -45,7 +46,7 @@ class Layout:
                 f"Each column needs a sensor; found none for {quoted(loose)}. Name it among the "
                 "covariates, or drop it."
             )
-        return cls(keys, given.named, targets, past, known)
+        return cls(keys, given.named, targets, past, known, given.codes)
 
     @cached_property
     def sensors(self) -> list[str]:

@@ -135,7 +135,8 @@ class Preprocessor:
 
     def read(self, table: Any, what: str = "The series") -> Series:
         """A user's table with the fitted columns, on the fitted clock."""
-        return Series.of(UserTable.of(table, what), self.layout, self.clock, self.quantities)
+        given = UserTable.of(table, what).without_codes(self.layout.codes)
+        return Series.of(given, self.layout, self.clock, self.quantities)
 
     @cpu_by_default()
     def signals(self, series: Series, ahead: Array | None = None) -> "Signals":

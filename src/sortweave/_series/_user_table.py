@@ -10,7 +10,7 @@ import pandas as pd
 from sortweave._arrays import Array, to_numpy
 from sortweave._errors import UserTypeError, UserValueError, checking_input
 from sortweave._names import check_distinct
-from sortweave._tables import Key
+from sortweave._tables import Codes, Key, coded_cells
 
 
 def column_name(key: Key) -> str:
@@ -26,6 +26,8 @@ class UserTable:
     index: pd.Index
     labels: pd.Index | None  # of a frame's columns
     sensors: int | None  # of an array that has channels
+    codes: Codes | None = None  # for missing, by channel or column; None if none were looked for
+    coded: Array | None = None  # the cells that held one, and are NaN in the matrix
 
     @classmethod
     def of(cls, table: Any, what: str = "The series") -> Self:
@@ -58,13 +60,24 @@ class UserTable:
         """The numbers that pandas makes up are no names."""
         return self.labels is not None and list(self.labels) != list(range(len(self.keys)))
 
+    def without_codes(self, known: Codes | None) -> Self:
+        """The table with NaN for the `known` codes and for any that it shows. None keeps all."""
+        if known is None:
+            return self
+        names = [channel or sensor for channel, sensor in self.keys]
+        coded, codes = coded_cells(self.matrix, names, known)
+        matrix = np.where(coded, np.nan, self.matrix) if coded.any() else self.matrix
+        return replace(self, matrix=matrix, codes=codes, coded=coded)
+
     def take(self, rows: Array) -> Self:
-        return replace(self, matrix=self.matrix[rows], index=self.index[rows])
+        coded = None if self.coded is None else self.coded[rows]
+        return replace(self, matrix=self.matrix[rows], index=self.index[rows], coded=coded)
 
     def take_columns(self, columns: list[int]) -> Self:
         """Some columns of a frame."""
         keys, labels = [self.keys[i] for i in columns], cast(pd.Index, self.labels)[columns]
-        return replace(self, matrix=self.matrix[:, columns], keys=keys, labels=labels)
+        coded = None if self.coded is None else self.coded[:, columns]
+        return replace(self, matrix=self.matrix[:, columns], keys=keys, labels=labels, coded=coded)
 
     def wrap(self, matrix: Array, index: pd.Index, columns: Array | slice = slice(None)) -> Any:
         """Other rows, perhaps of some of the columns, as a frame or an array like the user's."""

@@ -1,5 +1,6 @@
 """From a table to samples or a series, and back."""
 
+from sortweave._tables._codes import FINDS_NO_CODES, Codes, coded_cells
 from sortweave._tables._columns import Columns, SeriesColumns
 from sortweave._tables._cutting import cut
 from sortweave._tables._node_graph import CoordinatesFile, GraphFile, TableNodes

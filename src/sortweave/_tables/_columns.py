@@ -9,6 +9,7 @@ from sortweave._errors import UserValueError
 from sortweave._io import TableFile
 from sortweave._names import Nodes, match_nodes
 from sortweave._notes import notify
+from sortweave._tables._codes import Codes
 from sortweave._tables._cutting import Cutting
 from sortweave._tables._roles import named_columns
 
@@ -95,6 +96,7 @@ class SeriesColumns(BaseModel):
     known: list[str] = []
     ignored: list[str] = []
     missing: list[str] = []
+    codes: Codes | None = None  # for missing, as they were found; None if none are looked for
 
     @property
     def covariates(self) -> list[str]:

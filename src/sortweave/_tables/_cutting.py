@@ -10,7 +10,7 @@ from sortweave._arrays import Array
 from sortweave._errors import UserValueError
 from sortweave._io import Table
 from sortweave._notes import notify
-from sortweave._tables._resampling import steps_of
+from sortweave._tables._bins import steps_of
 from sortweave._tables._times import read_times, time_values
 from sortweave._wording import counted, option
 

@@ -1,7 +1,7 @@
 """From a user's wide or long table to a frame of times by sensors."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +13,13 @@ from sortweave._errors import UserValueError
 from sortweave._io import InputFile, Options, Table, TableFile, is_our_output, open_table
 from sortweave._names import loose, positions_of
 from sortweave._notes import notify
+from sortweave._tables._bins import Starts, steps_of
 from sortweave._tables._calendar import Spelling
 from sortweave._tables._channels import channel_and_sensor
+from sortweave._tables._codes import FINDS_NO_CODES, coded_cells
 from sortweave._tables._columns import SeriesColumns
 from sortweave._tables._node_graph import TableNodes
-from sortweave._tables._readings import read_readings
+from sortweave._tables._readings import note_far_zeros, read_readings
 from sortweave._tables._resampling import averaged, table_of
 from sortweave._tables._roles import (
     calendar_columns,
@@ -58,6 +60,8 @@ class SeriesTable:
     sensors: list[str]
     rows: Array  # for each row of the table, its row in the frame
     spelling: Spelling | None = None  # of further times, as the table's own are written
+    # For each of the table's columns that has any, the rows with a code for missing.
+    coded: dict[str, pd.Index] = field(default_factory=dict)
 
     @property
     def covariate_options(self) -> dict[str, Any]:
@@ -96,6 +100,7 @@ def read_series_table(
     *,
     fitted: Sequence[str] = (),
     fitted_zone: str | None = None,
+    fitted_steps: Starts | None = None,
     notes_times: bool = False,
 ) -> SeriesTable:
     """`fitted` are a model's sensors, if the columns are those that it remembers."""
@@ -134,11 +139,16 @@ def read_series_table(
         notes_marks=True,
     )
     labels = table.texts(columns.sensor) if columns.sensor else np.zeros(len(table))
+    if not fitted and FINDS_NO_CODES not in columns.missing:
+        columns.codes = columns.codes or {}
+    coded = _without_codes(table, values, held, labels, columns)
+    note_far_zeros(values[:, ~np.isin(held, columns.covariates)])
     by_row = pd.DataFrame(values, times.index, held, copy=False)
     if names:
         table, by_row, labels = rows_on_steps(table, by_row, labels, columns.timezone)
     if columns.resample:
-        by_row, labels = averaged(by_row, labels, columns.resample)
+        steps, starts = steps_of(by_row.index, columns.resample, fitted_steps)
+        (by_row, labels), coded = averaged(by_row, labels, steps, starts), {}
         notify(f"Averaged {counted(len(table), 'row')} into steps of {columns.resample}.")
         cells = time_cells(names, times.spelling, by_row.index)
         names, sensors = list(cells), {columns.sensor: labels} if columns.sensor else {}
@@ -147,7 +157,22 @@ def read_series_table(
         series = _long(table, columns, names, by_row, labels)
     else:
         series = _wide(table, columns, names, by_row)
-    return replace(series, spelling=times.spelling)
+    return replace(series, spelling=times.spelling, coded=coded)
+
+
+def _without_codes(
+    table: Table, values: Array, held: list[str], sensors: Array, columns: SeriesColumns
+) -> dict[str, pd.Index]:
+    """Empties the codes for missing among the values, and returns their rows in each column."""
+    # The user's own were numbers until they were read.
+    coded = np.isnan(values) & table.frame[held].notna().to_numpy() if columns.missing else False
+    if columns.codes is not None:
+        rows = sensors if columns.sensor else None
+        found, columns.codes = coded_cells(values, held, columns.codes, rows)
+        values[found] = np.nan
+        coded |= found
+    coded = np.broadcast_to(coded, values.shape)
+    return {held[i]: table.frame.index[coded[:, i]] for i in np.flatnonzero(coded.any(0))}
 
 
 def _held(

@@ -25,11 +25,14 @@ def rounded_like(values: Array, like: pd.DataFrame) -> Array:
 
 
 def written_cells(table: SeriesTable) -> dict[str, Array]:
-    """Each column's cells as the user wrote them."""
+    """Each column's cells as the user wrote them, without the codes for missing."""
     file = table.table.file
     written = file.all_rows(file.names)
     kept = written.frame.index.get_indexer(table.table.frame.index)
-    return {name: written.texts(name)[kept] for name in file.names}
+    cells = {name: written.texts(name)[kept] for name in file.names}
+    for name, rows in table.coded.items():
+        cells[name][table.table.frame.index.isin(rows)] = ""
+    return cells
 
 
 def sensors_of_rows(table: SeriesTable, cells: dict[str, Array]) -> tuple[Array, list[str]]:

@@ -187,12 +187,21 @@ class Clock:
     def tzinfo(self) -> Any:
         return timezone(timedelta(seconds=self.zone)) if isinstance(self.zone, int) else self.zone
 
-    def _jitter(self, times: pd.Index) -> Array:
+    def _in_steps(self, times: pd.Index) -> Array:
         places = self._since_origin(times) / self.step
+        if self.unit != LOCAL_NANOSECONDS or not isinstance(self.zone, str):
+            return places
+        # The moment at which summer time starts stands for any tick that the wall clock skips.
+        before = self._since_origin(times - pd.Timedelta(1, times.unit)) / self.step
+        skipped = (np.floor(places) > before) & ((places - before) * self.step > 60 * SECOND)
+        return np.where(skipped, np.floor(places), places)
+
+    def _jitter(self, times: pd.Index) -> Array:
+        places = self._in_steps(times)
         return np.abs(places - np.rint(places))
 
     def _places(self, times: pd.Index) -> Array:
-        return np.rint(self._since_origin(times) / self.step).astype(np.int64)
+        return np.rint(self._in_steps(times)).astype(np.int64)
 
     def ticks(self, times: pd.Index) -> Array:
         if not self.cycle:
@@ -247,6 +256,14 @@ class Clock:
         if self.unit == NANOSECONDS:
             return times.tz_localize("UTC").tz_convert(self.tzinfo)
         return times.tz_localize(self.tzinfo, np.ones(len(times), bool), "shift_forward")
+
+    def covering(self, times: pd.DatetimeIndex) -> pd.DatetimeIndex | None:
+        """The ticks' times from before these to after them, unless they are of another kind."""
+        if not self.dated or (times.tz is None) != (self.zone is None):
+            return None
+        first, last = self.ticks(pd.DatetimeIndex([times.min(), times.max()]))
+        ticks = self.times(np.arange(first - 2, last + 2)).unique()
+        return ticks if times.tz is None else ticks.tz_convert(times.tz)
 
     def _days(self, counts: Array) -> pd.DatetimeIndex:
         if self.unit == WEEKDAYS:

@@ -1,6 +1,6 @@
 """What the evaluations of a series have in common."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,13 +20,14 @@ def own_test(test: Any, name: str, like: Series) -> tuple[Series, Array]:
     """A user's series to test on, and the table of this name beside it, in the order of time."""
     if not isinstance(test, tuple | list) or len(test) != 2:
         raise UserTypeError(f"test must be (series, {name}); found {type(test).__name__}.")
-    given = UserTable.of(test[0], "The series to test on")
+    given = UserTable.of(test[0], "The series to test on").without_codes(like.layout.codes)
     if not UserTable.of(test[1], f"The {name}").index.equals(given.index):
         raise UserValueError(
             f"The {name} must have the rows of the series to test on; found others."
         )
     series = Series.of(given, like.layout, like.timeline.clock, like.quantities)
-    return series.in_time_order(), given.unwrap(test[1], len(given.matrix))[series.time_order]
+    beside = replace(given, matrix=given.unwrap(test[1], len(given.matrix)))
+    return series.in_time_order(), beside.without_codes(given.codes).matrix[series.time_order]
 
 
 def rows_in_words(model: SeriesEstimator, count: int) -> str:

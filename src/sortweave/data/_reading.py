@@ -51,7 +51,8 @@ def read_series(
         channels: Such as ["flow", "speed"], for the columns `a_flow` and `a_speed`.
         past, known: The covariates, which belong to no sensor and in which 0 is never missing.
         ignore: The columns to leave out.
-        missing: The values or words that stand for a missing reading.
+        missing: Further values or words that stand for a missing reading. A value that repeats far
+            outside the rest of its column, such as -9999, is one already, unless this has "none".
         separator, decimal, header_row, sheet, encoding: These settle a file that is ambiguous.
     """
     from sortweave._io import Options
