@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-lowest lint bench wheel-check
+.PHONY: demo test test-quick test-lowest lint bench wheel-check
 
 DEMO := runs/demo
 RIVER := --graph $(DEMO)/simulated_links.csv --overwrite --quiet
@@ -22,8 +22,13 @@ demo: $(VENV)/.installed
 	  '  $(BIN)/sortweave study quickstart --scale small'
 
 # A thread for each process. Where a test asks for more, they must not spin while they wait.
+PYTEST := OMP_NUM_THREADS=1 OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest --numprocesses 2 --dist worksteal
 test: $(VENV)/.installed-dev
-	OMP_NUM_THREADS=1 OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest --numprocesses 2 --dist worksteal
+	$(PYTEST)
+
+# For daily work. The kernels' tests spend minutes compiling, and the examples train in full.
+test-quick: $(VENV)/.installed-dev
+	$(PYTEST) -m "not slow" --ignore tests/ops --ignore tests/geometric --ignore tests/test_examples.py
 
 # Each floor in pyproject.toml becomes a pin. TORCH may name a build that is at hand instead.
 LOWEST := .venv-lowest

@@ -103,6 +103,7 @@ def run_line(line):
             Path(output).write_text(result.stdout, encoding="utf-8")
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("_offline", "_no_pretrained_model")
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_a_page_can_be_followed_from_top_to_bottom(page, tmp_path, monkeypatch):

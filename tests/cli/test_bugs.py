@@ -57,6 +57,7 @@ def crash(line):
     return run.exception
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "kind"),
     [
@@ -74,6 +75,7 @@ def test_a_bug_in_training_is_raised_and_the_same_command_then_resumes(monkeypat
     assert "Resuming after epoch 1" in command(f"{line} --out out").stderr
 
 
+@pytest.mark.slow
 def test_the_process_prints_the_traceback_and_exits_with_1():
     program = (
         "from sortweave import _cli, training\n"

@@ -69,6 +69,7 @@ def test_recipes_are_listed_and_printed():
     assert command("recipes", "digits-owa").stdout == training.recipe_text("digits-owa")
 
 
+@pytest.mark.slow
 def test_a_users_factory_is_found_and_an_edit_to_it_is_noticed(tmp_path):
     (tmp_path / "mine.py").write_text(OWN_MODEL)
     settings = ["model.name=mine:make", "model.maps=3", "training.l2="]
@@ -108,6 +109,7 @@ def test_divergence_exits_with_3():
     assert "Training diverged" in run.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 def test_a_run_survives_ctrl_c_and_a_kill():
     arguments = ["-m", "sortweave", "train", TINY, "--set", "training.epochs=150", "--out"]

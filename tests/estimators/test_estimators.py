@@ -34,11 +34,13 @@ X, Y = signals(60)
 FRAME = pd.DataFrame(X, columns=list("abcdefgh"))
 
 
+@pytest.mark.slow
 @parametrize_with_checks([ReceptiveGraphClassifier(), ReceptiveGraphRegressor()])
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
 
+@pytest.mark.slow
 def test_it_learns_what_a_linear_model_cannot():
     model = ReceptiveGraphClassifier(graphs.grid((8,)), random_state=0).fit(*signals(600))
     assert model.score(*signals(500, seed=1)) > 0.85
@@ -170,6 +172,7 @@ def pulses(rows, seed=0):
     return x[:, np.random.default_rng(0).permutation(40)], up
 
 
+@pytest.mark.slow
 def test_the_deep_network_finds_a_pattern_wherever_it_is():
     model = ReceptiveGraphClassifier(network="deep", maps=8, max_epochs=25, random_state=0)
     assert model.fit(*pulses(600)).score(*pulses(300, seed=1)) > 0.9

@@ -21,6 +21,7 @@ X = np.random.default_rng(0).normal(size=(1200, 4))
 STRIPES = np.floor(4 * X[:, 0]) % 2 == 0
 
 
+@pytest.mark.slow
 def test_bins_are_chosen_for_thresholds_and_not_for_a_line():
     model = ReceptiveGraphClassifier(max_epochs=15, random_state=0).fit(X[:1000], STRIPES[:1000])
     assert (model.encoding_, model.score(X[1000:], STRIPES[1000:]) > 0.85) == ("bins", True)

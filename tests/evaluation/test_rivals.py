@@ -76,6 +76,7 @@ def test_a_rival_that_is_not_installed_is_named(monkeypatch):
     assert "was not tried. To add it, pip install pyriemann" in str(found)
 
 
+@pytest.mark.slow
 def test_a_wide_table_has_an_elastic_net_and_noise_is_not_ranked(tmp_path):
     x = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 300))).add_prefix("g")
     found = evaluate(classifier(), x, x.g7 > 0, baselines=OTHERS)

@@ -44,6 +44,7 @@ class Returns(BaseEstimator):
         return self.function(len(X))
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("no_drawing")
 @pytest.mark.parametrize(
     ("flags", "options"),
@@ -127,6 +128,7 @@ def test_several_amounts_with_a_test_set_of_their_own():
     assert len(evaluation.cautions) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "inputs",
     [

@@ -23,6 +23,7 @@ def last_row(history, horizon):
     return np.repeat(np.asarray(history)[-1:], horizon, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "series",
     [
@@ -86,6 +87,7 @@ def test_twelve_origins_at_a_horizon_of_twelve_give_no_interval():
     assert "no interval can be had from only 12 origins whose" in evaluation.answer
 
 
+@pytest.mark.slow
 def test_an_imputer_beside_a_transformer_and_a_function(tmp_path):
     own = {"knn": KNNImputer(), "line": lambda x: x.interpolate(limit_direction="both")}
     with pytest.warns(UserWarning, match="'dropped' failed"):
@@ -144,6 +146,7 @@ def test_a_forecaster_s_score_is_minus_its_error():
         model.score(later[:8])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", [forecaster(window=6, blend=False), imputer()])
 def test_a_search_prefers_the_model_that_learns(model):
     grid = {"learning_rate": [1e-7, 2e-2]}

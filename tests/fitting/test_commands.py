@@ -38,6 +38,7 @@ def predictions(line):
     return pd.read_csv(io.StringIO(command(f"predict {line}").stdout), dtype=str, na_filter=False)
 
 
+@pytest.mark.slow
 def test_from_a_table_to_predictions(monkeypatch):
     printed = command("fit table.csv --target Label --set owa_features=2 --out model").stdout
     assert [line.split("  ")[0] for line in printed.splitlines()[1:7]] == [
@@ -167,6 +168,7 @@ def test_groups_stay_together():
     assert np.array_equal(found.test.x, X[np.isin(np.arange(60) % 6, list(held))])
 
 
+@pytest.mark.slow
 def test_the_test_rows_shape_nothing_in_the_model():
     changed = TABLE.copy()
     changed.loc[48:, list("abcd")] = X[48:, ::-1] * 100
@@ -369,6 +371,7 @@ def test_the_deep_network_is_fitted_reported_and_used():
     assert len(command("predict model table.csv").stdout.splitlines()) == 61
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("gap", ["NA,NA,NA,NA", ",,,", '"","","",""'])
 def test_a_sample_with_no_reading_keeps_its_row(gap):
     command(f"fit table.csv --target label {QUICK}")

@@ -38,6 +38,7 @@ def failing(patch, owner, name, error, after=0):
     patch.setattr(owner, name, call)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("epochs_done", "epochs_left"), [(2, 2), (6, 0)])
 def test_it_resumes_to_the_same_numbers(monkeypatch, epochs_done, epochs_left):
     monkeypatch.setattr("sortweave._estimator._base._MOST_OVERHEAD", float("inf"))
@@ -73,6 +74,7 @@ def test_a_change_deep_in_a_large_table_does_not_resume(monkeypatch):
     assert command(line).stderr.count("Epoch") == 4
 
 
+@pytest.mark.slow
 def test_a_failed_overwrite_leaves_the_old_result(monkeypatch):
     command(f"{FIT} model")
     before, again = contents("model"), f"{FIT} model --overwrite --seed 1"
@@ -103,6 +105,7 @@ def test_the_slower_of_two_fits_is_refused(monkeypatch):
     assert json.loads(contents("model")["result.json"])["seed"] == 1
 
 
+@pytest.mark.slow
 def test_one_commands_result_replaces_anothers_whole():
     train = "train digits-graph --set data.train_limit=20 --set training.epochs=1 --out model"
     command(f"{FIT} model")

@@ -31,6 +31,7 @@ def fitted(frame, options=""):
     return run, json.loads(Path("model/result.json").read_text())
 
 
+@pytest.mark.slow
 def test_one_wild_cell_costs_nothing_and_is_named():
     labels = np.arange(360) % 2
     x = 4000 + 10 * NOISE + 100 * (labels[:, None] - 0.5)
@@ -40,6 +41,7 @@ def test_one_wild_cell_costs_nothing_and_is_named():
     assert [result["scores"][m]["accuracy"] for m in (OURS, "linear model", "MLP")] == [1, 1, 1]
 
 
+@pytest.mark.slow
 def test_a_wild_cell_in_overlapping_windows_is_named_once_by_its_row():
     x = NOISE.copy()
     x[100, 2] = 5e5
@@ -82,6 +84,7 @@ def test_by_group_every_class_is_tested_and_the_interval_counts_subjects():
     assert "Accuracy % by subject" in run.stdout
 
 
+@pytest.mark.slow
 def test_a_rare_class_is_judged_by_balanced_accuracy():
     rare = np.arange(360) % 33 == 0
     frame = table(NOISE + rare[:, None], rare)
@@ -118,6 +121,7 @@ def test_folds(options):
         assert "split" not in options or train.max() < test.min()
 
 
+@pytest.mark.slow
 def test_marks_for_missing_give_what_empty_cells_give():
     gaps = table(NOISE.round(3), NOISE[:, 3].round(3)).mask(np.c_[NOISE, NOISE[:, 0]] > 1.8)
     _, expected = fitted(gaps)
@@ -130,6 +134,7 @@ def test_marks_for_missing_give_what_empty_cells_give():
     assert set(problem(table(NOISE, RUNS % 2), missing=["0"]).samples.y) == {"0", "1"}
 
 
+@pytest.mark.slow
 def test_the_nodes_that_mattered_are_listed_and_drawn():
     frame = table(NOISE, NOISE[:, 2] > 0).rename(columns={"c": "=c"})
     run, _ = fitted(frame, "--set max_epochs=15")

@@ -62,6 +62,7 @@ def test_the_signals_are_left_unchanged():
     assert signals.ravel().tolist() == list(range(12))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("options", "edges"), [({"k": 5}, 100_000), ({"density": 2e-4}, 80_000)])
 def test_20000_nodes_need_no_full_matrix(options, edges):
     signals = np.random.default_rng(0).normal(size=(8, 20_000))

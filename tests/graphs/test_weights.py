@@ -85,6 +85,7 @@ def sphere(count):
     return points, ConvexHull(points).simplices
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scale", [None, [1, 1, 1], [1, 1, 0.01]])
 def test_clusters_on_a_closed_surface_are_connected(scale):
     points, faces = sphere(642)

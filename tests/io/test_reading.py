@@ -152,6 +152,7 @@ SAME = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", [None, 2])
 @pytest.mark.parametrize("name", SAME)
 def test_it_reads_as_the_clean_file(tmp_path, name, rows):

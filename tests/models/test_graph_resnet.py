@@ -55,6 +55,7 @@ def test_a_residual_layer_adds_its_input():
         assert torch.equal(stage.block1(first), first * residual)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("graph", "options"),
     [

@@ -54,6 +54,7 @@ def test_a_resnet_block_is_its_shortcut_plus_a_path_through_owa(tmp_path):
     assert_close(block(maps), maps)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("first", "parameters"),
     [

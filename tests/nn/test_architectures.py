@@ -14,6 +14,7 @@ from tests.helpers import LAYOUTS, TRITON_DEVICE, needs_triton, with_gradients
 WEIGHTED = graphs.Graph([[2, 0, 1, 0], [1, 2, 0, 0]], 3, weights=[2, 3, 5, 7], names=list("abc"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize(
     ("extra", "channels", "groups"),

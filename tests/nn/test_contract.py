@@ -19,7 +19,7 @@ from sortweave import graphs, nn
 from tests.helpers import TRITON_DEVICE, assert_same_weights, needs_triton
 from tests.nn.zoo import ORDERS, Zoo, images, loss, trainable, with_gradients
 
-pytestmark = pytest.mark.filterwarnings("error:There is a performance drop")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("error:There is a performance drop")]
 CPU_BACKENDS = ["auto", "numba", "torch", "reference"]
 
 

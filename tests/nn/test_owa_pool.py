@@ -22,6 +22,7 @@ def poolings(draw):
     return x, options | {"ceil_mode": draw(st.booleans())}
 
 
+@pytest.mark.slow
 @given(case=poolings())
 def test_it_contains_max_min_and_average_pooling(case, backend):
     x, options = case

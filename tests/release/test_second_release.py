@@ -31,6 +31,7 @@ def test_commands_keep_their_flags_and_defaults():
     assert observed.lost_flags(RELEASED["flags"]) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", observed.COMMANDS)
 def test_a_command_keeps_its_split_its_files_and_its_keys(name):
     found, released = observed.command_result(name), RELEASED["commands"][name]

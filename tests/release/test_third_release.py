@@ -48,6 +48,7 @@ def test_a_folders_model_repeats_its_table(folder, table):
     assert_frame_equal(found, pd.read_csv(STORED / folder / table), rtol=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", COMMANDS)
 def test_a_result_is_replaced_by_one_with_its_keys_and_columns(name):
     Path(name, "mine.txt").write_text("mine")

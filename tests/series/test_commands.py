@@ -73,6 +73,7 @@ def test_the_backtest_s_forecasts_are_written_and_give_its_scores():
     assert held.mean() == pytest.approx(result("model")["band"]["coverage"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("line", "model"), [(FORECAST, forecaster()), (IMPUTE, imputer())])
 def test_python_gives_the_command_s_verdict(line, model):
     printed = command(f"{line} --out model").stdout
@@ -202,6 +203,7 @@ def test_predict_takes_a_model_from_python():
     assert np.allclose(filled, model.transform(GAPS))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("line", "epochs"), [(FORECAST, 1), (FORECAST, 3), (IMPUTE, 1)])
 def test_it_resumes_to_the_same_files(monkeypatch, line, epochs):
     monkeypatch.setattr("sortweave._estimator._base._MOST_OVERHEAD", float("inf"))

@@ -98,6 +98,7 @@ def test_fewer_false_alarms_need_no_new_fit(model):
     assert len(strict.faults(series)) < len(loose.faults(series))
 
 
+@pytest.mark.slow
 def test_it_clones_saves_takes_arrays_and_leads_a_pipeline(model, tmp_path):
     estimators.save(model, tmp_path / "model")
     expected = model.fault_scores(broken())
@@ -179,6 +180,7 @@ def test_own_marks_are_scored_and_never_learned():
         evaluate(detector(), broken(), test=(broken(), 2 * marks))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", ["wide", "long"])
 def test_the_command_writes_the_faults_and_keeps_every_other_cell(
     layout, tmp_path, monkeypatch, request

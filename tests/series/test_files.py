@@ -97,6 +97,7 @@ def test_fit_finds_the_times_that_forecast_does(times):
     assert not set(times) & set(pd.read_csv("m/importance.csv").iloc[:, 0])
 
 
+@pytest.mark.slow
 def test_windows_are_cut_from_averaged_steps():
     table = waves(600, freq="s").assign(label=np.arange(600) // 60 % 2)
     table.to_csv("t.csv", date_format="%j/%Y %H%M%S")
@@ -207,6 +208,7 @@ def test_neither_the_input_nor_a_user_s_draft_is_deleted():
     assert (contents("m"), Path("m/.draft/thesis.txt").read_text()) == (before, "mine")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("held", ["filled.csv", "report.html", "result.json"])
 def test_a_file_that_is_open_elsewhere_leaves_the_whole_old_result(held, monkeypatch):
     with_gaps(waves(100)).to_csv("t.csv")

@@ -65,6 +65,7 @@ def test_quantiles_never_cross_and_hold_what_they_say():
     assert (test.truth > test.quantiles[0.9])[seen].mean() == pytest.approx(0.1, abs=0.04)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("horizon", [3, 30])  # within a season, and beyond it
 def test_a_backtest_sees_nothing_from_its_origin_on(horizon):
     series = with_gaps(waves(260).assign(wind=np.arange(260) % 7))
@@ -98,6 +99,7 @@ def test_in_training_no_feature_holds_a_target(horizon):
     assert all(map(torch.equal, features(WAVES), features(changed)))
 
 
+@pytest.mark.slow
 def test_an_inferred_graph_follows_a_signal_that_only_travels():
     values = np.random.default_rng(0).normal(size=(500, 12))
     for sensor in range(1, 12):
@@ -175,6 +177,7 @@ def test_counts_stay_positive_and_large_offsets_stay_exact():
     assert np.allclose(shifted - 1e9, plain, atol=1e-2)
 
 
+@pytest.mark.slow
 def test_windows_are_never_all_made():
     series = waves(2_000, 20)
     with LargestTensor() as largest:
@@ -196,6 +199,7 @@ def test_it_clones_pickles_saves_and_repeats(model, tmp_path):
         clone(model).predict(WAVES)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", range(14, 22))
 def test_the_fewest_rows_suffice(rows):
     assert forecaster(members=3).fit(WAVES[:rows]).predict(WAVES[:rows]).notna().all().all()

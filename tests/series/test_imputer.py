@@ -29,6 +29,7 @@ def test_arrays_and_channels_keep_their_shape_and_type():
     assert np.abs(filled - waves().to_numpy().reshape(160, 2, 2)).max() < 6
 
 
+@pytest.mark.slow
 def test_a_long_gap_is_filled_from_the_neighbours():
     random = np.random.default_rng(0)
     truth = random.normal(size=(400, 1)) * 5 + random.normal(size=(400, 6)) + np.arange(6) * 20

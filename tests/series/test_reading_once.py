@@ -65,6 +65,7 @@ def counts(monkeypatch):
 ONCE = {"opened": 1, "UserTable": 1, "Series": 1}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "flags"),
     [
@@ -93,6 +94,7 @@ def test_an_evaluation_makes_one_series(counts, model):
     assert counts == {"UserTable": 1, "Series": 1}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "file"), [("check", "cleaned.csv"), ("impute", "filled.csv")])
 @pytest.mark.parametrize("rewritten", [waves(140)[20:], waves(50), None])
 def test_a_table_that_a_logger_rewrites_meanwhile_keeps_the_rows_that_were_read(
@@ -137,6 +139,7 @@ FIRST_FILES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", FIRST_FILES)
 def test_a_chain_of_commands_takes_the_first_files_flags(flags):
     FIRST_FILES[flags]("first.csv")

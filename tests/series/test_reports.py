@@ -10,6 +10,7 @@ from tests.pages import Page
 from tests.series.test_commands import FORECAST, GAPS, IMPUTE, result, text_of
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "table", "pictures"), [(FORECAST, "forecast", 11), (IMPUTE, "filled", 8)]
 )

@@ -70,6 +70,7 @@ def test_the_control_says_whether_the_graph_helped(series, verdict):
     assert gap["gap_low"] < gap["control"] - gap["network"] < gap["gap_high"]
 
 
+@pytest.mark.slow
 def test_an_imputer_s_control_sees_no_other_sensor():
     level = np.random.default_rng(0).normal(size=(300, 1))
     series = with_gaps(pd.DataFrame(level + np.random.default_rng(1).normal(0, 0.1, (300, 4))))
@@ -103,6 +104,7 @@ def test_auto_keeps_the_scheme_that_validates_clearly_better():
     assert loss("auto") == (free if free[1] < 0.98 * computed[1] else computed)
 
 
+@pytest.mark.slow
 def test_bands_on_filled_values_hold_and_widen_in_long_gaps():
     random = np.random.default_rng(0)
     truth = pd.DataFrame(random.normal(size=(1_500, 3)).cumsum(0))

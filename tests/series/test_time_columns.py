@@ -55,6 +55,7 @@ DAYS += ["%Y|%m|%d", "%d|%m|%Y", "%y|%m|%d", "%a %d %b %y"]
 CLOCKS = [" %H:%M", "|%H:%M:%S", "|%H%M", "|%H|%M", " %I:%M %p", "T%H.%M"]
 
 
+@pytest.mark.slow
 @settings(max_examples=80)
 @given(
     day=st.sampled_from(DAYS),

@@ -36,6 +36,7 @@ def tiny(name):
     return noise(shape), epochs | {"training.frozen_epochs": 1, "model.maps": 2}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
 def test_a_tiny_version_completes(name, request):
     # The others draw the same pictures.
@@ -80,6 +81,7 @@ def test_published_figures_sit_beside_their_settings(name, variant, options, acc
     assert found.recipe.data.name == name.rpartition("-")[2]
 
 
+@pytest.mark.slow
 def test_a_dry_run_needs_no_data_and_writes_nothing(tmp_path, capsys):
     estimate = studies.estimate("grid-powers", out="out", scale="small", variants=["known-1"])
     assert list(estimate.runs.variant) == ["conv"] * 6 + ["known-1"] * 6
@@ -107,6 +109,7 @@ def test_the_forecast_study_runs_on_any_table_and_follows_its_content(no_picture
     assert list(scores(10 * waves(80))) == pytest.approx(list(10 * first), rel=0.2)  # other seeds
 
 
+@pytest.mark.slow
 def test_the_study_of_the_detector_runs_on_any_table(no_pictures):
     waves(200, 6).to_csv("table.csv")
     overrides = {"table": "table.csv", "model.max_epochs": 1}

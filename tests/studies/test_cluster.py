@@ -25,6 +25,7 @@ from tests.studies.helpers import (
 
 distributed = pytest.importorskip("distributed")
 pytestmark = [
+    pytest.mark.slow,
     pytest.mark.skipif(sys.platform == "win32", reason="needs signals"),
     pytest.mark.usefixtures("no_pictures"),
 ]

@@ -44,6 +44,7 @@ def test_a_lower_score_can_be_better():
     assert studies.report("out").answer == results.answer
 
 
+@pytest.mark.slow
 @quick
 def test_workers_give_the_same_numbers():
     here, there = (

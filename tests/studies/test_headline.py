@@ -38,6 +38,7 @@ def epochs(monkeypatch):
     return trained
 
 
+@pytest.mark.slow
 def test_the_headline_stops_at_its_time_limit_and_resumes(epochs):
     stopped = command(f"{TOY} --out out --time-limit 16.5h")
     assert len(epochs) == 17  # eight runs, and half of the ninth
@@ -54,6 +55,7 @@ def test_the_headline_stops_at_its_time_limit_and_resumes(epochs):
     assert numbers(Path("out")) == numbers(Path("whole"))
 
 
+@pytest.mark.slow
 def test_workers_stop_at_the_time_limit_too():
     endless = TINY | {"training": TINY["training"] | {"epochs": 10**9}}
     results = run(endless, workers=2, time_limit=5)
@@ -111,6 +113,7 @@ def test_runs_share_what_comes_from_their_data(monkeypatch):
     assert sorted(calls) == ["build_graph", "digest", "of", "save", "save"]  # one model a variant
 
 
+@pytest.mark.slow
 def test_a_worker_is_sent_its_data_once_and_trains_on_them_as_this_process_does(monkeypatch):
     sent, packed = [], _job.Job.packed_data
     monkeypatch.setattr(_job.Job, "packed_data", lambda job: sent.append(job) or packed(job))

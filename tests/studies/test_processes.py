@@ -20,6 +20,7 @@ from tests.studies.helpers import (
 )
 
 pytestmark = [
+    pytest.mark.slow,
     pytest.mark.skipif(sys.platform == "win32", reason="needs signals"),
     pytest.mark.usefixtures("no_pictures"),
 ]

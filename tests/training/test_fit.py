@@ -25,6 +25,7 @@ class Recorder(torch.nn.Module):
         return self.layers(x.flatten(1))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["digits-graph", "digits-owa"])
 def test_both_layers_learn_the_digits_and_the_saved_model_scores_the_same(name, tmp_path):
     result = training.fit(name, out=tmp_path, device="cpu")
@@ -112,6 +113,7 @@ def test_scoring_every_epoch_does_not_change_the_run():
     assert plain.validation_accuracy == plain.history[-1]["validation_accuracy"] > 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("precision", ["bfloat16", "float16"])
 @pytest.mark.parametrize("name", ["digits-graph", "digits-owa"])
 def test_mixed_precision_follows_full_precision(name, precision, device):

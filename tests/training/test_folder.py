@@ -33,6 +33,7 @@ def interrupt(monkeypatch, recipe, at_step, **options):
             training.fit(recipe, **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("at_step", [1, 3, 7])
 @pytest.mark.parametrize(
     ("recipe", "overrides"),
