@@ -37,6 +37,8 @@ def receptive_conv(
             backend = "reference"
         if backend == "reference":
             return cast(Tensor, partials(operands, edges, output, backend).y)
+        if backend == "numba":  # once, and not in both passes
+            operands = operands._replace(scheme=scheme.contiguous())
         return Form.apply(edges, output, backend, *operands)[-1]
 
 

@@ -1,5 +1,6 @@
 """`GMMConv`: the scheme is its Gaussians."""
 
+import math
 from typing import Any
 
 import torch
@@ -45,15 +46,17 @@ class ReceptiveGMMConv(Converted, GMMConv):
         """(edges, kernels)"""
         dtype = torch.promote_types(edge_attr.dtype, self.mu.dtype)
         if edge_attr.is_cpu and dtype != torch.float64:
-            return self._exponents_by_product(edge_attr).to(dtype).exp_()
+            return self._exponents_by_product(edge_attr).to(dtype).exp2_()
         # The edges run along the last axis, because torch vectorises no loop as short as `dim`.
         steps = self.mu[:, :, None] - edge_attr.T.contiguous()
         return (steps.square() * _scales(self.sigma)[:, :, None]).sum(1).exp().T
 
     def _exponents_by_product(self, edge_attr: Tensor) -> Tensor:
         """With the square multiplied out, nothing is made for each edge, kernel and dimension.
-        Its terms nearly cancel, so they need float64."""
-        places, mu, scales = edge_attr.double(), self.mu.double(), _scales(self.sigma.double())
+        Its terms nearly cancel, so they need float64. The base is 2, because `exp` is slow
+        where it underflows."""
+        places, mu = edge_attr.double(), self.mu.double()
+        scales = _scales(self.sigma.double()) / math.log(2)
         powers = torch.cat([places.square(), places], 1)
         factors = torch.cat([scales, -2 * scales * mu], 1)
         return torch.addmm((scales * mu.square()).sum(1), powers, factors.T)
