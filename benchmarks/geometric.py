@@ -130,6 +130,10 @@ def speed_up(times: dict[str, list[float]], baseline: str, target: float | None)
     return f"{ratio:.{1 if ratio > 2 else 2}f}x{aim}"
 
 
+def rounded(ms: float) -> str:
+    return f"{ms:,.0f}" if ms >= 100 else f"{ms:.3g}"
+
+
 def print_row(case: Case, rounds: int, compiled: bool) -> None:
     torch.manual_seed(0)
     layers = {"PyG": case.layer(*case.channels)}
@@ -144,7 +148,7 @@ def print_row(case: Case, rounds: int, compiled: bool) -> None:
     cells = [case.name]
     for name in ("PyG", "compiled", "ours"):
         measured = name in steps
-        cells.append(f"{median(times[name]):.3g}" if measured else "")
+        cells.append(rounded(median(times[name])) if measured else "")
         cells.append(f"{peak_mebibytes(steps[name]):.0f}" if measured else "")
     cells.append(speed_up(times, "PyG", case.target))
     cells.append(speed_up(times, "compiled", case.target_over_compiled) if compiled else "")
