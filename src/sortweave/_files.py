@@ -1,9 +1,9 @@
 """Plain files. A crash while writing one leaves the old content or the new, never a part."""
 
+import glob
 import json
 import os
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -11,8 +11,6 @@ from uuid import uuid4
 from sortweave._errors import UserValueError
 
 _NARROW, _WIDE = ["utf_8", "cp1252"], ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-# The tables of results from before they listed their own files.
-_UNLISTED = {"forecast": ["forecast.csv"], "impute": ["filled.csv", "filled_cells.csv"]}
 
 
 def write_atomically(path: Path, content: bytes | Iterable[bytes]) -> None:
@@ -33,7 +31,7 @@ def write_atomically(path: Path, content: bytes | Iterable[bytes]) -> None:
 def remove_leftovers(*files: Path) -> None:
     """Delete what a killed process was writing to these files."""
     for file in files:
-        for leftover in file.parent.glob(f".{file.name}.*.partial"):
+        for leftover in file.parent.glob(f".{glob.escape(file.name)}.{'[0-9a-f]' * 8}.partial"):
             leftover.unlink()
 
 
@@ -71,19 +69,3 @@ def detect_encoding(data: bytes) -> str | None:
     matches = from_bytes(data, cp_isolation=possible, threshold=100)
     best = min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
     return None if best is None else best.encoding.replace("utf_8", "utf_8_sig")
-
-
-def stored_result(folder: Path) -> dict[str, Any]:
-    """The `result.json` that a command wrote to this folder, or nothing if there is none."""
-    with suppress(OSError, ValueError):
-        result = json.loads((folder / "result.json").read_bytes())
-        if isinstance(result, dict) and "sortweave" in result:
-            return result
-    return {}
-
-
-def files_of(result: dict[str, Any]) -> list[str]:
-    """The files that belong to a result. Whatever it does not name is the user's."""
-    if "files" in result or "answer" not in result:
-        return result.get("files", [])
-    return ["importance.csv"] if "importance" in result else _UNLISTED.get(result["task"], [])

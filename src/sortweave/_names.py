@@ -26,6 +26,13 @@ def loose(name: object) -> str:
     return tidy(name).casefold()
 
 
+def spelled_alike(names: Iterable[object]) -> list[object]:
+    """Those of some distinct names that differ from another only in letter case or spaces."""
+    names = list(names)
+    spellings = Counter(map(loose, names))
+    return [name for name in names if spellings[loose(name)] > 1]
+
+
 def words_of(heading: str) -> list[str]:
     """A heading's words in lower case: sensorID_2 has "sensor", "id" and "2"."""
     return re.findall(r"[^\W\d_]+|\d+", loose(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading)))

@@ -2,25 +2,29 @@
 
 A result is made in a hidden draft folder. One rename marks it complete, and its files then move
 out; if the process dies among those moves, the next command in the folder finishes them. The
-folder itself is never swapped, since it may hold the user's own files.
+folder itself is never swapped, since it may hold the user's own files, which are never touched.
 """
 
 import re
 import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from sortweave._errors import DivergedError, UserError, UserValueError
-from sortweave._files import files_of, remove_leftovers, stored_result, write_atomically
+from sortweave._files import remove_leftovers, write_atomically
+from sortweave._ownership import RESULT, files_of, own_files, result_files, stored_result
 from sortweave._wording import option
 
 _OBSOLETE = ".obsolete"  # an empty file with this ending stands for the removal of an old one
 _OLD = ".old"  # a copy, to put back if another file cannot be replaced
-# What a draft holds beside a result's files: its identity, checkpoints, and files half written.
-_WORKING = re.compile(r"[0-9a-f]{16,}|\.lock|.*\.(checkpoint|obsolete|old|partial)")
+_MARK = "sortweave-draft"  # an empty file, which shows that a draft is ours
+_IDENTITY = re.compile(r"[0-9a-f]{64}")  # another, which also shows what work it is for
+_WORKING = re.compile(
+    rf"{_MARK}|[0-9a-f]{{64}}|\.lock|\d+\.checkpoint|\..+\.[0-9a-f]{{8}}\.partial"
+)
 
 
 class OutputFolder:
@@ -34,7 +38,7 @@ class OutputFolder:
         """Make the folder, and keep other processes out of it. The lock ends with the process."""
         if self.path.exists() and not self.path.is_dir():
             raise UserValueError(f"Expected a folder at {self.path}; found a file. Choose another.")
-        self._check_drafts()
+        self._check_working_files()
         self.path.mkdir(parents=True, exist_ok=True)
         try:
             lock = FileLock(self._lock).acquire(blocking=wait)
@@ -51,31 +55,59 @@ class OutputFolder:
     def present(self) -> list[str]:
         return [name for name in self._files if (self.path / name).exists()]
 
-    def _check_drafts(self) -> None:
-        """A hidden folder of the user's own must not be taken for our draft, and discarded."""
+    def _check_working_files(self) -> None:
+        """The user's own files may have the names of our lock and our drafts."""
+        foreign = [self._lock] if self._lock.exists() and self._lock.stat().st_size else []
         for folder in filter(Path.exists, (self.draft, self._complete)):
-            names = [each.name for each in folder.iterdir()] if folder.is_dir() else [folder.name]
-            if names and not any(name in self._files or _WORKING.fullmatch(name) for name in names):
-                raise UserValueError(
-                    f"{folder} holds {names[0]}, and a result is drafted under that name. Rename "
-                    f"it, or choose another {option('out')} folder."
-                )
+            with suppress(FileNotFoundError):  # another command has just finished with it
+                foreign += self._foreign_in(folder)
+        if foreign:
+            raise self._not_ours(foreign[0])
+
+    def _foreign_in(self, draft: Path) -> list[Path]:
+        if draft.is_symlink() or draft.is_file():
+            return [draft]
+        files, recorded = sorted(draft.iterdir()), own_files(draft)
+        if not (recorded or any(f.name == _MARK or _IDENTITY.fullmatch(f.name) for f in files)):
+            return files
+        removed = {f.stem for f in files if f.suffix == _OBSOLETE and not f.stat().st_size}
+        listed = [*files_of(stored_result(draft)), *files_of(stored_result(self.path))]
+        known = {*self._files, *recorded, *removed, *listed}
+
+        def is_ours(file: Path) -> bool:
+            name = file.stem if file.suffix in (_OLD, _OBSOLETE) else file.name
+            return not file.is_dir() and (name in known or bool(_WORKING.fullmatch(name)))
+
+        return [file for file in files if not is_ours(file)]
+
+    def _not_ours(self, file: Path) -> UserValueError:
+        return UserValueError(
+            f"{file} is in the way, and sortweave did not write it, or it has been changed since. "
+            f"Rename or delete it, or choose another {option('out')} folder."
+        )
 
     def refuse_to_overwrite_inputs(self, inputs: Sequence[Path]) -> None:
-        self._check_drafts()
-        listed = self._listed_files() if self.path.is_dir() else []
-        doomed = {(self.path / name).resolve() for name in (*self._files, *listed)}
-        for path in inputs:
-            if path.resolve() in doomed or path.resolve().is_relative_to(self.draft.resolve()):
+        names = {*self._files, *self._earlier_result()}
+        doomed = [self.path / name for name in names if (self.path / name).exists()]
+        for path in filter(Path.exists, inputs):
+            # Some file systems take names that differ in letter case for one.
+            if any(map(path.samefile, doomed)) or path.resolve().parent == self.draft.resolve():
                 raise UserValueError(
                     f"The results would replace {path} itself. Choose another {option('out')} "
                     "folder."
                 )
 
     def check_free(self, overwrite: bool) -> None:
-        if not overwrite and (present := self.present()):
+        """Refuse to replace a file that is not ours, or without `overwrite` any result."""
+        self._check_working_files()
+        if self._complete.exists():  # its files are still to be moved in, under the lock
+            return
+        own, present = own_files(self.path), self.present()
+        if foreign := [name for name in present if name not in own]:
+            raise self._not_ours(self.path / foreign[0])
+        if not overwrite and (held := [*present, *sorted(self._earlier_result())]):
             raise UserValueError(
-                f"{self.path} already holds {present[0]}. Choose another {option('out')} "
+                f"{self.path} already holds {held[0]}. Choose another {option('out')} "
                 f"folder, or pass {option('overwrite')}."
             )
 
@@ -85,8 +117,8 @@ class OutputFolder:
         with self.locked():
             self.check_free(overwrite)
             if not (marker := self.draft / identity).exists():
-                self.discard_draft()
-                write_atomically(marker, b"")
+                self.new_draft()
+                marker.touch()
             with self.dropping_failed_draft():
                 yield
 
@@ -100,17 +132,23 @@ class OutputFolder:
             self.discard_draft()
             raise
 
+    def new_draft(self) -> None:
+        self.discard_draft()
+        self.draft.mkdir()
+        (self.draft / _MARK).touch()
+
     def discard_draft(self) -> None:
-        if self.draft.exists():
-            shutil.rmtree(self.draft)
+        if self.draft.exists() and not self._foreign_in(self.draft):
+            _remove(self.draft)
 
     def publish(self, contents: Mapping[str, bytes | Iterable[bytes]]) -> None:
         """Replace the folder's result with the draft's files and these contents."""
+        self.check_free(overwrite=True)
         for stale in self.draft.glob(f"*{_OBSOLETE}"):  # of an attempt that was undone
             stale.unlink()
         for name, content in contents.items():
             write_atomically(self.draft / name, content)
-        for name in {*self.present(), *self._listed_files()}:
+        for name in {*self.present(), *self._earlier_result()}:
             if not (self.draft / name).exists():
                 (self.draft / f"{name}{_OBSOLETE}").touch()
         try:
@@ -119,10 +157,9 @@ class OutputFolder:
         finally:  # Ctrl-C must not leave half of each
             self._move_in()
 
-    def _listed_files(self) -> list[str]:
-        """The files of the result that is being replaced."""
-        listed = files_of(stored_result(self.path)) if "result.json" in self._files else []
-        return [file.name for file in self.path.iterdir() if file.name in listed]
+    def _earlier_result(self) -> set[str]:
+        """The files of the result that a new one replaces, whichever command wrote it."""
+        return result_files(self.path) if RESULT in self._files else set()
 
     def _move_in(self) -> None:
         if not self._complete.exists():
@@ -131,7 +168,7 @@ class OutputFolder:
         names = [
             f.stem if f.suffix == _OBSOLETE else f.name
             for f in files
-            if f.suffix == _OBSOLETE or f.name in self._files
+            if f.suffix != _OLD and not _WORKING.fullmatch(f.name)
         ]
         moved = []
         try:
@@ -142,7 +179,7 @@ class OutputFolder:
             self._move_back(moved)
             cause = f"{error.strerror}, so the old result stays. Close that file if it is open"
             raise OSError(error.errno, cause, str(self.path / names[len(moved)])) from error
-        shutil.rmtree(self._complete)
+        _remove(self._complete)
 
     def _replace(self, name: str) -> None:
         new, place = self._complete / name, self.path / name
@@ -162,3 +199,11 @@ class OutputFolder:
             if old.exists():
                 old.replace(place)
         self._complete.rename(self.draft)
+
+
+def _remove(draft: Path) -> None:
+    """The mark goes last, so that what a kill leaves is still known to be ours."""
+    (draft / _MARK).touch()
+    for file in sorted(draft.iterdir(), key=lambda file: (file.name == _MARK, file.suffix != _OLD)):
+        file.unlink()
+    draft.rmdir()

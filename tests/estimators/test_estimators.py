@@ -53,7 +53,7 @@ def test_a_hundred_rows_suffice_for_several_outputs_in_their_own_units():
     (train, _), (test, _) = signals(100), signals(200, seed=1)
     model = ReceptiveGraphRegressor(random_state=0).fit(train * 1e-3 + 5, targets(train))
     assert model.score(test * 1e-3 + 5, targets(test)) > 0.85
-    assert (model.predict(test)[:, 2] == 7).all()
+    assert (model.predict(test * 1e-3 + 5)[:, 2] == 7).all()
 
 
 def test_the_weights_are_those_of_the_best_epoch(monkeypatch):

@@ -68,9 +68,9 @@ def test_warnings_name_a_wild_cell_and_other_units_and_nothing_else():
     with pytest.warns(UserWarning, match="700000 in row 5, column 'b'") as caught:
         model.fit(frame.assign(b=frame.b.mask(frame.index == 5, 7e5)), X[:200, 0])
     assert caught[0].filename == __file__
-    for rows in (1, 200):
+    for rows, shift in [(1, 273), (200, 4)]:
         with pytest.warns(UserWarning, match=r"outside the training range in 1 column \('c'\)"):
-            model.predict(frame.assign(c=frame.c + 273)[:rows])
+            model.predict(frame.assign(c=frame.c + shift)[:rows])
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         model.predict(pd.DataFrame(X[200:], columns=list("abcd")))

@@ -2,11 +2,13 @@
 
 import numpy as np
 import pytest
+import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import cross_val_score
 
 from sortweave import estimators, graphs
 from sortweave._supervised._importance import node_importance
+from sortweave._supervised._trial_network import TrialNet
 from sortweave.estimators import ReceptiveGraphClassifier, ReceptiveGraphRegressor
 
 QUICK = {"max_epochs": 2, "maps": 4, "random_state": 0}
@@ -99,3 +101,21 @@ def test_epochs_in_scikit_learns_cross_validation(epochs):
     with pytest.warns(UserWarning, match="taken in the order"):
         found = cross_val_score(model, epochs, Y, **options)
     assert_allclose(found, cross_val_score(model, X * 1e-6, Y, **options))
+
+
+def test_channels_that_are_named_after_their_kinds():
+    mne = pytest.importorskip("mne")
+    info = mne.create_info(["eeg", "stim", "emg"], 100, ["eeg", "stim", "emg"])
+    epochs = mne.EpochsArray(np.random.default_rng(0).normal(size=(8, 3, 20)), info, verbose=False)
+    model = estimators.ReceptiveGraphClassifier(max_epochs=1).fit(epochs, np.arange(8) % 2)
+    assert model.graph_.names == ("eeg", "emg")
+
+
+def test_a_step_reads_nothing_back_from_an_accelerator():
+    """A tensor on the meta device has no values, so any attempt to read one raises."""
+    options = {"maps": 2, "dropout": 0.5, "owa_features": 1, "stride": 1, "flags_gaps": True}
+    network = TrialNet(graphs.grid((3,)), (1, 3), outputs=2, **options).to("meta")
+    network.shortest_trial = 20
+    outputs = network(torch.empty(4, 1, 30, 3, device="meta"))
+    outputs.sum().backward()
+    assert outputs.shape == (4, 2)

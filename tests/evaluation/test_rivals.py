@@ -1,5 +1,8 @@
 """An honest verdict on trials and wide tables: the field's methods, the graph, and noise."""
 
+import tomllib
+from pathlib import Path
+
 import mne
 import numpy as np
 import pandas as pd
@@ -8,7 +11,7 @@ import torch
 from sklearn.covariance import oas
 
 from sortweave import estimators, graphs
-from sortweave._supervised import _job, _trial_baselines
+from sortweave._supervised import _trial_baselines
 from sortweave._supervised._random_kernels import RandomKernels
 from sortweave.evaluation import evaluate
 from sortweave.plots import node_places
@@ -68,12 +71,9 @@ def test_short_or_constant_trials_skip_a_baseline_with_a_note():
     assert (list(found.scores.index[-1:]), found.cautions) == (["shrinkage LDA"], [])
 
 
-def test_a_rival_that_is_not_installed_is_named(monkeypatch):
-    for module in (_job, _trial_baselines):
-        monkeypatch.setattr(module, "has_pyriemann", lambda: False)
-    found = evaluate(classifier(), *trials("evoked", 40), baselines=OTHERS)
-    assert "tangent space" not in found.scores.index
-    assert "was not tried. To add it, pip install pyriemann" in str(found)
+def test_a_plain_install_brings_the_best_rival():
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    assert any(each.startswith("pyriemann") for each in project["dependencies"])
 
 
 @pytest.mark.slow
@@ -95,7 +95,7 @@ def test_guessing_the_larger_class_cannot_win():
     x, y = np.random.default_rng(0).normal(size=(300, 5)), np.arange(300) % 6 == 0
     found = evaluate(classifier(), x, y, baselines=OTHERS)
     assert found.to_dict()["metric"] == "balanced_accuracy"
-    assert "class_weight='balanced'" in str(found)
+    assert found.estimator.class_weight == "balanced"
     assert not found.answer.startswith("The graph network is ahead")
 
 
@@ -129,12 +129,6 @@ def test_a_network_of_more_genes_than_were_measured(tmp_path):
         graphs.read(file, nodes=["g0", "g1", *(f"ENSG{n}" for n in range(28))])
 
 
-def test_time_on_the_last_axis_gets_the_right_call():
-    x = np.random.default_rng(0).normal(size=(40, 4, 49)).cumsum(2)
-    with pytest.warns(UserWarning, match=r"looks like time.*swapaxes\(1, 2\)\[:, None\]"):
-        classifier().fit(x, np.arange(40) % 2)
-
-
 def epochs(kinds, tmin=0.0, **options):
     info = mne.create_info([f"c{n}" for n in range(len(kinds))], 100, kinds)
     values = np.random.default_rng(0).normal(size=(len(kinds), 2_400))
@@ -160,7 +154,7 @@ def test_each_of_a_list_of_epochs_has_its_own_bad_channels_and_their_span_is_che
     apart = np.concatenate([model.predict_proba(each) for each in (one, other)])
     assert np.allclose(model.predict_proba([one, other]), apart)
     assert not np.allclose(apart[:21], apart[21:])
-    with pytest.warns(UserWarning, match="span -0.1 to 0.2 s, and the fitted ones 0 to 0.3 s"):
+    with pytest.raises(ValueError, match=r"span 0 to 0.3 s, as in training; found -0.1 to 0.2 s"):
         model.predict(epochs(["eeg"] * 3, -0.1))
 
 

@@ -160,7 +160,7 @@ def test_the_report_is_one_page_in_a_file_and_in_a_notebook(tmp_path, monkeypatc
     frame, own = X.assign(subject=np.arange(90) // 9), {"<i>mine": LinearSVC()}
     evaluation = evaluate(classifier(), frame, (Y == "up") * 1, baselines=QUICK | own)
     assert not list(tmp_path.iterdir())
-    assert "'subject' seems to name subjects" in evaluation.cautions[0]
+    assert "Split by group in 'subject'" in evaluation.answer
     assert "--" not in str(evaluation)
     evaluation.write_html("new/report.html")
     page = Page(Path("new/report.html"))

@@ -13,7 +13,7 @@ NOISE = np.random.default_rng(0).normal(size=(360, 4))
 
 def of_classes(truth, predictions, ranks=None):
     units, folds = SampleUnits(len(truth), "row"), np.zeros(len(truth))
-    scoring = ClassScoring(truth, units, classes=np.unique(truth), folds=folds, weighted=False)
+    scoring = ClassScoring(truth, units, classes=np.unique(truth), folds=folds, balanced=False)
     return Scores(scoring, {name: Predicted(each, ranks) for name, each in predictions.items()})
 
 

@@ -21,7 +21,6 @@ def problem(table=None, targets=("label",), path=Path("table.csv"), seed=0, **fl
         work = read_work(path, FitFlags(target=targets, **flags), Options())
         estimator = work.kind(**work.arguments, random_state=seed)
         job = SampleJob(estimator, Request(X=work.X, **work.options))
-        cautions = [*work.cautions, *job._leaks()]
     (tested,) = work.options.get("test", [work.X])
     return SimpleNamespace(
         samples=work.X,
@@ -32,5 +31,6 @@ def problem(table=None, targets=("label",), path=Path("table.csv"), seed=0, **fl
         nodes=work.table.nodes,
         task=work.table.task,
         notes=list(notes),
-        cautions=cautions,
+        cautions=job._cautions,
+        how=job._splitter.how,
     )

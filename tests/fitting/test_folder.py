@@ -123,12 +123,12 @@ def test_one_commands_result_replaces_anothers_whole():
 
 
 def test_a_death_among_the_last_moves_is_made_good(monkeypatch):
-    folder = _output.OutputFolder(Path("out"), ("a", "b", "c"))
-    with folder.locked():
-        folder.publish({"a": b"old", "b": b"old", "c": b"old"})
-        with monkeypatch.context() as patch:
-            patch.setattr(folder, "_move_in", lambda: None)
-            folder.publish({"a": b"new", "b": b"new"})
+    command(f"{FIT} out")
+    folder = _output.OutputFolder(Path("out"), ("a", "b", "result.json"))
+    with folder.locked(), monkeypatch.context() as patch:
+        patch.setattr(folder, "_move_in", lambda: None)
+        folder.new_draft()
+        folder.publish({"a": b"new", "b": b"new"})
     Path("out/.complete/a").replace("out/a")
     with folder.locked():
         assert contents("out") == {"a": b"new", "b": b"new"}

@@ -51,27 +51,24 @@ def test_a_wild_cell_in_overlapping_windows_is_named_once_by_its_row():
         assert re.search("Clipped 1 wild reading of table.csv.*in row 102, column 'c'", said)
 
 
-def test_neighbouring_rows_under_a_random_split():
+def test_a_random_split_that_was_asked_for_has_its_caution():
     walks = table(NOISE.cumsum(0), RUN_LABELS)
-    run, result = fitted(walks)
-    (caution,) = (each for each in result["cautions"] if "--split time" in each)
+    run, result = fitted(walks, "--split random")
+    (caution,) = (each for each in result["cautions"] if "near copies" in each)
     assert caution in run.stdout
     assert caution in Page(Path("model/report.html")).text
-    assert problem(walks.assign(label=np.sin(np.arange(360) / 20))).cautions
-    assert not problem(walks, split="time").cautions
+    subjects = table(NOISE, RUN_LABELS, subject=RUNS)
+    assert "share their 'subject'" in problem(subjects, split="random").cautions[0]
+    assert problem(subjects, ignore=["subject"]).how == "group"
+
+
+def test_only_rows_that_follow_one_another_are_split_by_time():
+    walks = table(NOISE.cumsum(0), RUN_LABELS)
+    assert problem(walks.assign(label=np.sin(np.arange(360) / 20))).how == "time"
     # Sorted by its target, or with labels that do not run, a table is sound.
-    assert not problem(table(NOISE + 5 * (RUNS[:, None] > 5), RUNS > 5)).cautions
-    assert not problem(table(NOISE, NOISE[:, 0]).sort_values("a")).cautions
-    assert not problem(walks.assign(label=NOISE[:, 0] > 0)).cautions
-
-
-@pytest.mark.parametrize(
-    ("name", "options"), [("Subject_ID", {}), ("subject", {"ignore": ["subject"]}), ("who", {})]
-)
-def test_a_column_of_subjects_is_noticed(name, options):
-    frame = table(NOISE, RUN_LABELS, **{name: RUNS})
-    assert re.search(f"{name!r} seems to name .* --group", problem(frame, **options).cautions[0])
-    assert not problem(frame, group=name).cautions
+    assert problem(table(NOISE + 5 * (RUNS[:, None] > 5), RUNS > 5)).how == "random"
+    assert problem(table(NOISE, NOISE[:, 0]).sort_values("a")).how == "random"
+    assert problem(walks.assign(label=NOISE[:, 0] > 0)).how == "random"
 
 
 def test_by_group_every_class_is_tested_and_the_interval_counts_subjects():
@@ -91,7 +88,7 @@ def test_a_rare_class_is_judged_by_balanced_accuracy():
     _, result = fitted(frame, "--set class_weight=balanced")
     assert (result["metric"], "constant guess" in result["answer"]) == ("balanced_accuracy", False)
     assert "balanced accuracy" in result["answer"]
-    assert "class_weight=balanced" in fitted(frame)[0].stdout
+    assert fitted(frame)[1]["scores"] == result["scores"]
     weighted = fitted(frame.assign(label=rare * 1), "--set class_weight={1=33}")[1]
     assert weighted["scores"]["linear model"]["balanced_accuracy"] > 0.6
 
@@ -99,13 +96,14 @@ def test_a_rare_class_is_judged_by_balanced_accuracy():
 def test_other_units_are_noticed_by_new_models_and_by_stored_ones():
     fitted(table(NOISE, RUN_LABELS))
     table(NOISE + 273, RUN_LABELS).to_csv("kelvin.csv", index=False)
+    table(NOISE + np.array([5, 0, 0, 0]), RUN_LABELS).to_csv("warm.csv", index=False)
     for model in ("model", TRAINED):
-        assert (
-            command(f"predict {model} kelvin.csv").stderr.count("outside the training range") == 1
-        )
+        assert "wholly unlike" in command(f"predict {model} kelvin.csv", 2).stderr
+        going_on = command(f"predict {model} kelvin.csv --no-strict")
+        assert going_on.stderr.count("outside the training range") == 1
     assert command("predict model table.csv").stderr == ""
-    caution = fitted(table(NOISE, RUN_LABELS), "--test kelvin.csv")[1]["cautions"][0]
-    assert "of kelvin.csv lie outside the training range" in caution
+    caution = fitted(table(NOISE, RUN_LABELS), "--test warm.csv")[1]["cautions"][0]
+    assert "of warm.csv lie outside the training range" in caution
 
 
 @pytest.mark.parametrize("options", [{}, {"group": "subject"}, {"split": "time"}])

@@ -64,7 +64,7 @@ def test_the_same_trials_as_people_save_them(table):
 
 
 def test_a_number_that_comes_back_is_another_trial():
-    found = problem(trial="trial", ignore=["subject"])
+    found = problem(RECORDING.drop(columns="subject"), trial="trial")
     assert len(found.samples) == 24
     assert any("come back" in note for note in found.notes)
 
@@ -150,7 +150,7 @@ def test_features_pass_over_padding():
     [
         (
             RECORDING,
-            "--window 999 --ignore subject",
+            "--window 999 --split random",
             "longer than the recording.*286 rows.*shorter",
         ),
         (
@@ -177,7 +177,7 @@ def test_features_pass_over_padding():
         (RECORDING, "--stride 3", "needs --window"),
         (RECORDING, "--folds 1", "--folds must be at least 2"),
         (RECORDING, "--folds 2 --test table.csv", "found both"),
-        (RECORDING, "--window 30 --ignore subject", "only 9 windows whose label changes"),
+        (RECORDING, "--window 30 --split random", "only 9 windows whose label changes"),
         (RECORDING.assign(trial=range(286)), "--trial trial --group subject", "several rows"),
         (RECORDING, "--trial trial --group subject --set network=deep", "one network"),
     ],

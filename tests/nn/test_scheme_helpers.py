@@ -58,17 +58,6 @@ def test_an_attached_constraint_lets_a_one_hot_scheme_learn_without_warnings(dty
     assert layer.scheme.min() < 0
 
 
-@pytest.mark.parametrize("fused", [False, True])
-def test_training_without_projection_warns_once(fused):
-    layer = make_layer(constraint="positive")
-    optimizer = torch.optim.Adam(layer.parameters(), fused=fused)
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        for _ in range(4):
-            step(layer, optimizer)
-    assert ["constrain_" in str(warning.message) for warning in caught] == [True]
-
-
 def test_a_frozen_scheme_stays_still_under_an_optimizer_that_holds_it():
     layer = make_layer(init="uniform", constraint="normalized")
     optimizer = torch.optim.AdamW(layer.parameters(), 0.1)

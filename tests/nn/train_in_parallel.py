@@ -16,7 +16,6 @@ distributed.init_process_group("gloo", f"file://{folder}/meeting", rank=rank, wo
 for backend in backends:
     model = Zoo(backend)
     parallel, optimizer = DistributedDataParallel(model), torch.optim.SGD(model.parameters(), 0.002)
-    nn.attach_constraints(model, optimizer)
     for step in range(2):
         optimizer.zero_grad()
         loss(parallel(images(4, step)[rank::2])).backward()

@@ -119,6 +119,13 @@ def flags():
     }
 
 
+# The defaults that changed on purpose, each with its upgrade step in the changelog.
+_CHANGED = {
+    "lower_is_better=False": "lower_is_better=None",
+    "--lower-is-better=False": "--lower-is-better/--higher-is-better=None",
+}
+
+
 def broken_signatures(released):
     """The names whose arguments moved, went, changed their default, or came without one."""
 
@@ -133,12 +140,14 @@ def broken_signatures(released):
         return kept and all("=" in new for new in added)
 
     found = signatures()
+    released = {name: [_CHANGED.get(each, each) for each in old] for name, old in released.items()}
     return [name for name, before in released.items() if not holds(before, found[name])]
 
 
 def lost_flags(released):
     found = flags()
-    return [(name, flag) for name in released for flag in released[name] if flag not in found[name]]
+    wanted = [(name, _CHANGED.get(flag, flag)) for name in released for flag in released[name]]
+    return [(name, flag) for name, flag in wanted if flag not in found[name]]
 
 
 _SMALL = "--set max_epochs=2 --set maps=2"
@@ -146,11 +155,11 @@ _SERIES = f"{_SMALL} --set members=2 --set blocks=1"
 _ROWS = f"fit recording.csv {_SMALL} --set hidden=2 --ignore time,trial"
 _CUT = f"fit recording.csv {_SMALL} --set hidden=2 --target label --channels x,y"
 COMMANDS = {
-    "random": f"{_ROWS},subject --target label --seed 3",
+    "random": f"{_ROWS},subject --target label --seed 3 --split random",
     "group folds": f"{_ROWS} --target label --group subject --folds 3",
     "time folds": f"{_ROWS},subject,label --target a_x --split time --folds 2",
     "trials": f"{_CUT} --trial trial --group subject",
-    "windows": f"{_CUT} --ignore trial,subject --window 4 --stride 2",
+    "windows": f"{_CUT} --ignore trial,subject --window 4 --stride 2 --split random",
     "forecaster": f"forecast wide.csv --horizon 3 --known open {_SERIES}",
     "imputer": f"impute long.csv {_SERIES}",
 }

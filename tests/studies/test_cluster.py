@@ -80,7 +80,7 @@ def test_a_worker_is_killed_midway_and_the_numbers_are_the_local_ones(tmp_path, 
     def function(seed, divisor):  # on the same cluster, which is slow to start
         return np.random.rand() / divisor
 
-    study = {"seeds": 2, "grid": {"divisor": [1, 0]}}
+    study = {"seeds": 2, "lower_is_better": True, "grid": {"divisor": [1, 0]}}
     here = run(study, "here", function=function).runs
     there = run(study, "there", function=function, workers=None, cluster=options["cluster"]).runs
     assert list(there.status) == ["finished", "finished", "failed", "failed"]

@@ -53,13 +53,21 @@ def test_dropping_runs_without_a_score_never_makes_a_winner(cell, paired_by):
     assert (row.runs, row.diverged, row.verdict) == (8, 3, "no detectable difference")
 
 
+def test_a_score_that_is_not_final_and_a_variant_in_two_spellings_are_refused():
+    crashed = RUNS.assign(State=["finished"] * 15 + ["Crashed"])
+    with pytest.raises(ValueError, match=r"found 'Crashed' in row 15\. Empty its score"):
+        compare(crashed)
+    assert compare(crashed.assign(**{"val/rmse": [*PLAIN, *OWA[:7], None]})).summary.diverged[1]
+    with pytest.raises(ValueError, match="'plain' and 'Plain' differ only in letter case"):
+        compare(RUNS.assign(variant=["plain"] * 6 + ["Plain"] * 2 + ["owa"] * 8))
+
+
 def test_the_command_writes_a_report_and_keeps_text_as_text():
-    RUNS.assign(State=["crashed"] + ["finished"] * 15).to_csv("runs.csv", sep=";", decimal=",")
+    RUNS.assign(State="finished").to_csv("runs.csv", sep=";", decimal=",")
     line = "compare runs.csv --score VAL/RMSE --lower-is-better --paired-by fold --out"
     for _ in ("first", "again"):
         printed = CliRunner().invoke(app, f"{line} out").stdout
     assert '"=owa" beats "plain"' in printed
-    assert "1 run with a score did not finish" in printed
     assert "'=owa" in Path("out/summary.csv").read_text()
     page = Page(Path("out/report.html"))
     assert "signed-rank" in " ".join(page.text)

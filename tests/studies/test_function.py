@@ -17,7 +17,7 @@ from tests.helpers import FIXTURES
 from tests.pages import Page
 from tests.studies.helpers import TINY, run
 
-STUDY = {"seeds": 5, "grid": {"width": [8, 16]}}
+STUDY = {"seeds": 5, "lower_is_better": True, "grid": {"width": [8, 16]}}
 quick = pytest.mark.usefixtures("no_pictures")
 
 
@@ -52,7 +52,6 @@ def test_workers_give_the_same_numbers():
         for n in (1, 2)
     )
     assert list(here.runs.score) == list(there.runs.score)
-    assert "If it is an error or a loss" in str(here)
 
 
 @quick
@@ -131,7 +130,7 @@ def test_a_file_names_its_function_and_keys_apply_in_order():
         "    return optimizer['rate'] + optimizer['decay'] + depth + (device == 'cpu') / 2\n"
     )
     Path("own.toml").write_text(
-        'function = "own_training:train"\nseeds = 1\ndepth = 1\n'
+        'function = "own_training:train"\nseeds = 1\nlower_is_better = false\ndepth = 1\n'
         "optimizer = {rate = 10, decay = 100}\n"
         "[variants.plain]\n[variants.fast]\noptimizer.rate = 20\n"
     )

@@ -172,3 +172,21 @@ def test_a_format_version_1_study_still_opens_and_grows(tmp_path, trained):
     grown = run(FIXTURES / "v1" / "study.toml", seeds=2).runs
     assert len(trained) == 2
     assert grown[grown["repeat"] == 0].reset_index(drop=True).equals(stored)
+
+
+def takes_any_key(classes, width=4, dropout=0.0, **others):
+    layers = torch.nn.Linear(64, width), torch.nn.Dropout(dropout), torch.nn.Linear(width, classes)
+    return torch.nn.Sequential(torch.nn.Flatten(), *layers)
+
+
+@pytest.mark.parametrize("keys", [{"owa_features": 8}, {"width": 4}])
+def test_two_variants_that_build_the_same_network_are_refused(keys, trained):
+    study = {"seeds": 1, "data": {"standardize": "channel"}, "training.epochs": 1}
+    variants = {"plain": {}, "other": {"model": keys}}
+    with pytest.raises(ValueError, match="'plain' and 'other' build the same network"):
+        run(study | {"variants": variants}, model=takes_any_key)
+    assert trained == []
+    for differing in ({"model.dropout": 0.1}, {"model": keys, "training.batch_size": 9}):
+        studies.estimate(
+            study | {"variants": {"plain": {}, "other": differing}}, model=takes_any_key
+        )

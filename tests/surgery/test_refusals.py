@@ -110,9 +110,3 @@ STRIDED = nn.ReceptiveGraphConv(graphs.window((6,), 2, stride=2), 2, 2)
 def test_mistakes_are_named(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
-
-
-def test_a_frozen_convolution_stays_frozen_with_a_warning():
-    with pytest.warns(UserWarning, match="frozen, so its new inputs stay at zero"):
-        layer = surgery.insert_owa(conv().requires_grad_(False), "", 1)
-    assert not layer.weight.requires_grad

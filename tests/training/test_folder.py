@@ -115,7 +115,7 @@ def test_a_mistake_with_overwrite_loses_nothing(tmp_path):
 @pytest.mark.parametrize("name", ["result.json", "model.safetensors", "run.json"])
 def test_files_from_elsewhere_are_not_overwritten(tmp_path, name):
     (tmp_path / name).write_text("{}")
-    with pytest.raises(ValueError, match=f"{name}.*--overwrite"):
+    with pytest.raises(ValueError, match=f"{name} is in the way"):
         training.fit(TINY, out=tmp_path)
     assert contents(tmp_path) == {name: b"{}"}
 

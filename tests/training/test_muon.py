@@ -2,6 +2,7 @@ import copy
 
 import pytest
 import torch
+from torch.overrides import TorchFunctionMode
 from torch.testing import assert_close
 
 from sortweave.training._muon import Muon, inverse_roots
@@ -38,3 +39,34 @@ def test_the_other_parameters_follow_adamw():
             model(x).square().sum().backward()
             optimizer.step()
     assert_close(ours.state_dict(), theirs.state_dict())
+
+
+class RoundedProducts(TorchFunctionMode):
+    """Rounds the factors of each product, as a processor with bfloat16 does when it may."""
+
+    def __torch_function__(self, function, types, args=(), kwargs=None):
+        multiplies = "mm" in function.__name__ or function.__name__ == "matmul"
+        if multiplies and torch.backends.mkldnn.matmul.fp32_precision == "bf16":
+            args = (*args[:-2], *(each.bfloat16().float() for each in args[-2:]))
+        return function(*args, **kwargs or {})
+
+
+def test_the_models_precision_does_not_reach_a_step(device):
+    gradient = torch.randn(16, 2, device=device) @ torch.randn(2, 40, device=device)
+
+    def stepped():
+        weight = torch.nn.Parameter(torch.zeros_like(gradient))
+        weight.grad = gradient
+        Muon([{"params": [weight], "hidden": True, **OPTIONS}]).step()
+        return weight.data
+
+    expected = stepped()
+    cuda, cpu = torch.backends.cuda.matmul, torch.backends.mkldnn.matmul
+    before = cuda.fp32_precision, cpu.fp32_precision
+    cuda.fp32_precision, cpu.fp32_precision = "tf32", "bf16"
+    try:
+        with RoundedProducts(), torch.autocast(device, torch.bfloat16):
+            assert torch.equal(stepped(), expected)
+        assert (cuda.fp32_precision, cpu.fp32_precision) == ("tf32", "bf16")
+    finally:
+        cuda.fp32_precision, cpu.fp32_precision = before

@@ -9,19 +9,14 @@ from sortweave._cli._flags import FitFlags, listed_names
 from sortweave._cli._runner import Work
 from sortweave._errors import UserValueError
 from sortweave._io import Options
-from sortweave._supervised import (
-    ReceptiveGraphClassifier,
-    ReceptiveGraphRegressor,
-    samples_of,
-    table_cautions,
-)
+from sortweave._supervised import ReceptiveGraphClassifier, ReceptiveGraphRegressor, samples_of
 from sortweave._tables import SampleOptions, read_like, read_sample_table
 from sortweave._tasks import CLASSIFICATION
 from sortweave.data import SPLITS
 
 
 def read_work(table: Path, flags: FitFlags, reading: Options) -> Work:
-    split = flags.split or ("group" if flags.group else "time" if flags.time else "random")
+    split = flags.split or ("group" if flags.group else "time" if flags.time else None)
     _check(flags, split)
     given = SampleOptions(
         targets=flags.target or (),
@@ -33,6 +28,8 @@ def read_work(table: Path, flags: FitFlags, reading: Options) -> Work:
         time_format=flags.time_format,
         resample=flags.resample,
         in_time_order=split == "time",
+        finds_groups=split in (None, "group") and not flags.test,
+        finds_times=split is None and not flags.test,
         trial=flags.trial,
         window=flags.window,
         stride=flags.stride,
@@ -52,13 +49,12 @@ def read_work(table: Path, flags: FitFlags, reading: Options) -> Work:
     kind = ReceptiveGraphClassifier if found.task == CLASSIFICATION else ReceptiveGraphRegressor
     # A split by time makes the job validate by time too.
     arguments = {"channels": found.columns.channels, "validation_split": "random"}
-    cautions = table_cautions(found, mixed=split == "random" and not flags.test)
-    return Work(found, kind, arguments, samples_of(found), options, cautions)
+    return Work(found, kind, arguments, samples_of(found), options)
 
 
-def _check(flags: FitFlags, split: str) -> None:
+def _check(flags: FitFlags, split: str | None) -> None:
     check_choice("--task", flags.task, ("auto", "classification", "regression"))
-    check_choice("--split", split, SPLITS)
+    check_choice("--split", split or "random", SPLITS)
     for name, least in [("folds", 2), ("window", 2), ("stride", 1)]:
         if (value := getattr(flags, name)) is not None:
             check_int(f"--{name}", value, least)

@@ -227,7 +227,7 @@ class FitFlags(ColumnFlags):
     )
     split: Annotated[
         str | None,
-        option(metavar="HOW", help="Hold out rows by: random (default), time or group."),
+        option(metavar="HOW", help="random, time or group. By default the table decides."),
     ] = None
     group: Annotated[
         str | None, option(metavar="COLUMN", help="Hold out whole groups, such as subjects.")

@@ -5,9 +5,10 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from sortweave._checks import check_choice
+from sortweave._errors import UserValueError
 from sortweave._files import write_atomically
 from sortweave._notes import held_notes
-from sortweave._reports import drawing, graph_facts
+from sortweave._reports import MAKER, drawing, graph_facts
 from sortweave._tables import GraphFile
 from sortweave._wording import counted
 from sortweave.graphs import Graph, Hints, read_listing, to_graph
@@ -18,6 +19,11 @@ _MOST_LABELS, _MOST_DRAWN = 80, 100_000
 
 def summarize(file: GraphFile, nodes: int | None, out: Path) -> str:
     check_choice("The ending of --out", out.suffix.lower(), (".png", ".svg", ".pdf"))
+    if out.exists() and MAKER.encode() not in out.read_bytes():
+        raise UserValueError(
+            f"{out} is in the way, and sortweave did not draw it. Rename or delete it, or choose "
+            "another --out file."
+        )
     with held_notes() as notes:  # they are part of the answer
         listing = read_listing(file.path, Hints(nodes, file.format, file.header, file.reading))
         graph = to_graph(listing, nodes, file.directed, True, file.base)

@@ -22,7 +22,7 @@ Quiet = Annotated[bool, typer.Option("--quiet", help="Show no progress.")]
 
 MODEL = "model.safetensors"
 _FLAGS = {"groups": "--group", "index": "--start", "quantities": "--quantity"}
-_SETTINGS = ("class_weight",)
+_SETTINGS = ("strict",)
 
 
 def parse_setting(setting: str) -> tuple[str, Any]:
@@ -42,8 +42,10 @@ def parse_setting(setting: str) -> tuple[str, Any]:
 
 def as_flag(name: str, value: Any) -> str:
     """An argument of the library's, as a command takes it."""
+    if name == "lower_is_better":
+        return "--lower-is-better" if value else "--higher-is-better"
     if name in _SETTINGS:
-        return f"--set {name}" if value is None else f"--set {name}={value}"
+        return f"--set {name}" if value is None else f"--set {name}={str(value).lower()}"
     flag = _FLAGS.get(name, f"--{name.replace('_', '-')}")
     if value is None:
         return flag

@@ -34,6 +34,7 @@ def predict(
     kept: Sequence[str],
     probabilities: bool,
     escape: bool,
+    strict: bool,
     start: int | None,
     timing: dict[str, Any],
 ) -> Iterable[bytes]:
@@ -51,6 +52,7 @@ def predict(
             kept=kept,
             probabilities=probabilities,
             escape=escape,
+            strict=strict,
             timing=timing,
         )
     if kept or probabilities:

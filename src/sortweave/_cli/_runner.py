@@ -11,9 +11,10 @@ from sortweave._cli._exits import reporting_training
 from sortweave._cli._flags import GraphFlags, ReadingFlags, RunFlags
 from sortweave._cli._options import MODEL, say, show
 from sortweave._estimator import resuming_from, write_estimator
-from sortweave._files import write_json
+from sortweave._files import write_atomically, write_json
 from sortweave._notes import collected_notes, held_notes, notify
 from sortweave._output import OutputFolder
+from sortweave._ownership import RESULT, checksum
 from sortweave._placement import cpu_by_default
 from sortweave._tables import SampleTable, SeriesTable
 from sortweave._verdict import Job, Request
@@ -21,10 +22,8 @@ from sortweave.checkpoints import digest
 from sortweave.evaluation import Evaluation
 from sortweave.training import FunctionCode
 
-_RESULT, _REPORT = "result.json", "report.html"
+_REPORT = "report.html"
 _RESULT_VERSION = 1
-# These belong to `sortweave train`, whose files must not mix with ours.
-_TRAINING_FILES = ("run.json", "checkpoint.safetensors")
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,6 @@ class Work:
     arguments: dict[str, Any]  # of the estimator, which flags decide and --set may not change
     X: Any
     options: dict[str, Any]  # of `evaluate`
-    cautions: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -53,15 +51,14 @@ class Runner:
         `settings` are the estimator's arguments that have a flag besides --set, or None.
         """
         out = self.flags.out or Path("runs", self.table.stem)
-        folder = OutputFolder(out, [MODEL, _RESULT, _REPORT, *_TRAINING_FILES, *kind.files])
+        folder = OutputFolder(out, [MODEL, RESULT, _REPORT, *kind.files])
         files = {**kind.files, MODEL: "Model", _REPORT: "Report"}
         with reporting_training():
             check_int("--seed", self.flags.seed, 0, 2**32 - 1)
             settings = {key: each for key, each in settings.items() if each is not None}
             settings |= self.flags.arguments()
             graph = self.edges.source(self.reading.options())
-            inputs = [self.table, graph.path if graph else None, *self.further_inputs]
-            folder.refuse_to_overwrite_inputs(list(filter(None, inputs)))
+            folder.refuse_to_overwrite_inputs(self._inputs())
             folder.check_free(self.flags.overwrite)  # before the slow part, and under the lock
             with held_notes() as notes, cpu_by_default():  # so that a refusal stands alone
                 work = read()
@@ -75,10 +72,20 @@ class Runner:
             for note in notes.values():
                 notify(note)
             say(job.summary)
-            with folder.drafting(_identity(work, estimator), self.flags.overwrite):
+            with folder.drafting(_identity(work, job.estimator), self.flags.overwrite):
                 evaluation = self._publish(job, work, folder, list(notes), list(files))
             paths = [f"{what}: {out / name}" for name, what in files.items()]
             show("\n".join([str(evaluation), *paths]))
+
+    def _inputs(self) -> list[Path]:
+        graph = self.edges.source(self.reading.options())
+        return list(filter(None, [self.table, graph.path if graph else None, *self.further_inputs]))
+
+    def _without_folders(self, note: str) -> str:
+        """People share reports and results, so those name each input without its folder."""
+        for path in sorted(self._inputs(), key=lambda path: -len(str(path))):
+            note = note.replace(str(path), path.name)
+        return note
 
     def _estimator(self, work: Work, settings: dict[str, Any]) -> Any:
         flags = self.flags
@@ -97,17 +104,24 @@ class Runner:
         evaluation = Evaluation(
             findings.estimator,
             f"{findings.title}: {self.table.name}",
-            [*work.cautions, *findings.cautions],
-            list(dict.fromkeys([*first_notes, *notes])),
+            findings.cautions,
+            list(map(self._without_folders, dict.fromkeys([*first_notes, *notes]))),
             findings,
         )
         evaluation.write_html(folder.draft / _REPORT)
         model = evaluation.estimator.set_params(verbose=False)
         write_estimator(model, folder.draft / MODEL, work.table.columns.model_dump())
+        for name, content in findings.files(work.table).items():
+            write_atomically(folder.draft / name, content)
         result = evaluation.to_dict() | findings.files_record()
-        result |= {"files": files, "sortweave": sortweave.__version__}
-        write_json(folder.draft / _RESULT, _RESULT_VERSION, result)
-        folder.publish(findings.files(work.table))
+        result |= {
+            "files": files,
+            "sha256": {name: checksum(folder.draft / name) for name in files},
+        }
+        write_json(
+            folder.draft / RESULT, _RESULT_VERSION, result | {"sortweave": sortweave.__version__}
+        )
+        folder.publish({})
         return evaluation
 
 

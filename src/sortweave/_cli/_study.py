@@ -121,8 +121,12 @@ def compare(
         str | None, option(metavar="NAME", help="The variant to beat; by default the first.")
     ] = None,
     lower_is_better: Annotated[
-        bool, option("--lower-is-better", help="For an error or a loss.")
-    ] = False,
+        bool | None,
+        option(
+            "--lower-is-better/--higher-is-better",
+            help="The usual names, such as val_loss and accuracy, need neither.",
+        ),
+    ] = None,
     paired_by: Annotated[
         list[str] | None,
         option(metavar="COLUMN", help="Pair the runs, as by fold. May be repeated."),

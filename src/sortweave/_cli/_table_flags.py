@@ -48,6 +48,9 @@ def predict(
     no_escape: Annotated[
         bool, option("--no-escape", help="Write a label such as =A1 as it is, with no apostrophe.")
     ] = False,
+    no_strict: Annotated[
+        bool, option("--no-strict", help="Predict even for readings wholly unlike the fitted ones.")
+    ] = False,
     start: Annotated[
         int | None,
         option(
@@ -71,6 +74,7 @@ def predict(
                 kept=keep or (),
                 probabilities=probabilities,
                 escape=not no_escape,
+                strict=not no_strict,
                 start=start,
                 timing={"time": time, **vars(timing)},
             ):

@@ -6,7 +6,6 @@ from itertools import islice
 from pathlib import Path
 
 from sortweave._errors import UserValueError
-from sortweave._files import files_of, stored_result
 from sortweave._io._arff import Arff
 from sortweave._io._delimited import Delimited
 from sortweave._io._input_file import InputFile
@@ -15,6 +14,7 @@ from sortweave._io._source import Source, archive_members
 from sortweave._io._spreadsheet import Spreadsheet
 from sortweave._io._table import TableFile
 from sortweave._io._typed import Arrays, Parquet
+from sortweave._ownership import files_of, stored_result
 from sortweave._wording import option
 
 _MARKS = {b"PAR1": "parquet", b"\x93NUMPY": "arrays", b"MATLAB 5.0 MAT-file": "arrays"}

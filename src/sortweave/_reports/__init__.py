@@ -9,7 +9,7 @@ from sortweave._reports._table import TextTable
 if TYPE_CHECKING:
     from sortweave._reports._graphs import draw_on_graph, graph_facts
     from sortweave._reports._losses import draw_losses
-    from sortweave._reports._page import COLORS, Picture, Section, drawing, page, picture
+    from sortweave._reports._page import COLORS, MAKER, Picture, Section, drawing, page, picture
 
 # Matplotlib takes half a second to import, and `predict` needs none of it.
 __getattr__ = lazy_getattr(
@@ -17,6 +17,6 @@ __getattr__ = lazy_getattr(
     {
         "_graphs": ["draw_on_graph", "graph_facts"],
         "_losses": ["draw_losses"],
-        "_page": ["COLORS", "Picture", "Section", "drawing", "page", "picture"],
+        "_page": ["COLORS", "MAKER", "Picture", "Section", "drawing", "page", "picture"],
     },
 )

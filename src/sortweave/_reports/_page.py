@@ -30,6 +30,7 @@ _STYLE: dict[str, Any] = {
     "svg.fonttype": "none",  # the browser has fonts for more scripts than Matplotlib does
     "svg.hashsalt": "sortweave",
 }
+MAKER = "Drawn by sortweave"  # in the metadata of each picture
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ def drawing(
     format: str, size: tuple[float, float], draw: Callable[..., None], *arguments: Any
 ) -> bytes:
     content, style = io.BytesIO(), _STYLE | {"font.family": font_families()}
-    metadata = {"Date": None, "Creator": None} if format == "svg" else None
+    metadata = {"Creator": MAKER, "Date": None} if format == "svg" else {"Creator": MAKER}
     with matplotlib.style.context(["default", style]), warnings.catch_warnings():
         warnings.filterwarnings("ignore" if format == "svg" else "once", "Glyph .* missing")
         figure = Figure(size, layout="constrained")

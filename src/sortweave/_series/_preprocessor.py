@@ -15,6 +15,7 @@ from sortweave._notes import notify
 from sortweave._placement import cpu_by_default
 from sortweave._quantities import Quantities
 from sortweave._series._layout import Layout
+from sortweave._series._opening import Opening
 from sortweave._series._scale import Scale
 from sortweave._series._series import Series
 from sortweave._series._sources import Sources
@@ -25,7 +26,6 @@ from sortweave._time import Clock, Timeline, find_season, periods_of, week_of
 from sortweave._wording import option
 from sortweave.graphs import Graph, pack_graph
 
-_OPENING_ROWS = 4
 _HARMONICS = (1, 2)
 _BATCH_NODES = 2**14  # of all samples together, when nothing is trained
 
@@ -43,10 +43,7 @@ class Preprocessor:
     jump_limits: Tensor
     sources: Sources
     stands_in: bool  # whether a sensor without any reading gets its neighbours' mean
-    # A few scaled rows and the first one's tick. They show whether a series that counts its rows
-    # from 0 began where the fitted one did.
-    opening: Tensor
-    opening_tick: int
+    opening: Opening
 
     @classmethod
     def of(
@@ -81,14 +78,13 @@ class Preprocessor:
             jump_limits=torch.from_numpy(limits),
             sources=Sources.of(signals, graph, neighbors, ahead=ahead),
             stands_in=graph is not None or scale.of_channels(targets).alike,
-            opening=scaled[first : first + _OPENING_ROWS].clone(),
-            opening_tick=timeline.first + first,
+            opening=Opening.of(scaled[first:], timeline.first + first),
         )
 
     def pack(self, tensors: dict[str, Tensor]) -> dict[str, Any]:
         tensors |= with_prefix("scale.", self.scale._asdict())
         del tensors["scale.bend"]  # only a robust scale has one
-        tensors |= {"jump_limits": self.jump_limits, "opening": self.opening}
+        tensors |= {"jump_limits": self.jump_limits, "opening_bits": self.opening.bits}
         return {
             "graph": pack_graph(self.named(self.sources.correlated), "graph.", tensors),
             "layout": asdict(self.layout),
@@ -96,7 +92,7 @@ class Preprocessor:
             "clock": asdict(self.clock),
             "season": self.season,
             "periods": self.periods,
-            "opening_tick": self.opening_tick,
+            "opening_tick": self.opening.tick,
             "follows_wall_clock": self.follows_wall_clock,
             "week": self.week,
             "stands_in": self.stands_in,
@@ -124,8 +120,7 @@ class Preprocessor:
             ),
             sources=Sources.unpack(content, tensors, graph),
             stands_in=content.get("stands_in", True),
-            opening=tensors["opening"],
-            opening_tick=content["opening_tick"],
+            opening=Opening.unpack(tensors, content["opening_tick"]),
         )
 
     def named(self, graph: Graph) -> Graph:
@@ -169,12 +164,8 @@ class Preprocessor:
         """Whether the rows say where in the season they are. A note says so if they do not."""
         if self.clock.dated or timeline.times(0, 1)[0] != 0:
             return True
-        start = self.opening_tick - timeline.first
-        rows = scaled[max(start, 0) : max(start + len(self.opening), 0)]
-        if rows.shape == self.opening.shape:
-            both = ~(rows + self.opening).isnan()
-            if both.any() and torch.allclose(rows[both], self.opening[both], atol=1e-3):
-                return True
+        if self.opening.is_in(scaled, timeline.first):
+            return True
         notify(
             "These rows have no times and do not begin as the fitted ones did, so their place in "
             "the season is unknown and is not used. Number them on from the fitted rows, with "

@@ -10,7 +10,6 @@ from sortweave._supervised._samples import samples_of
 
 if TYPE_CHECKING:
     from sortweave._supervised._job import SampleJob
-    from sortweave._supervised._leaks import table_cautions
 
 # `predict` should not wait for the baselines and the pictures.
-__getattr__ = lazy_getattr(__name__, {"_job": ["SampleJob"], "_leaks": ["table_cautions"]})
+__getattr__ = lazy_getattr(__name__, {"_job": ["SampleJob"]})

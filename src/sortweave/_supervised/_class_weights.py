@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.utils.class_weight import compute_class_weight
 
 from sortweave._arrays import Array
@@ -26,3 +27,15 @@ def sample_weights(class_weight: Any, y: Array, classes: Array | None = None) ->
         return None
     classes = np.unique(y) if classes is None else classes
     return class_weights(class_weight, classes, y)[classes.searchsorted(y)]
+
+
+def with_class_weight(model: Any, class_weight: Any) -> Any:
+    """A user's model or pipeline with these weights, wherever it takes some and has none."""
+    if class_weight is None or not hasattr(model, "get_params"):
+        return model
+    unset = [
+        key
+        for key, value in model.get_params().items()
+        if key.rpartition("__")[2] == "class_weight" and value is None
+    ]
+    return clone(model).set_params(**dict.fromkeys(unset, class_weight)) if unset else model

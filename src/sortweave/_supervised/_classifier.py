@@ -11,10 +11,12 @@ from torch import Tensor
 
 from sortweave._arrays import Array
 from sortweave._errors import UserValueError, checking_input
+from sortweave._names import spelled_alike
 from sortweave._supervised._class_weights import class_weights
 from sortweave._supervised._estimator import ARGUMENTS, SampleEstimator
 from sortweave._supervised._input_samples import InputSamples
 from sortweave._tasks import Task, classification
+from sortweave._wording import option, quoted
 from sortweave.graphs import Graph
 
 
@@ -40,6 +42,8 @@ class ReceptiveGraphClassifier(ClassifierMixin, SampleEstimator):
             raise UserValueError(
                 f"y must hold at least 2 classes; found one class, {classes.tolist()}."
             )
+        if self.strict:
+            refuse_twin_labels(classes)
         self.classes_ = classes
         return x, numbers
 
@@ -71,3 +75,12 @@ class ReceptiveGraphClassifier(ClassifierMixin, SampleEstimator):
         self.classes_ = np.array(content["classes"], content["class_type"])
         if isinstance(self.class_weight, list):  # a dict is stored as its pairs
             self.class_weight = dict(self.class_weight)
+
+
+def refuse_twin_labels(classes: Array) -> None:
+    """They cannot be joined unasked: the genotypes AA, Aa and aa are three classes."""
+    if twins := spelled_alike(classes.tolist()):
+        raise UserValueError(
+            f"The labels {quoted(twins)} differ only in letter case or spaces. Spell them alike if "
+            f"they are one class. If they are not, use {option('strict', False)}."
+        )

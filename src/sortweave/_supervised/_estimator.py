@@ -5,19 +5,20 @@ from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, NamedTuple, cast
 
 import numpy as np
+import pandas as pd
 import torch
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from torch import Tensor
 
 from sortweave._arrays import Array
-from sortweave._checks import check_choice, check_fraction, check_int
+from sortweave._checks import check_choice, check_flag, check_fraction, check_int
 from sortweave._errors import UserValueError, checking_input
 from sortweave._estimator import SAMPLE_KIND, NetworkEstimator, seed_of, under_prefix
 from sortweave._notes import ReadingWarning, notify
 from sortweave._placement import cpu_by_default, moved
 from sortweave._supervised._encoder import BinEncoder, EncodedNetwork
-from sortweave._supervised._graphs import graph_for, steps_as_rows, warn_if_nodes_are_times
+from sortweave._supervised._graphs import graph_for, refuse_swapped_axes, steps_as_rows
 from sortweave._supervised._input_samples import (
     NUMBERS,
     InputSamples,
@@ -27,7 +28,7 @@ from sortweave._supervised._input_samples import (
     shape_of,
 )
 from sortweave._supervised._network import DeepSignalNet, SignalNet
-from sortweave._supervised._outliers import outlier_notes
+from sortweave._supervised._outliers import outlier_notes, refuse_foreign
 from sortweave._supervised._preprocessor import SamplePreprocessor
 from sortweave._supervised._procedure import Design, Procedure, rows_at_once
 from sortweave._supervised._ranges import Ranges
@@ -63,7 +64,9 @@ ARGUMENTS = """
         device: "cpu", "cuda", "cuda:N" or "auto", for training. The fitted model is on the CPU.
         deterministic: If false, a GPU may use faster kernels that do not repeat bit for bit.
         verbose: Report each epoch on standard error.
-        random_state: Fixes the split, the weights and the batches.{more}
+        random_state: Fixes the split, the weights and the batches.
+        strict: Refuse input that is plainly wrong: time on the axis of the nodes, labels that
+            differ only in letter case, and new samples in another unit or span of time.{more}
 
     Attributes:
         graph_: The graph on the columns.
@@ -116,12 +119,14 @@ class SampleEstimator(NetworkEstimator):
     deterministic: bool = True
     verbose: bool = False
     random_state: Any = None
+    strict: bool = True
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "network_")
 
     def _check_options(self) -> None:
         super()._check_options()
+        check_flag("strict", self.strict)
         check_int("channels", self.channels)
         check_int("hidden", self.hidden)
         check_int("batch_size", 1 if self.batch_size is None else self.batch_size)
@@ -161,8 +166,6 @@ class SampleEstimator(NetworkEstimator):
                 "in all."
             )
         self._shape = (channels, x.shape[1] // channels)
-        if self.graph is None and len(shape_of(X)) == 3:
-            warn_if_nodes_are_times(x.reshape(len(x), *self._shape))
         return rows, y
 
     def _note_data(self, prepared: _Prepared) -> None:
@@ -172,6 +175,8 @@ class SampleEstimator(NetworkEstimator):
     def _prepare(self, X: Any, y: Any, groups: Any) -> _Prepared:
         """The rows that decide when to stop shape nothing else."""
         inputs, y = self._with_targets(X, y)
+        if self.strict and self.graph is None:
+            refuse_swapped_axes(X, inputs)
         if groups is not None and np.shape(groups) != (len(y),):
             raise UserValueError(f"groups must have shape ({len(y)},); found {np.shape(groups)}.")
         seed, x, of_trials = seed_of(self.random_state), inputs.values, inputs.of_trials
@@ -279,15 +284,15 @@ class SampleEstimator(NetworkEstimator):
             with checking_input():
                 x = check_array(trials.matched(names, self._rate), allow_nd=True, **NUMBERS)
             self._check_shape(x.shape[1::2])
-            if self._span and trials.span and not np.allclose(self._span, trials.span, atol=1e-3):
-                notify(
-                    "These epochs span {:g} to {:g} s, and the fitted ones {:g} to {:g} s, so the "
-                    "predictions may be poor. Cut them alike.".format(*trials.span, *self._span)
-                )
+            if self.strict and self._span and trials.span:
+                _check_span(trials.span, self._span)
             return replace(trials, values=x, nodes=list(names) if names else None)
         if len(shape := shape_of(X)) == 3:
             self._check_shape(shape[1:])
-        table = as_table(X, text_names=hasattr(self, "feature_names_in_"))
+        fitted = getattr(self, "feature_names_in_", None)
+        table = as_table(X, text_names=fitted is not None)
+        if fitted is not None and isinstance(X, pd.DataFrame) and {*fitted} < {*table.columns}:
+            X = table = table.loc[:, table.columns.isin(fitted)]  # the others may be ids or times
         with checking_input():
             return described(X, validate_data(self, table, reset=False, **NUMBERS))
 
@@ -303,7 +308,10 @@ class SampleEstimator(NetworkEstimator):
         return outlier_notes(inputs, self._preprocessor.ranges, fitting=False)
 
     def _noted_inputs(self, X: Any) -> InputSamples:
-        for note in self._outlier_notes(inputs := self._new_inputs(X)):
+        inputs = self._new_inputs(X)
+        if self.strict:
+            refuse_foreign(inputs, self._preprocessor.ranges, "set_params(strict=False)")
+        for note in self._outlier_notes(inputs):
             notify(note)
         return inputs
 
@@ -353,3 +361,11 @@ class SampleEstimator(NetworkEstimator):
         outputs = len(content.get("classes") or tensors["target_scaling"][0])
         self.network_ = self._network(self._design, outputs, **stages).double().eval()
         self.network_.load_state_dict(under_prefix("network.", tensors))
+
+
+def _check_span(found: tuple[float, float], fitted: tuple[float, float]) -> None:
+    if not np.allclose(found, fitted, atol=1e-3):
+        raise UserValueError(
+            "The epochs must span {:g} to {:g} s, as in training; found {:g} to {:g} s. Cut them "
+            "alike, or set strict=False.".format(*fitted, *found)
+        )

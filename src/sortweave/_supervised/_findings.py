@@ -27,6 +27,8 @@ class SampleFindings(Findings):
     scores: Scores
     cautions: list[str]
     summary: str
+    split: str
+    split_in_words: str
     tested: Tested
     node_importance: Importance
     refitted: bool
@@ -34,6 +36,9 @@ class SampleFindings(Findings):
 
     def __post_init__(self) -> None:
         self.title = f"Predicting {listed(self.tested.samples.targets)}"
+
+    def answer(self) -> str:
+        return f"{super().answer()} {self.split_in_words}"
 
     @cached_property
     def _breakdowns(self) -> dict[str, Breakdown]:
@@ -76,6 +81,7 @@ class SampleFindings(Findings):
             "task": CLASSIFICATION if samples.y.ndim == 1 else REGRESSION,
             "seed": self.estimator.random_state,
             "samples": f"{samples.noun}s",
+            "split": self.split,
             "training_rows": self.tested.training_size,
             "test_rows": len(samples),
             "encoding": self.estimator.encoding_,

@@ -89,6 +89,16 @@ class Splitter:
             pairs = ((np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(folds))
         return [_without_overlap(samples, train, test) for train, test in pairs]
 
+    def name(self, samples: Samples) -> str:
+        """The kind of split, in the words that follow "Split"."""
+        if self.how == "time":
+            return "by time"
+        if self.how == "group":
+            was_found = samples.group_name in samples.shared_ids
+            return f"by group{_in_column(samples)}" if was_found else "by group"
+        clusters = self.clusters(samples)
+        return f"at random, in whole {clusters.noun}s" if clusters else "at random"
+
     def describe(self, samples: Samples, folds: list[Fold]) -> str:
         """How the test samples were chosen, in words."""
         if self.how == "time":

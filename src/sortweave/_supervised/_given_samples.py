@@ -9,7 +9,6 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from sortweave._arrays import Array, to_numpy
 from sortweave._errors import UserValueError, checking_input
-from sortweave._names import loose
 from sortweave._notes import notify
 from sortweave._supervised._folds import Fold
 from sortweave._supervised._input_samples import InputSamples
@@ -91,7 +90,7 @@ def check_folds(samples: Samples, tested: Samples, folds: list[Fold]) -> None:
     pairs = [(samples.y[fold.train].tolist(), tested.y[fold.test].tolist()) for fold in folds]
     for trained, _ in pairs:
         _check_classes(trained, samples.targets[0])
-    _note_odd_labels(pairs[0][0])
+    _note_lone_labels(pairs[0][0])
     if unseen := {label for trained, test in pairs for label in set(test) - set(trained)}:
         where = " in some fold" if len(folds) > 1 else ""
         notify(
@@ -116,10 +115,6 @@ def _check_classes(labels: list[Any], name: str) -> None:
         )
 
 
-def _note_odd_labels(labels: list[Any]) -> None:
+def _note_lone_labels(labels: list[Any]) -> None:
     if lone := [label for label, count in Counter(labels).items() if count == 1]:
         notify(f"Only one training row has the label {quoted(lone)}. Is it misspelt?")
-    classes = sorted(set(labels))
-    spellings = Counter(map(loose, classes))
-    if twins := [label for label in classes if spellings[loose(label)] > 1]:
-        notify(f"The labels {quoted(twins)} differ only in letter case, and stay apart.")

@@ -8,11 +8,13 @@ import numpy as np
 
 from sortweave import graphs
 from sortweave._arrays import Array
+from sortweave._errors import UserValueError
 from sortweave._estimator import given_graph
-from sortweave._notes import notify
+from sortweave._supervised._input_samples import InputSamples, shape_of
+from sortweave._wording import option
 from sortweave.graphs import Graph, subgraph
 
-_MOST_STEPS = 20_000
+_FEWEST_STEPS, _MOST_STEPS = 16, 20_000
 
 
 def graph_for(
@@ -30,17 +32,22 @@ def graph_for(
     return given_graph(given, nodes, names)
 
 
-def warn_if_nodes_are_times(x: Array) -> None:
-    """MNE's get_data() has time last, where rows of (samples, channels, nodes) have their nodes."""
-    samples, channels, nodes = x.shape
-    if channels < 2 or nodes < max(16, 2 * channels):
+def refuse_swapped_axes(X: Any, inputs: InputSamples) -> None:
+    """MNE's get_data() has time last, where our arrays have their nodes."""
+    if len(shape := shape_of(X)) not in (3, 4):
         return
-    x = np.nan_to_num(x[:500] - np.nan_to_num(x[:500]).mean(0))
+    sensors, steps = shape[-2:]
+    if sensors < 2 or steps < max(_FEWEST_STEPS, 2 * sensors):
+        return
+    x = np.nan_to_num(inputs.values[:500])
+    x = (x - x.mean(0)).reshape(-1, steps)
     if (x[..., 1:] * x[..., :-1]).sum() > 0.5 * (x**2).sum():  # each is like the one before
-        notify(
-            f"X of shape {samples, channels, nodes} is taken for {nodes} nodes with {channels} "
-            "channels, but its last axis looks like time. For trials of (trials, sensors, times), "
-            "fit on X.swapaxes(1, 2)[:, None], or on MNE's Epochs themselves."
+        remedy = "X.swapaxes(1, 2)[:, None]" if len(shape) == 3 else "X.swapaxes(2, 3)"
+        raise UserValueError(
+            f"The last axis of X must hold the nodes; found shape {shape}, whose last axis looks "
+            f"like time. For trials with time last, fit on {remedy}, or on MNE's Epochs "
+            f"themselves. If those are {steps} nodes, give their graph or "
+            f"{option('strict', False)}."
         )
 
 

@@ -104,15 +104,16 @@ def _of_epochs(parts: Any, with_bads: bool) -> InputSamples:
             "The epochs must have good channels of the brain or of muscles; found only "
             f"{quoted(sorted(set(info.get_channel_types())))}. Name theirs with set_channel_types."
         )
-    trials = []
+    # By number, since MNE refuses a name such as "eeg" that is also a kind of channel.
+    numbers, trials = list(map(info.ch_names.index, picked)), []
     with mne.use_log_level("error"):
         for part in parts:
-            values = np.array(part.get_data(picked))
+            values = np.array(part.get_data(numbers))
             values[:, np.isin(picked, part.info["bads"])] = np.nan
             trials += [trial.T[None] for trial in values]
     if not trials:
         raise UserValueError("Expected epochs; found that all were rejected. See their drop_log.")
-    positions = np.array([info["chs"][info.ch_names.index(name)]["loc"][:3] for name in picked])
+    positions = np.array([info["chs"][number]["loc"][:3] for number in numbers])
     placed = np.isfinite(positions).all() and positions.any(1).all()
     return InputSamples(
         _padded(trials),

@@ -12,10 +12,13 @@ from sortweave._arrays import Array
 from sortweave._errors import UserTypeError, UserValueError
 from sortweave._notes import notify
 from sortweave._supervised._baselines import ROW_BASELINES, built_in_baselines
+from sortweave._supervised._class_weights import with_class_weight
+from sortweave._supervised._classifier import refuse_twin_labels
 from sortweave._supervised._estimator import SampleEstimator
 from sortweave._supervised._features import baseline_input
 from sortweave._supervised._findings import IMPORTANCE_FILE, SampleFindings
 from sortweave._supervised._folds import Fold, Splitter
+from sortweave._supervised._frames import read_frame
 from sortweave._supervised._given_samples import (
     FEWEST_SAMPLES,
     as_samples,
@@ -23,17 +26,19 @@ from sortweave._supervised._given_samples import (
     check_folds,
     rows_of,
 )
+from sortweave._supervised._graphs import refuse_swapped_axes
 from sortweave._supervised._importance import node_importance
 from sortweave._supervised._importance_report import Importance
-from sortweave._supervised._leaks import alike_neighbors, unnamed_groups
-from sortweave._supervised._outliers import RangeWarning
+from sortweave._supervised._input_samples import as_rows
+from sortweave._supervised._leaks import random_split_cautions, safe_split
+from sortweave._supervised._outliers import RangeWarning, refuse_foreign
 from sortweave._supervised._predicted import Predicted, PredictionReader, Tested, joined
+from sortweave._supervised._ranges import Ranges
 from sortweave._supervised._samples import Samples
-from sortweave._supervised._scoring import AmountScoring, ClassScoring
+from sortweave._supervised._scoring import AmountScoring, ClassScoring, has_rare_class
 from sortweave._supervised._trial_baselines import (
     TRIAL_BASELINES,
     TrialBaseline,
-    has_pyriemann,
     trial_baselines,
 )
 from sortweave._verdict import (
@@ -66,11 +71,18 @@ class SampleJob(Job):
     def __init__(self, estimator: Any, request: Request) -> None:
         super().__init__(estimator, request)
         self._classifies = is_classifier(estimator)
-        samples = as_samples(request.X, request.y, request.groups, classifies=self._classifies)
+        if isinstance(request.X, pd.DataFrame):
+            self.request, samples = read_frame(request, classifies=self._classifies)
+            request = self.request
+        else:
+            samples = as_samples(request.X, request.y, request.groups, classifies=self._classifies)
         if samples.inputs.of_trials:
             self.estimator._check_options_for_trials()
         check_count(samples, FEWEST_SAMPLES)
-        self._splitter = Splitter(_how(request, samples), self.seed, request.folds)
+        if self.estimator.strict and self.estimator.graph is None:
+            refuse_swapped_axes(request.X, samples.inputs)
+        at_random = Splitter("random", self.seed, request.folds)
+        self._splitter = replace(at_random, how=_how(request, samples, at_random))
         if self._splitter.how == "time":
             self.estimator.set_params(validation_split="time")
         self._samples = self._test_samples = samples
@@ -79,12 +91,15 @@ class SampleJob(Job):
         else:
             self._test_samples = self._own_test(request.test)
             self.folds = [Fold(np.arange(len(samples)), np.arange(len(self._test_samples)))]
-        check_folds(samples, self._test_samples, self.folds)
         self._classes = None
         if self._classifies:
             self._classes = np.union1d(samples.y, self._test_samples.y)
+            self._prepare_for_classes(self._classes)
+        check_folds(samples, self._test_samples, self.folds)
         self._reader = PredictionReader(self._classes, len(samples.targets))
-        self.summary = self._summary()
+        self.summary, self._cautions = self._summary(), []
+        if request.split == "random" and request.test is None:
+            self._cautions += random_split_cautions(samples, at_random)
 
     def _own_test(self, test: Any) -> Samples:
         if not isinstance(test, tuple | list) or not 1 <= len(test) <= 3:
@@ -93,7 +108,24 @@ class SampleJob(Job):
             )
         samples = as_samples(*test, classifies=self._classifies)
         check_count(samples, 1)
+        trained, tested = self._samples.inputs, samples.inputs
+        # Other columns are refused later, in their own words.
+        same_width = as_rows(trained.values[:1]).shape[1] == as_rows(tested.values[:1]).shape[1]
+        if self.estimator.strict and same_width and trained.columns == tested.columns:
+            refuse_foreign(tested, Ranges.of(as_rows(trained.values)), option("strict", False))
         return samples
+
+    def _prepare_for_classes(self, classes: Array) -> None:
+        """With a rare class the verdict goes by balanced accuracy, so the models train for it."""
+        if self.estimator.strict:
+            refuse_twin_labels(classes)
+        tested = np.concatenate([self._test_samples.y[fold.test] for fold in self.folds])
+        if self.estimator.class_weight is None and has_rare_class(tested):
+            self.estimator.set_params(class_weight="balanced")
+            notify(
+                "A class is rare, so the verdict goes by balanced accuracy, and every model gives "
+                "each class the same weight."
+            )
 
     def _summary(self) -> str:
         samples, noun = self._samples, self._samples.noun
@@ -121,12 +153,6 @@ class SampleJob(Job):
 
     def run(self) -> SampleFindings:
         say, kept = self.say, None
-        self._cautions = self._leaks()
-        if self._samples.inputs.of_trials and not has_pyriemann():
-            self._cautions.append(
-                "The usual method for EEG, covariances in the tangent space, was not tried. To add "
-                "it, pip install pyriemann."
-            )
         if self.request.refit:
             say(f"Fitting the network to keep, on all {self._samples.noun}s.")
             kept = self._fitted(self._samples)
@@ -160,19 +186,17 @@ class SampleJob(Job):
             scores=scores,
             cautions=[*self.baselines.cautions, *self._cautions, *scores.cautions()],
             summary=self.summary,
+            split=self._splitter.how if self.request.test is None else "given",
+            split_in_words=self._split_in_words(),
             tested=tested,
             node_importance=Importance(np.concatenate(drops), cast(Graph, kept.graph_), tested),
             refitted=self.request.refit,
         )
 
-    def _leaks(self) -> list[str]:
-        samples, X, cautions = self._samples, self.request.X, []
-        mixed = self.request.test is None and self._splitter.how == "random"
-        if isinstance(X, pd.DataFrame) and samples.groups is None:
-            cautions += unnamed_groups(X, list(X), samples.y, mixed=mixed)
-        if mixed:
-            cautions += alike_neighbors(samples, self._splitter)
-        return cautions
+    def _split_in_words(self) -> str:
+        if self.request.test is not None:
+            return "Tested on the given test set."
+        return f"Split {self._splitter.name(self._samples)}."
 
     def _fitted(self, samples: Samples) -> SampleEstimator:
         return clone(self.estimator).fit(samples.inputs, _targets(samples), _groups(samples))
@@ -207,6 +231,7 @@ class SampleJob(Job):
     def _baselines_on(self, fold: Fold, network: SampleEstimator) -> dict[str, Predicted]:
         request, train = self.request, self._samples[fold.train]
         train = replace(train, groups=_groups(train))
+        class_weight = getattr(network, "class_weight", None)
         tuning = self._splitter.one_fold(train, _TUNING_FRACTION)
         if not len(tuning.train):  # every window overlaps a held-out one
             tuning = Fold(np.arange(len(train)), np.arange(len(train)))
@@ -219,6 +244,7 @@ class SampleJob(Job):
             if not isinstance(model, UsersBaseline):
                 model.fit(x, _targets(train))
                 return self._reader.of(model, x_test, len(x_test))
+            model = UsersBaseline(with_class_weight(model.model, class_weight))
             model = model.fitted(rows_of(request.X, fold.train), _targets(train))
             X_test = rows_of(request.X if request.test is None else request.test[0], fold.test)
             return self._reader.of(model, X_test, len(x_test))
@@ -226,7 +252,6 @@ class SampleJob(Job):
         of_trials = train.inputs.of_trials
         built_in = built_in_baselines(network, x, train.groups, tuning, of_rows=not of_trials)
         if of_trials:
-            class_weight = getattr(network, "class_weight", None)
             built_in |= trial_baselines(self._classifies, class_weight, self.seed)
         return self.baselines.predictions(built_in, predicted)
 
@@ -254,12 +279,14 @@ class SampleJob(Job):
             tested.units,
             classes=self._classes,
             folds=tested.folds,
-            weighted=self.estimator.class_weight is not None,
+            balanced=self.estimator.class_weight is not None,
         )
 
 
-def _how(request: Request, samples: Samples) -> str:
+def _how(request: Request, samples: Samples, at_random: Splitter) -> str:
     grouped = samples.groups is not None
+    if not (request.split or grouped or request.test is not None):
+        return safe_split(samples, at_random)
     how = request.split or ("group" if grouped else "random")
     if how == "group" and not grouped:
         raise UserValueError(f"{option('split', 'group')} needs {option('groups')}; found none.")

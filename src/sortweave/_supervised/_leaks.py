@@ -1,104 +1,104 @@
-"""Signs that the test samples are too much like the training samples for the scores to hold."""
-
-from collections.abc import Collection
+"""Choosing a split whose test samples are no near copies of the training samples."""
 
 import numpy as np
 import pandas as pd
 
 from sortweave._arrays import Array
-from sortweave._names import words_of
+from sortweave._errors import UserValueError
 from sortweave._supervised._features import baseline_input
 from sortweave._supervised._folds import Splitter
 from sortweave._supervised._preprocessor import SamplePreprocessor
 from sortweave._supervised._samples import Samples
-from sortweave._tables import SampleTable
-from sortweave._wording import option
+from sortweave._wording import option, quoted
 
-_GROUP_WORDS = {
-    "subject",
-    "subj",
-    "sub",
-    "participant",
-    "patient",
-    "person",
-    "user",
-    "volunteer",
-    "animal",
-    "mouse",
-    "donor",
-    "speaker",
-    "session",
-}
-_ID_WORDS = {"id", "no", "nr", "number", "name", "code", "index"}
 _MOST_VALUES = 2**21
 _ALIKE = 0.5
+# A column without a telling heading is taken for an id only with so many values, in runs or not.
+_FEWEST_RUNS, _FEWEST_SCATTERED, _FEWEST_ROWS_OF_EACH = 4, 10, 3
+_FEWEST_NUMBERED = 20
 
 
-def table_cautions(found: SampleTable, *, mixed: bool) -> list[str]:
-    """`unnamed_groups` for a file, whose other columns count too."""
-    if found.group:
-        return []
-    columns = found.columns
-    marks = [*columns.targets, *(columns.cutting.names if columns.cutting else ())]
-    others = found.table.frame.drop(columns=marks, errors="ignore")
-    return unnamed_groups(others, columns.nodes, found.row_targets, mixed=mixed)
+def safe_split(samples: Samples, at_random: Splitter) -> str:
+    """The split for samples that have no groups, where the user chose none."""
+    _refuse_unnamed_id(samples)
+    if not (samples.timed or _leaks_at_random(samples, at_random)):
+        return "random"
+    if samples.classes is not None and _is_in_blocks(samples.classes):
+        why = "are timed" if samples.timed else "are each like the one before"
+        raise UserValueError(
+            f"Cannot tell how to split the {samples.noun}s. They {why}, so a random split would "
+            "test on near copies; but each class comes in one stretch, so a split by time would "
+            f"miss classes. Give subjects or sessions as {option('groups')}, or a second recording "
+            f"as {option('test')}. For a score that may be far too high, use "
+            f"{option('split', 'random')}."
+        )
+    return "time"
 
 
-def unnamed_groups(
-    frame: pd.DataFrame, signals: Collection[str], y: Array, *, mixed: bool
-) -> list[str]:
-    """Cautions on columns that seem to name subjects, by their heading or by runs of one label.
+def random_split_cautions(samples: Samples, at_random: Splitter) -> list[str]:
+    """For a user who asked for a random split, where another would have been chosen."""
+    if samples.shared_ids:
+        return [
+            f"As asked, the split is random, although {samples.noun}s share their "
+            f"{quoted(samples.shared_ids)}. The scores may not hold for a new one."
+        ]
+    if _leaks_at_random(samples, at_random):
+        return [
+            f"As asked, the split is random, although neighbouring {samples.noun}s are alike. It "
+            f"tests on near copies of training {samples.noun}s, so the scores may be far too high."
+        ]
+    return []
 
-    A column that is no signal does harm only if the split has `mixed` its groups.
-    """
-    signals, cautions = set(signals), []
-    for name, column in frame.items():
-        if name in signals and (_names_groups(column) or _runs_tell_labels(column.to_numpy(), y)):
-            harm = "was read as a signal"
-        elif mixed and _names_groups(column):
-            harm = "was not kept together"
+
+def _leaks_at_random(samples: Samples, at_random: Splitter) -> bool:
+    """Windows are held out in whole runs or trials, if there are enough of those."""
+    clusters = at_random.clusters(samples)
+    return not clusters.natural if clusters else _follow_one_another(samples)
+
+
+def _is_in_blocks(values: Array) -> bool:
+    """Whether equal values all stand together."""
+    return (values[1:] != values[:-1]).sum() + 1 == len(np.unique(values))
+
+
+def _refuse_unnamed_id(samples: Samples) -> None:
+    """A column may act as an id whatever its heading, but it could be a true cause too."""
+    if (classes := samples.classes) is None or samples.inputs.of_trials:
+        return
+    first_rows = samples.x[:100]
+    for place in np.flatnonzero((first_rows == first_rows.round()).all(0)):
+        column = samples.x[:, place]
+        name = samples.inputs.columns[place] if samples.inputs.columns else int(place)
+        if _numbers_sorted_rows(column, classes):
+            found, remedy = "numbers the rows, which are sorted by label", "leave it out"
+        elif _names_groups(column, classes):
+            found, remedy = "has one label for each value", f"give it as {option('groups')}"
         else:
             continue
-        cautions.append(
-            f"The column {name!r} seems to name subjects or other groups, and {harm}, so the "
-            f"scores may not hold for a new one. To test on those, give it as {option('groups')}."
+        raise UserValueError(
+            f"Cannot tell how to split the rows: the column {name!r} {found}, as an id would. If "
+            f"it is one, {remedy}. If it is a signal, use {option('split', 'random')}."
         )
-    return cautions[:2]
 
 
-def _names_groups(column: pd.Series) -> bool:
-    words = set(words_of(str(column.name)))
-    if not (words & _GROUP_WORDS and words <= _GROUP_WORDS | _ID_WORDS):
+def _numbers_sorted_rows(column: Array, classes: Array) -> bool:
+    steps = np.diff(column)
+    rises = len(column) >= _FEWEST_NUMBERED and ((steps > 0).all() or (steps < 0).all())
+    return bool(rises and _is_in_blocks(classes))
+
+
+def _names_groups(column: Array, classes: Array) -> bool:
+    first = slice(200)  # most columns are ruled out by these
+    if len(set(zip(column[first], classes[first], strict=True))) > len(set(column[first])):
         return False
-    return 2 <= column.nunique() <= len(column) / 2
-
-
-def _runs_tell_labels(column: Array, y: Array) -> bool:
-    if column.dtype.kind not in "iu" or y.ndim > 1:
+    labels = pd.Series(classes).groupby(column).agg(["first", "nunique"])
+    count, kinds = len(labels), classes.max() + 1
+    if labels["nunique"].max() > 1 or not kinds < count <= len(column) / _FEWEST_ROWS_OF_EACH:
         return False
-    changes = column[1:] != column[:-1]
-    runs = changes.sum() + 1
-    if not 4 <= runs <= len(column) / 5 or runs != len(set(column)):
-        return False
-    return bool((y[1:] == y[:-1])[~changes].all()) and runs > len(set(y))
-
-
-def alike_neighbors(samples: Samples, splitter: Splitter) -> list[str]:
-    """A caution if a random split would test on near copies of training samples."""
-    remedy = f"Use {option('split', 'time')}, or {option('groups')} for subjects or sessions."
-    clusters = splitter.clusters(samples)
-    if clusters and not clusters.natural:
-        return [
-            "The recording has too few separate runs to hold out whole ones, so test windows "
-            f"lie next to training windows, and the scores may be too high. {remedy}"
-        ]
-    if clusters or not _follow_one_another(samples):
-        return []
-    return [
-        f"Neighbouring {samples.noun}s are alike in readings and in target, so a random split "
-        f"tests on near copies of training {samples.noun}s, and the scores may be far too high. "
-        f"{remedy}"
-    ]
+    # Under a rule such as a threshold, the label seldom changes from one value to the next.
+    erratic = np.count_nonzero(np.diff(labels["first"])) > max(kinds, count / 4)
+    in_runs = count >= _FEWEST_RUNS and _is_in_blocks(column)
+    return bool(in_runs or (erratic and count >= _FEWEST_SCATTERED))
 
 
 def _follow_one_another(samples: Samples) -> bool:

@@ -1,10 +1,11 @@
-"""Warning of readings that are unlike those of training."""
+"""Readings that are unlike those of training: a few get a note, and a whole table is refused."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sortweave._arrays import Array, row_blocks
+from sortweave._errors import UserValueError
 from sortweave._notes import ReadingWarning
 from sortweave._supervised._input_samples import InputSamples, as_rows
 from sortweave._supervised._ranges import Ranges
@@ -13,11 +14,43 @@ from sortweave._wording import counted, quoted
 # A column has left its range if this fraction of its readings are outside: several of them by a
 # tenth of the range's width, or any number by all of it.
 _OUTSIDE_FRACTION, _SEVERAL, _NEAR, _FAR = 0.25, 5, 0.1, 1.0
-_MOST_NAMED = 3
+# A column is foreign if nearly all of it is outside. Alone, it must be so by this many widths.
+_NEARLY_ALL, _FAR_ALONE = 0.98, 3.0
+_TINY = 1e-3  # of a range's width, as volts are beside millivolts
+_MOST_NAMED, _MOST_JUDGED_ROWS = 3, 2_000
 
 
 class RangeWarning(ReadingWarning):
     """A whole column has left its training range."""
+
+
+def refuse_foreign(inputs: InputSamples, ranges: Ranges, way_on: str) -> None:
+    """Refuse samples that a model can know nothing about, such as those in another unit."""
+    x = as_rows(inputs.values)
+    if not (foreign := _foreign_columns(x[:: 1 + len(x) // _MOST_JUDGED_ROWS], ranges)).any():
+        return
+    found = replace(Outliers.of(inputs, ranges), shifted=foreign)
+    raise UserValueError(
+        f"{found.range_facts('are wholly unlike the fitted ones')} Convert them to the fitted "
+        f"unit, empty what is no reading, or fit on such data. To go on regardless, use {way_on}."
+    )
+
+
+def _foreign_columns(x: Array, ranges: Ranges) -> Array:
+    seen, width = (~np.isnan(x)).sum(0), ranges.high - ranges.low
+    judged, several = (seen > 0) & (width > 0) & np.isfinite(width), seen >= _SEVERAL
+
+    def nearly_all(cells: Array) -> Array:
+        return judged & (cells.sum(0) >= _NEARLY_ALL * seen)
+
+    outside = nearly_all(ranges.outside(x, _FAR)) | (nearly_all(ranges.outside(x, _NEAR)) & several)
+    moves = np.fmax.reduce(x, initial=-np.inf) > np.fmin.reduce(x, initial=np.inf)
+    tiny = nearly_all(np.abs(x) < _TINY * width) & moves & several
+    if 2 * outside.sum() > judged.sum():
+        return outside
+    if judged.sum() > 1 and (tiny == judged).all():
+        return tiny
+    return nearly_all(ranges.outside(x, _FAR_ALONE)) & several
 
 
 def outlier_notes(inputs: InputSamples, ranges: Ranges, *, fitting: bool) -> list[ReadingWarning]:
@@ -60,14 +93,17 @@ class Outliers:
         return cls(inputs, ranges, x, rows, row_noun, shifted, np.where(shifted, 0, wild))
 
     def range_note(self) -> str:
+        facts = self.range_facts("lie outside the training range")
+        return f"{facts} The predictions there are extrapolated. Check the units."
+
+    def range_facts(self, finding: str) -> str:
         columns = np.flatnonzero(self.shifted).tolist()
         first, names = columns[0], list(map(self._name, columns))
         return (
-            f"The readings{self._of_source} lie outside the training range in "
-            f"{counted(len(names), 'column')} ({quoted(names, 4)}), so the predictions may be "
-            f"wrong. Column {names[0]!r} runs from {np.nanmin(self.x[:, first]):g} to "
-            f"{np.nanmax(self.x[:, first]):g}, against {self.ranges.low[first]:g} to "
-            f"{self.ranges.high[first]:g} in training. Check the units, or fit on such data."
+            f"The readings{self._of_source} {finding} in {counted(len(names), 'column')} "
+            f"({quoted(names, 4)}). Column {names[0]!r} runs from "
+            f"{np.nanmin(self.x[:, first]):g} to {np.nanmax(self.x[:, first]):g}, against "
+            f"{self.ranges.low[first]:g} to {self.ranges.high[first]:g} in training."
         )
 
     def wild_note(self) -> str:

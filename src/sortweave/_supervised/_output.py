@@ -15,7 +15,7 @@ from sortweave._reports import to_csv
 from sortweave._supervised._classifier import ReceptiveGraphClassifier
 from sortweave._supervised._estimator import SampleEstimator
 from sortweave._supervised._input_samples import InputSamples
-from sortweave._supervised._outliers import RangeWarning
+from sortweave._supervised._outliers import RangeWarning, refuse_foreign
 from sortweave._supervised._samples import input_samples
 from sortweave._tables import Columns, cut, read_readings
 from sortweave._wording import counted
@@ -32,6 +32,7 @@ def predictions_csv(
     kept: Sequence[str],
     probabilities: bool,
     escape: bool,
+    strict: bool,
     timing: dict[str, Any],
 ) -> Iterator[bytes]:
     """The pieces of one CSV text. `timing` has the options that override the `stored` ones."""
@@ -54,6 +55,8 @@ def predictions_csv(
         missing += int(np.isnan(values).sum())
         for inputs, output in _samples(part, values, columns, kept):
             inputs = estimator._new_inputs(inputs)
+            if strict and estimator.strict:
+                refuse_foreign(inputs, estimator._preprocessor.ranges, "--no-strict")
             for note in estimator._outlier_notes(inputs):
                 # Every part of a table in other units would say so.
                 if not (out_of_range and isinstance(note, RangeWarning)):

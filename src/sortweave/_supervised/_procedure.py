@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from sortweave._supervised._encoder import BINS, EncodedNetwork
+from sortweave._supervised._trial_network import TrialNet, within_trials
 from sortweave._tasks import Task
 from sortweave.data import Split
 from sortweave.training import EarlyStopping, Reporter, TrainingTable, global_stream
@@ -124,6 +125,8 @@ class Procedure:
             network = options._network(design, self.task.outputs).float()
         if isinstance(network, EncodedNetwork) and design.bins:
             network.encoder.place_bins(x)
+        if isinstance(network, TrialNet):
+            network.shortest_trial = int(within_trials(x).sum(2).min())
         # Patience is counted in steps, so that it means the same for any number of rows.
         patience = math.ceil(_PATIENT_STEPS / math.ceil(len(x) / table.batch_size))
         stopping = EarlyStopping(int(np.clip(patience, 3, 30)), min_gain=1e-3)

@@ -1,5 +1,6 @@
 """Samples with their targets: the rows of a table, or the trials or windows cut from it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -27,6 +28,8 @@ class Samples:
     groups: Array | None = None
     group_name: str = "group"
     windows: Windows | None = None
+    timed: bool = False  # whether a column or the index tells the time, and put them in order
+    shared_ids: Sequence[str] = ()  # the columns of ids that could group them
 
     def __len__(self) -> int:
         return len(self.y)
@@ -64,8 +67,16 @@ def samples_of(found: SampleTable) -> Samples:
     if found.cuts is not None and cutting and cutting.window:
         windows = Windows(found.cuts.recordings, found.cuts.starts, bool(cutting.trial))
     inputs = input_samples(found.columns, found.x, found.rows, found.table.file.path)
-    group_name = found.group or "group"
-    return Samples(inputs, found.y, found.columns.targets, found.groups, group_name, windows)
+    return Samples(
+        inputs,
+        found.y,
+        found.columns.targets,
+        groups=found.groups,
+        group_name=found.group or "group",
+        windows=windows,
+        timed=found.timed,
+        shared_ids=found.shared_ids,
+    )
 
 
 def input_samples(columns: Columns, x: Array, rows: Array, path: Path) -> InputSamples:
@@ -76,5 +87,5 @@ def input_samples(columns: Columns, x: Array, rows: Array, path: Path) -> InputS
         columns=columns.names or None,
         nodes=columns.node_names if columns.names else None,
         rows=rows,
-        source=str(path),
+        source=path.name,
     )

@@ -9,10 +9,15 @@ from sortweave._supervised._class_weights import sample_weights
 from sortweave._supervised._predicted import Predicted
 from sortweave._tasks import ACCURACY, BALANCED_ACCURACY, MAE, R2, RMSE, Metric, measure
 from sortweave._verdict import OURS, Figures, SampleUnits, Scores, Scoring
-from sortweave._wording import option, points
+from sortweave._wording import points
 
 _OF_A_CLASS = (Metric("f1", "F1"), Metric("roc_auc", "ROC AUC"), Metric("average_precision", "AP"))
 _RARE = 0.5  # of an equal share. With a class below it, always guessing the largest scores well
+
+
+def has_rare_class(labels: Array) -> bool:
+    shares = pd.Series(labels).value_counts(normalize=True)
+    return bool(shares.min() * len(shares) < _RARE)
 
 
 class AmountScoring(Scoring):
@@ -43,12 +48,10 @@ class ClassScoring(Scoring):
     units: SampleUnits
 
     def __init__(
-        self, truth: Array, units: SampleUnits, *, classes: Array, folds: Array, weighted: bool
+        self, truth: Array, units: SampleUnits, *, classes: Array, folds: Array, balanced: bool
     ) -> None:
         self.truth, self.units, self._classes, self._folds = truth, units, classes, folds
         self._weights = {"": np.ones(len(truth)), "balanced_": sample_weights("balanced", truth)}
-        self._shares, self._weighted = pd.Series(truth).value_counts(normalize=True), weighted
-        balanced = weighted or self._shares.min() * len(self._shares) < _RARE
         self.metric = BALANCED_ACCURACY if balanced else ACCURACY
         self._prefix = "balanced_" if balanced else ""
         self.weights = self._weights[self._prefix]
@@ -107,14 +110,8 @@ class ClassScoring(Scoring):
         ]
 
     def cautions(self, scores: Scores) -> list[str]:
-        if self._weighted:
-            return []
         if self.metric == BALANCED_ACCURACY:
-            return [
-                f"Only {self._shares.min():.1%} of the test {self.units.noun}s are "
-                f"{self._shares.index.tolist()[-1]!r}, so the verdict goes by balanced accuracy. "
-                f"To train for that too, use {option('class_weight', 'balanced')}."
-            ]
+            return []
         models = list(scores.predictions)
         best = scores.best(BALANCED_ACCURACY, models)
         if scores.best(ACCURACY, models) == OURS != best:

@@ -3,7 +3,6 @@
 import warnings
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from importlib.util import find_spec
 from typing import Any, Self
 
 import numpy as np
@@ -37,13 +36,7 @@ def trial_baselines(classifies: bool, class_weight: Any, seed: int) -> dict[str,
     }
     if not classifies:
         del found["shrinkage LDA"]
-    if not has_pyriemann():
-        del found["tangent space"]
     return found
-
-
-def has_pyriemann() -> bool:
-    return find_spec("pyriemann") is not None
 
 
 @dataclass

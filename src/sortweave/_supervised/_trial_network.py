@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from sortweave._ops import in_layout
+from sortweave._placement import free_to_read
 from sortweave.graphs import Graph
 from sortweave.nn import OWA, ReceptiveGraphConv
 
@@ -47,6 +48,8 @@ class TrialNet(torch.nn.Module):
     ) -> None:
         super().__init__()
         (channels, nodes), self.stride, self.flags_gaps = shape, stride, flags_gaps
+        # Of all training trials. An accelerator would have to be waited for to tell a batch's own.
+        self.shortest_trial = 0
         widths = [channels * (1 + flags_gaps), *[maps] * _BLOCKS]
         self.filters: torch.nn.Module = torch.nn.Identity()
         if stride > 1:  # linear, so that the first graph layer can still cancel what nodes share
@@ -67,12 +70,14 @@ class TrialNet(torch.nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         within = within_trials(x)
-        lengths = within.sum(2)
-        steps = max(1, int(lengths.max()))
+        shortest, steps = self.shortest_trial, x.shape[2]
+        if free_to_read(x):
+            lengths = within.sum(2)
+            shortest, steps = int(lengths.min()), max(1, int(lengths.max()))
         x, within = x[:, :, :steps], within[:, :, :steps]
         outputs = self.from_summaries(_summaries(x, within))
         if self.training:
-            cut = int(_CROPPED * lengths.min())
+            cut = int(_CROPPED * shortest)
             start = int(torch.randint(cut + 1, (), device="cpu"))
             x, within = (each.narrow(2, start, steps - cut) for each in (x, within))
         maps = x.nan_to_num()

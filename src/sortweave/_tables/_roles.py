@@ -72,6 +72,22 @@ def time_columns(table: Table, taken: Collection[str], *, needed: bool = True) -
     return (in_order or [name for name in names if _TIME_NAME.fullmatch(name)])[:1]
 
 
+def plain_times(table: Table, taken: Collection[str]) -> list[str]:
+    """The columns that tell the time, where a table need not have any."""
+    names = time_columns(table, taken, needed=False) or time_columns(table, taken)
+    if len(names) == 1 and not _surely_tells_time(table, name := names[0]):
+        is_stamp = loose(name) in ("date", "datetime", "timestamp")
+        if name not in table.typed or not (is_stamp or _is_in_order(table, name)):
+            return []
+    return names if any(table.frame[name].nunique() > 1 for name in names) else []
+
+
+def clock_columns(table: Table, taken: Collection[str]) -> list[str]:
+    """The columns of dates or times, which are no signals."""
+    names = (name for name in table.file.names if name not in taken)
+    return [n for n in names if table.frame[n].notna().any() and _surely_tells_time(table, n)]
+
+
 def _may_tell_time(table: Table, name: str) -> bool:
     named = any(each.fullmatch(name) for each in (_TIME_NAME, _UNIT_NAME, _CLOCK_NAME))
     if (name in table.typed and not named) or table.frame[name].isna().all():

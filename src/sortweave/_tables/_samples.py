@@ -5,19 +5,23 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from sortweave._arrays import Array
 from sortweave._errors import UserValueError
 from sortweave._io import Options, Table, open_table
 from sortweave._notes import notify
+from sortweave._tables._calendar import names_parts
 from sortweave._tables._channels import by_channel
 from sortweave._tables._columns import Columns
 from sortweave._tables._cutting import Cuts, Cutting, cut, group_names
+from sortweave._tables._ids import group_column, grouping_ids, id_columns, note_ids
 from sortweave._tables._node_graph import TableNodes
 from sortweave._tables._readings import read_readings
 from sortweave._tables._roles import (
     ignored_columns,
     named_columns,
+    plain_times,
     signal_columns,
     step_columns,
     time_columns,
@@ -30,7 +34,7 @@ from sortweave._tables._targets import (
     window_targets,
     without_marks,
 )
-from sortweave._tables._times import time_values
+from sortweave._tables._times import order_in_time
 from sortweave._tables._unnamed_times import counting_column, time_advice
 from sortweave._tasks import CLASSIFICATION, REGRESSION
 from sortweave._wording import counted, option, quoted
@@ -49,6 +53,8 @@ class SampleOptions:
     time_format: str | None = None
     resample: str | None = None
     in_time_order: bool = False
+    finds_groups: bool = False  # whether an id may group the rows, if no `group` is given
+    finds_times: bool = False  # whether ungrouped rows go in order of time, if a column tells it
     trial: str | None = None
     window: int | None = None
     stride: int | None = None
@@ -71,9 +77,10 @@ class SampleTable:
     rows: Array  # the table's number for each sample, or for each of its steps
     groups: Array | None
     group: str | None  # their column
-    row_targets: Array
     cuts: Cuts | None = None
     ignored: Sequence[str] = ()
+    timed: bool = False  # whether its rows were put in order of time
+    shared_ids: Sequence[str] = ()  # the columns of ids that could group its rows
 
     @property
     def task(self) -> str:
@@ -113,9 +120,27 @@ def read_sample_table(path: Path, given: SampleOptions) -> SampleTable:
         name = option("ignore" if ignored else "channels")
         raise UserValueError(f"{name} is for tables; found an array with channels. Slice it first.")
 
-    times, signals = _times_and_signals(table, times, taken, given)
-    signals, sensors = by_channel(signals, given.channels) if given.channels else (signals, [])
+    without_marks(labels, targets, given.missing, CLASSIFICATION)
+    task = guess_task(labels, targets) if given.task == "auto" else given.task
+    without_marks(labels, targets, given.missing, task)
+    y, known = target_values(labels, targets, task)
+
+    ids = [name for name in id_columns(table.frame) if name not in (*texts, *targets)]
+    note_ids([name for name in ids if name not in taken])
+    taken, ignored = [*taken, *ids], [*ignored, *ids]
+    shared_ids = grouping_ids(table.frame[ids], y)
+    finds_times = given.finds_times and not (groups or times or given.cuts)
+    found_times = plain_times(table, taken) if finds_times else []
     group = next(iter(groups), None)
+    if given.finds_groups and not group:
+        candidates = _whole_trials(table.frame, shared_ids, trials)
+        group = group_column(candidates, timed=bool(found_times))
+    times, signals = _times_and_signals(
+        table, times or ([] if group else found_times), taken, given
+    )
+    if times == found_times and names_parts(times):  # a month or an hour may be a signal too
+        signals = sorted([*signals, *times], key=file.names.index)
+    signals, sensors = by_channel(signals, given.channels) if given.channels else (signals, [])
     cutting = Cutting(
         window=given.window,
         stride=given.stride,
@@ -135,21 +160,23 @@ def read_sample_table(path: Path, given: SampleOptions) -> SampleTable:
         missing=list(given.missing),
         cutting=cutting if given.cuts else None,
     )
-    without_marks(labels, targets, given.missing, CLASSIFICATION)
-    task = guess_task(labels, targets) if given.task == "auto" else given.task
-    without_marks(labels, targets, given.missing, task)
-    y, known = target_values(labels, targets, task)
-    order = (
-        time_values(table, times, given.time_format).argsort(kind="stable")
-        if times and not given.cuts
-        else None
-    )
+    order = None
+    if times and not given.cuts:
+        order = order_in_time(table, times, given.time_format, chosen=bool(found_times))
     remedy = f" If that column is no signal, leave it out with {option('ignore')}."
     values = read_readings(table, signals, given.missing, remedy=remedy, notes_marks=True)
     if missing := int(np.isnan(values).sum()):
         notify(f"Found {counted(missing, 'cell')} without a reading.")
     samples = _samples(table, columns, values, y=y, known=known, group=group, order=order)
-    return replace(samples, ignored=ignored)
+    return replace(samples, ignored=ignored, timed=order is not None, shared_ids=shared_ids)
+
+
+def _whole_trials(frame: pd.DataFrame, names: list[str], trials: list[str]) -> pd.DataFrame:
+    """Those of these columns that do not change within a trial, as one of events would."""
+    if not trials:
+        return frame[names]
+    in_trial = frame[trials[0]].eq(frame[trials[0]].shift())
+    return frame[[n for n in names if not (in_trial & frame[n].ne(frame[n].shift())).any()]]
 
 
 def read_like(path: Path, fitted: SampleTable, given: SampleOptions) -> SampleTable:
@@ -197,7 +224,7 @@ def _samples(
 ) -> SampleTable:
     """`y` is each row's target, if it is `known`. `order` is that of time, for rows."""
     groups = group_names(table, group) if group else None
-    whole = SampleTable(table, columns, values, y, table.frame.index.to_numpy(), groups, group, y)
+    whole = SampleTable(table, columns, values, y, table.frame.index.to_numpy(), groups, group)
     if cutting := columns.cutting:
         cuts = cut(table, cutting)
         if cutting.window:

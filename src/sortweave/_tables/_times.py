@@ -75,6 +75,18 @@ def time_values(table: Table, names: list[str], format: str | None) -> Array:
     return times.asi8 if isinstance(times, pd.DatetimeIndex) else times.to_numpy()
 
 
+def order_in_time(table: Table, names: list[str], format: str | None, *, chosen: bool) -> Array:
+    """The rows from the earliest to the latest. If we have `chosen` to split by time, a refusal
+    also says how to do without."""
+    try:
+        return time_values(table, names, format).argsort(kind="stable")
+    except UserValueError as error:
+        if not chosen:
+            raise
+        remedy = f"If the rows are independent, {option('split', 'random')} needs no times."
+        raise UserValueError(f"{error} {remedy}") from error
+
+
 def _without_text(
     table: Table, names: list[str], day_first: bool | None, zone: str | None, order_only: bool
 ) -> Times | None:

@@ -38,6 +38,9 @@ class Findings(ABC):
     def files(self, table: Any) -> Mapping[str, bytes | Iterable[bytes]]:
         """The CSV files of the job's command, in the layout of the table that it read."""
 
+    def answer(self) -> str:
+        return self.scores.answer()
+
     def files_record(self) -> dict[str, Any]:
         """Further keys of a command's result, which tell of those files."""
         return {}

@@ -18,7 +18,7 @@ _VERSIONS = {
     "model": 1,
     "training state": 1,
     "layer record": 1,
-    "estimator": 2,
+    "estimator": 3,
     "series estimator": 3,
 }
 

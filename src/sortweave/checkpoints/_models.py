@@ -25,7 +25,7 @@ from sortweave.models import (
     standardize_inputs,
 )
 from sortweave.nn import copy_of, uncompiled
-from sortweave.surgery import record_of, repeat, still_to_do
+from sortweave.surgery import match_state, record_of, repeat, still_to_do
 
 # No `state_dict` key starts with a dot.
 _GRAPH_PREFIX = ".graph."
@@ -93,6 +93,7 @@ def _fill(
     surgery = still_to_do(model, content.get("surgery", {}))
     with torch.random.fork_rng(devices=[]):
         trial = repeat(copy_of(model), surgery) if any(surgery.values()) else model
+        match_state(trial, state)
         check_fit(path, trial, state, content.get("layers", {}), added)
         repeat(model, surgery)
     if content["standardized"]:

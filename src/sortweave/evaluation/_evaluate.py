@@ -49,7 +49,9 @@ def evaluate(
         X, y: What its `fit` takes. A series has no `y`.
         groups: The group of each sample, such as its subject. Whole groups are held out.
         split: "random", "time" for the last samples, or "group". By default it is "group" if there
-            are groups, and otherwise "random". A split by time also validates by time.
+            are groups, or a frame has a column such as `patient_id`; "time" if the rows are timed,
+            or each is much like the one before; and otherwise "random". A split by time also
+            validates by time. A frame's ids and times are never signals.
         folds: Cross-validate in that way, in so many folds.
         test: Data to test on, in place of holding any out: `(X, y)` or `(X, y, groups)`. For an
             imputer it is `(series, truth)`, and the gaps that `truth` has readings for are scored.

@@ -38,8 +38,8 @@ class Evaluation:
 
     @property
     def answer(self) -> str:
-        """The verdict in one sentence. It opens with "Level" if the gap could be chance."""
-        return self._findings.scores.answer()
+        """The verdict. It opens with "Level" if the gap could be chance."""
+        return self._findings.answer()
 
     @property
     def scores(self) -> pd.DataFrame:

@@ -19,6 +19,24 @@ def project(scheme: Tensor, constraint: str | None) -> Tensor:
 
 
 def violates(scheme: Tensor, constraint: str | None) -> bool:
-    """Whether a projection would move the scheme by more than rounding does."""
+    return bool(_moved_rows(scheme, project(scheme, constraint)).any())
+
+
+def _moved_rows(scheme: Tensor, projected: Tensor) -> Tensor:
+    """The rows that a projection moves by more than rounding does."""
     rounding = 4 * max(torch.finfo(scheme.dtype).eps, torch.finfo(torch.float32).eps)
-    return bool(((project(scheme, constraint) - scheme.detach()).abs() > rounding).any())
+    return ((projected - scheme.detach()).abs() > rounding).any(1, keepdim=True)
+
+
+def enforce(scheme: Tensor, constraint: str) -> Tensor:
+    """The scheme on its constraint, in the middle of a forward pass.
+
+    A parameter is projected in place, as `constrain_` does it. Rows that need no projection keep
+    their bits, so an earlier forward pass that still waits for its backward pass loses nothing.
+    """
+    projected = project(scheme, constraint)
+    projected = projected.where(_moved_rows(scheme, projected), scheme.detach())
+    if not isinstance(scheme, torch.nn.Parameter) or torch.compiler.is_exporting():
+        return scheme + (projected - scheme.detach())  # as under torch.func: not ours to change
+    scheme.data.copy_(projected)  # unseen by autograd, which would refuse that earlier pass
+    return scheme

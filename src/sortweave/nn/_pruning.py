@@ -24,7 +24,7 @@ def edge_penalty(model: torch.nn.Module) -> Tensor:
     Add a multiple of it to the loss, and edges that the task can do without shrink towards zero.
     Use it without the constraints "normalized" and "simplex", under which no vector can shrink.
     """
-    schemes = [layer.scheme for layer in _owners(model).values()]
+    schemes = [layer._constrained_scheme() for layer in _owners(model).values()]
     return torch.stack([each.norm(dim=1).sum() / max(1, len(each)) for each in schemes]).sum()
 
 
@@ -40,7 +40,8 @@ def prune_edges(model: Model, keep: float) -> Model:
     keep, kept = check_positive("keep", keep, 1), {}
     for name, layer in _owners(model).items():
         check_plain_scheme(layer, "prune_edges")
-        order = layer.scheme.detach().double().norm(dim=1).argsort(descending=True, stable=True)
+        lengths = layer._constrained_scheme().detach().double().norm(dim=1)
+        order = lengths.argsort(descending=True, stable=True)
         kept[name] = order[: max(1, round(keep * len(order)))].sort().values.cpu()
     return keep_edges(copy_of(model), kept)
 

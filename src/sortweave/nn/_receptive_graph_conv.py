@@ -1,7 +1,6 @@
 """The receptive graph layer."""
 
 import math
-import warnings
 from collections.abc import Callable
 from typing import Any, Self, cast
 
@@ -14,7 +13,6 @@ from sortweave._checks import check_choice, check_flag, check_int
 from sortweave._errors import UserTypeError, UserValueError
 from sortweave._ops import BACKENDS, autocast_dtype, reads_memory
 from sortweave._ops.graph_conv import graph_conv
-from sortweave._placement import free_to_read
 from sortweave.graphs import Array, Graph, Values, check_graph, edge_list
 from sortweave.nn._computed_scheme import (
     DEFAULT_KERNEL_SIZE,
@@ -26,7 +24,7 @@ from sortweave.nn._computed_scheme import (
     nodes_without_loop,
     with_own_term,
 )
-from sortweave.nn._constraints import CONSTRAINTS, project, violates
+from sortweave.nn._constraints import CONSTRAINTS, enforce, project, violates
 from sortweave.nn._graph_module import GraphModule
 from sortweave.nn._inputs import check_input
 from sortweave.nn._scheme_init import (
@@ -38,8 +36,6 @@ from sortweave.nn._scheme_init import (
 )
 
 _SUCCESSORS = WeakIdKeyDictionary()
-# On an accelerator: enough to see one update, and fewer than warm up a CUDA graph.
-_STEPS_TO_WATCH = 2
 
 
 class ReceptiveGraphConv(GraphModule):
@@ -77,7 +73,7 @@ class ReceptiveGraphConv(GraphModule):
         groups: As for `Conv2d`. All groups share the scheme.
         learn_scheme: If false, the scheme is frozen from the start.
         constraint: None, "positive", "normalized" (l1 norm of 1) or "simplex" (both), for each
-            edge's vector. Call `constrain_(model)` after each optimiser step to keep it.
+            edge's vector. A forward pass first projects the scheme back onto it.
         bias: Learn a bias for each output channel.
         backend: "auto", "numba" (CPU), "torch", "triton" (CUDA, experimental) or "reference".
 
@@ -132,8 +128,9 @@ class ReceptiveGraphConv(GraphModule):
         )
         self.constraint = constraint
         self.backend = backend
-        self._warned = self._pruned = False
-        self._steps_watched = 0
+        self._pruned = False
+        # Whether the scheme is to stay as `constrain_` or a stored model left it, until it trains.
+        self._settled = False
 
         def parameter(*shape: int) -> torch.nn.Parameter:
             return torch.nn.Parameter(torch.empty(shape, device=device, dtype=dtype))
@@ -230,12 +227,10 @@ class ReceptiveGraphConv(GraphModule):
 
     def forward(self, x: Tensor) -> Tensor:
         self._check_edge_index()
-        if self.constraint is not None and not self._warned:
-            self._warn_if_unprojected()
         y = receptive_graph_conv(
             x,
             self.graph,
-            self.scheme,
+            self._constrained_scheme(),
             self.weight,
             self.bias,
             groups=self.groups,
@@ -253,6 +248,9 @@ class ReceptiveGraphConv(GraphModule):
         if computed and prefix + "edge_index" in state_dict and saved != here:
             self._set_own_term(saved)
         super()._load_from_state_dict(state_dict, prefix, *args, **kwargs)
+        if self.constraint is not None and reads_memory(self.scheme):
+            # An average of weights may lie off the constraint, and was scored as it is.
+            self._settled = violates(self.scheme, self.constraint)
 
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
         before = self._parameters.get("scheme")
@@ -270,22 +268,19 @@ class ReceptiveGraphConv(GraphModule):
             )
         return self
 
-    def _warn_if_unprojected(self) -> None:
-        # Judged by value, because fused optimisers do not advance a tensor's version counter.
-        learning = self.training and self.scheme.requires_grad and torch.is_grad_enabled()
-        if not learning or not reads_memory(self.scheme):
-            return
-        self._steps_watched += 1
-        if self._steps_watched > _STEPS_TO_WATCH and not free_to_read(self.scheme):
-            return
-        if violates(self.scheme, self.constraint):
-            self._warned = True
-            warnings.warn(
-                f"A scheme with constraint={self.constraint!r} is being trained without "
-                "projection. Call sortweave.nn.constrain_(model) after optimizer.step(), or "
-                "sortweave.nn.attach_constraints(model, optimizer) once.",
-                stacklevel=2,
-            )
+    def _constrained_scheme(self) -> Tensor:
+        scheme = self.scheme
+        if self.constraint is None:
+            return scheme
+        if scheme.requires_grad and torch.is_grad_enabled() and self.training:
+            self._settled = False
+        return scheme if self._settled else enforce(scheme, self.constraint)
+
+    def _save_to_state_dict(self, *arguments: Any) -> None:
+        if self.constraint is not None:
+            with torch.no_grad():
+                self._constrained_scheme()
+        super()._save_to_state_dict(*arguments)
 
     def extra_repr(self) -> str:
         text = (

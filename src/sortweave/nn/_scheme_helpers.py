@@ -40,7 +40,7 @@ def is_pruned(layer: ReceptiveGraphConv) -> bool:
 
 @torch.no_grad()
 def constrain_(model: torch.nn.Module) -> None:
-    """Project every scheme onto its layer's constraint. Call it after `optimizer.step()`."""
+    """Project every scheme onto its layer's constraint now, as its next forward pass would."""
     for layer in graph_layers(model):
         if layer.constraint is None:
             continue
@@ -48,6 +48,7 @@ def constrain_(model: torch.nn.Module) -> None:
         # Dividing a frozen scheme again and again would let rounding move it.
         if layer.scheme.requires_grad or violates(layer.scheme, layer.constraint):
             layer.scheme.copy_(project(layer.scheme, layer.constraint))
+        layer._settled = True
 
 
 def attach_constraints(model: torch.nn.Module, optimizer: torch.optim.Optimizer) -> RemovableHandle:

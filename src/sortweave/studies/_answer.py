@@ -1,7 +1,6 @@
 """A study's answer in a sentence, and what a reader must know beside it."""
 
 import math
-import re
 
 from sortweave._tasks import Metric
 from sortweave._wording import counted, listed, probability
@@ -9,9 +8,6 @@ from sortweave.studies._analysis import BETTER, TOO_FEW, UNDECIDED, WORSE, Analy
 
 _MOST_CLAUSES = 4
 _FEW_SAMPLES = 5
-_SOUNDS_LIKE_A_LOSS = re.compile(
-    r"(?i)(?<![a-z])(loss|err|errors?|r?mse|mae|s?mape|nll|perplexity|wer)(?![a-z])"
-)
 
 
 def answer(analysis: Analysis) -> str:
@@ -89,11 +85,6 @@ def _range(metric: Metric, differences: list[float]) -> str:
 
 def cautions(analysis: Analysis) -> list[str]:
     found, manifest, metric = [], analysis.manifest, analysis.manifest.metric
-    if not metric.lower_is_better and _SOUNDS_LIKE_A_LOSS.search(metric.name):
-        found.append(
-            f"A higher {metric.title} was taken to be better. If it is an error or a loss, pass "
-            "--lower-is-better (in a study or in Python, lower_is_better)."
-        )
     if 0 < analysis.done < analysis.planned:
         found.append(
             f"Only {analysis.done:,} of {analysis.planned:,} runs are done. Stopping a study "

@@ -14,18 +14,20 @@ import pandas as pd
 from sortweave._checks import check_flag, suggestion
 from sortweave._errors import UserTypeError, UserValueError
 from sortweave._io import Options, Table, as_written, frame_table, open_table
-from sortweave._names import loose, positions_of
+from sortweave._names import loose, positions_of, spelled_alike
 from sortweave._output import OutputFolder
+from sortweave._ownership import ANALYSIS_FILES
 from sortweave._tasks import Metric
-from sortweave._wording import counted, listed, option, quoted
+from sortweave._wording import listed, option, quoted
 from sortweave.studies._analysis import Analysis
+from sortweave.studies._direction import usually_lower
 from sortweave.studies._folder import DIVERGED, FINISHED, NO_SCORE, Outcome
 from sortweave.studies._manifest import VERSION, Entry, Manifest
 from sortweave.studies._reader import FULL
 from sortweave.studies._report import Results, present
 
 _MARKER = "comparison.json"
-_FILES = ("summary.csv", "tables.md", "tables.tex", "report.html", _MARKER)
+_FILES = (*ANALYSIS_FILES, _MARKER)
 _UNFINISHED = ("crashed", "failed", "killed", "running", "preempted")
 
 Columns = str | Sequence[str]
@@ -37,7 +39,7 @@ def compare(
     score: str,
     by: Columns = "variant",
     reference: Any = None,
-    lower_is_better: bool = False,
+    lower_is_better: bool | None = None,
     paired_by: Columns | None = None,
     out: str | os.PathLike[str] | None = None,
 ) -> Results:
@@ -48,7 +50,8 @@ def compare(
         score: The column to compare. A run whose score is empty or infinite ranks last.
         by: The column that names each run's variant, or several that do so together.
         reference: The variant that the others are compared with; by default the first.
-        lower_is_better: For an error or a loss.
+        lower_is_better: True for an error or a loss. The usual names, such as "val_loss" and
+            "accuracy", need none.
         paired_by: The column, or columns, that pair the variants' runs, such as a fold or a
             subject. The test is then Wilcoxon's signed-rank test.
         out: A folder for summary.csv and report.html. Without it, nothing is written.
@@ -72,11 +75,10 @@ def compare_table(
     score: str,
     by: Columns,
     reference: Any,
-    lower_is_better: bool,
+    lower_is_better: bool | None,
     paired_by: Columns | None,
     out: str | os.PathLike[str] | None,
 ) -> Results:
-    check_flag("lower_is_better", lower_is_better)
     table, (score,), by, paired_by = _read(runs, reading, score, by, paired_by)
     scores = table.numbers([score], " Is that the right column for the score?", finite=False)[:, 0]
     if not np.isfinite(scores).any():
@@ -84,6 +86,7 @@ def compare_table(
             f"Expected numbers in column {score!r} of {table.file.path}; found none. Choose the "
             "column that holds the score."
         )
+    _refuse_unfinished(table, scores)
     variants = _names(table, by, "a variant's name")
     rows = _rows_by_variant(variants, by)
     reference = _reference(reference, list(rows))
@@ -101,7 +104,8 @@ def compare_table(
             Entry(name=name, key="", references=[] if name == reference else [reference])
             for name in rows
         ],
-        metric=Metric(score, score, lower_is_better=lower_is_better),
+        metric=Metric(score, score, lower_is_better=_is_lower_better(score, lower_is_better)),
+        direction_given=lower_is_better is not None,
         paired_by=listed(paired_by) if paired_by else None,
     )
     outcomes = {
@@ -111,15 +115,15 @@ def compare_table(
         ]
         for name, members in rows.items()
     }
-    analysis, cautions = Analysis(manifest, outcomes), _cautions(table, scores, list(rows))
+    analysis = Analysis(manifest, outcomes)
     if out is None:
-        return present(analysis, None, {}, cautions)
+        return present(analysis, None, {})
     folder = OutputFolder(Path(out).expanduser(), _FILES)
     folder.refuse_to_overwrite_inputs([table.file.path])
     with folder.locked():
         _check_free(folder)
         marker = json.dumps({"version": VERSION, **manifest.model_dump(mode="json")}, indent=2)
-        return present(analysis, folder, {_MARKER: marker.encode()}, cautions)
+        return present(analysis, folder, {_MARKER: marker.encode()})
 
 
 def _read(runs: Any, reading: Options, *options: Columns | None) -> tuple[Any, ...]:
@@ -178,6 +182,11 @@ def _rows_by_variant(variants: list[str], by: Sequence[str]) -> dict[str, list[i
             f"Expected at least 2 variants in {quoted(by)}; found only {quoted(rows)}. Choose the "
             f"column that tells them apart with {option('by')}."
         )
+    if twins := spelled_alike(rows):
+        raise UserValueError(
+            f"The variants {quoted(twins)} differ only in letter case. Spell them alike if they "
+            "are one variant, and otherwise rename one."
+        )
     if lone := [name for name, members in rows.items() if len(members) == 1]:
         remedy = "Repeat it with other seeds, or delete its row."
         if len(lone) == len(rows):
@@ -231,19 +240,25 @@ def _outcome(repeat: int, score: float, pair: str | None) -> Outcome:
     return Outcome(repeat, Path(), result)
 
 
-def _cautions(table: Table, scores: np.ndarray, variants: list[str]) -> list[str]:
-    found = []
+def _is_lower_better(score: str, given: bool | None) -> bool:
+    if given is not None:
+        check_flag("lower_is_better", given)
+        return given
+    if (usual := usually_lower(score)) is None:
+        raise UserValueError(
+            f"Cannot tell whether {score!r} is better lower or higher. Say which, with "
+            f"{option('lower_is_better', True)} or {option('lower_is_better', False)}."
+        )
+    return usual
+
+
+def _refuse_unfinished(table: Table, scores: np.ndarray) -> None:
+    """The score that a run had when it stopped is not the one that it would have ended with."""
     for name in (name for name in table.file.names if loose(name) in ("state", "status")):
         states = np.array(list(map(loose, table.texts(name))))
-        if count := int((np.isin(states, _UNFINISHED) & np.isfinite(scores)).sum()):
-            found.append(
-                f"By the column {name!r}, {counted(count, 'run')} with a score did not finish. "
-                "Empty such a score, and the run ranks last."
-            )
-    spellings = Counter(map(loose, variants))
-    if twins := [name for name in variants if spellings[loose(name)] > 1]:
-        found.append(f"The variants {quoted(twins)} differ only in letter case, and stay apart.")
-    return found
+        if (unfinished := np.isin(states, _UNFINISHED) & np.isfinite(scores)).any():
+            remedy = " Empty its score if it should rank last, and otherwise delete its row."
+            raise table.fault(name, unfinished, "a finished run beside each score", remedy)
 
 
 def _check_free(folder: OutputFolder) -> None:
@@ -253,3 +268,4 @@ def _check_free(folder: OutputFolder) -> None:
             f"{folder.path} holds {present[0]}, but no comparison. Choose another "
             f"{option('out')} folder."
         )
+    folder.check_free(overwrite=True)

@@ -13,13 +13,14 @@ from pydantic import ValidationError
 from sortweave._errors import UserValueError
 from sortweave._files import read_json, write_json
 from sortweave._output import OutputFolder
+from sortweave._ownership import ANALYSIS_FILES
 from sortweave.studies._layers import Layers, read_layers
 from sortweave.studies._manifest import UNNAMED, VERSION, Entry, Manifest
 from sortweave.training import RunFolder
 
 # Written last, so a run that has it is complete.
 LAYERS = "layers.safetensors"
-OUTPUTS = ("runs.csv", "summary.csv", "tables.md", "tables.tex", "report.html")
+OUTPUTS = ("runs.csv", *ANALYSIS_FILES)
 FINISHED, DIVERGED, FAILED, NO_SCORE = "finished", "diverged", "failed", "no score"
 
 
@@ -107,10 +108,13 @@ class StudyFolder:
         outcome = self.outcome(entry, repeat)
         return outcome is None or not outcome.is_final
 
+    def holds_study(self) -> bool:
+        return self._manifest.exists()
+
     @contextmanager
     def claimed(self, manifest: Manifest) -> Iterator[None]:
         with OutputFolder(self.path, [self._manifest.name]).locked("study"):
-            if self._manifest.exists():
+            if self.holds_study():
                 self.manifest()
             elif present := self.outputs.present():
                 raise UserValueError(

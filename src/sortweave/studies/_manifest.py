@@ -1,11 +1,13 @@
 """What a study's folder says about the study: all that a report needs beside the runs."""
 
 import hashlib
-from typing import Any, Literal
+from dataclasses import replace
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 from sortweave._tasks import ACCURACY, Metric
+from sortweave.studies._direction import usually_lower
 from sortweave.studies._study import Published
 
 VERSION = 1
@@ -42,9 +44,16 @@ class Manifest(BaseModel):
     compare_on: Literal["test", "validation"] | None  # the split, in a study of recipes
     variants: list[Entry]
     metric: Metric = ACCURACY
+    direction_given: bool = False  # by the user, which overrules the metric's name
     function: str | None = None
     paired_by: str | None = None
     cuda_keys: list[str] = []  # the recipe keys that the study set because it ran on CUDA
+
+    @model_validator(mode="after")
+    def _follow_the_name(self) -> Self:
+        if not self.direction_given and usually_lower(self.metric.name):
+            self.metric = replace(self.metric, lower_is_better=True)
+        return self
 
     @property
     def measure(self) -> str:

@@ -1,8 +1,10 @@
 """Checking each variant, and finding the identity of its runs, before any of them starts."""
 
 import json
+import os
 import textwrap
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -13,6 +15,7 @@ from sortweave._tasks import Metric, Task
 from sortweave._wording import listed
 from sortweave.checkpoints import digest
 from sortweave.data import OUTLINES, Dataset, MissingFilesError
+from sortweave.models import NETWORKS
 from sortweave.studies._forecasting import BUILT_IN, method_digest, with_files
 from sortweave.studies._function import FunctionOrder
 from sortweave.studies._manifest import UNNAMED, Entry, Manifest
@@ -20,6 +23,7 @@ from sortweave.studies._order import Order
 from sortweave.studies._reader import GIVEN_DATA, Study, Variant, about
 from sortweave.studies._study import FunctionStudyTable, StudyTable
 from sortweave.training import (
+    BuiltModel,
     Factory,
     FunctionCode,
     PreparedData,
@@ -46,6 +50,7 @@ class Planned:
     order: Order | FunctionOrder  # but for its seed and its device
     data: PreparedData | None
     user_modules: set[Any]
+    behavior: str  # a digest that two variants share if they would train alike
     on_noise: bool = False  # its data are not downloaded, so its key is not the real one
 
 
@@ -53,16 +58,10 @@ def plan_study(study: Study, download: bool = True) -> tuple[Manifest, list[Plan
     table, of_function = study.table, isinstance(study.table, FunctionStudyTable)
     if of_function:
         name = table.score or UNNAMED
-        planned, metric = _plan_calls(study), Metric(name, name, "", table.lower_is_better)
+        planned, metric = _plan_calls(study), Metric(name, name, "", bool(table.lower_is_better))
     else:
         planned, metric = _plan_recipes(study, download)
-    seen: dict[str, Planned] = {}
-    for each in planned:
-        if (twin := seen.setdefault(each.entry.key, each)) is not each:
-            raise UserValueError(
-                f"Each variant needs its own settings; found that {twin.entry.name!r} and "
-                f"{each.entry.name!r} have the same. Remove one, or check the keys that they share."
-            )
+    _refuse_twins(planned)
     manifest = Manifest(
         name=study.name,
         description=table.description,
@@ -72,10 +71,28 @@ def plan_study(study: Study, download: bool = True) -> tuple[Manifest, list[Plan
         compare_on=None if of_function else table.compare_on,
         variants=[each.entry for each in planned],
         metric=metric,
+        direction_given=table.lower_is_better is not None,
         function=label_of(study.variants[0].function) if of_function else None,
         cuda_keys=list(study.cuda_keys),
     )
     return manifest, planned
+
+
+def _refuse_twins(planned: list[Planned]) -> None:
+    by_key: dict[str, Planned] = {}
+    by_behavior: dict[str, Planned] = {}
+    for each in planned:
+        if (twin := by_key.setdefault(each.entry.key, each)) is not each:
+            raise UserValueError(
+                f"Each variant needs its own settings; found that {twin.entry.name!r} and "
+                f"{each.entry.name!r} have the same. Remove one, or check the keys that they share."
+            )
+        if (twin := by_behavior.setdefault(each.behavior, each)) is not each:
+            raise UserValueError(
+                f"Each variant needs its own model or training; found that {twin.entry.name!r} and "
+                f"{each.entry.name!r} build the same network. Make your model use the keys in "
+                "which they differ, or remove one."
+            )
 
 
 def _plan_calls(study: Study) -> list[Planned]:
@@ -97,16 +114,24 @@ def _plan_calls(study: Study) -> list[Planned]:
             references=list(call.references),
             settings={key: _plain(value) for key, value in call.arguments.items()},
         )
-        planned.append(Planned(entry, order, None, code.modules | arguments.modules))
+        planned.append(Planned(entry, order, None, code.modules | arguments.modules, entry.key))
     return planned
 
 
 def _plain(value: Any) -> Any:
-    """A setting as the report shows it."""
+    """A setting as the report shows it. People share that, so a file goes without its folder."""
+    if isinstance(value, str | os.PathLike) and _is_path(Path(value)):
+        return Path(value).name
     try:
         return json.loads(json.dumps(value, allow_nan=False))
     except (TypeError, ValueError):
         return getattr(value, "__name__", None) or textwrap.shorten(repr(value), 80)
+
+
+def _is_path(path: Path) -> bool:
+    """A name such as `microsoft/resnet-50` is none."""
+    is_file = path.suffix[1:].isalpha()
+    return len(path.parts) > 1 and (is_file or path.parts[0] in (path.anchor, "~"))
 
 
 def _plan_recipes(study: Study, download: bool) -> tuple[list[Planned], Metric]:
@@ -135,7 +160,7 @@ def _metric(task: Task, table: StudyTable) -> Metric:
     metrics = {metric.name: metric for metric in task.metrics}
     check_choice("score", name := table.score or task.metrics[0].name, metrics)
     if task.own_metric and name == task.metrics[0].name:
-        return replace(metrics[name], lower_is_better=table.lower_is_better)
+        return replace(metrics[name], lower_is_better=bool(table.lower_is_better))
     if table.lower_is_better and not metrics[name].lower_is_better:
         raise UserValueError(f"In {name}, higher is better; found lower_is_better. Leave it out.")
     return metrics[name]
@@ -182,12 +207,21 @@ def _plan_variant(
     threads = variant.recipe.training.threads or torch.get_num_threads()
     names = frozenset({"__main__", *(module.__name__ for module in modules)})
     order = Order(variant.recipe, factory, run.functions, description, threads, names)
-    return Planned(entry, order, data, modules, on_noise), run.task
+    is_own = factory not in NETWORKS.values()
+    behavior = _behavior(description, run.model) if is_own else entry.key
+    return Planned(entry, order, data, modules, behavior, on_noise), run.task
+
+
+def _behavior(description: dict[str, Any], model: torch.nn.Module) -> str:
+    """A digest of a run with the model as it was built, in place of the keys that built it."""
+    recipe = description["recipe"] | {"model": None, "graph": None}
+    training = fingerprint(description | {"recipe": recipe, "model_sha256": None})
+    return digest({}, training + BuiltModel([model]).text)
 
 
 def _settings(recipe: Recipe) -> dict[str, Any]:
     return {
-        "data.name": recipe.data.name,
+        "data.name": Path(recipe.data.name).name,
         **settings_of({"recipe": recipe.model_dump(mode="json")}),
     }
 

@@ -88,14 +88,15 @@ def read_study(
     data: GivenData | None = None,
     function: Callable[..., Any] | None = None,
     score: str | None = None,
-    lower_is_better: bool = False,
+    lower_is_better: bool | None = None,
     on_cuda: bool = False,
 ) -> Study:
     tables, path = STUDIES.read(source)
     folder = path.absolute().parent if path else Path.cwd()
     name = "study" if isinstance(source, Mapping) else Path(source).stem
     label = "The study" if isinstance(source, Mapping) else f"Study {os.fspath(source)}"
-    tables |= {k: v for k, v in [("score", score), ("lower_is_better", lower_is_better)] if v}
+    given = {"score": score, "lower_is_better": lower_is_better}
+    tables |= {key: value for key, value in given.items() if value is not None}
     of_function = function is not None or "function" in tables
     table: Any = validate(FunctionStudyTable if of_function else StudyTable, tables, label, VERSION)
     if FULL in table.scales:

@@ -1,7 +1,7 @@
 """From a study's folder to its tables and its page."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -62,14 +62,11 @@ def report(out: str | os.PathLike[str]) -> Results:
 
 
 def present(
-    analysis: Analysis,
-    folder: OutputFolder | None,
-    more_files: Mapping[str, bytes],
-    more_cautions: Sequence[str] = (),
+    analysis: Analysis, folder: OutputFolder | None, more_files: Mapping[str, bytes]
 ) -> Results:
     """The folder, if there is one, is locked."""
     summary, finding = summary_frame(analysis), answer(analysis)
-    warnings, brief = [*cautions(analysis), *more_cautions], score_table(analysis, brief=True)
+    warnings, brief = cautions(analysis), score_table(analysis, brief=True)
     lines, path = [brief.text(), *brief.notes[1:], ""], None
     if (curves := error_curve_table(analysis)).rows:
         lines += [curves.text(), *curves.notes, ""]
@@ -77,7 +74,7 @@ def present(
     if folder is not None:
         sections, path = _sections(analysis), folder.path / "report.html"
         tables = [t for s in sections if s.title != "Settings" for t in s.tables if t.rows]
-        folder.discard_draft()
+        folder.new_draft()
         folder.publish(
             {
                 **more_files,

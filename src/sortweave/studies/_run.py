@@ -14,6 +14,7 @@ from sortweave._checks import check_int, check_positive
 from sortweave._errors import UserError, UserValueError
 from sortweave._placement import cpu_by_default
 from sortweave._wording import counted, quoted
+from sortweave.studies._direction import usually_lower
 from sortweave.studies._dispatch import Pool, dispatch
 from sortweave.studies._failures import RunError, UserRunError
 from sortweave.studies._folder import DIVERGED, FAILED, NO_SCORE, Outcome, StudyFolder
@@ -46,7 +47,7 @@ def run(
     data: GivenData | None = None,
     function: Callable[..., Any] | None = None,
     score: str | None = None,
-    lower_is_better: bool = False,
+    lower_is_better: bool | None = None,
     time_limit: float | None = None,
     progress: bool = True,
 ) -> Results:
@@ -70,7 +71,8 @@ def run(
         function: Instead of recipes: called with `seed` and a variant's keys, which are then free.
             It returns a number, or a dict of numbers.
         score: Which of those numbers to compare, or which of a recipe's metrics.
-        lower_is_better: For a function's score, or a recipe's own metric.
+        lower_is_better: For a function's score, or a recipe's own metric. The usual names, such as
+            "val_loss" and "accuracy", need none.
         time_limit: Seconds after which to stop, and report on the runs that are done. A recipe's
             run stops at the end of its epoch, and the same call resumes it.
         progress: Report on standard error.
@@ -99,6 +101,7 @@ def run(
     failures = []
     with importable(*read.folders):
         manifest, planned = plan_study(read)
+        manifest = _directed(manifest, folder)
         with folder.claimed(manifest):
             jobs = _jobs(read, planned, folder)
             total = read.seeds * len(planned)
@@ -132,6 +135,20 @@ def run(
         causes = " ".join(map(str, failures))
         raise kind(f"{causes} The runs that finished are in {results.report}.")
     return results
+
+
+def _directed(manifest: Manifest, folder: StudyFolder) -> Manifest:
+    """A study that goes on keeps its folder's direction, if neither it nor the name gives one."""
+    name = manifest.metric.name
+    if manifest.direction_given or usually_lower(name) is not None:
+        return manifest
+    if folder.holds_study() and (stored := folder.manifest().metric).name == name:
+        return manifest.model_copy(update={"metric": stored})
+    what = "the function's number" if name == UNNAMED else repr(name)
+    raise UserValueError(
+        f"Cannot tell whether {what} is better lower or higher. Set lower_is_better to true or "
+        "false, in the study or in the call."
+    )
 
 
 def check_placement(workers: int | None, cluster: str | None, device: str | torch.device) -> None:

@@ -80,7 +80,7 @@ class StudyKeys(TomlTable):
     seeds: Seeds = 10
     reference: Names | None = None
     score: str | None = None
-    lower_is_better: bool = False
+    lower_is_better: bool | None = None
     grid: dict[str, Any] = {}
 
 

@@ -7,6 +7,7 @@ from torch.nn import Conv2d, ConvTranspose2d, Module
 from sortweave._errors import UserValueError
 from sortweave._notes import notify
 from sortweave.nn import Model, copy_of
+from sortweave.surgery._frozen import OWA_WEIGHT, add_new_inputs, add_owa_weight
 from sortweave.surgery._image_conv import ReceptiveGraphConv2d
 from sortweave.surgery._insert import append_averages, attach, inserted
 from sortweave.surgery._probe import Probe
@@ -71,10 +72,14 @@ def _obstacle(targets: Targets, probe: Probe, name: str) -> str | None:
         return "its output_padding is not below its stride"
     if len(sizes := list(dict.fromkeys(shape[-2:] for shape in probe.shapes[name]))) > 1:
         return f"it is called at two sizes, {sizes[0]} and {sizes[1]}, and a graph has one"
-    hooks = {*conv._forward_pre_hooks.values(), *conv._forward_hooks.values()} - {append_averages}
-    if hooks or conv._backward_hooks or conv._backward_pre_hooks:
+    hooks = {*conv._forward_pre_hooks.values(), *conv._forward_hooks.values()}
+    if (
+        hooks - {append_averages, add_new_inputs}
+        or conv._backward_hooks
+        or conv._backward_pre_hooks
+    ):
         return "it has hooks, which would be lost; add them after converting"
-    own = ("weight", "bias", "owa") if inserted(conv) else ("weight", "bias")
+    own = ("weight", "bias", "owa", OWA_WEIGHT) if inserted(conv) else ("weight", "bias")
     if extras := [key for key in conv.state_dict() if key.partition(".")[0] not in own]:
         return f"it also holds {extras[0]}, which would be lost"
     if not conv.weight.is_floating_point():
@@ -90,6 +95,9 @@ def replace_convs(model: Module, sides: dict[str, Any]) -> Module:
         successors[conv] = layer = ReceptiveGraphConv2d(conv, (height, width))
         if owa := inserted(conv):
             attach(layer, owa)
+        if (weight := getattr(conv, OWA_WEIGHT, None)) is not None:
+            add_owa_weight(layer, weight.detach().flatten(2).clone())
+            layer.owa_weight.requires_grad_(weight.requires_grad)
     for parent in list(model.modules()):
         for key, child in parent._modules.items():
             if child in successors:

@@ -14,10 +14,10 @@ from torch.nn.utils.parametrizations import _WeightNorm
 from torch.nn.utils.weight_norm import WeightNorm
 
 from sortweave._checks import check_int
-from sortweave._notes import notify
 from sortweave._ops import in_layout, is_channels_last
 from sortweave._ops.owa import Order
 from sortweave.nn import OWA, Init, Model, ReceptiveGraphConv, copy_of
+from sortweave.surgery._frozen import add_owa_weight, match_owa_weight
 from sortweave.surgery._image_conv import ReceptiveGraphConv2d
 from sortweave.surgery._probe import Probe
 from sortweave.surgery._targets import Names, Targets, refuse
@@ -52,6 +52,7 @@ def insert_owa(
 
     Shapes:
         `NAME.weight` goes from (Q, C, ...) to (Q, C + features, ...), and `NAME.owa.weight` is new.
+        A frozen weight stays frozen, and its new inputs learn in `NAME.owa_weight`.
     """
     targets = _targets(model)
     layers = targets.named(before, "before")
@@ -65,13 +66,9 @@ def insert_owa(
         "init_scale": init_scale,
         "learn_operators": learn_operators,
     }
-    for name in layers:
-        widen(model.get_submodule(name), features, order, **options)
-    if frozen := [name for name, layer in layers.items() if not _parameter(layer).requires_grad]:
-        notify(
-            f"The weight of {frozen[0]!r} is frozen, so its new inputs stay at zero and the OWA "
-            f"layer has no effect. Call get_submodule({frozen[0]!r}).requires_grad_()."
-        )
+    for name, layer in layers.items():
+        frozen = not _parameter(layer).requires_grad
+        widen(model.get_submodule(name), features, order, frozen=frozen, **options)
     return model
 
 
@@ -109,7 +106,9 @@ def _obstacle(targets: Targets, layer: Any, order: Order) -> str | None:
         return "its attention layer uses its weight without calling it"
     if reason := targets.obstacle(layer, _parameter(layer) if _direction(layer) else None):
         return reason
-    if (reason := targets.own_method(layer)) and not _stays_exact(layer):
+    if (reason := targets.own_method(layer)) and not _parameter(layer).requires_grad:
+        return f"{reason} and is frozen, so its new inputs could not learn; unfreeze it first"
+    if reason and not _stays_exact(layer):
         return f"{reason}, and a trial with more input channels did not give the same outputs"
     return None
 
@@ -156,9 +155,15 @@ def _follows_edges(layer: Module, order: Order) -> bool:
 
 
 def widen(
-    layer: Any, features: int, order: Order, per_position: bool | None = None, **options: Any
+    layer: Any,
+    features: int,
+    order: Order,
+    per_position: bool | None = None,
+    *,
+    frozen: bool = False,
+    **options: Any,
 ) -> None:
-    """Insert the OWA layer in place."""
+    """Insert the OWA layer in place. A `frozen` layer's new inputs get a weight of their own."""
     weight, linear = _parameter(layer), isinstance(layer, Linear)
     options |= {"device": weight.device, "dtype": weight.dtype, "dim": -1 if linear else 1}
     options["per_position"] = linear if per_position is None else per_position
@@ -170,11 +175,14 @@ def widen(
     setattr(owner, name, torch.nn.Parameter(wider, weight.requires_grad))
     setattr(layer, "in_features" if linear else "in_channels", owa.out_channels)
     attach(layer, owa.train(layer.training))
+    if frozen:
+        add_owa_weight(layer, zeros)
 
 
 def attach(layer: Module, owa: OWA) -> None:
     layer.owa = owa
     layer.register_forward_pre_hook(append_averages, with_kwargs=True)
+    layer.register_load_state_dict_pre_hook(match_owa_weight)
 
 
 def inserted(layer: Any) -> OWA | None:

@@ -7,6 +7,7 @@ from torch.nn import Module
 
 from sortweave.nn import ReceptiveGraphConv, is_pruned, keep_edges, scheme_owners
 from sortweave.surgery._convert import CONVERTIBLE, replace_convs
+from sortweave.surgery._frozen import OWA_WEIGHT, match_owa_weight
 from sortweave.surgery._image_conv import ReceptiveGraphConv2d
 from sortweave.surgery._insert import KINDS, inserted, widen
 
@@ -25,6 +26,7 @@ def record_of(model: Module) -> Record:
                 "features": owa.features,
                 "order": order,
                 "per_position": owa.per_position,
+                "frozen": hasattr(layer, OWA_WEIGHT),
             }
     for name, owner in scheme_owners(model).items():
         if is_pruned(owner):
@@ -50,10 +52,17 @@ def still_to_do(model: Module, record: Record) -> Record:
     }
 
 
+def match_state(model: Module, state: dict[str, Any]) -> None:
+    """Change a saved state as loading it into this model would."""
+    for name, layer in model.named_modules():
+        if inserted(layer):
+            match_owa_weight(layer, state, f"{name}.".lstrip("."))
+
+
 def repeat(model: Module, record: Record) -> Module:
     """Make the recorded changes again, in place."""
     for name, step in record["inserted"].items():
-        widen(model.get_submodule(name), step["features"], step["order"], step.get("per_position"))
+        widen(model.get_submodule(name), **step)
     model = replace_convs(model, record["converted"])
     # Which edges are kept does not matter, since the saved ones replace them.
     kept = {

@@ -4,7 +4,7 @@ from sortweave._errors import DivergedError
 from sortweave.training._augment import center_crop
 from sortweave.training._catalog import Catalog, recipe_names, recipe_text
 from sortweave.training._checkpoint import Checkpoint
-from sortweave.training._code import FunctionCode
+from sortweave.training._code import BuiltModel, FunctionCode
 from sortweave.training._devices import hardware, resolve_device, using_threads
 from sortweave.training._factories import (
     Factory,

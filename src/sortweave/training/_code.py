@@ -14,6 +14,7 @@ from contextlib import suppress
 from functools import partial
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
+from uuid import uuid4
 
 import numpy as np
 import torch
@@ -184,6 +185,27 @@ class FunctionCode(UserCode):
             if step.opname in ("STORE_GLOBAL", "STORE_DEREF")
             or (step.opname in ("LOAD_GLOBAL", "LOAD_DEREF") and start(step) in changes)
         }
+
+
+class BuiltModel(FunctionCode):
+    """All that a model holds: its classes, attributes, hooks and starting weights."""
+
+    def _parts(self, value: Any) -> Iterable[str]:
+        if isinstance(value, torch.nn.Module):
+            # Hooks are kept under serial numbers, which differ between two copies.
+            members = {
+                name: list(member.values()) if "_hooks" in name else member
+                for name, member in vars(value).items()
+            }
+            return map(self._describe, [type(value), members])
+        if isinstance(value, torch.Tensor):
+            return [*super()._parts(value), repr(value.requires_grad)]
+        if isinstance(value, FunctionType) and not self._is_users(value.__module__):
+            cells = [cell.cell_contents for cell in value.__closure__ or ()]
+            return map(self._describe, [value.__module__, value.__qualname__, cells])
+        if type(value).__repr__ is object.__repr__ and not self._is_users(type(value).__module__):
+            return [uuid4().hex]  # what cannot be seen into may differ from any other
+        return super()._parts(value)
 
 
 def _instructions(code: CodeType) -> Iterator[dis.Instruction]:

@@ -39,7 +39,7 @@ def located(error: BaseException) -> str:
     libraries = tuple(str(Path(module.__file__ or "").parent) for module in (torch, sortweave))
     frames = traceback.extract_tb(error.__traceback__)
     own = [f for f in frames if not f.filename.startswith((*libraries, "<", importlib.__path__[0]))]
-    place = f" (from {own[-1].filename}, line {own[-1].lineno})" if own else ""
+    place = f" (from {Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
     return f"{type(error).__name__}: {error}{place}"
 
 

@@ -35,7 +35,7 @@ def describe_run(
     functions: Functions,
 ) -> dict[str, Any]:
     run = {
-        "recipe": recipe.model_dump(mode="json"),
+        "recipe": recipe.record(),
         "seed": seed,
         "data_sha256": data.sha256,
         "model_sha256": _model_digest(recipe, origin, model),

@@ -5,7 +5,8 @@ slowly. Torch's own Muon works in bfloat16, which most CPUs emulate, and takes n
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -18,6 +19,22 @@ _ITERATIONS = 4
 # The root mean square of a step, at which AdamW's rates and decay carry over (Liu et al., 2025).
 _STEP_SIZE = 0.2
 _RATE_FACTOR = 2  # a short training needs larger steps
+
+
+@contextmanager
+def _whole_float32() -> Iterator[None]:
+    """Products in TF32 or bfloat16 give `x @ x.T` negative eigenvalues, which the iteration blows
+    up. So the user's choice of precision for the model must not reach it."""
+    backends = torch.backends.cuda.matmul, torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
+    before = [backend.fp32_precision for backend in backends]
+    try:
+        for backend in backends:
+            backend.fp32_precision = "ieee"
+        with torch.autocast("cpu", enabled=False), torch.autocast("cuda", enabled=False):
+            yield
+    finally:
+        for backend, precision in zip(backends, before, strict=True):
+            backend.fp32_precision = precision
 
 
 class Muon(torch.optim.Optimizer):
@@ -57,6 +74,7 @@ class Muon(torch.optim.Optimizer):
             maximize=False,
         )
 
+    @_whole_float32()
     def _hidden_step(self, weights: list[Any], group: dict[str, Any]) -> None:
         rate, momentum = group["lr"] * _RATE_FACTOR, group["betas"][0]
         grads, means = [each.grad for each in weights], self._kept(weights, "mean")
@@ -70,6 +88,7 @@ class Muon(torch.optim.Optimizer):
             )
 
 
+@_whole_float32()
 def inverse_roots(grams: Tensor) -> Tensor:
     """For each `x @ x.T`, the factor that makes the rows of `x` roughly orthonormal.
 

@@ -1,5 +1,6 @@
 """What a recipe may say. Every key and default here is part of the stored format."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -145,3 +146,9 @@ class Recipe(TomlTable):
     graph: GraphTable | None = None
     model: ModelTable | None = None
     training: TrainingTable = TrainingTable()
+
+    def record(self) -> dict[str, Any]:
+        """As a result holds it. People share those, so a data file goes without its folder."""
+        tables = self.model_dump(mode="json")
+        tables["data"]["name"] = Path(self.data.name).name
+        return tables

@@ -209,7 +209,7 @@ class Run:
             "threads": torch.get_num_threads(),
             "sortweave": sortweave.__version__,
             "torch": torch.__version__,
-            "recipe": self._recipe.model_dump(mode="json"),
+            "recipe": self._recipe.record(),
             "history": self.trainer.history,
         }
         folder.write(folder.result, content)

@@ -10,7 +10,6 @@ from sortweave._errors import UserValueError
 from sortweave._io import Cells, looks_numeric
 from sortweave._names import loose, words_of
 from sortweave._notes import notify
-from sortweave._wording import quoted
 from sortweave.graphs._arrays import Array
 from sortweave.graphs._files._listing import Listing, of_pairs, whole_number
 
@@ -24,6 +23,11 @@ _DISTANCES = re.compile(r"dist\w*|cost|length|km|miles?|meters?|metres?")
 _NOT_WEIGHTS = re.compile(
     r"ids?|idx|index|\w*time\w*|delay|year|date|type|label|class|group|key|layer|lag|[pq]|[pq]val\w*|fdr"
 )
+_PRESENCE = {
+    *("is", "has", "connected", "connection", "edge", "link", "linked", "adjacent", "adjacency"),
+    *("exists", "present", "active", "enabled", "neighbor", "neighbour"),
+}
+_YES, _NO = {"1", "1.0", "true", "yes"}, {"0", "0.0", "false", "no"}
 _TELLING_ROWS = 2_000
 
 
@@ -73,6 +77,8 @@ def edge_list(cells: Cells, header: bool | None, names: Collection[str]) -> List
         _check_numbering(cells, pairs)
     said = f"with the header {top[ends[0]]}, {top[ends[1]]}" if header else "without a header"
     listing = of_pairs(cells, f"edge list {said}", pairs)
+    if header:
+        cells = _without_absent(listing, cells, top)
     _weigh(listing, cells, top if header else None, ends)
     return listing
 
@@ -81,6 +87,16 @@ def _around_relation(header: list[str]) -> tuple[int, int] | None:
     middle = words_of(header[1]) if len(header) > 2 else ()
     kinds = {"relation", "relationship", "interaction", "predicate", "type"}
     return (0, 2) if middle and kinds.issuperset(middle) else None
+
+
+def _without_absent(listing: Listing, cells: Cells, header: list[str]) -> Cells:
+    """Leave out the rows in which a column such as `connected` says no. Their nodes stay."""
+    for position, name in enumerate(header):
+        if _PRESENCE.issuperset(words_of(name) or [""]) and _is_switch(cells, position):
+            absent = cells.each(lambda cell: loose(cell) in _NO, cells.column(position))
+            notify(f"Left out {absent.sum():,} of the rows of {cells.path}, by their {name!r}.")
+            listing.edges, cells = listing.edges[:, ~absent], cells[~absent]
+    return cells
 
 
 def _weigh(listing: Listing, cells: Cells, header: list[str] | None, ends: tuple[int, int]) -> None:
@@ -104,13 +120,19 @@ def _weigh(listing: Listing, cells: Cells, header: list[str] | None, ends: tuple
     found = next(filter(None, named), possible if len(others) == 1 else [])
     if len(found) == 1:
         listing.drop_zeros(numbers(found[0]))
-    elif zeros := [header[i] for i in found or possible if (numbers(i) == 0).any()]:
-        notify(
-            f"Kept the rows of {cells.path} with a 0 in {quoted(zeros)}. To leave them out, name "
-            "that column 'weight'."
+    elif switches := [header[i] for i in found or possible if _is_switch(cells, i)]:
+        raise UserValueError(
+            f"Cannot tell whether the rows of {cells.path} with a 0 or a no in {switches[0]!r} are "
+            "edges. To leave them out, name that column 'connected'. To keep them, delete it."
         )
     if not found and len(distances) == 1 and ((lengths := numbers(distances[0])) >= 0).all():
         listing.weights = lengths if np.isfinite(lengths).all() else None
+
+
+def _is_switch(cells: Cells, position: int) -> bool:
+    """Whether a column says yes or no, and some row says no."""
+    said = set(map(loose, cells.text_of(cells.distinct(cells.column(position))))) - {""}
+    return bool(said & _NO) and said <= _NO | _YES
 
 
 def _without_index(cells: Cells) -> Cells:
