@@ -49,10 +49,6 @@ class RunFolder:
                 raise UserValueError(
                     f"{self.path} holds another run: {'; '.join(found[:4])}. {self._remedy}"
                 )
-        elif present := self._output.present():
-            raise UserValueError(
-                f"{self.path} holds {' and '.join(present)} from an unknown run. {self._remedy}"
-            )
         else:
             self.write(self.run, run)
         return self
