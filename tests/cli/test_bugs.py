@@ -118,6 +118,14 @@ def test_a_failure_in_the_users_own_model_is_one_message_with_its_line():
     assert "Traceback" not in message
 
 
+@pytest.mark.parametrize(
+    ("flag", "cause"),
+    [("--separator '\n'", "one character"), ("--set 'quantiles=[[1],[2,3]]'", "must be a number")],
+)
+def test_a_mistake_that_a_library_would_trip_over_is_still_the_users(flag, cause):
+    assert cause in command(f"forecast table.csv --horizon 2 {flag}", 2).stderr
+
+
 def test_running_out_of_memory_is_no_bug(monkeypatch):
     monkeypatch.setattr(Trainer, "_run_epoch", lambda *_: torch.empty(2**60, dtype=torch.uint8))
     assert "the memory ran out" in command("train recipe.toml --out run", 2).stderr

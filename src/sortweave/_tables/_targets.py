@@ -51,10 +51,11 @@ def read_labels(
     elif len(targets) > 1 and file.has_header:
         raise UserValueError(f"{path} has the columns {quoted(targets)}. Choose with --target.")
     for key in (key for key in keys if key not in targets):
-        ours, theirs = table.texts(table.file.names[shared[key] or 0]), pd.Index(labels.texts(key))
-        if np.array_equal(ours, theirs):
+        row_ids = table.texts(table.file.names[shared[key] or 0])
+        label_ids = pd.Index(labels.texts(key))
+        if np.array_equal(row_ids, label_ids):
             continue
-        if not theirs.is_unique or (rows := theirs.get_indexer(ours)).min() < 0:
+        if not label_ids.is_unique or (rows := label_ids.get_indexer(row_ids)).min() < 0:
             raise UserValueError(
                 f"Column {key!r} is in both {table.file.path} and {path}, so it must pair their "
                 "rows; found values that are repeated or not in both. Correct them, or rename the "
@@ -74,7 +75,7 @@ def _header_of_lone_column(
     source: InputFile, options: Options, wanted: Sequence[str], labels: int
 ) -> int | None:
     """A lone column of words has a header only if it has a row to spare. None for other files."""
-    with held_notes():  # these readings are only trials
+    with held_notes():  # the file is opened again, for good, once this is known
         width = len(open_table(source, options, wanted).names)
         if width > 1 or kind_of(source) not in ("text", "excel"):
             return None

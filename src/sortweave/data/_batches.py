@@ -9,10 +9,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from sortweave._arrays import Array
 from sortweave._errors import UserTypeError, UserValueError
 from sortweave._placement import moved
 from sortweave._seeding import seeded
-from sortweave.graphs import Array, check_finite
+from sortweave.graphs import check_finite
 
 _MOST_EXCERPT_VALUES = 2**26
 _BLOCK_VALUES = 2**18

@@ -7,21 +7,14 @@ from typing import Any
 import numpy as np
 import torch
 
+from sortweave._arrays import Array
 from sortweave._checks import check_choice
 from sortweave._errors import UserValueError
 from sortweave._tasks import CLASSIFICATION, REGRESSION
 from sortweave.data._arrays import checked_inputs, encoded_targets, for_each_sample, time_order
 from sortweave.data._batches import LazySplit, Split, survey
 from sortweave.data._splits import SPLITS, fixed_permutation, hold_out
-from sortweave.graphs import (
-    Array,
-    Graph,
-    Values,
-    as_numbers,
-    check_fits,
-    check_square,
-    subgraph,
-)
+from sortweave.graphs import Graph, Values, as_numbers, check_fits, check_square, subgraph
 
 _TEST_FRACTION = 0.2
 

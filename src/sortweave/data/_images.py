@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from sortweave._arrays import Array
 from sortweave._errors import UserValueError
 from sortweave.data._dataset import Split
-from sortweave.graphs import Array
 
 
 def damaged(path: Path, expected: str, found: str) -> UserValueError:

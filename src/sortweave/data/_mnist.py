@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
+from sortweave._arrays import Array
 from sortweave.data._dataset import Dataset
 from sortweave.data._downloads import Download, fetch
 from sortweave.data._images import damaged, image_split
-from sortweave.graphs import Array
 
 _STEMS = (
     "train-images-idx3-ubyte",

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from sortweave._lazy import lazy_getattr
-from sortweave.graphs._arrays import Array, Values, as_numbers, check_finite
+from sortweave.graphs._arrays import Values, as_numbers, check_finite
 from sortweave.graphs._coarsen import Level, coarsen
 from sortweave.graphs._covariance import covariance
 from sortweave.graphs._dynamics import Dynamics, Relations, target_blocks

@@ -5,11 +5,11 @@ import torch
 from torch import Tensor
 from torch.nn.functional import linear
 
+from sortweave._arrays import Array
 from sortweave._errors import UserValueError
 from sortweave._ops import at_least_float32, without_autocast
 from sortweave._ops.edge_softmax import edge_softmax
 from sortweave.graphs import (
-    Array,
     Graph,
     Values,
     as_numbers,

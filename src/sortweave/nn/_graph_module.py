@@ -8,8 +8,9 @@ import torch
 from torch import Tensor
 from torch.utils._python_dispatch import _disable_current_modes
 
+from sortweave._arrays import Array
 from sortweave._errors import UserError, UserValueError
-from sortweave.graphs import Array, Graph, edge_list, with_edges
+from sortweave.graphs import Graph, edge_list, with_edges
 
 
 class GraphModule(torch.nn.Module):

@@ -7,9 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from sortweave._arrays import Array
 from sortweave._checks import check_choice, check_int, check_number
 from sortweave._errors import UserValueError
-from sortweave.graphs import Array, Values, as_numbers, check_finite
+from sortweave.graphs import Values, as_numbers, check_finite
 
 Init = str | float | Sequence[str | float] | Values
 

@@ -9,11 +9,12 @@ import torch
 from torch import Tensor
 from torch.utils.weak import WeakIdKeyDictionary
 
+from sortweave._arrays import Array
 from sortweave._checks import check_choice, check_flag, check_int
 from sortweave._errors import UserTypeError, UserValueError
 from sortweave._ops import BACKENDS, autocast_dtype, reads_memory
 from sortweave._ops.graph_conv import graph_conv
-from sortweave.graphs import Array, Graph, Values, check_graph, edge_list
+from sortweave.graphs import Graph, Values, check_graph, edge_list
 from sortweave.nn._computed_scheme import (
     DEFAULT_KERNEL_SIZE,
     OWN_TERM,

@@ -3,8 +3,8 @@
 import torch
 from torch.utils.hooks import RemovableHandle
 
+from sortweave._arrays import Array
 from sortweave._errors import UserValueError
-from sortweave.graphs import Array
 from sortweave.nn._constraints import project, violates
 from sortweave.nn._models import check_model
 from sortweave.nn._receptive_graph_conv import ReceptiveGraphConv

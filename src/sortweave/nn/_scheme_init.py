@@ -6,17 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from sortweave._arrays import Array
 from sortweave._checks import check_int
 from sortweave._errors import UserValueError
-from sortweave.graphs import (
-    Array,
-    Graph,
-    Offsets,
-    as_numbers,
-    check_finite,
-    in_edge_order,
-    kernel_offsets,
-)
+from sortweave.graphs import Graph, Offsets, as_numbers, check_finite, in_edge_order, kernel_offsets
 
 INITS = ("one_hot", "uniform", "circulant", "aligned", "weights")
 _LARGEST_DEFAULT_KERNEL = 25
