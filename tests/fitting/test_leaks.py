@@ -63,7 +63,8 @@ def planned_by_command(frame, y, **options):
 
 
 def planned_by_python(frame, y, **options):
-    job = SampleJob(classifier(), Request(X=frame, y=y, **options))
+    model = estimators.ReceptiveGraphRegressor() if y.dtype == float else classifier()
+    job = SampleJob(model, Request(X=frame, y=y, **options))
     return job._splitter.how, job._samples
 
 
@@ -141,6 +142,7 @@ def test_the_column_that_groups_the_rows_is_found(plan, ids, group):
         {"NO": PATIENTS[SHUFFLED]},  # nitric oxide
         {"user": NOISE.b.abs()},  # a share of a processor's time
         {"number_of_rooms": PATIENTS[SHUFFLED] % 6},
+        {"patient": (NOISE.d > 0) * 1},  # or a control
         {"time": NOISE.c.abs()},  # a duration
         {"dose": PATIENTS[SHUFFLED] + 100 * (COINS == "x")},  # a threshold gives the label
     ],
@@ -191,8 +193,10 @@ def test_rows_that_follow_one_another_need_no_times(plan):
 @pytest.mark.parametrize(
     ("frame", "y", "cause"),
     [
-        (NOISE.assign(who=PATIENTS), DIAGNOSES, "'who' has one label for each value"),
-        (NOISE.assign(who=PATIENTS[SHUFFLED]), DIAGNOSES[SHUFFLED], "'who' has one label"),
+        (NOISE.assign(who=PATIENTS), DIAGNOSES, "'who' has much the same target"),
+        (NOISE.assign(who=PATIENTS[SHUFFLED]), DIAGNOSES[SHUFFLED], "'who' has much"),
+        (NOISE.assign(cow=PATIENTS[SHUFFLED]), LEVELS.a[SHUFFLED].to_numpy(), "'cow' has much"),
+        (NOISE.assign(cow=PATIENTS), np.where(NOISE.a > 1, "ill", DIAGNOSES), "'cow' has much"),
         (NOISE.assign(ticket=np.arange(450) ** 2), np.sort(COINS), "'ticket' numbers the rows"),
         (SMOOTH, np.sort(UNRELATED), "each class comes in one stretch"),
         (NOISE.assign(site_id=PATIENTS % 3), COINS, "share each value of 'site_id'"),
@@ -204,6 +208,32 @@ def test_where_it_cannot_be_told_the_option_is_named(plan, frame, y, cause):
     with pytest.raises(UserError, match=f"Cannot tell.*{cause}.*(--split random|split='random')"):
         plan(frame, y)
     assert plan(frame, y, split="random")[0] == "random"
+
+
+def test_names_that_are_ignored_or_in_the_index_may_group_the_rows_too():
+    names, frame = [f"P{each}" for each in PATIENTS[SHUFFLED]], LEVELS.iloc[SHUFFLED]
+    with pytest.raises(UserError, match=r"share a value of 'USUBJID' have much the same.*--group"):
+        planned_by_command(frame.assign(USUBJID=names), DIAGNOSES[SHUFFLED], ignore=["USUBJID"])
+    with pytest.raises(UserError, match="share a value of 'the index'"):
+        planned_by_python(frame.set_axis(names), DIAGNOSES[SHUFFLED])
+    assert planned_by_command(frame.assign(note=names), COINS, ignore=["note"])[0] == "random"
+
+
+@pytest.mark.parametrize("rows", [40, 150, 2_000])
+def test_whole_numbers_that_cause_the_target_are_never_taken_for_ids(rows):
+    for seed in range(10):
+        random = np.random.default_rng(seed)
+        x = random.integers(0, [12, 24, 60], (rows, 3))
+        for cause in (x[:, 0], np.sin(x[:, 1] / 24 * 2 * np.pi), (x[:, 2] - 30.0) ** 2):
+            y = cause / cause.std() + random.normal(0, random.uniform(0, 1), rows)
+            assert (
+                planned_by_python(x, y)[0] == planned_by_python(x, y > np.median(y))[0] == "random"
+            )
+
+
+def test_targets_in_another_order_than_their_rows_are_refused():
+    with pytest.raises(UserError, match=r"same index in two orders.*y\.loc\[X\.index\]"):
+        planned_by_python(NOISE.iloc[SHUFFLED], pd.Series(COINS))
 
 
 def test_a_column_that_is_given_as_the_groups_is_no_signal_under_any_name():

@@ -8,6 +8,7 @@ import pytest
 from scipy.ndimage import gaussian_filter1d
 
 from sortweave import UserError, estimators, evaluation, graphs
+from tests.fitting.samples import problem
 from tests.helpers import command
 
 pytestmark = pytest.mark.usefixtures("no_drawing")
@@ -51,7 +52,6 @@ def test_time_on_the_axis_of_the_nodes(x):
         CELSIUS + 273.15,
         CELSIUS[:1] + 273.15,
         CELSIUS * 1.8 + 35,
-        CELSIUS / 1e6,
         CELSIUS.assign(c=CELSIUS.c + 273.15),
     ],
 )
@@ -62,12 +62,30 @@ def test_another_unit(regressor, other):
         evaluation.evaluate(regressor, CELSIUS, CELSIUS.a, test=(other, other.a))
 
 
+@pytest.mark.parametrize(("offset", "rows"), [(-15, 80), (10, 80), (10, 1)])
+def test_volts_for_microvolts(offset, rows):
+    model = estimators.ReceptiveGraphRegressor(max_epochs=1).fit(CELSIUS + offset, CELSIUS.a)
+    with pytest.raises(UserError, match="wholly unlike"):
+        model.predict((CELSIUS + offset)[:rows] / 1e6)
+
+
+def test_one_number_in_two_spellings_is_one_class():
+    table = CELSIUS.assign(label=np.resize(["1", "0", "1.0", "0.0"], 80))
+    assert set(problem(table).samples.y) == {"0", "1"}
+
+
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize(
     "other",
-    [CELSIUS + 10, CELSIUS[:1] * 0 + 40, CELSIUS * 0, CELSIUS[:2].assign(c=9999), CELSIUS * np.nan],
+    [
+        CELSIUS + 10,
+        CELSIUS[:1] * 0 + 40,
+        CELSIUS / 1e6,
+        CELSIUS[:2].assign(c=9999),
+        CELSIUS * np.nan,
+    ],
 )
-def test_a_warm_spell_or_a_wild_cell_is_predicted(regressor, other):
+def test_a_warm_spell_a_rest_or_a_wild_cell_is_predicted(regressor, other):
     assert np.isfinite(regressor.predict(other)).all()
 
 

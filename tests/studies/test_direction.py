@@ -30,6 +30,7 @@ def level_of(seed, level):
     [
         (["val_loss", "valLoss", "eval/RMSE", "dice_loss", "Top-1 error", "test sMAPE"], True),
         (["mean_squared_error", "cross_entropy", "negative log likelihood", "log_loss"], True),
+        (["latency_ms", "false_positive_rate", "false negative rate"], True),
         (["val_acc", "metrics.F1", "R²", "mAP@50", "mIoU", "roc_auc_score", "BLEU-4"], False),
         (["neg_mean_absolute_error", "log_likelihood", "average_precision", "top5_acc"], False),
         (["score", "", "accuracy_drop", "error_reduction", "loss_ratio", "1-accuracy"], None),

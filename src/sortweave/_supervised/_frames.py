@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sortweave._arrays import Array
+from sortweave._errors import UserValueError
 from sortweave._io import frame_table
 from sortweave._notes import notify
 from sortweave._supervised._given_samples import as_samples, rows_of
@@ -30,6 +31,7 @@ def read_frame(request: Request, *, classifies: bool) -> tuple[Request, Samples]
     """The request with only signals in its frames, and its samples. Rows that are to be split by
     time are in that order in both."""
     frame = request.X
+    _check_same_order(frame, request.y)
     table = frame_table(_with_time_index(frame))
     ids, clocks = id_columns(table.frame), clock_columns(table, ())
     is_open = request.groups is None and request.test is None
@@ -48,8 +50,21 @@ def read_frame(request: Request, *, classifies: bool) -> tuple[Request, Samples]
         notify(f"Time goes by {quoted(times)}.")
         order = order_in_time(table, times, None, chosen=request.split is None)
         samples, signals = replace(samples[order], timed=True), rows_of(signals, order)
+    if not isinstance(frame.index, pd.MultiIndex) and not ids and not times:
+        samples = replace(samples, left_out={"the index": pd.factorize(frame.index)[0]})
     test = _like(signals, frame, request.test)
     return replace(request, X=signals, test=test), replace(samples, shared_ids=list(shared))
+
+
+def _check_same_order(frame: pd.DataFrame, y: Any) -> None:
+    """Rows pair by position, which is wrong if only one side has been sorted or shuffled."""
+    if not isinstance(y, pd.Series | pd.DataFrame) or y.index.equals(frame.index):
+        return
+    if len(y) == len(frame) and y.index.is_unique and y.index.isin(frame.index).all():
+        raise UserValueError(
+            "X and y must have their rows in one order; found the same index in two orders. Give "
+            "y.loc[X.index], or y.to_numpy() if they do pair by position."
+        )
 
 
 def _with_time_index(frame: pd.DataFrame) -> pd.DataFrame:

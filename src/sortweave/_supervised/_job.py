@@ -98,8 +98,16 @@ class SampleJob(Job):
         check_folds(samples, self._test_samples, self.folds)
         self._reader = PredictionReader(self._classes, len(samples.targets))
         self.summary, self._cautions = self._summary(), []
+        if self._tests_one_group():
+            self._cautions.append(f"One group is tested. To test them all, use {option('folds')}.")
         if request.split == "random" and request.test is None:
             self._cautions += random_split_cautions(samples, at_random)
+
+    def _tests_one_group(self) -> bool:
+        groups = self._samples.groups
+        if groups is None or self.request.test is not None or len(self.folds) > 1:
+            return False
+        return len(set(groups[self.folds[0].test])) == 1
 
     def _own_test(self, test: Any) -> Samples:
         if not isinstance(test, tuple | list) or not 1 <= len(test) <= 3:

@@ -9,21 +9,19 @@ from sortweave._supervised._features import baseline_input
 from sortweave._supervised._folds import Splitter
 from sortweave._supervised._preprocessor import SamplePreprocessor
 from sortweave._supervised._samples import Samples
+from sortweave._supervised._unnamed_ids import is_in_blocks, refuse_unnamed_id
 from sortweave._wording import option, quoted
 
 _MOST_VALUES = 2**21
 _ALIKE = 0.5
-# A column without a telling heading is taken for an id only with so many values, in runs or not.
-_FEWEST_RUNS, _FEWEST_SCATTERED, _FEWEST_ROWS_OF_EACH = 4, 10, 3
-_FEWEST_NUMBERED = 20
 
 
 def safe_split(samples: Samples, at_random: Splitter) -> str:
     """The split for samples that have no groups, where the user chose none."""
-    _refuse_unnamed_id(samples)
+    refuse_unnamed_id(samples)
     if not (samples.timed or _leaks_at_random(samples, at_random)):
         return "random"
-    if samples.classes is not None and _is_in_blocks(samples.classes):
+    if samples.classes is not None and is_in_blocks(samples.classes):
         why = "are timed" if samples.timed else "are each like the one before"
         raise UserValueError(
             f"Cannot tell how to split the {samples.noun}s. They {why}, so a random split would "
@@ -54,51 +52,6 @@ def _leaks_at_random(samples: Samples, at_random: Splitter) -> bool:
     """Windows are held out in whole runs or trials, if there are enough of those."""
     clusters = at_random.clusters(samples)
     return not clusters.natural if clusters else _follow_one_another(samples)
-
-
-def _is_in_blocks(values: Array) -> bool:
-    """Whether equal values all stand together."""
-    return (values[1:] != values[:-1]).sum() + 1 == len(np.unique(values))
-
-
-def _refuse_unnamed_id(samples: Samples) -> None:
-    """A column may act as an id whatever its heading, but it could be a true cause too."""
-    if (classes := samples.classes) is None or samples.inputs.of_trials:
-        return
-    first_rows = samples.x[:100]
-    for place in np.flatnonzero((first_rows == first_rows.round()).all(0)):
-        column = samples.x[:, place]
-        name = samples.inputs.columns[place] if samples.inputs.columns else int(place)
-        if _numbers_sorted_rows(column, classes):
-            found, remedy = "numbers the rows, which are sorted by label", "leave it out"
-        elif _names_groups(column, classes):
-            found, remedy = "has one label for each value", f"give it as {option('groups')}"
-        else:
-            continue
-        raise UserValueError(
-            f"Cannot tell how to split the rows: the column {name!r} {found}, as an id would. If "
-            f"it is one, {remedy}. If it is a signal, use {option('split', 'random')}."
-        )
-
-
-def _numbers_sorted_rows(column: Array, classes: Array) -> bool:
-    steps = np.diff(column)
-    rises = len(column) >= _FEWEST_NUMBERED and ((steps > 0).all() or (steps < 0).all())
-    return bool(rises and _is_in_blocks(classes))
-
-
-def _names_groups(column: Array, classes: Array) -> bool:
-    first = slice(200)  # most columns are ruled out by these
-    if len(set(zip(column[first], classes[first], strict=True))) > len(set(column[first])):
-        return False
-    labels = pd.Series(classes).groupby(column).agg(["first", "nunique"])
-    count, kinds = len(labels), classes.max() + 1
-    if labels["nunique"].max() > 1 or not kinds < count <= len(column) / _FEWEST_ROWS_OF_EACH:
-        return False
-    # Under a rule such as a threshold, the label seldom changes from one value to the next.
-    erratic = np.count_nonzero(np.diff(labels["first"])) > max(kinds, count / 4)
-    in_runs = count >= _FEWEST_RUNS and _is_in_blocks(column)
-    return bool(in_runs or (erratic and count >= _FEWEST_SCATTERED))
 
 
 def _follow_one_another(samples: Samples) -> bool:

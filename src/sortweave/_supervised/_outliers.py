@@ -44,8 +44,10 @@ def _foreign_columns(x: Array, ranges: Ranges) -> Array:
         return judged & (cells.sum(0) >= _NEARLY_ALL * seen)
 
     outside = nearly_all(ranges.outside(x, _FAR)) | (nearly_all(ranges.outside(x, _NEAR)) & several)
-    moves = np.fmax.reduce(x, initial=-np.inf) > np.fmin.reduce(x, initial=np.inf)
-    tiny = nearly_all(np.abs(x) < _TINY * width) & moves & several
+    # Readings near 0 show a larger unit if the fitted ones never were, or swung widely about it.
+    never_zero = ranges.outside(np.zeros(len(width)), _NEAR)
+    swings = (ranges.low < -_NEAR * width) & (ranges.high > _NEAR * width) & several
+    tiny = nearly_all((np.abs(x) < _TINY * width) & (x != 0)) & (never_zero | swings)
     if 2 * outside.sum() > judged.sum():
         return outside
     if judged.sum() > 1 and (tiny == judged).all():

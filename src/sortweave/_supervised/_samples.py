@@ -1,7 +1,7 @@
 """Samples with their targets: the rows of a table, or the trials or windows cut from it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ import pandas as pd
 
 from sortweave._arrays import Array
 from sortweave._supervised._input_samples import InputSamples
-from sortweave._tables import Columns, SampleTable
+from sortweave._tables import Columns, SampleTable, id_columns
 
 
 class Windows(NamedTuple):
@@ -30,6 +30,8 @@ class Samples:
     windows: Windows | None = None
     timed: bool = False  # whether a column or the index tells the time, and put them in order
     shared_ids: Sequence[str] = ()  # the columns of ids that could group them
+    # Other columns that are no signals, with their values as numbers. They are for choosing a split.
+    left_out: Mapping[str, Array] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.y)
@@ -76,7 +78,15 @@ def samples_of(found: SampleTable) -> Samples:
         windows=windows,
         timed=found.timed,
         shared_ids=found.shared_ids,
+        left_out=_left_out(found),
     )
+
+
+def _left_out(found: SampleTable) -> dict[str, Array]:
+    frame, firsts = found.table.frame, found.rows.reshape(len(found.rows), -1)[:, 0]
+    ids = id_columns(frame)
+    names = [name for name in found.ignored if name not in ids]
+    return {name: pd.factorize(frame[name].loc[firsts])[0] for name in names}
 
 
 def input_samples(columns: Columns, x: Array, rows: Array, path: Path) -> InputSamples:

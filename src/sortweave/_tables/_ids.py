@@ -38,7 +38,7 @@ def id_columns(frame: pd.DataFrame) -> list[str]:
         )
         if named or _MAY_NAME_ROWS.fullmatch(words):
             cells = frame.iloc[:, position].dropna()
-            if len(cells) and _are_names(cells) and (named or cells.is_unique):
+            if _are_names(cells) and (named or cells.is_unique) and not _is_switch(words, cells):
                 found.append(name)
     return found
 
@@ -88,10 +88,15 @@ def _words(heading: object) -> str:
 
 def _are_names(cells: pd.Series) -> bool:
     """Names are words or whole numbers. A current that is headed `id` has fractions."""
-    if cells.dtype.kind in "bmM":
+    if cells.empty or cells.dtype.kind in "bmM":
         return False
     numbers = pd.to_numeric(cells.astype(object), errors="coerce").astype(float)
     return bool(numbers.isna().any() or (numbers % 1 == 0).all())
+
+
+def _is_switch(words: str, cells: pd.Series) -> bool:
+    """A `patient` of 0 or 1 says whether, and not who."""
+    return bool(re.fullmatch(_SUBJECT, words)) and set(cells) == {0, 1}
 
 
 def _numbers_classes(column: pd.Series, y: Array) -> bool:

@@ -164,6 +164,7 @@ def read_sample_table(path: Path, given: SampleOptions) -> SampleTable:
     if times and not given.cuts:
         order = order_in_time(table, times, given.time_format, chosen=bool(found_times))
     remedy = f" If that column is no signal, leave it out with {option('ignore')}."
+    remedy += f" If it names subjects, give it as {option('groups')}."
     values = read_readings(table, signals, given.missing, remedy=remedy, notes_marks=True)
     if missing := int(np.isnan(values).sum()):
         notify(f"Found {counted(missing, 'cell')} without a reading.")

@@ -29,6 +29,7 @@ from sortweave._tasks import CLASSIFICATION, REGRESSION
 from sortweave._wording import counted, quoted
 
 MOST_NUMBERED_CLASSES = 20
+_WHOLE_WITH_ZEROS = re.compile(r"^(-?\d+)[.,]00?$")  # but 1,000 is a thousand
 
 
 def read_labels(
@@ -105,7 +106,7 @@ def target_values(table: Table, names: Sequence[str], task: str) -> tuple[Array,
         return amounts, np.isnan(amounts).sum(1) == 0
     if len(names) > 1:
         raise UserValueError(f"Classification takes one --target; found {quoted(names)}.")
-    labels = _one_encoding(table.texts(names[0]))
+    labels = _one_spelling(table.texts(names[0]))
     cells = set(labels)
     # Beside numbers or truth values, NA is a gap. Among words it may be a name, such as Namibia's.
     gaps = (
@@ -117,11 +118,13 @@ def target_values(table: Table, names: Sequence[str], task: str) -> tuple[Array,
     return labels, ~np.isin(labels, list(gaps))
 
 
-def _one_encoding(labels: Array) -> Array:
-    """An accent may be one character or two. The first way that a label is written stands."""
+def _one_spelling(labels: Array) -> Array:
+    """An accent may be one character or two, and 1 may be 1.0. The first way that a label is
+    written stands."""
     codes, written = pd.factorize(labels)
+    keys = [_WHOLE_WITH_ZEROS.sub(r"\1", unicodedata.normalize("NFC", each)) for each in written]
     firsts: dict[str, str] = {}
-    same = [firsts.setdefault(unicodedata.normalize("NFC", label), label) for label in written]
+    same = [firsts.setdefault(key, label) for key, label in zip(keys, written, strict=True)]
     return np.array(same, dtype=object)[codes]
 
 

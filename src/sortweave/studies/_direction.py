@@ -7,11 +7,13 @@ _LOWER = {
     *("mse", "rmse", "nrmse", "mae", "mape", "smape", "wape", "mase", "msle", "rmsle", "crps"),
     *("nll", "logloss", "crossentropy", "brier", "ece", "perplexity", "ppl", "bpc", "bpb"),
     *("wer", "cer", "eer", "fid", "lpips", "regret", "latency", "runtime", "seconds"),
+    *("fpr", "fnr"),
 }
 _HIGHER = {
     *("accuracy", "acc", "precision", "recall", "sensitivity", "specificity", "mcc", "kappa"),
     *("f1", "r2", "auc", "auroc", "auprc", "ap", "map", "mrr", "ndcg", "iou", "miou", "dice"),
     *("bleu", "rouge", "psnr", "ssim", "likelihood", "reward", "throughput"),
+    *("tpr", "explained"),
 }
 # Words that leave a score's direction as it is. Any other may turn it: `accuracy_drop`.
 _NEUTRAL = {
@@ -19,7 +21,7 @@ _NEUTRAL = {
     *("mean", "median", "average", "avg", "best", "final", "last", "min", "max", "total"),
     *("metric", "metrics", "summary", "score", "rate", "epoch", "step", "top", "at", "percent"),
     *("balanced", "macro", "micro", "weighted", "binary", "categorical", "sparse", "roc", "pr"),
-    *("root", "squared", "absolute", "percentage", "log", "estimate"),
+    *("root", "squared", "absolute", "percentage", "log", "estimate", "ms"),
 }
 _NEGATIONS = {"neg", "negative"}
 # Names that a digit, a capital or a space divides into words.
@@ -28,6 +30,10 @@ _JOINED = {
     "r 2": "r2",
     "r squared": "r2",
     "cross entropy": "crossentropy",
+    "false positive": "fpr",
+    "false negative": "fnr",
+    "true positive": "tpr",
+    "explained variance": "explained",
     "m ap": "map",
     "io u": "iou",
     "m iou": "miou",
