@@ -18,10 +18,9 @@ _ALIKE = 0.5
 
 def safe_split(samples: Samples, at_random: Splitter) -> str:
     """The split for samples that have no groups, where the user chose none."""
-    refuse_unnamed_id(samples)
-    if not (samples.timed or _leaks_at_random(samples, at_random)):
-        return "random"
-    if samples.classes is not None and is_in_blocks(samples.classes):
+    split = "time" if samples.timed or _leaks_at_random(samples, at_random) else "random"
+    refuse_unnamed_id(samples, split)
+    if split == "time" and samples.classes is not None and is_in_blocks(samples.classes):
         why = "are timed" if samples.timed else "are each like the one before"
         raise UserValueError(
             f"Cannot tell how to split the {samples.noun}s. They {why}, so a random split would "
@@ -30,7 +29,7 @@ def safe_split(samples: Samples, at_random: Splitter) -> str:
             f"as {option('test')}. For a score that may be far too high, use "
             f"{option('split', 'random')}."
         )
-    return "time"
+    return split
 
 
 def random_split_cautions(samples: Samples, at_random: Splitter) -> list[str]:

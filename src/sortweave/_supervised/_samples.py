@@ -30,7 +30,7 @@ class Samples:
     windows: Windows | None = None
     timed: bool = False  # whether a column or the index tells the time, and put them in order
     shared_ids: Sequence[str] = ()  # the columns of ids that could group them
-    # Other columns that are no signals, with their values as numbers. They are for choosing a split.
+    # The other unused columns, with a number for each value. They help to choose a split.
     left_out: Mapping[str, Array] = field(default_factory=dict)
 
     def __len__(self) -> int:

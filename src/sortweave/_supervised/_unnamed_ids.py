@@ -17,19 +17,26 @@ _EXPLAINED, _TIMES_NOISE = 0.4, 4
 _COLUMNS_AT_EACH_END, _MOST_ROWS = 50, 100_000
 
 
-def refuse_unnamed_id(samples: Samples) -> None:
-    classes, at_random = samples.classes, option("split", "random")
-    targets = _targets(samples)
+def refuse_unnamed_id(samples: Samples, split: str) -> None:
+    """`split` is the one that the samples get if they have no id."""
+    classes, targets, way_on = samples.classes, _targets(samples), option("split", split)
+
+    def is_held_out(column: Array) -> bool:
+        """A split by time already holds out the groups of a column that changes slowly."""
+        return split == "time" and np.diff(column).var() < column.var()
+
     for name, column in samples.left_out.items():
         groups = _Groups(column[:_MOST_ROWS], targets)
-        if groups.count >= _FEWEST_LEFT_OUT and groups.explain_target:
+        if groups.count >= _FEWEST_LEFT_OUT and groups.explain_target and not is_held_out(column):
             raise UserValueError(
                 f"Cannot tell how to split the {samples.noun}s: those that share a value of "
                 f"{name!r} have much the same target. If it names subjects or the like, give it as "
-                f"{option('groups')}. If the {samples.noun}s are independent, use {at_random}."
+                f"{option('groups')}. If not, use {way_on}."
             )
     for place in _whole_columns(samples):
         column = samples.x[:, place]
+        if is_held_out(column):
+            continue
         name = samples.inputs.columns[place] if samples.inputs.columns else int(place)
         if classes is not None and _numbers_sorted_rows(column, classes):
             found, remedy = "numbers the rows, which are sorted by label", "leave it out"
@@ -42,7 +49,7 @@ def refuse_unnamed_id(samples: Samples) -> None:
             continue
         raise UserValueError(
             f"Cannot tell how to split the rows: the column {name!r} {found}, as an id would. If "
-            f"it is one, {remedy}. If it is a signal, use {at_random}."
+            f"it is one, {remedy}. If it is a signal, use {way_on}."
         )
 
 
