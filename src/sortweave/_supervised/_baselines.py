@@ -17,7 +17,7 @@ from sklearn.multioutput import MultiOutputRegressor
 from sklearn.preprocessing import StandardScaler
 
 from sortweave._arrays import Array
-from sortweave._supervised._class_weights import class_weights, sample_weights
+from sortweave._supervised._class_weights import sample_weights
 from sortweave._supervised._dense import dense_twin
 from sortweave._supervised._estimator import SampleEstimator
 from sortweave._supervised._folds import Fold
@@ -59,7 +59,7 @@ def built_in_baselines(
         "linear model": LinearModel(preprocessor, class_weight, classifies, tuning),
         "MLP": dense_twin(network, groups, tuning),
         "boosted trees": Trees(preprocessor, class_weight, boosted),
-        "random forest": Forest(preprocessor, class_weight, bagged),
+        "random forest": Trees(preprocessor, class_weight, bagged),
         **(
             {"elastic net": SparseModel(preprocessor, class_weight, classifies, seed)}
             if is_wide
@@ -186,21 +186,3 @@ class Trees(_OnScaledRows):
         return self._fit(
             MultiOutputRegressor(self.trees) if takes_one and y.ndim > 1 else self.trees, x, y
         )
-
-
-class Forest(Trees):
-    """Its trees grow until each leaf has one class, which no weight changes. So it weighs the
-    classes' votes instead."""
-
-    def fit(self, x: Array, y: Array) -> Self:
-        if not self.class_weight:
-            return super().fit(x, y)
-        self._model = self.trees.fit(self._scaled(x), y)
-        self.classes_ = self._model.classes_
-        self._weights = class_weights(self.class_weight, self._model.classes_, y)
-        return self
-
-    def predict(self, x: Array) -> Array:
-        if not self.class_weight:
-            return super().predict(x)
-        return self._model.classes_[(self.predict_proba(x) * self._weights).argmax(1)]
