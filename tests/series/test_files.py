@@ -204,7 +204,7 @@ def test_neither_the_input_nor_a_user_s_draft_is_deleted():
     Path("m/.draft").mkdir()
     Path("m/.draft/thesis.txt").write_text("mine")
     for line in (again, "train digits-graph --set data.train_limit=20 --out m --overwrite"):
-        assert "holds thesis.txt" in command(line, 2).stderr
+        assert "thesis.txt is in the way" in command(line, 2).stderr
     assert (contents("m"), Path("m/.draft/thesis.txt").read_text()) == (before, "mine")
 
 
