@@ -56,6 +56,7 @@ def test_steps_follow_the_wall_clock(start, zone, hours):
     step = table.index - (wall - wall.floor("h")) if hours == 1 else wall.floor(f"{hours}h")
     assert np.allclose(found, table.groupby(step).mean())
     assert not found.index.minute.any()
+    assert np.allclose(resampled(table, f"{hours}h"), found)  # by the offsets in the cells
     timeline = Timeline.of(found.index)
     assert list(timeline.times()) == list(found.index)
 

@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
+from sklearn.base import clone
 
 from sortweave import data, estimators
+from sortweave.evaluation import evaluate
 from tests.helpers import command
 from tests.series.samples import forecaster, imputer, waves
 from tests.series.test_commands import QUICK
@@ -110,3 +112,35 @@ def test_the_commands_empty_and_fill_codes():
     assert printed("predict m new.csv").b.max() < 25
     command(f"impute t.csv {QUICK} --missing none --out kept")
     assert (pd.read_csv("kept/filled.csv", index_col=0).to_numpy()[gaps] == 99).all()
+
+
+def rows_with_codes():
+    X = pd.DataFrame(np.random.default_rng(0).normal(15, 3, (200, 3)).round(2), columns=list("abc"))
+    y = (X.a + 4).rename("y")
+    gaps = X.mask(np.random.default_rng(1).random(X.shape) < 0.05)
+    return gaps.fillna(99), y.mask(y.index % 25 == 0, -9999), gaps, y.index % 25 > 0
+
+
+def test_a_regressor_leaves_out_coded_targets_and_takes_codes_for_gaps():
+    X, y, gaps, known = rows_with_codes()
+    model = estimators.ReceptiveGraphRegressor(max_epochs=2, encoding="standard", random_state=0)
+    expected = clone(model).fit(gaps[known], y[known]).predict(gaps)
+    estimators.save(model.fit(X, y), "model.safetensors")
+    model = estimators.load("model.safetensors")
+    assert np.allclose(model.predict(X), expected)
+    assert np.allclose(model.predict(X[:20].replace(99, -32768)), expected[:20])
+    assert model.set_params(missing="none").fit(X, y).predict(X).min() < 0
+    found = evaluate(model.set_params(missing="auto"), X, y)
+    assert found.estimator.predict(X).min() > 0
+    assert "-9999 (8 cells)" in " ".join(found.notes)
+
+
+def test_fit_takes_codes_for_missing_in_its_target_too():
+    X, y, gaps, _ = rows_with_codes()
+    X.assign(y=y).to_csv("t.csv", index=False)
+    said = command("fit t.csv --target y --set max_epochs=2 --set encoding=standard --out m").stderr
+    assert "Took -9999 (8 cells) for missing in 'y'" in said
+    gaps.to_csv("gaps.csv", index=False)
+    found = printed("predict m t.csv")
+    assert_frame_equal(found, printed("predict m gaps.csv"))
+    assert found.prediction.between(5, 35).all()

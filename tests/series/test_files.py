@@ -112,12 +112,12 @@ def test_windows_are_cut_from_averaged_steps():
 
 
 def test_text_beside_the_readings_is_named_once_and_passed_over_by_predict():
-    table = waves(100, 2).assign(agency="USGS", a_cd="A", b_cd="P")
+    table = waves(100, 2).assign(agency="USGS", a_by="A", b_by="P")
     table.to_csv("t.csv")
     said = command(FORECAST, 2).stderr
-    assert "'agency', 'a_cd' and 'b_cd'" in said
+    assert "'agency', 'a_by' and 'b_by'" in said
     assert "--value a,b" in said
-    assert "Left out 'agency', 'a_cd' and 'b_cd'" in command(f"{FORECAST} --value a,b").stderr
+    assert "Left out 'agency', 'a_by' and 'b_by'" in command(f"{FORECAST} --value a,b").stderr
     table[["a", "b"]].to_csv("t.csv")
     command(f"{FORECAST} --overwrite")
     table.to_csv("t.csv")

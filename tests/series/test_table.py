@@ -122,7 +122,7 @@ def test_days_and_months_with_changing_offsets_stay_whole(read, step):
 
 def test_python_reads_a_series_as_the_commands_do(tmp_path):
     table = waves(30)
-    long = table.reset_index().melt("time", var_name="site").assign(note="x")[::-1]
+    long = table.reset_index().melt("time", var_name="site").assign(note=list("xyz" * 40))[::-1]
     long.loc[0, "value"], table.iloc[0, 0] = -999, np.nan
     long.to_csv(path := tmp_path / "long.csv", index=False, sep=";", decimal=",")
     with pytest.warns(UserWarning, match="long table|Took 1 cell") as notes:

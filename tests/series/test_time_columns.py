@@ -262,14 +262,75 @@ def test_a_bad_format_or_step_is_refused(options, message):
         data.read_series("t.csv", **options)
 
 
-@pytest.mark.parametrize(
-    ("format", "origin", "unit"), [("excel", "1899-12-30", "1D"), ("unix", "1970-01-01", "1s")]
-)
-def test_dates_that_are_one_number_get_a_note_with_their_format(format, origin, unit):
+def read_or_follow_advice():
+    try:
+        return [data.read_series("t.csv")]
+    except ValueError as error:
+        return [data.read_series("t.csv", **each) for each in advised(error)]
+
+
+def counted(times, origin, unit):
+    return np.round((times - pd.Timestamp(origin)) / pd.Timedelta(unit), 7).map("{:.16g}".format)
+
+
+DAILY, WEEKLY, MONTHLY = (hours("2023-01-02", 70, step) for step in ("D", "W-MON", "MS"))
+AS_NUMBERS = {
+    "short days": (DAILY, {"date": "%y%m%d"}),
+    "short days within a month": (DAILY[:20], {"date": "%y%m%d"}),
+    "short days, day first": (DAILY, {"date": DAILY.strftime("%d%m%y").astype(int)}),
+    "short days without a name": (DAILY, {"Tag": "%y%m%d"}),
+    "days of the year": (DAILY, {"date": "%Y%j"}),
+    "weeks": (WEEKLY, {"week": "%G%V"}),
+    "twelve weeks": (WEEKLY[:12], {"Week": "%G%V"}),
+    "weeks without a name": (WEEKLY, {"period": "%G%V"}),
+    "short years": (DAILY, {"year": "%y", "month": "%m", "day": "%d"}),
+    "Unix seconds": (hours(), {"ts": counted(hours(), "1970", "1s")}),
+    "Unix seconds without a name": (hours(), {"zeit": counted(hours(), "1970", "1s")}),
+    "Unix milliseconds": (hours(), {"created_at": counted(hours(), "1970", "1ms")}),
+    "serial hours": (hours(), {"time": counted(hours(), "1899-12-30", "1D")}),
+    "serial days": (DAILY, {"Date": counted(DAILY, "1899-12-30", "1D")}),
+    "serial months": (MONTHLY, {"Monat": counted(MONTHLY, "1899-12-30", "1D")}),
+}
+
+
+@pytest.mark.parametrize("kind", AS_NUMBERS)
+def test_dates_as_numbers_are_times_or_get_advice_that_works(kind):
+    times, forms = AS_NUMBERS[kind]
+    write(times, forms)
+    found = read_or_follow_advice()[0]
+    assert (list(found), list(found.index.tz_localize(None))) == (["a"], list(times))
+
+
+@pytest.mark.parametrize(("name", "first"), [("step", 45_000), ("time", 100_000), ("epoch", 1)])
+def test_numbers_that_count_steps_stay_steps(name, first):
+    write(hours(), {name: first + np.arange(120)})
+    assert data.read_series("t.csv").index[0] == first
+    write(hours(), {"ts": 1_700_000_000 + np.arange(120)})
+    assert data.read_series("t.csv", time_format="steps").index[0] == 1_700_000_000
+
+
+@pytest.mark.parametrize(("letters", "zone"), [("PST", "Asia/Manila"), ("CDT", "America/Havana")])
+def test_the_given_zone_wins_over_letters_that_do_not_fit_it(letters, zone):
+    write(times := hours("2023-06-01", tz=zone), {"time": f"%F %R {letters}"})
+    assert list(data.read_series("t.csv", timezone=zone).index) == list(times)
+
+
+@pytest.mark.parametrize("apart", [False, True])
+def test_a_range_without_spaces_is_no_offset(apart):
     times = hours()
-    write(times, {"time": ((times - pd.Timestamp(origin)) / pd.Timedelta(unit)).round(7)})
-    with pytest.warns(UserWarning, match=f"time_format='{format}'"):
+    ranges = times.strftime("%R") + (times + pd.Timedelta("1h")).strftime("-%R")
+    write(times, {"Date": "%F", "Slot": ranges} if apart else {"t": times.strftime("%F ") + ranges})
+    assert list(data.read_series("t.csv").index) == list(times)
+
+
+@pytest.mark.parametrize("start", ["2023-05-01", "2023-12-30", "2024-02-27"])
+@pytest.mark.parametrize("form", ["%b %d %H:%M", "%d.%m. %H:%M"])
+def test_times_without_a_year_get_advice_that_works(start, form):
+    write(times := hours(start), {"time": form})
+    with pytest.raises(ValueError, match="lack a year") as refusal:
         data.read_series("t.csv")
-    assert list(data.read_series("t.csv", time_format=format).index.tz_localize(None)) == list(
-        times
-    )
+    advice = advised(refusal.value)[0]["time_format"]
+    found = data.read_series("t.csv", time_format=advice).index
+    assert list(found.strftime("%m%d%H")) == list(times.strftime("%m%d%H"))
+    own = re.sub(r"\d{4}", start[:4], advice)
+    assert list(data.read_series("t.csv", time_format=own).index) == list(times)

@@ -34,7 +34,6 @@ from sortweave._series import (
     note_breaks,
     note_directions,
     spreads_of,
-    with_cells,
 )
 from sortweave._tasks import REGRESSION, Task
 from sortweave._wording import option, quoted
@@ -275,7 +274,7 @@ class ReceptiveGraphDetector(TransformerMixin, SeriesEstimator):
         """The same table, with NaN for the readings of each fault and the codes for missing."""
         found = self._inspect(own := self._read(series))
         emptied = own.on_rows(found.faulty()) | np.isnan(own.matrix)
-        return self._for_output(with_cells(series, emptied, np.nan), own.given)
+        return self._for_output(own.given.with_cells(emptied, np.nan), own.given)
 
     @cpu_by_default()
     def _inspect(self, series: Series) -> Inspection:

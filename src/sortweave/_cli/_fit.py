@@ -10,7 +10,7 @@ from sortweave._cli._runner import Work
 from sortweave._errors import UserValueError
 from sortweave._io import Options
 from sortweave._supervised import ReceptiveGraphClassifier, ReceptiveGraphRegressor, samples_of
-from sortweave._tables import SampleOptions, read_like, read_sample_table
+from sortweave._tables import FINDS_NO_CODES, SampleOptions, read_like, read_sample_table
 from sortweave._tasks import CLASSIFICATION
 from sortweave.data import SPLITS
 
@@ -49,6 +49,7 @@ def read_work(table: Path, flags: FitFlags, reading: Options) -> Work:
     kind = ReceptiveGraphClassifier if found.task == CLASSIFICATION else ReceptiveGraphRegressor
     # A split by time makes the job validate by time too.
     arguments = {"channels": found.columns.channels, "validation_split": "random"}
+    arguments["missing"] = "auto" if given.finds_codes else FINDS_NO_CODES
     return Work(found, kind, arguments, samples_of(found), options)
 
 

@@ -61,10 +61,20 @@ _AMBIGUOUS, _OVER_TIME = "For a file that is ambiguous", "For signals over time"
 TableFile = Annotated[
     Path, typer.Argument(metavar="TABLE", help="CSV, TSV, Excel, Parquet, NPY, NPZ, MAT or ARFF.")
 ]
+TableFiles = Annotated[
+    list[Path],
+    typer.Argument(
+        metavar="TABLE...", help="CSV, Excel, Parquet or the like; several; or a folder."
+    ),
+]
 GraphControl = Annotated[
     bool, option("--graph-control", help="Also fit without the graph's help, to say what it added.")
 ]
 Times = Annotated[list[str] | None, column("The times, or DATE,TIME. By default they are found.")]
+Timezone = Annotated[str | None, column("Of local times, such as Europe/Paris.", "ZONE")]
+Sensor = Annotated[str | None, column("In a long table, the sensors' names; or SENSOR,CHANNEL.")]
+Values = Annotated[list[str] | None, column("The readings; by default all other columns.")]
+Ignored = Annotated[list[str] | None, column("Not a signal. May be repeated.")]
 TestShare = Annotated[
     float,
     typer.Option(
@@ -90,6 +100,9 @@ class TextFlags:
 @dataclass(frozen=True, kw_only=True)
 class ReadingFlags(TextFlags):
     decimal: Annotated[str | None, ambiguity(metavar="D", help="The decimal mark: . or ,")] = None
+    below_limit: Annotated[
+        str | None, ambiguity(metavar="HOW", help="What <0.5 counts as: half, limit or zero.")
+    ] = None
     header_row: Annotated[
         int | None,
         typer.Option(
@@ -175,15 +188,15 @@ class ColumnFlags(TimeFlags):
         list[str] | None,
         column("It means missing too. May be repeated. With none, -9999 is a reading.", "VALUE"),
     ] = None
-    ignore: Annotated[list[str] | None, column("Not a signal. May be repeated.")] = None
+    ignore: Ignored = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class SeriesFlags(ColumnFlags):
     time: Times = None
-    timezone: Annotated[str | None, column("Of local times, such as Europe/Paris.", "ZONE")] = None
-    sensor: Annotated[str | None, column("In a long table, the sensors' names.")] = None
-    value: Annotated[list[str] | None, column("The readings; by default all other columns.")] = None
+    timezone: Timezone = None
+    sensor: Sensor = None
+    value: Values = None
     season: Annotated[
         int | None, option(metavar="ROWS", help="0 for none. By default it is found.")
     ] = None
@@ -195,7 +208,7 @@ class SeriesFlags(ColumnFlags):
             "missing": "none" if "none" in (self.missing or ()) else None,
         }
 
-    def read(self, table: Path, reading: ReadingFlags, **covariates: Any) -> "SeriesTable":
+    def read(self, table: list[Path], reading: ReadingFlags, **covariates: Any) -> "SeriesTable":
         from sortweave._tables import SeriesColumns, read_series_table
 
         columns = SeriesColumns(
@@ -211,6 +224,18 @@ class SeriesFlags(ColumnFlags):
             **covariates,
         )
         return read_series_table(table, columns, reading.options(), notes_times=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class NewTableFlags(TimeFlags):
+    """How a new table differs from the one that a model was fitted on."""
+
+    time: Times = None
+    timezone: Timezone = None
+    sensor: Sensor = None
+    value: Values = None
+    missing: Annotated[list[str] | None, column("It means missing too.", "VALUE")] = None
+    ignore: Ignored = None
 
 
 @dataclass(frozen=True, kw_only=True)

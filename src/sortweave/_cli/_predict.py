@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from sortweave._check import ReceptiveGraphDetector, faults_csv
+from sortweave._cli._flags import NewTableFlags
 from sortweave._cli._options import MODEL, say
 from sortweave._errors import UserValueError
 from sortweave._forecast import ReceptiveGraphForecaster, forecast_csv
@@ -15,7 +16,7 @@ from sortweave._names import match_nodes
 from sortweave._notes import notify
 from sortweave._series import Layout, Preprocessor, Series, SeriesEstimator, UserTable, nodes_of
 from sortweave._supervised import predictions_csv
-from sortweave._tables import SeriesColumns, SeriesTable, read_series_table
+from sortweave._tables import FINDS_NO_CODES, Fitted, SeriesColumns, SeriesTable, read_series_table
 from sortweave._wording import quoted
 from sortweave.estimators import read_estimator
 
@@ -28,7 +29,7 @@ _SERIES_WRITERS: dict[type, Callable[..., bytes]] = {
 
 def predict(
     model: Path,
-    table: Path,
+    tables: Sequence[Path],
     *,
     reading: Options,
     kept: Sequence[str],
@@ -36,24 +37,32 @@ def predict(
     escape: bool,
     strict: bool,
     start: int | None,
-    timing: dict[str, Any],
+    changes: NewTableFlags,
 ) -> Iterable[bytes]:
-    """The pieces of one CSV text. `timing` has flags that override the model's."""
-    timing = {key: value for key, value in timing.items() if value}
+    """The pieces of one CSV text."""
     estimator, stored = read_estimator(model / MODEL if model.is_dir() else model)
+    given = {key: value for key, value in vars(changes).items() if value}
     if not isinstance(estimator, SeriesEstimator):
-        if start is not None:
-            raise UserValueError("--start is for a model of a series; found another. Leave it out.")
+        for_series = [key for key in ("timezone", "sensor", "value", "ignore") if key in given]
+        if flags := for_series + ["start"] * (start is not None):
+            raise UserValueError(
+                f"--{flags[0]} is for a model of a series; found another. Leave it out."
+            )
+        if len(tables) > 1:
+            raise UserValueError(
+                f"This model takes one table; found {len(tables)}. Give each in turn."
+            )
         return predictions_csv(
             estimator,
             stored,
-            table,
+            tables[0],
             reading=reading,
             kept=kept,
+            marks=given.pop("missing", ()),
             probabilities=probabilities,
             escape=escape,
             strict=strict,
-            timing=timing,
+            timing=given,
         )
     if kept or probabilities:
         raise UserValueError(
@@ -62,32 +71,41 @@ def predict(
         )
     fitted = estimator.preprocessor_
     columns = SeriesColumns.model_validate(stored) if stored else _columns_of(fitted)
-    found = _read_like(fitted, table, columns, timing, reading=reading, start=start)
-    given = _fitted_columns(found, fitted.layout)
-    series = Series.of(given, fitted.layout, fitted.clock, fitted.quantities)
+    found = _read_like(fitted, tables, columns, given, reading=reading, start=start)
+    own = _fitted_columns(found, fitted.layout)
+    series = Series.of(own, fitted.layout, fitted.clock, fitted.quantities)
     say(series.summary())
     return [_SERIES_WRITERS[type(estimator)](estimator, series, found, escape)]
 
 
+def _changed(columns: SeriesColumns, flags: dict[str, Any]) -> SeriesColumns:
+    """Marks and ignored columns add to the model's own, and the other flags replace them."""
+    changes = dict(flags)
+    changes["values"] = changes.pop("value", columns.values)
+    changes["missing"] = [*columns.missing, *changes.get("missing", ())]
+    changes["ignored"] = [*columns.ignored, *changes.pop("ignore", ())]
+    if "sensor" in flags:
+        changes["channel"] = None
+    if FINDS_NO_CODES in changes["missing"]:
+        changes["codes"] = None
+    return columns.model_copy(update=changes)
+
+
 def _read_like(
     fitted: Preprocessor,
-    path: Path,
+    paths: Sequence[Path],
     columns: SeriesColumns,
-    timing: dict[str, Any],
+    flags: dict[str, Any],
     *,
     reading: Options,
     start: int | None,
 ) -> SeriesTable:
-    sensors = fitted.layout.sensors if fitted.layout.named else [""]
-    same_steps = timing.get("resample", columns.resample) == columns.resample
+    layout, clock = fitted.layout, fitted.clock
+    keys = [(channel, sensor) for channel, sensor in layout.keys] if layout.named else []
+    same_steps = flags.get("resample", columns.resample) == columns.resample
+    known = Fitted(keys, clock.dated, _zone(fitted), clock.covering if same_steps else None)
     table = read_series_table(
-        path,
-        columns.model_copy(update=timing),
-        reading,
-        fitted=sensors,
-        fitted_zone=_zone(fitted),
-        fitted_steps=fitted.clock.covering if same_steps else None,
-        notes_times=True,
+        paths, _changed(columns, flags), reading, fitted=known, notes_times=True
     )
     if start is None:
         return table

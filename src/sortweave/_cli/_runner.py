@@ -16,7 +16,7 @@ from sortweave._notes import collected_notes, held_notes, notify
 from sortweave._output import OutputFolder
 from sortweave._ownership import RESULT, checksum
 from sortweave._placement import cpu_by_default
-from sortweave._tables import SampleTable, SeriesTable
+from sortweave._tables import SampleTable, SeriesTable, table_files
 from sortweave._verdict import Job, Request
 from sortweave.checkpoints import digest
 from sortweave.evaluation import Evaluation
@@ -39,7 +39,7 @@ class Work:
 
 @dataclass(frozen=True)
 class Runner:
-    table: Path
+    tables: Sequence[Path]  # files or folders
     flags: RunFlags
     edges: GraphFlags
     reading: ReadingFlags
@@ -50,7 +50,7 @@ class Runner:
 
         `settings` are the estimator's arguments that have a flag besides --set, or None.
         """
-        out = self.flags.out or Path("runs", self.table.stem)
+        out = self.flags.out or Path("runs", self._first_name.stem)
         folder = OutputFolder(out, [MODEL, RESULT, _REPORT, *kind.files])
         files = {**kind.files, MODEL: "Model", _REPORT: "Report"}
         with reporting_training():
@@ -77,14 +77,20 @@ class Runner:
             paths = [f"{what}: {out / name}" for name, what in files.items()]
             show("\n".join([str(evaluation), *paths]))
 
+    @property
+    def _first_name(self) -> Path:
+        return Path(first.name if (first := self.tables[0]).is_file() else first.resolve().name)
+
     def _inputs(self) -> list[Path]:
         graph = self.edges.source(self.reading.options())
-        return list(filter(None, [self.table, graph.path if graph else None, *self.further_inputs]))
+        tables = [*self.tables, *table_files(self.tables)]
+        return list(filter(None, [*tables, graph.path if graph else None, *self.further_inputs]))
 
     def _without_folders(self, note: str) -> str:
         """People share reports and results, so those name each input without its folder."""
         for path in sorted(self._inputs(), key=lambda path: -len(str(path))):
-            note = note.replace(str(path), path.name)
+            if path.name:  # the current folder has none
+                note = note.replace(str(path), path.name)
         return note
 
     def _estimator(self, work: Work, settings: dict[str, Any]) -> Any:
@@ -103,7 +109,7 @@ class Runner:
             findings = job.run()
         evaluation = Evaluation(
             findings.estimator,
-            f"{findings.title}: {self.table.name}",
+            f"{findings.title}: {self._first_name}" + " and others" * (len(self.tables) > 1),
             findings.cautions,
             list(map(self._without_folders, dict.fromkeys([*first_notes, *notes]))),
             findings,

@@ -10,7 +10,7 @@ from sortweave._cli._flags import (
     ReadingFlags,
     RunFlags,
     SeriesFlags,
-    TableFile,
+    TableFiles,
     TestShare,
     column,
     listed_names,
@@ -21,7 +21,7 @@ Window = Annotated[int | None, option(metavar="ROWS", help="What the network rea
 
 
 def forecast(
-    table: TableFile,
+    table: TableFiles,
     *,
     horizon: Annotated[int, option(metavar="ROWS", help="How many rows to forecast.")],
     window: Window = None,
@@ -55,7 +55,7 @@ def forecast(
 
 
 def impute(
-    table: TableFile,
+    table: TableFiles,
     *,
     window: Window = None,
     add_rows: Annotated[
@@ -80,7 +80,7 @@ def impute(
 
 
 def check(
-    table: TableFile,
+    table: TableFiles,
     *,
     false_alarms: Annotated[
         float, typer.Option(metavar="SHARE", help="Of sound readings, how many may be flagged.")

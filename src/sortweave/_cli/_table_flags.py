@@ -12,12 +12,12 @@ from sortweave._cli._flags import (
     FitFlags,
     GraphFileFlags,
     GraphFlags,
+    NewTableFlags,
     ReadingFlags,
     RunFlags,
     TableFile,
+    TableFiles,
     TextFlags,
-    TimeFlags,
-    Times,
     option,
 )
 from sortweave._cli._options import show
@@ -31,13 +31,13 @@ def fit(
     from sortweave._cli._runner import Runner
     from sortweave._supervised import SampleJob
 
-    runner = Runner(table, flags, edges, reading, [given.labels, given.test, given.test_labels])
+    runner = Runner([table], flags, edges, reading, [given.labels, given.test, given.test_labels])
     runner.run(SampleJob, lambda: read_work(table, given, reading.options()))
 
 
 def predict(
     model: Annotated[Path, typer.Argument(metavar="DIR", help="The folder that a fit wrote.")],
-    table: TableFile,
+    table: TableFiles,
     *,
     probabilities: Annotated[
         bool, option("--probabilities", help="Add a column for each class.")
@@ -58,8 +58,7 @@ def predict(
             help="In a series without times, the first row's number. Fitting began at 0.",
         ),
     ] = None,
-    time: Times = None,
-    timing: TimeFlags,
+    changes: NewTableFlags,
     reading: ReadingFlags,
 ) -> None:
     """Write what a model makes of a table, as CSV: predictions, next rows, fills or faults."""
@@ -76,7 +75,7 @@ def predict(
                 escape=not no_escape,
                 strict=not no_strict,
                 start=start,
-                timing={"time": time, **vars(timing)},
+                changes=changes,
             ):
                 sys.stdout.buffer.write(text)
             sys.stdout.buffer.flush()

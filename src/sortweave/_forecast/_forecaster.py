@@ -133,6 +133,11 @@ class ReceptiveGraphForecaster(EnsembleEstimator):
         check_positive("validation_fraction", self.validation_fraction, 0.5)
         quantile_levels(self.quantiles)
 
+    def _named_columns(self) -> list[str]:
+        covariates = (self.past_covariates, self.future_covariates)
+        names = [name for each in covariates if each is not None for name in np.atleast_1d(each)]
+        return [*super()._named_columns(), *map(str, names)]
+
     def _series_of(self, table: Any) -> Series:
         given = self._given(table)
         layout = Layout.of(given, self.past_covariates, self.future_covariates)
@@ -285,7 +290,7 @@ class ReceptiveGraphForecaster(EnsembleEstimator):
 
     def _tables(self, history: Any, future: Any) -> tuple[Any, dict[float, Any]]:
         series = self._read(history, "The history")
-        known = None if future is None else UserTable.of(future, "future")
+        known = None if future is None else UserTable.of(future, "future", series.layout.known)
         return self._next_rows(series, known and known.without_codes(series.layout.codes)).tables()
 
     @cpu_by_default()

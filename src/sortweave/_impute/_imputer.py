@@ -35,7 +35,6 @@ from sortweave._series import (
     fit_offsets,
     spread_evenly,
     spreads_of,
-    with_cells,
 )
 from sortweave._tasks import pooled_errors
 from sortweave._wording import option
@@ -180,7 +179,7 @@ class ReceptiveGraphImputer(TransformerMixin, EnsembleEstimator):
     def transform(self, series: Any) -> Any:
         """The same table with its gaps filled, and with every reading as it was."""
         own = self._read(series)
-        return self._for_output(self._filled_tables(series, own)[0.5], own.given)
+        return self._for_output(self._filled_tables(own)[0.5], own.given)
 
     def transform_quantiles(self, series: Any) -> dict[float, Any]:
         """A filled table for each of the quantiles 0.1, 0.5 and 0.9.
@@ -192,12 +191,14 @@ class ReceptiveGraphImputer(TransformerMixin, EnsembleEstimator):
             raise UserValueError(
                 "This imputer was stored without quantiles. Fit it again to get them."
             )
-        return self._filled_tables(series, self._read(series))
+        return self._filled_tables(self._read(series))
 
-    def _filled_tables(self, table: Any, series: Series) -> dict[float, Any]:
+    def _filled_tables(self, series: Series) -> dict[float, Any]:
         filled = self._filled(self._signals(series), series.timeline.steps)
         gaps = np.isnan(series.matrix)
-        return {q: with_cells(table, gaps, series.on_rows(each)) for q, each in filled.items()}
+        return {
+            q: series.given.with_cells(gaps, series.on_rows(each)) for q, each in filled.items()
+        }
 
     def score(self, series: Any, y: None = None) -> float:
         """Minus the mean absolute error on readings that it hides, so that higher is better.

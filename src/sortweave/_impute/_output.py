@@ -73,7 +73,8 @@ def filled_table(table: SeriesTable, filled: pd.DataFrame) -> pd.DataFrame:
     values, all_rows = rounded_like(filled.to_numpy(), table.frame), np.arange(len(rows))
     for column in range(0, len(table.sources), len(sensors)):
         name, at = table.sources[column], (rows, column + places)
-        if file.decimal == ",":  # the output has decimal points, so these cannot stay as written
+        # The fills have decimal points and no unit, and a column must be of one kind.
+        if file.decimal == "," or name in file.units:
             cells[name][:kept] = list(
                 map(as_written, table.frame.to_numpy()[at[0][:kept], at[1][:kept]])
             )
@@ -82,7 +83,7 @@ def filled_table(table: SeriesTable, filled: pd.DataFrame) -> pd.DataFrame:
     found = pd.DataFrame(_with_times(table, cells, filled.index, rows))
     if len(new_rows):
         found = found.iloc[np.lexsort([places, filled.index.argsort().argsort()[rows]])]
-    return with_headings(table, found)
+    return with_headings(table, found, adds_rows=True)
 
 
 def _with_times(

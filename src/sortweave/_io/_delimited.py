@@ -17,6 +17,7 @@ from sortweave._io._header import find_header
 from sortweave._io._numbers import find_decimal
 from sortweave._io._options import Options
 from sortweave._io._source import Source
+from sortweave._io._stray_lines import without_later_strays, without_leading_comments
 from sortweave._io._table import TableFile
 from sortweave._io._text import (
     MISSING,
@@ -37,6 +38,9 @@ class Delimited(TableFile):
     def __init__(self, source: Source, options: Options, expected: Collection[str]) -> None:
         super().__init__(source.path, most_rows=source.lines)
         self._source = source
+        with self._opened():
+            if options.header_row is None:
+                self._source = without_leading_comments(source, options.separator)
         with self._opened() as file:
             lines, separator = first_lines(file, source, options.separator)
             self._lay_out(lines, separator or find_separator(lines), options, expected)
@@ -49,6 +53,13 @@ class Delimited(TableFile):
             raise UserValueError(f"Expected a table in {self.path}; found an empty file.")
         header = find_header(self.path, rows, expected, options.header_row)
         names, width, self._rows_above = header.names, header.width, header.rows_above
+        source = without_later_strays(
+            self._source, lines[: self._rows_above], header.row, separator
+        )
+        if source is not self._source:
+            self._source = source
+            with source.text() as file:
+                rows = list(split_lines(islice(file, len(lines)), separator))
         data = [row for row in rows[self._rows_above :] if any(row)]
         if names is not None and len(names) == width - 1 and any(row[-1] for row in data):
             # R leaves out the name of its column of row names.
@@ -66,6 +77,11 @@ class Delimited(TableFile):
         # A separator may end the header and not the rows, and so may names that have no cells.
         self._cells = min(width, max(map(len, data), default=width))
         if self._cells < width and self.names[self._cells] not in self.unnamed:
+            if separator == WHITESPACE:  # any of the names may have a space within it
+                raise UserValueError(
+                    f"The header of {self.path} has {width} names and its rows {self._cells} "
+                    "cells. If a name has a space, put it in quotes; or delete the spare names."
+                )
             notify(
                 f"The header of {self.path} has {width} names and its rows {self._cells} cells: "
                 "the last names were taken for empty columns."

@@ -28,6 +28,7 @@ class Header(NamedTuple):
     names: list[str] | None  # blank for a column that has none
     width: int
     rows_above: int  # before the first row of data
+    row: int = -1  # of the names, from 0
 
 
 def find_header(path: Path, rows: Rows, expected: Collection[str], given: int | None) -> Header:
@@ -57,7 +58,16 @@ def find_header(path: Path, rows: Rows, expected: Collection[str], given: int | 
         where = listed([str(number + 1) for number in units])
         cells = dict.fromkeys(filter(None, rows[units[0]]))
         notify(f"Passed over row {where} of {path}, as units: {quoted(cells, 3)}.")
-    return Header(names, max(width, len(names)), max([start, *units]) + 1)
+    return Header(names, max(width, len(names)), max([start, *units]) + 1, start)
+
+
+def is_header_above_numbers(rows: Rows) -> bool:
+    """Whether the first row has distinct names, and no units, above columns of numbers or dates."""
+    below = [row for row in rows[1:] if len(row) == len(rows[0])]
+    columns = [*_columns_of(below, looks_numeric), *_columns_of(below, looks_like_date)]
+    if not columns or not _likeness_to_names(rows[0], len(rows[0]), set())[1]:
+        return False
+    return _is_header(rows[0], below, set())
 
 
 def _check_not_data(path: Path, rows: Rows, given: int) -> None:
@@ -185,6 +195,7 @@ def _rows_of_words(rows: Rows, start: int, width: int) -> list[int]:
     data = [rows[number] for number in filled[len(wordy) :] if len(rows[number]) == width]
     if len(wordy) > _MOST_ROWS_OF_UNITS or not (numeric := _columns_of(data, looks_numeric)):
         return []
+    data = list(filter(_has_readings, data))  # where files were joined, their units come again
     labels = {(i, cell) for row in data for i, cell in enumerate(row[:_TELLING_COLUMNS])}
 
     def is_units(row: Sequence[str]) -> bool:

@@ -5,15 +5,17 @@ from collections.abc import Collection
 from itertools import islice
 from pathlib import Path
 
+from sortweave._checks import check_choice
 from sortweave._errors import UserValueError
 from sortweave._io._arff import Arff
 from sortweave._io._delimited import Delimited
 from sortweave._io._input_file import InputFile
 from sortweave._io._options import Options
 from sortweave._io._source import Source, archive_members
-from sortweave._io._spreadsheet import Spreadsheet
+from sortweave._io._spreadsheet import Spreadsheet, read_sheets
 from sortweave._io._table import TableFile
 from sortweave._io._typed import Arrays, Parquet
+from sortweave._io._units import BELOW_LIMIT
 from sortweave._ownership import files_of, stored_result
 from sortweave._wording import option
 
@@ -59,14 +61,33 @@ def open_table(
     file: Path | InputFile, options: Options, expected: Collection[str] = ()
 ) -> TableFile:
     """`expected` holds names that the header may have, to tell it from a row of data."""
+    file = file if isinstance(file, InputFile) else InputFile(file)
+    (table,) = open_tables(file, options, expected, several=False).values()
+    return table
+
+
+def open_tables(
+    file: InputFile, options: Options, expected: Collection[str], *, several: bool = True
+) -> dict[str, TableFile]:
+    """The table of each sheet with data, or a file's only one under no name."""
     if options.decimal not in (None, ".", ","):
         raise UserValueError(f"{option('decimal')} must be . or , found {options.decimal!r}.")
-    file = file if isinstance(file, InputFile) else InputFile(file)
-    kind = kind_of(file)
-    if kind == "excel":
-        return Spreadsheet(file, options, expected)
-    if kind != "text":
-        return Parquet(file) if kind == "parquet" else Arrays(file)
+    if options.below_limit is not None:
+        check_choice(option("below_limit"), options.below_limit, BELOW_LIMIT)
+    tables: dict[str, TableFile]
+    if (kind := kind_of(file)) == "excel":
+        sheets = read_sheets(file, options.sheet, several=several).items()
+        tables = {name: Spreadsheet(file.path, cells, options, expected) for name, cells in sheets}
+    elif kind == "text":
+        tables = {"": _text_table(file, options, expected)}
+    else:
+        tables = {"": Parquet(file) if kind == "parquet" else Arrays(file)}
+    for table in tables.values():
+        table.below_limit = options.below_limit
+    return tables
+
+
+def _text_table(file: InputFile, options: Options, expected: Collection[str]) -> TableFile:
     if is_our_output(file.path):
         options = _for_our_output(file, options)
     source = Source(file, options)

@@ -12,6 +12,7 @@ class Options:
     header_row: int | None = None
     sheet: str | None = None
     encoding: str | None = None
+    below_limit: str | None = None  # what a cell such as <0.5 counts as
     legacy_encoding: str | None = None  # for text that is no Unicode, instead of Windows-1252
 
     def for_other_files(self) -> "Options":

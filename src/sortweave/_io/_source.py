@@ -1,13 +1,14 @@
 """A file's bytes: unpacked, measured and decoded."""
 
 import bz2
+import copy
 import gzip
 import io
 import lzma
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -85,6 +86,15 @@ class Source:
             and self.encoding == "utf_8_sig"
             and start[:-1].count(b"\r") == start.count(b"\r\n")
         )
+
+    def without_lines(self, numbers: Container[int]) -> "Source":
+        """The same text with these lines empty, from 0, so that the others keep their numbers."""
+        with self.text() as file:
+            lines = ("\n" if number in numbers else line for number, line in enumerate(file))
+            content = "".join(lines).encode()
+        other = copy.copy(self)
+        other._unpack, other.encoding, other.plain = lambda _: io.BytesIO(content), "utf_8", False
+        return other
 
     def _bytes(self) -> IO[bytes]:
         return self._unpack(self.file) if self._unpack else self.file.open()

@@ -30,7 +30,13 @@ _FORMULA = re.compile(rb"<(?:\w+:)?f[\s/>]")
 
 
 def read_sheet(file: InputFile, sheet: str | None) -> pd.DataFrame:
-    """The named sheet, or the only one with a table, by row number. An empty cell is None."""
+    """The named sheet, or the only one with a table."""
+    (cells,) = read_sheets(file, sheet, several=False).values()
+    return cells
+
+
+def read_sheets(file: InputFile, sheet: str | None, *, several: bool) -> dict[str, pd.DataFrame]:
+    """The named sheet, or each with a table, by row number. An empty cell is None."""
     with _reporting_faults(path := file.path), zipfile.ZipFile(file.content()) as archive:
         parts, hidden = _sheet_parts(archive)
     if sheet is not None:
@@ -38,21 +44,20 @@ def read_sheet(file: InputFile, sheet: str | None) -> pd.DataFrame:
     shown = [sheet] if sheet else [name for name in parts if name not in hidden] or list(parts)
     sheets = {name: _read(file, name, parts[name]) for name in shown}
     filled = [name for name, (cells, _) in sheets.items() if (cells.count(axis=1) > 1).sum() > 1]
-    if len(filled) > 1:
+    if len(filled) > 1 and not several:
         raise UserValueError(
             f"{path} has several sheets with data: {', '.join(map(repr, filled))}. Choose one with "
             f"{option('sheet')}, or save it as a file of its own."
         )
-    chosen = (filled or shown)[0]
-    if len(parts) > 1 and sheet is None:
-        notify(f"Read the sheet {chosen!r} of {path}.")
-    cells, uncomputed = sheets[chosen]
-    if uncomputed:
+    chosen = filled or shown[:1]
+    if len(parts) > len(chosen) and sheet is None:
+        notify(f"Read the sheet{'s' * (len(chosen) > 1)} {quoted(chosen)} of {path}.")
+    if uncomputed := [address for name in chosen for address in sheets[name][1]]:
         raise UserValueError(
             f"The formulas in {quoted(uncomputed)} of {path} have no stored value. Open the "
             "workbook in a spreadsheet program and save it, or export it as CSV."
         )
-    return cells
+    return {name: sheets[name][0] for name in chosen}
 
 
 @contextmanager
@@ -132,13 +137,15 @@ def text_rows(cells: pd.DataFrame) -> Iterator[list[str]]:
 
 
 class Spreadsheet(TableFile):
-    def __init__(self, file: InputFile, options: Options, expected: Collection[str]) -> None:
-        super().__init__(file.path, decimal=options.decimal)
-        cells = read_sheet(file, options.sheet)
+    def __init__(
+        self, path: Path, cells: pd.DataFrame, options: Options, expected: Collection[str]
+    ) -> None:
+        super().__init__(path, decimal=options.decimal)
         sample = list(islice(text_rows(cells), _SAMPLE_ROWS))
-        header = find_header(file.path, sample, expected, options.header_row)
+        header = find_header(path, sample, expected, options.header_row)
         self.name_columns(header.names, header.width)
         self._cells = cells.iloc[header.rows_above :, : header.width].set_axis(self.names, axis=1)
+        self.most_rows = len(self._cells)
 
     def frames(self, texts: Sequence[str], rows: int | None) -> Iterator[pd.DataFrame]:
         cells = self._cells.to_numpy().tolist()

@@ -16,6 +16,7 @@ from sortweave._io._limits import CELLS, COLUMNS, ROWS
 from sortweave._io._numbers import find_decimal, parse_number
 from sortweave._io._text import MISSING, looks_like_date, looks_numeric
 from sortweave._io._totals import Totals
+from sortweave._io._units import BELOW_LIMIT, Parts, parts_of, units_of
 from sortweave._names import find_columns, positions_of, tidy
 from sortweave._notes import notify
 from sortweave._wording import counted, option, quoted
@@ -41,6 +42,12 @@ class TableFile:
     repeated: dict[str, list[str]] = field(default_factory=dict)
     keeps_empty_rows: bool = False  # whether a row of empty cells is a sample with no reading
     empty_rows: int = 0
+    below_limit: str | None = None  # what a cell such as <0.5 counts as
+    units: dict[str, str] = field(default_factory=dict)  # that were found in a column's cells
+
+    def row_name(self, number: int) -> str:
+        """How a message names the row of this number."""
+        return str(number)
 
     def name_columns(self, header: Sequence[str] | None, width: int) -> None:
         COLUMNS.check(width, self.path)
@@ -144,6 +151,16 @@ class Table:
                 texts[i] = str(values[i])
         return np.array([*texts, ""], dtype=object)[codes]
 
+    def row_name(self, position: Any) -> str:
+        return self.file.row_name(self.frame.index[position])
+
+    def units(self, name: str) -> list[str]:
+        """The units in a column's cells, the commonest first, if most have one."""
+        if name in self.typed:
+            return []
+        counts = pd.Series(self.texts(name)).value_counts()
+        return units_of(list(counts.index), counts.to_numpy())
+
     def is_dates(self, name: str) -> bool:
         if name in self.typed:
             return False
@@ -177,19 +194,58 @@ class Table:
 
     def _parsed(self, name: str, remedy: str) -> NDArray[np.float64]:
         codes, cells = pd.factorize(self.frame[name])
-        written = [cell for cell in cells if isinstance(cell, str)]
-        self.file.decimal = self.file.decimal or find_decimal(written, ".")
-        values = [
-            cell
-            if isinstance(cell, int | float | np.number | np.bool_)
-            else parse_number(as_written(cell), self.file.decimal or ".")
-            for cell in cells
-        ]
+        values = self._as_numbers(list(cells))
+        if None in values:
+            values = self._with_more_than_numbers(name, codes, list(cells))
         if bad := [code for code, value in enumerate(values) if value is None]:
             where = np.isin(codes, bad)
             cell_remedy = " Correct it, or empty it if the value is missing."
             raise self.fault(name, where, "a number", remedy if where.mean() > 0.2 else cell_remedy)
         return np.array([*values, np.nan], dtype=float)[codes]
+
+    def _as_numbers(self, cells: list[Any]) -> list[Any]:
+        """None for text."""
+        written = [cell for cell in cells if isinstance(cell, str)]
+        self.file.decimal = self.file.decimal or find_decimal(written, ".")
+        return [
+            cell
+            if isinstance(cell, int | float | np.number | np.bool_)
+            else parse_number(as_written(cell), self.file.decimal or ".")
+            for cell in cells
+        ]
+
+    def _with_more_than_numbers(
+        self, name: str, codes: NDArray[Any], cells: list[Any]
+    ) -> list[Any]:
+        """A column's distinct cells as numbers, though they have its unit, or tell a limit."""
+        unit, *others = self.units(name) or [""]
+        parts = [(isinstance(cell, str) and parts_of(cell)) or Parts(cell) for cell in cells]
+
+        def rows(chosen: Iterable[object]) -> NDArray[np.bool_]:
+            return np.array([*map(bool, chosen), False])[codes]
+
+        if others:
+            remedy = " Convert the readings to one unit."
+            raise self.fault(name, rows(p.unit in others for p in parts), f"only {unit}", remedy)
+        parts = [
+            part if part.unit in ("", unit) else Parts(cell)
+            for part, cell in zip(parts, cells, strict=True)
+        ]
+        if any(part.beyond for part in parts) and not self.file.below_limit:
+            remedy = (
+                " That is a detection limit. To keep such rows, say what a reading below a limit "
+                f"counts as: {option('below_limit', 'half')} of it, the limit, or zero. One above "
+                "a limit counts as the limit."
+            )
+            raise self.fault(name, rows(part.beyond for part in parts), "a number", remedy)
+        values = self._as_numbers([part.number for part in parts])
+        if unit:
+            self.file.units[name] = unit
+        share = BELOW_LIMIT[self.file.below_limit or "limit"]
+        return [
+            value * share if part.beyond == "<" and value is not None and value > 0 else value
+            for part, value in zip(parts, values, strict=True)
+        ]
 
     def check_header(self) -> None:
         """Refuse a table whose true header lies below rows about the site."""
@@ -211,7 +267,7 @@ class Table:
     def fault(
         self, name: str, where: NDArray[np.bool_], expected: str, remedy: str
     ) -> UserValueError:
-        row, cell = self.frame.index[where.argmax()], self.texts(name)[where.argmax()]
+        row, cell = self.row_name(where.argmax()), self.texts(name)[where.argmax()]
         others = f" {where.sum() - 1:,} more cells are like it." if where.sum() > 1 else ""
         if where[0] and where.sum() == 1 < len(self):
             remedy += f" If that row has the names, give it with {option('header_row')}."

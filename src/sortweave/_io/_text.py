@@ -37,10 +37,10 @@ _NUMBER = re.compile(r"[+\-\u2212]?(\d[\d.,\s']*|[.,]\d+)([eE][+\-]?\d+)?|[+\-]?
 _DATE = re.compile(
     r"(\d{4}[-/.]\d\d?([-/.]\d\d?)?|\d\d?[-/.]\d\d?[-/.](\d\d|\d{4})"
     r"|\d\d?[- ][^\W\d]{3,9}\.?[- ]\d{2,4}|[^\W\d]{3,9}\.? \d\d?,? \d{4})"
-    r"([T ]+\d\d?:\d\d.*)?|\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[AP]M)?"
+    r"([T ]+\d\d?:\d\d.*)?|\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[AP]M)?( ?[-\u2013] ?\d\d?:\d\d)?"
 )
 QUOTED = re.compile(r'"[^"]*"')
-_SAMPLE_LINES, _SAMPLE_CHARACTERS = 200, 2**16
+_SAMPLE_LINES, _SAMPLE_CHARACTERS, _MOST_LINES = 200, 2**16, 5_000
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": WHITESPACE}
 
 
@@ -56,14 +56,15 @@ def first_lines(
     file: IO[str], source: Source, separator: str | None
 ) -> tuple[list[str], str | None]:
     """Enough lines to tell the layout, and the separator if it is given or the file states it."""
-    lines, size = [], 0
-    for line in islice(file, _SAMPLE_LINES):
+    lines, size, filled = [], 0, 0
+    for line in islice(file, _MOST_LINES):
         if len(line) > COLUMNS.most:  # splitting it would take a hundred times its size
             COLUMNS.check(1 + max(map(line.strip().count, _SEPARATORS[:-1])), source.path)
             COLUMNS.check(len(line.replace(", ", ",").split(None, COLUMNS.most)), source.path)
         lines.append(line)
-        size += len(line)
-        if size > _SAMPLE_CHARACTERS and len(lines) >= (20 if size < 2**23 else 4):
+        size, filled = size + len(line), filled + (line != "\n")
+        enough = _SAMPLE_LINES if size <= _SAMPLE_CHARACTERS else 20 if size < 2**23 else 4
+        if filled >= enough:
             break
     separator = _SEPARATOR_NAMES.get(separator or "", separator)
     if stated := re.fullmatch(r"sep=(.)\s*", lines[0] if lines else ""):  # as Excel knows it

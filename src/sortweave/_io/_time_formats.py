@@ -1,6 +1,7 @@
 """The formats that would read some times, to name in a refusal. Nothing is read by them unasked."""
 
 import calendar
+import datetime
 import re
 from collections.abc import Iterator
 from itertools import product
@@ -15,7 +16,7 @@ from sortweave._io._zones import ZonedCells
 
 # Each word stands for one run of digits, or for a month's name.
 _DAYS = ("Y m d", "d m Y", "m d Y", "Y j", "Ymd", "dmY", "mdY", "Yj")
-_LONGER = ("Y m", "m Y", "Y V", "Ym")
+_LONGER = ("Y m", "m Y", "Y V", "Ym", "YV")
 _WHOLE = ("YmdH", "YmdHM", "YmdHMS")
 _HOURS = ("H", "H M", "H M S", "H M S f", "HM", "HMS")
 _LAYOUTS = [
@@ -25,6 +26,7 @@ _LAYOUTS = [
     *(f"{day} {hour}" for day, hour in product(_DAYS, _HOURS)),
     *(f"{hour} {day}" for day, hour in product(_DAYS[:3], _HOURS[1:3])),
     "m d H M S Y",
+    *(f"{day} {hour}" for day, hour in product(("m d", "d m"), _HOURS[1:3])),
 ]
 _NAMES = {"%B": calendar.month_name, "%b": calendar.month_abbr}
 _WORDS = {"%A": calendar.day_name, "%a": calendar.day_abbr, "%p": ("AM", "PM")}
@@ -46,7 +48,11 @@ def likely_formats(texts: NDArray[Any]) -> dict[str, pd.DatetimeIndex]:
     found = {format: times for format, times in found.items() if is_in_order(times)} or found
     found = {format: times for format, times in found.items() if "%Y" in format} or found
     least = min(map(irregularity, found.values()), default=1)
-    return {format: times for format, times in found.items() if irregularity(times) < 1.1 * least}
+    found = {format: times for format, times in found.items() if irregularity(times) < 1.1 * least}
+    chosen: dict[str, str] = {}  # of those that differ only in a year that we made up
+    for format in sorted(found, key=lambda each: irregularity(found[each])):
+        chosen.setdefault(format.partition(" (")[0], format)
+    return {format: times for format, times in found.items() if format in chosen.values()}
 
 
 def _formats_of(cells: NDArray[Any]) -> Iterator[str]:
@@ -66,8 +72,14 @@ def _formats_of(cells: NDArray[Any]) -> Iterator[str]:
         for field, name, word in zip(fields, names, layout, strict=True):
             filled[field] = name or "".join(f"%{year if each == 'Y' else each}" for each in word)
         format = "".join(filled)
-        if "%V" not in format or year == "Y":
-            yield format.replace("%H", "%I") if "%p" in format else format
+        if cell.count(":") == 1 and "%H:%M" not in format:
+            continue
+        format = format.replace("%H", "%I") if "%p" in format else format
+        if "Y" not in "".join(layout):  # the user has to say which; one of these is a leap year
+            this_year = datetime.date.today().year
+            yield from (f"{format} ({this_year - back})" for back in range(4) if year == "Y")
+        elif "%V" not in format or year == "Y":
+            yield format
 
 
 def _code(token: str, names: dict[str, Any]) -> str | None:

@@ -13,7 +13,8 @@ from sortweave._io._zones import ZonedCells
 _ISO_WEEK = re.compile(r"\d{4}-?W\d\d?")
 _MIDNIGHT = re.compile(r"(.*[ T])24((?::?00){0,2})")  # as hours that are counted from 1 end
 _DIGITS = {"Y": 4, "G": 4, "j": 3, **dict.fromkeys("ymdHIMSUVW", 2)}
-_LATEST_SHORT_YEAR = 2050
+_WITH_YEAR = re.compile(r"(.*) \((\d{4})\)")  # a format for times that lack their year
+LATEST_SHORT_YEAR = 2050
 
 
 def time_parses(
@@ -25,7 +26,7 @@ def time_parses(
     have no zone. A `format` of strptime's leaves one way at most.
     """
     codes, distinct = pd.factorize(texts)
-    cells, parses = ZonedCells.of(distinct), dict[bool, pd.DatetimeIndex]()
+    cells, parses = ZonedCells.of(distinct, zone), dict[bool, pd.DatetimeIndex]()
     if format and (cells.unknown_letters or not np.isnan(cells.offsets).all()):
         format = re.sub(r" ?(GMT|UTC|Z)?(%[zZ])?$", "", format)
     for day_first in (False,) if format or distinct[0][:4].isdigit() else (False, True):
@@ -54,7 +55,7 @@ def _on_wall_clock(texts: NDArray[Any], day_first: bool, format: str | None) -> 
         if (moved := starts != texts).any():
             times = parsed(starts)
             times = times.where(~moved, times + pd.Timedelta(days=1))
-    if (late := times.year > _LATEST_SHORT_YEAR).any():
+    if (late := times.year > LATEST_SHORT_YEAR).any():
         short = late & [str(year) not in text for year, text in zip(times.year, texts, strict=True)]
         times = times.where(~short, times - pd.DateOffset(years=100))
     return times
@@ -77,12 +78,26 @@ def _guessed(texts: NDArray[Any], day_first: bool) -> pd.DatetimeIndex:
 
 
 def _by_format(texts: NDArray[Any], format: str) -> pd.DatetimeIndex:
+    if stated := _WITH_YEAR.fullmatch(format):
+        return _from_year(texts, stated[1], int(stated[2]))
     cells = _with_leading_zeros(texts, format)
     if re.search("%[UVW]", format) and not re.search("%[aAuw]", format):  # a week's first day
         cells = cells + (" 0" if "%U" in format else " 1")
         format = re.sub("%Y", "%G", format) + " %u" if "%V" in format else format + " %w"
     zoned = "%z" in format or "%Z" in format
     return pd.DatetimeIndex(pd.to_datetime(cells, format=format, errors="coerce", utc=zoned))
+
+
+def _from_year(texts: NDArray[Any], format: str, first: int) -> pd.DatetimeIndex:
+    """Times without a year, from that of the first. It changes between December and January."""
+
+    def within(years: Any) -> pd.DatetimeIndex:
+        return _by_format(
+            texts + " " + np.asarray(years).astype(str).astype(object), f"{format} %Y"
+        )
+
+    months = np.diff(within(2000).month.to_numpy(float))  # a leap year has every day
+    return within(first + np.append(0, np.cumsum((months < -6).astype(int) - (months > 6))))
 
 
 def _with_leading_zeros(texts: NDArray[Any], format: str) -> pd.Series:

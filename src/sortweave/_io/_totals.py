@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from sortweave._arrays import Array
+from sortweave._errors import UserValueError
 from sortweave._notes import notify
 
 _MOST_ROWS, _COLUMNS_COMPARED = 4, 12
@@ -63,6 +64,11 @@ class Totals:
                 named == 1
                 and (frame.select_dtypes(exclude="number") == labels[-1]).sum().sum() == 1
             )
+            if once and counts.max() > _MOST_ROWS and _agree(values[-1], sums, 0.5, 0.6):
+                raise UserValueError(
+                    f"Row {row} of {path}, {labels[-1]!r}, is about as large as the columns' sums, "
+                    "and is not those. Delete it, and see whether rows above it are lost."
+                )
             if once:
                 notify(f"Kept row {row} of {path}, {labels[-1]!r}, which is not the columns' sums.")
             return frame

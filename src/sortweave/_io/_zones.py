@@ -9,10 +9,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 _RANGE = re.compile(r"(.*\d:\d\d.*?)(?: [-\u2013] | to |/)(?=\S*\d[-./:]\d.*:\d\d|\d\d?:\d\d).*")
+# As in 08:00-09:00, which looks like an offset from UTC.
+_TIGHT = re.compile(r"(.*?(\d\d?):(\d\d)(?::00)?)[-\u2013](\d\d?):(\d\d)(?::\d\d)?")
 _ZONED = re.compile(
     r"(?P<time>.*?\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp][Mm]\b)?) ?\(?(?P<letters>[A-Z]{1,5})?"
     r" ?(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?\)?(?: \(.*\))?"
 )
+_SUMMER = re.compile(r".*DT|[WCE]EST|MESZ")
 # Only letters that mean one thing. CST, BST and IST each stand for several zones.
 _HOURS_AHEAD = (
     {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3}
@@ -21,17 +24,43 @@ _HOURS_AHEAD = (
 )
 
 
+def _are_tight_ranges(cells: NDArray[Any]) -> bool:
+    """The end of a range moves with its start, while an offset stays."""
+    if not _TIGHT.fullmatch(cells[0]):
+        return False
+    found = list(filter(None, map(_TIGHT.fullmatch, cells[:1_000])))
+    starts, ends = ([60 * int(f[i]) + int(f[i + 1]) for f in found] for i in (2, 4))
+    lengths = {(end - start) % 1_440 for start, end in zip(starts, ends, strict=True)}
+    return len(lengths) < len(set(ends)) and len(set(starts)) > 1
+
+
+def _letters_in(zone: Any) -> dict[str, int]:
+    """The letters that can be believed beside a zone that is given by its name."""
+    if not isinstance(zone, str) or zone == "UTC":
+        return _HOURS_AHEAD
+    days = [pd.Timestamp(2020, month, 1, tz=zone) for month in (1, 7)]
+    winter, summer = sorted(day.utcoffset() / timedelta(hours=1) for day in days)
+    return {
+        letters: hours
+        for letters, hours in _HOURS_AHEAD.items()
+        if hours == (summer if _SUMMER.fullmatch(letters) else winter)
+        or letters in ("Z", "UTC", "GMT")
+    }
+
+
 class ZonedCells(NamedTuple):
     times: NDArray[Any]  # the text of each one's own time, on the wall clock
     offsets: NDArray[Any]  # in minutes ahead of UTC, or NaN
     unknown_letters: str | None
 
     @classmethod
-    def of(cls, cells: NDArray[Any]) -> Self:
+    def of(cls, cells: NDArray[Any], zone: Any = None) -> Self:
+        """Letters mean other things in other countries. Those that do not fit the `zone` count as
+        unknown, which leaves their times on its wall clock."""
         offsets, unknown = np.full(len(cells), np.nan), None
-        if _RANGE.fullmatch(cells[0]):
-            cells = np.array([_RANGE.sub(r"\1", cell) for cell in cells], dtype=object)
-        times = cells.copy()
+        if form := _RANGE if _RANGE.fullmatch(cells[0]) else _are_tight_ranges(cells) and _TIGHT:
+            cells = np.array([form.sub(r"\1", cell) for cell in cells], dtype=object)
+        times, hours_ahead = cells.copy(), _letters_in(zone)
         for number, found in enumerate(map(_ZONED.fullmatch, cells)):
             if not found:
                 continue
@@ -39,8 +68,8 @@ class ZonedCells(NamedTuple):
             if found["sign"]:
                 minutes = 60 * int(found["hours"]) + int(found["minutes"] or 0)
                 offsets[number] = -minutes if found["sign"] == "-" else minutes
-            elif found["letters"] in _HOURS_AHEAD:
-                offsets[number] = 60 * _HOURS_AHEAD[found["letters"]]
+            elif found["letters"] in hours_ahead:
+                offsets[number] = 60 * hours_ahead[found["letters"]]
             unknown = unknown or (found["letters"] if np.isnan(offsets[number]) else None)
         return cls(times, offsets, unknown)
 

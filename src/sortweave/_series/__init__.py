@@ -16,7 +16,7 @@ from sortweave._series._regression import fit_line, paired, solve_ridge
 from sortweave._series._robust import median, quantiles, run_lengths, running_median
 from sortweave._series._series import Series
 from sortweave._series._spreads import QUANTILES, error_and_spread_loss, fit_offsets, spreads_of
-from sortweave._series._user_table import UserTable, column_name, with_cells
+from sortweave._series._user_table import UserTable
 from sortweave._series._windows import (
     WindowSplit,
     interpolated_series,
@@ -27,3 +27,4 @@ from sortweave._series._windows import (
     windows,
     without_gaps,
 )
+from sortweave._tables import column_name

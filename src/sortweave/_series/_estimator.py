@@ -18,8 +18,8 @@ from sortweave._estimator import SERIES_KIND, NetworkEstimator, given_graph
 from sortweave._series._layout import Layout
 from sortweave._series._preprocessor import Preprocessor
 from sortweave._series._series import Series
-from sortweave._series._user_table import UserTable, column_name
-from sortweave._tables import FINDS_NO_CODES
+from sortweave._series._user_table import UserTable
+from sortweave._tables import FINDS_NO_CODES, column_name
 from sortweave.graphs import Graph
 
 GRAPH_ARGUMENT = """graph: A `Graph`, an adjacency matrix, or a graph from NetworkX or PyTorch
@@ -69,7 +69,13 @@ class SeriesEstimator(NetworkEstimator):
         return self._with_quantities(Series.of(self._given(table)))
 
     def _given(self, table: Any) -> UserTable:
-        return UserTable.of(table).without_codes(None if self.missing == FINDS_NO_CODES else {})
+        given = UserTable.of(table, "The series", self._named_columns())
+        return given.without_codes(None if self.missing == FINDS_NO_CODES else {})
+
+    def _named_columns(self) -> list[str]:
+        """Those that the arguments name, which are readings whatever their headings."""
+        named = [each for each in (self.quantities, self.limits) if isinstance(each, dict)]
+        return [str(name) for each in named for name in each]
 
     def _with_quantities(self, series: Series) -> Series:
         return series.with_found_quantities(self.quantities, self.limits)
@@ -133,7 +139,7 @@ class SeriesEstimator(NetworkEstimator):
         columns = self.preprocessor_.layout.columns(given)
         if isinstance(table, np.ndarray):
             return table.reshape(len(table), -1)[:, columns]
-        return table.iloc[:, columns]
+        return table.iloc[:, given.places[columns]]
 
     @property
     def quantities_(self) -> dict[str, str]:

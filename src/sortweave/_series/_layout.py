@@ -11,8 +11,8 @@ from sortweave._arrays import Array
 from sortweave._errors import UserValueError
 from sortweave._names import Nodes, check_distinct, match_nodes
 from sortweave._quantities import Quantities, Quantity
-from sortweave._series._user_table import UserTable, column_name
-from sortweave._tables import Codes, Key
+from sortweave._series._user_table import UserTable
+from sortweave._tables import Codes, Key, column_name
 from sortweave._wording import quoted
 
 T = TypeVar("T")
@@ -67,6 +67,10 @@ class Layout:
             ]
         )
 
+    @property
+    def column_names(self) -> list[str]:
+        return list(map(column_name, self.keys))
+
     def names(self, where: Array) -> list[str]:
         """The names of the columns at these places of (channels, sensors)."""
         return [column_name(self.keys[i]) for i in self.cells[: len(where)][where] if i >= 0]
@@ -83,6 +87,12 @@ class Layout:
             alike = channel and len(set(own.values())) == 1
             found |= {channel: own.popitem()[1]} if alike else own
         return found
+
+    def completed(self, given: UserTable) -> UserTable:
+        """A new table with an empty column for each sensor that it lacks, and without codes."""
+        if self.named and given.named:
+            given = given.with_absent(self.keys)
+        return given.without_codes(self.codes)
 
     def target_columns(self, given: UserTable) -> Array:
         """The columns of a given table that are no covariates, in its order."""

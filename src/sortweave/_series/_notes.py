@@ -8,7 +8,7 @@ from sortweave._notes import ReadingWarning, notify
 from sortweave._series._layout import Layout
 from sortweave._series._preprocessor import Signals
 from sortweave._series._series import Series
-from sortweave._series._user_table import column_name
+from sortweave._tables import column_name
 from sortweave._wording import counted, quoted
 
 _MOST_NAMED = 3

@@ -130,7 +130,7 @@ class Preprocessor:
 
     def read(self, table: Any, what: str = "The series") -> Series:
         """A user's table with the fitted columns, on the fitted clock."""
-        given = UserTable.of(table, what).without_codes(self.layout.codes)
+        given = self.layout.completed(UserTable.of(table, what, self.layout.column_names))
         return Series.of(given, self.layout, self.clock, self.quantities)
 
     @cpu_by_default()

@@ -11,7 +11,8 @@ from sortweave._arrays import Array
 from sortweave._notes import notify
 from sortweave._quantities import Declared, Quantities, find_quantities, wall_times
 from sortweave._series._layout import Layout, gathered
-from sortweave._series._user_table import UserTable, column_name
+from sortweave._series._user_table import UserTable
+from sortweave._tables import column_name
 from sortweave._time import Clock, Timeline, as_times
 from sortweave._wording import counted
 

@@ -1,5 +1,6 @@
 """The edge of the series code: a user's frame or array as numbers, and numbers as such a table."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self, cast
@@ -9,12 +10,20 @@ import pandas as pd
 
 from sortweave._arrays import Array, to_numpy
 from sortweave._errors import UserTypeError, UserValueError, checking_input
-from sortweave._names import check_distinct
-from sortweave._tables import Codes, Key, coded_cells
-
-
-def column_name(key: Key) -> str:
-    return " ".join(filter(None, key))
+from sortweave._io import frame_table
+from sortweave._names import check_distinct, loose
+from sortweave._tables import (
+    CHOSEN_READINGS,
+    Codes,
+    Key,
+    absent_keys,
+    by_time,
+    clock_columns,
+    coded_cells,
+    column_name,
+    flags_and_counters,
+    note_carried,
+)
 
 
 @dataclass(frozen=True)
@@ -26,11 +35,14 @@ class UserTable:
     index: pd.Index
     labels: pd.Index | None  # of a frame's columns
     sensors: int | None  # of an array that has channels
+    source: Any  # the frame or the array as it came, with any flags and counters
+    places: Array  # of the matrix's columns among the source's
     codes: Codes | None = None  # for missing, by channel or column; None if none were looked for
     coded: Array | None = None  # the cells that held one, and are NaN in the matrix
 
     @classmethod
-    def of(cls, table: Any, what: str = "The series") -> Self:
+    def of(cls, table: Any, what: str = "The series", readings: Collection[str] = ()) -> Self:
+        """Columns or channels that are named among the `readings` are never taken for flags."""
         table = _frame_or_array(table)
         if table.ndim not in (2, 3) or not table.size:
             raise UserValueError(
@@ -39,14 +51,18 @@ class UserTable:
             )
         if isinstance(table, pd.DataFrame):
             keys = _frame_keys(table.columns, what)
-            given = cls(_frame_numbers(table, what), keys, table.index, table.columns, None)
+            places = _reading_places(table, keys, readings)
+            own = table if len(places) == len(keys) else table.iloc[:, places]
+            keys, matrix = [keys[i] for i in places], _frame_numbers(own, what)
+            given = cls(matrix, keys, table.index, own.columns, None, table, places)
         else:
             channels = map(str, range(table.shape[1])) if table.ndim == 3 else [""]
             keys = [(c, str(n)) for c in channels for n in range(table.shape[-1])]
             with checking_input():
                 matrix = table.reshape(len(table), -1).astype(float)
             sensors = table.shape[2] if table.ndim == 3 else None
-            given = cls(matrix, keys, pd.RangeIndex(len(table)), None, sensors)
+            index, places = pd.RangeIndex(len(table)), np.arange(len(keys))
+            given = cls(matrix, keys, index, None, sensors, table, places)
         if (infinite := np.isinf(given.matrix)).any():
             row, column = np.argwhere(infinite)[0]
             raise UserValueError(
@@ -77,7 +93,40 @@ class UserTable:
         """Some columns of a frame."""
         keys, labels = [self.keys[i] for i in columns], cast(pd.Index, self.labels)[columns]
         coded = None if self.coded is None else self.coded[:, columns]
-        return replace(self, matrix=self.matrix[:, columns], keys=keys, labels=labels, coded=coded)
+        matrix, places = self.matrix[:, columns], self.places[columns]
+        return replace(self, matrix=matrix, keys=keys, labels=labels, places=places, coded=coded)
+
+    def with_absent(self, fitted: Sequence[Key]) -> Self:
+        """A frame with empty columns for those of a model's sensors that it lacks."""
+        if not (absent := absent_keys(fitted, self.keys)):
+            return self
+        source, width = self.source, self.source.shape[1]
+        added = [key if source.columns.nlevels > 1 else key[1] for key in absent]
+        empty = pd.DataFrame(np.nan, source.index, added)
+        if source.columns.nlevels > 1:
+            empty.columns = pd.MultiIndex.from_tuples(added)
+        source = pd.concat([source, empty], axis=1)
+        places = np.append(self.places, width + np.arange(len(absent)))
+        matrix, keys = np.hstack([self.matrix, empty.to_numpy()]), self.keys + absent
+        labels = source.columns[places]
+        return replace(self, matrix=matrix, keys=keys, labels=labels, source=source, places=places)
+
+    def with_cells(self, where: Array, values: Array | float) -> Any:
+        """A copy of the whole source with other values in some cells of the matrix. The other cells
+        keep their types where they can."""
+        table = self.source.copy()
+        if not where.any():
+            return table
+        if isinstance(table, np.ndarray):
+            changed = np.where(where, values, table.reshape(where.shape)).reshape(table.shape)
+            return changed.astype(table.dtype if table.dtype.kind == "f" else float)
+        matrix, dtypes = np.where(where, values, self.matrix), list(table.dtypes)
+        for column in np.flatnonzero(where.any(0)):
+            dtype = dtypes[place := self.places[column]]
+            table.isetitem(
+                place, pd.array(matrix[:, column], dtype if dtype.kind == "f" else float)
+            )
+        return table
 
     def wrap(self, matrix: Array, index: pd.Index, columns: Array | slice = slice(None)) -> Any:
         """Other rows, perhaps of some of the columns, as a frame or an array like the user's."""
@@ -89,6 +138,7 @@ class UserTable:
         """What a user's model returned in place of such a table, as a matrix."""
         width = len(np.arange(len(self.keys))[columns])
         labels = None if self.labels is None else self.labels[columns]
+        returned = by_time(returned)
         if isinstance(returned, pd.DataFrame) and labels is not None:
             returned = returned[labels] if set(returned.columns) >= set(labels) else returned
         values = np.asarray(to_numpy(returned))
@@ -109,27 +159,33 @@ class UserTable:
         return times.rename(index.name)
 
 
-def with_cells(table: Any, where: Array, values: Array | float) -> Any:
-    """A copy of a user's table with other values in some cells of its matrix. The other cells keep
-    their types where they can."""
-    table = _frame_or_array(table).copy()
-    if not where.any():
-        return table
-    if isinstance(table, np.ndarray):
-        changed = np.where(where, values, table.reshape(where.shape)).reshape(table.shape)
-        return changed.astype(table.dtype if table.dtype.kind == "f" else float)
-    matrix = np.where(where, values, table.to_numpy(float, na_value=np.nan))
-    for column, dtype in enumerate(table.dtypes):
-        if where[:, column].any():
-            table.isetitem(
-                column, pd.array(matrix[:, column], dtype if dtype.kind == "f" else float)
-            )
-    return table
-
-
 def _frame_or_array(table: Any) -> Any:
+    table = by_time(table)
     with checking_input():
         return table if isinstance(table, pd.DataFrame) else np.asarray(to_numpy(table))
+
+
+def _reading_places(frame: pd.DataFrame, keys: list[Key], readings: Collection[str]) -> Array:
+    """The columns of a frame that are neither flags nor counters, or are named as `readings`."""
+    names = [channel or sensor for channel, sensor in keys]
+    named = {*map(loose, readings), *map(loose, frame.attrs.get(CHOSEN_READINGS, ()))}
+    free = [i for i, key in enumerate(keys) if not named & {*map(loose, (*key, column_name(key)))}]
+    carried = {i: kind for i, kind in flags_and_counters(frame, names).items() if i in free}
+    if len(carried) == len(keys):
+        carried = {}
+    note_carried({names[i]: kind for i, kind in carried.items()}, "rename it")
+    if frame.index.name is None and isinstance(frame.index, pd.RangeIndex):
+        _refuse_times(frame.iloc[:, [i for i in free if i not in carried and not keys[i][0]]])
+    return np.array([i for i in range(len(keys)) if i not in carried])
+
+
+def _refuse_times(frame: pd.DataFrame) -> None:
+    if frame.shape[1] and (clocks := clock_columns(frame_table(frame), ())):
+        raise UserValueError(
+            f"Expected readings in each column; found times in {clocks[0]!r}. Use "
+            f"set_index({clocks[0]!r}), after pandas.to_datetime if they stand for dates. Turn a "
+            "long table into a wide one with pivot()."
+        )
 
 
 def _frame_keys(columns: pd.Index, what: str) -> list[Key]:

@@ -17,6 +17,7 @@ from sortweave._errors import UserValueError, checking_input
 from sortweave._estimator import SAMPLE_KIND, NetworkEstimator, seed_of, under_prefix
 from sortweave._notes import ReadingWarning, notify
 from sortweave._placement import cpu_by_default, moved
+from sortweave._supervised._codes import with_found_codes, with_known_targets, without_fitted_codes
 from sortweave._supervised._encoder import BinEncoder, EncodedNetwork
 from sortweave._supervised._graphs import graph_for, refuse_swapped_axes, steps_as_rows
 from sortweave._supervised._input_samples import (
@@ -33,6 +34,7 @@ from sortweave._supervised._preprocessor import SamplePreprocessor
 from sortweave._supervised._procedure import Design, Procedure, rows_at_once
 from sortweave._supervised._ranges import Ranges
 from sortweave._supervised._trial_network import TrialNet, stride_for, within_trials
+from sortweave._tables import FINDS_NO_CODES
 from sortweave._tasks import Task
 from sortweave.data import Scaling, Split, hold_out
 from sortweave.graphs import Graph, knn, pack_graph, pack_graphs, subgraph, unpack_graphs
@@ -66,7 +68,10 @@ ARGUMENTS = """
         verbose: Report each epoch on standard error.
         random_state: Fixes the split, the weights and the batches.
         strict: Refuse input that is plainly wrong: time on the axis of the nodes, labels that
-            differ only in letter case, and new samples in another unit or span of time.{more}
+            differ only in letter case, and new samples in another unit or span of time.
+        missing: "auto" takes a value that repeats far outside the rest of its column, such as
+            -9999, for a missing reading, and leaves out the samples that have one as their target.
+            "none" keeps every number.{more}
 
     Attributes:
         graph_: The graph on the columns.
@@ -120,6 +125,7 @@ class SampleEstimator(NetworkEstimator):
     verbose: bool = False
     random_state: Any = None
     strict: bool = True
+    missing: str = "auto"
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "network_")
@@ -127,6 +133,7 @@ class SampleEstimator(NetworkEstimator):
     def _check_options(self) -> None:
         super()._check_options()
         check_flag("strict", self.strict)
+        check_choice("missing", self.missing, ("auto", FINDS_NO_CODES))
         check_int("channels", self.channels)
         check_int("hidden", self.hidden)
         check_int("batch_size", 1 if self.batch_size is None else self.batch_size)
@@ -174,7 +181,12 @@ class SampleEstimator(NetworkEstimator):
 
     def _prepare(self, X: Any, y: Any, groups: Any) -> _Prepared:
         """The rows that decide when to stop shape nothing else."""
+        finds_codes = self.missing != FINDS_NO_CODES
+        if finds_codes and getattr(X, "codes", None) is None:
+            X, y, groups = with_known_targets(X, y, groups, classifies=is_classifier(self))
         inputs, y = self._with_targets(X, y)
+        inputs = with_found_codes(inputs) if finds_codes else replace(inputs, codes=None)
+        self._codes = inputs.codes
         if self.strict and self.graph is None:
             refuse_swapped_axes(X, inputs)
         if groups is not None and np.shape(groups) != (len(y),):
@@ -272,7 +284,14 @@ class SampleEstimator(NetworkEstimator):
         return scaled if x.ndim == 4 else scaled.unflatten(1, self._shape)
 
     def _new_inputs(self, X: Any) -> InputSamples:
-        """X, once it is seen to be like that of training."""
+        """X without codes for missing, once it is seen to be like that of training."""
+        inputs = self._like_fitted(X)
+        return inputs if inputs.codes is not None else self._without_codes(inputs)
+
+    def _without_codes(self, inputs: InputSamples) -> InputSamples:
+        return without_fitted_codes(inputs, self._codes, self._preprocessor.ranges)
+
+    def _like_fitted(self, X: Any) -> InputSamples:
         check_is_fitted(self)
         trials, of_trials = as_trials(X, with_bads=True), "trials of (channels, times, nodes)"
         if trials and not self._design.stride:
@@ -336,6 +355,7 @@ class SampleEstimator(NetworkEstimator):
             "design": self._design._asdict(),
             "rate": self._rate,
             "span": self._span,
+            "codes": self._codes,
             "feature_names": None if names is None else list(names),
         }
         if isinstance(inner := getattr(self.network_, "network", self.network_), DeepSignalNet):
@@ -353,6 +373,7 @@ class SampleEstimator(NetworkEstimator):
             self._preprocessor = SamplePreprocessor.assuming_ranges(scaling)
         self._shape, self._design = tuple(content["shape"]), Design(**content.get("design", {}))
         self._rate, self._span = content.get("rate"), content.get("span")
+        self._codes = content.get("codes")
         self.graph_, self.n_features_in_ = graph, len(scaling.mean)
         if content["feature_names"] is not None:
             self.feature_names_in_ = np.array(content["feature_names"], dtype=object)

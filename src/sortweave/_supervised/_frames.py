@@ -10,7 +10,8 @@ from sortweave._arrays import Array
 from sortweave._errors import UserValueError
 from sortweave._io import frame_table
 from sortweave._notes import notify
-from sortweave._supervised._given_samples import as_samples, rows_of
+from sortweave._supervised._given_samples import as_samples
+from sortweave._supervised._input_samples import rows_of
 from sortweave._supervised._samples import Samples
 from sortweave._tables import (
     clock_columns,

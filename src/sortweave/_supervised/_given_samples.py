@@ -58,13 +58,6 @@ def _for_each_sample(name: str, given: Any, size: int) -> Array:
     return values
 
 
-def rows_of(X: Any, rows: Array) -> Any:
-    """Some samples of a user's X, in the same kind of container."""
-    if isinstance(X, list | tuple):
-        return [X[row] for row in rows]
-    return X.iloc[rows] if isinstance(X, pd.DataFrame) else X[rows]
-
-
 def check_count(samples: Samples, fewest: int) -> None:
     if len(samples) < fewest:
         source = f" in {samples.inputs.source}" if samples.inputs.source else ""

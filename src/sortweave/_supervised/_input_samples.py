@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_array
 from sortweave._arrays import Array, to_numpy
 from sortweave._errors import UserTypeError, UserValueError, checking_input
 from sortweave._names import Nodes, match_nodes
+from sortweave._tables import Codes
 from sortweave._wording import quoted
 
 # How scikit-learn is to check readings.
@@ -34,6 +35,8 @@ class InputSamples:
     positions: Array | None = None
     rate: float | None = None  # samples a second
     span: tuple[float, float] | None = None  # of epochs, in seconds from their events
+    # For missing, by the position of their column. None until they are looked for, and emptied.
+    codes: Codes | None = None
 
     @classmethod
     def of(cls, X: Any) -> "InputSamples":
@@ -136,6 +139,13 @@ def _padded(trials: list[Array]) -> Array:
     for trial, into in zip(trials, values, strict=True):
         into[:, : trial.shape[1]] = trial
     return values
+
+
+def rows_of(X: Any, rows: Array) -> Any:
+    """Some samples of a user's X, in the same kind of container."""
+    if isinstance(X, list | tuple):
+        return [X[row] for row in rows]
+    return X.iloc[rows] if isinstance(X, pd.DataFrame | pd.Series) else X[rows]
 
 
 def shape_of(X: Any) -> tuple[int, ...]:

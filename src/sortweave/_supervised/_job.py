@@ -14,6 +14,7 @@ from sortweave._notes import notify
 from sortweave._supervised._baselines import ROW_BASELINES, built_in_baselines
 from sortweave._supervised._class_weights import with_class_weight
 from sortweave._supervised._classifier import refuse_twin_labels
+from sortweave._supervised._codes import with_found_codes, with_known_targets, without_fitted_codes
 from sortweave._supervised._estimator import SampleEstimator
 from sortweave._supervised._features import baseline_input
 from sortweave._supervised._findings import IMPORTANCE_FILE, SampleFindings
@@ -24,12 +25,11 @@ from sortweave._supervised._given_samples import (
     as_samples,
     check_count,
     check_folds,
-    rows_of,
 )
 from sortweave._supervised._graphs import refuse_swapped_axes
 from sortweave._supervised._importance import node_importance
 from sortweave._supervised._importance_report import Importance
-from sortweave._supervised._input_samples import as_rows
+from sortweave._supervised._input_samples import as_rows, rows_of
 from sortweave._supervised._leaks import random_split_cautions, safe_split
 from sortweave._supervised._outliers import RangeWarning, refuse_foreign
 from sortweave._supervised._predicted import Predicted, PredictionReader, Tested, joined
@@ -41,6 +41,7 @@ from sortweave._supervised._trial_baselines import (
     TrialBaseline,
     trial_baselines,
 )
+from sortweave._tables import FINDS_NO_CODES, as_pandas
 from sortweave._verdict import (
     OURS,
     GraphControl,
@@ -71,11 +72,15 @@ class SampleJob(Job):
     def __init__(self, estimator: Any, request: Request) -> None:
         super().__init__(estimator, request)
         self._classifies = is_classifier(estimator)
+        self._finds_codes = self.estimator.missing != FINDS_NO_CODES
+        self.request = request = self._with_known_targets(request)
         if isinstance(request.X, pd.DataFrame):
             self.request, samples = read_frame(request, classifies=self._classifies)
             request = self.request
         else:
             samples = as_samples(request.X, request.y, request.groups, classifies=self._classifies)
+        if self._finds_codes:
+            samples = replace(samples, inputs=with_found_codes(samples.inputs))
         if samples.inputs.of_trials:
             self.estimator._check_options_for_trials()
         check_count(samples, FEWEST_SAMPLES)
@@ -109,6 +114,18 @@ class SampleJob(Job):
             return False
         return len(set(groups[self.folds[0].test])) == 1
 
+    def _with_known_targets(self, request: Request) -> Request:
+        def known(X: Any, y: Any = None, groups: Any = None) -> tuple[Any, Any, Any]:
+            if not self._finds_codes:
+                return as_pandas(X), y, groups
+            return with_known_targets(as_pandas(X), y, groups, classifies=self._classifies)
+
+        X, y, groups = known(request.X, request.y, request.groups)
+        test = request.test
+        if isinstance(test, tuple | list) and 1 < len(test) <= 3:
+            test = known(*test)
+        return replace(request, X=X, y=y, groups=groups, test=test)
+
     def _own_test(self, test: Any) -> Samples:
         if not isinstance(test, tuple | list) or not 1 <= len(test) <= 3:
             raise UserTypeError(
@@ -119,9 +136,14 @@ class SampleJob(Job):
         trained, tested = self._samples.inputs, samples.inputs
         # Other columns are refused later, in their own words.
         same_width = as_rows(trained.values[:1]).shape[1] == as_rows(tested.values[:1]).shape[1]
-        if self.estimator.strict and same_width and trained.columns == tested.columns:
-            refuse_foreign(tested, Ranges.of(as_rows(trained.values)), option("strict", False))
-        return samples
+        if not same_width or trained.columns != tested.columns:
+            return samples
+        ranges = Ranges.of(as_rows(trained.values))
+        if tested.codes is None:
+            tested = without_fitted_codes(tested, trained.codes, ranges)
+        if self.estimator.strict:
+            refuse_foreign(tested, ranges, option("strict", False))
+        return replace(samples, inputs=tested)
 
     def _prepare_for_classes(self, classes: Array) -> None:
         """With a rare class the verdict goes by balanced accuracy, so the models train for it."""

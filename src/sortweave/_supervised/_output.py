@@ -30,12 +30,14 @@ def predictions_csv(
     *,
     reading: Options,
     kept: Sequence[str],
+    marks: Sequence[str],
     probabilities: bool,
     escape: bool,
     strict: bool,
     timing: dict[str, Any],
 ) -> Iterator[bytes]:
-    """The pieces of one CSV text. `timing` has the options that override the `stored` ones."""
+    """The pieces of one CSV text. `timing` has the options that override the `stored` ones, and
+    `marks` are further ones for missing."""
     columns = Columns.model_validate(stored) if stored else _columns_of(estimator)
     if probabilities and not isinstance(estimator, ReceptiveGraphClassifier):
         raise UserValueError(
@@ -51,7 +53,8 @@ def predictions_csv(
     else:
         parts = file.parts(kept, max(1, _PART_CELLS // len(file.names)))
     for part in parts if columns.cutting else _without_empty_end(parts):
-        values = read_readings(part, nodes, columns.missing)
+        values = read_readings(part, nodes, [*columns.missing, *marks])
+        values = estimator._without_codes(InputSamples(values, columns=nodes)).values
         missing += int(np.isnan(values).sum())
         for inputs, output in _samples(part, values, columns, kept):
             inputs = estimator._new_inputs(inputs)

@@ -70,7 +70,7 @@ def samples_of(found: SampleTable) -> Samples:
         windows = Windows(found.cuts.recordings, found.cuts.starts, bool(cutting.trial))
     inputs = input_samples(found.columns, found.x, found.rows, found.table.file.path)
     return Samples(
-        inputs,
+        replace(inputs, codes=found.codes),
         found.y,
         found.columns.targets,
         groups=found.groups,

@@ -1,15 +1,16 @@
 """Times that several columns of numbers tell: parts of a date, weeks, or a day and its periods."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from sortweave._arrays import Array
 from sortweave._errors import UserValueError
-from sortweave._io import Table, irregularity
+from sortweave._io import LATEST_SHORT_YEAR, Table, irregularity
 from sortweave._names import loose
 from sortweave._notes import notify
 from sortweave._wording import counted, option, quoted
@@ -38,6 +39,8 @@ def names_parts(names: list[str]) -> bool:
 
 def from_parts(table: Table, names: list[str]) -> Times:
     parts = pd.DataFrame(table.numbers(names), columns=list(map(loose, names)))
+    if short := parts["year"].between(0, 99).all():
+        parts["year"] += np.where(parts["year"] + 2000 > LATEST_SHORT_YEAR, 1900, 2000)
     spelling: Spelling = partial(_part_cells, list(parts))
     if "week" in parts:
         # Health agencies' weeks start on Sunday, so other years have 53 than by ISO 8601.
@@ -56,7 +59,14 @@ def from_parts(table: Table, names: list[str]) -> Times:
         expected = f"a date of the calendar from {quoted(names)}, starting"
         remedy = f" Correct that row, or say how to read it with {option('time_format')}."
         raise table.fault(names[0], times.isna(), expected, remedy)
-    return Times(times, None, spelling)
+    return Times(times, None, partial(_with_short_years, parts, spelling) if short else spelling)
+
+
+def _with_short_years(
+    parts: Iterable[str], spelling: Spelling, times: pd.DatetimeIndex
+) -> list[Any]:
+    columns = zip(parts, spelling(times), strict=True)
+    return [cells % 100 if part == "year" else cells for part, cells in columns]
 
 
 def _part_cells(parts: list[str], times: pd.DatetimeIndex) -> list[Any]:

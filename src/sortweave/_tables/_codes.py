@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sortweave._arrays import Array
+from sortweave._io import either_number
 from sortweave._notes import notify
 from sortweave._wording import counted, listed, option, quoted
 
@@ -51,24 +52,39 @@ def coded_cells(
     return coded, codes
 
 
-def note_codes(values: Array, coded: Array, names: Sequence[object]) -> None:
+def coded_targets(y: Array, names: Sequence[str]) -> Array:
+    """Which rows have a code for their labels (rows,) or among their amounts (rows, targets)."""
+    if y.ndim > 1:
+        return np.asarray(coded_cells(y, names, {})[0].any(1))
+    # Classes are numbered at will, so only the plainest codes count.
+    places, labels = pd.factorize(y)
+    numbers = np.array([either_number(str(label)) for label in labels], float)
+    is_code = np.array([number < 0 and _is_sure_code(number) for number in numbers], bool)
+    note_codes(numbers[places, None], is_code[places, None], names)
+    return is_code[places]
+
+
+def note_codes(
+    values: Array, coded: Array, names: Sequence[str], undone_by_fitting: bool = False
+) -> None:
     if not coded.any():
         return
     counts = Counter(values[coded].tolist())
     cells = [f"{code:.10g} ({counted(count, 'cell')})" for code, count in counts.most_common()]
-    columns = dict.fromkeys(names[column] for column in coded.any(0).nonzero()[0].tolist())
+    columns = dict.fromkeys(names[column] for column in np.flatnonzero(coded.any(0)).tolist())
+    verb = "fit with" if undone_by_fitting else "give"
     notify(
         f"Took {listed(cells)} for missing in {quoted(columns)}, as far outside the other "
-        f"readings. To keep such values as readings, give {option('missing', FINDS_NO_CODES)}."
+        f"readings. To keep such values as readings, {verb} {option('missing', FINDS_NO_CODES)}."
     )
 
 
-def is_sure_code(value: float) -> bool:
+def _is_sure_code(value: float) -> bool:
     """Whether it is so typical that a single cell, or a column of nothing else, is no reading."""
-    return abs(value) >= _HUGE or (_is_usual_code(value) and not -999 < value < 9_999)
+    return abs(value) >= _HUGE or (is_usual_code(value) and not -999 < value < 9_999)
 
 
-def _is_usual_code(value: float) -> bool:
+def is_usual_code(value: float) -> bool:
     digits = re.sub(r"\D", "", f"{value:.10g}").rstrip("0")
     if value % 1:  # single precision turns -999.9 into -999.900024
         digits = re.sub(r"\D", "", f"{value:.7g}")
@@ -101,10 +117,10 @@ def _codes_of(column: Array, elsewhere: Collection[float]) -> list[float]:
     # A code is among the outermost values, though a few wild readings may lie beyond it.
     outer = {*range(min(8, len(distinct))), *range(max(0, len(distinct) - 8), len(distinct))}
     values = {i: float(distinct[i]) for i in outer if distinct[i] not in _NEVER_CODES}
-    usual = [i for i, value in values.items() if _is_usual_code(value) or value in elsewhere]
+    usual = [i for i, value in values.items() if is_usual_code(value) or value in elsewhere]
     codes = []
     for i, value in values.items():
-        sure = is_sure_code(value) or value in elsewhere
+        sure = _is_sure_code(value) or value in elsewhere
         if i in usual and (sure or counts[i] > 1):
             is_code = _stands_apart(value, np.delete(distinct, usual), _USUAL_CODE, alone=sure)
         elif counts[i] > 2:

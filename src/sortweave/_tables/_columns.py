@@ -90,6 +90,7 @@ class SeriesColumns(BaseModel):
     timezone: str | None = None
     day_first: bool | None = None
     sensor: str | None = None
+    channel: str | None = None  # a long table's column that says what each row measures
     values: list[str] = []
     channels: list[str] = []
     past: list[str] = []
@@ -97,6 +98,10 @@ class SeriesColumns(BaseModel):
     ignored: list[str] = []
     missing: list[str] = []
     codes: Codes | None = None  # for missing, as they were found; None if none are looked for
+
+    @property
+    def keys(self) -> list[str]:
+        return [name for name in (self.sensor, self.channel) if name]
 
     @property
     def covariates(self) -> list[str]:

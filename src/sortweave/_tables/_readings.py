@@ -20,8 +20,10 @@ def read_readings(
     notes_marks: bool = False,
 ) -> Array:
     """The readings as (rows, columns), with NaN for what the user calls missing."""
-    for name in set(names) - table.typed if marks else ():
-        table.frame[name] = table.frame[name].mask(np.isin(table.texts(name), marks))
+    if marks:
+        table = Table(table.file, table.frame.copy(deep=False))
+        for name in set(names) - table.typed:
+            table.frame[name] = table.frame[name].mask(np.isin(table.texts(name), marks))
     values = table.numbers(names, f"{remedy} If that text means missing, give {option('missing')}.")
     if marks:
         # In a covariate, such as a flag for holidays, 0 is a value like any other.

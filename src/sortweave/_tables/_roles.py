@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from sortweave._errors import UserValueError
-from sortweave._io import MISSING, Table, TableFile, either_number, looks_like_date
-from sortweave._names import find_columns, loose, words_of
+from sortweave._io import MISSING, Table, TableFile, either_number, looks_like_date, parts_of
+from sortweave._names import find_columns, loose
 from sortweave._notes import notify
 from sortweave._tables._calendar import CALENDAR_PARTS
+from sortweave._tables._numeric_times import holds_unix_times
 from sortweave._tables._times import is_time_of_day
 from sortweave._wording import option, quoted
 
@@ -23,18 +24,6 @@ _CLOCK_NAME = re.compile(rf"(?i)(date|time|datetime|timestamp|day|week){_SUFFIX}
 _STEP_NAME = re.compile(rf"(?i)(t|ms|frame|step|sample|time_?(step|stamp)?|sec(ond)?s?){_SUFFIX}")
 _PART_NAME = re.compile(r"(?i)#?(year|yy|yyyy|month|week|day|dd|doy|hour|hh|minute|weekday)")
 _COUNTER_NAME = re.compile(r"(?i)no\.?|#|id|index|row|level_0|(row|sample)[ _]?(id|no|number)")
-_SENSOR_WORDS = {
-    "sensor",
-    "station",
-    "site",
-    "node",
-    "id",
-    "location",
-    "detector",
-    "device",
-    "region",
-}
-_NAME_WORDS = {"name", "unique", "code"}
 
 
 def named_columns(file: TableFile, names: Sequence[str]) -> list[str]:
@@ -62,7 +51,12 @@ def time_columns(table: Table, taken: Collection[str], *, needed: bool = True) -
     dates = [name for name in names if table.is_dates(name)]
     hours = [name for name in dates if is_time_of_day(_first(table, name))]
     if days := [name for name in dates if name not in hours]:
+        # A column that tells the start of the export, or the month, is not the rows' own time.
+        counts = [table.frame[name].nunique() if len(days) > 1 else 1 for name in days]
+        days = [name for name, count in zip(days, counts, strict=True) if 2 * count > max(counts)]
         return days[:1] if ":" in _first(table, days[0]) else [days[0], *hours[:1]]
+    if stamps := [name for name in names if holds_unix_times(table, name)]:
+        return stamps[:1]
     parts = {loose(name): name for name in names if loose(name) in CALENDAR_PARTS}
     if "month" in parts:
         parts.pop("week", None)
@@ -90,6 +84,7 @@ def clock_columns(table: Table, taken: Collection[str]) -> list[str]:
 
 def _may_tell_time(table: Table, name: str) -> bool:
     named = any(each.fullmatch(name) for each in (_TIME_NAME, _UNIT_NAME, _CLOCK_NAME))
+    named = named or holds_unix_times(table, name)
     if (name in table.typed and not named) or table.frame[name].isna().all():
         return False
     if name in table.typed or _TIME_NAME.fullmatch(name) or _UNIT_NAME.fullmatch(name):
@@ -102,7 +97,7 @@ def _surely_tells_time(table: Table, name: str) -> bool:
     if name not in table.typed:
         return table.is_dates(name)
     if not _CLOCK_NAME.fullmatch(name):
-        return False
+        return holds_unix_times(table, name)
     return table.frame[name].is_monotonic_increasing or table.frame[name].is_monotonic_decreasing
 
 
@@ -136,23 +131,6 @@ def step_columns(table: Table, taken: Collection[str]) -> list[str]:
     return [name for name in named if name in table.typed and counts_steps(name)]
 
 
-def names_sensors(heading: str) -> bool:
-    words = set(words_of(heading))
-    return bool(_SENSOR_WORDS & words) and words <= _SENSOR_WORDS | _NAME_WORDS
-
-
-def sensor_column(table: Table, times: pd.Index, taken: Collection[str]) -> str | None:
-    """The column that tells the rows of one time apart, if the table is a long one."""
-    for name in (name for name in table.file.names if name not in {*taken, *table.typed}):
-        labels = table.texts(name)
-        is_text = np.isnan([either_number(each) for each in set(labels) - {""}]).all()
-        distinct = pd.MultiIndex.from_arrays([times, labels]).duplicated().mean() < 0.25
-        if (is_text or names_sensors(name)) and distinct and not table.is_dates(name):
-            notify(f"Read it as a long table, whose sensors are in {name!r}.")
-            return name
-    return None
-
-
 def calendar_columns(table: Table, taken: Collection[str]) -> list[str]:
     """The columns of whole numbers whose heading is a part of a date, such as an hour."""
     named = (name for name in table.file.names if _PART_NAME.fullmatch(name) and name not in taken)
@@ -169,6 +147,9 @@ def text_columns(table: Table, names: Sequence[str], marks: Sequence[str]) -> li
             .drop(["", *MISSING, *marks], errors="ignore")
         )
         words = np.isnan([either_number(cell) for cell in cells.index])
+        if words.any():  # a number may have its column's unit, or tell a limit
+            units = ["", *table.units(name)]
+            words &= [not (each and each.unit in units) for each in map(parts_of, cells.index)]
         return bool(2 * cells[words].sum() > cells.sum() and (words.all() or words.sum() > 1))
 
     return [name for name in names if name not in table.typed and is_text(name)]

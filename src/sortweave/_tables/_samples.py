@@ -13,11 +13,12 @@ from sortweave._io import Options, Table, open_table
 from sortweave._notes import notify
 from sortweave._tables._calendar import names_parts
 from sortweave._tables._channels import by_channel
+from sortweave._tables._codes import FINDS_NO_CODES, Codes, coded_cells, coded_targets
 from sortweave._tables._columns import Columns
 from sortweave._tables._cutting import Cuts, Cutting, cut, group_names
 from sortweave._tables._ids import group_column, grouping_ids, id_columns, note_ids
 from sortweave._tables._node_graph import TableNodes
-from sortweave._tables._readings import read_readings
+from sortweave._tables._readings import note_far_zeros, read_readings
 from sortweave._tables._roles import (
     ignored_columns,
     named_columns,
@@ -63,6 +64,10 @@ class SampleOptions:
     reading: Options = field(default_factory=Options)
 
     @property
+    def finds_codes(self) -> bool:
+        return FINDS_NO_CODES not in self.missing
+
+    @property
     def cuts(self) -> bool:
         """Whether a sample has several rows."""
         return bool(self.window or self.trial)
@@ -81,6 +86,7 @@ class SampleTable:
     ignored: Sequence[str] = ()
     timed: bool = False  # whether its rows were put in order of time
     shared_ids: Sequence[str] = ()  # the columns of ids that could group its rows
+    codes: Codes | None = None  # for missing, by the position of their signal
 
     @property
     def task(self) -> str:
@@ -123,7 +129,7 @@ def read_sample_table(path: Path, given: SampleOptions) -> SampleTable:
     without_marks(labels, targets, given.missing, CLASSIFICATION)
     task = guess_task(labels, targets) if given.task == "auto" else given.task
     without_marks(labels, targets, given.missing, task)
-    y, known = target_values(labels, targets, task)
+    y, known = _targets(labels, targets, task, given)
 
     ids = [name for name in id_columns(table.frame) if name not in (*texts, *targets)]
     note_ids([name for name in ids if name not in taken])
@@ -166,10 +172,27 @@ def read_sample_table(path: Path, given: SampleOptions) -> SampleTable:
     remedy = f" If that column is no signal, leave it out with {option('ignore')}."
     remedy += f" If it names subjects, give it as {option('groups')}."
     values = read_readings(table, signals, given.missing, remedy=remedy, notes_marks=True)
+    codes = _without_codes(values, signals, {}) if given.finds_codes else None
+    note_far_zeros(values)
     if missing := int(np.isnan(values).sum()):
         notify(f"Found {counted(missing, 'cell')} without a reading.")
     samples = _samples(table, columns, values, y=y, known=known, group=group, order=order)
-    return replace(samples, ignored=ignored, timed=order is not None, shared_ids=shared_ids)
+    timed = order is not None
+    return replace(samples, ignored=ignored, timed=timed, shared_ids=shared_ids, codes=codes)
+
+
+def _targets(
+    table: Table, names: list[str], task: str, given: SampleOptions
+) -> tuple[Array, Array]:
+    y, known = target_values(table, names, task)
+    return y, known & ~coded_targets(y, names) if given.finds_codes else known
+
+
+def _without_codes(values: Array, names: list[str], known: Codes) -> Codes:
+    """Empties the codes for missing. They are known, and returned, by their columns' positions."""
+    coded, codes = coded_cells(values, names, {names[int(i)]: each for i, each in known.items()})
+    values[coded] = np.nan
+    return {str(place): codes[name] for place, name in enumerate(names) if name in codes}
 
 
 def _whole_trials(frame: pd.DataFrame, names: list[str], trials: list[str]) -> pd.DataFrame:
@@ -191,9 +214,11 @@ def read_like(path: Path, fitted: SampleTable, given: SampleOptions) -> SampleTa
     if given.labels:
         labels, targets = read_labels(given.labels, table, given.targets, given.reading)
     without_marks(labels, targets, given.missing, fitted.task)
-    values = read_readings(table, columns.find_in(file), given.missing)
-    y, known = target_values(labels, targets, fitted.task)
-    return _samples(table, columns, values, y=y, known=known, group=group, order=None)
+    values = read_readings(table, signals := columns.find_in(file), given.missing)
+    codes = None if fitted.codes is None else _without_codes(values, signals, fitted.codes)
+    y, known = _targets(labels, targets, fitted.task, given)
+    samples = _samples(table, columns, values, y=y, known=known, group=group, order=None)
+    return replace(samples, codes=codes)
 
 
 def _times_and_signals(

@@ -1,5 +1,6 @@
 """The times of a series' table: which columns tell them, and which rows lie on its steps."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,7 +12,10 @@ from sortweave._io import Table
 from sortweave._notes import notify
 from sortweave._tables._calendar import Spelling, Times
 from sortweave._tables._columns import SeriesColumns
-from sortweave._tables._roles import row_counter, sensor_column, time_columns
+from sortweave._tables._keys import LONG_SHARE
+from sortweave._tables._numeric_times import STEPS
+from sortweave._tables._roles import row_counter, time_columns
+from sortweave._tables._rows import Rows
 from sortweave._tables._times import in_zone, is_time_of_day, joined_cells, read_times
 from sortweave._tables._unnamed_times import (
     check_not_turned,
@@ -52,18 +56,26 @@ def found_times(table: Table, columns: SeriesColumns, taken: set[str]) -> list[s
 
 
 def row_times(
-    table: Table, names: list[str], columns: SeriesColumns, zone: str | None, *, lenient: bool
+    table: Table,
+    names: list[str],
+    columns: SeriesColumns,
+    zone: str | None,
+    *,
+    lenient: bool,
+    counts_steps: bool,
 ) -> Times:
-    """With `lenient`, the format may be another table's, and is dropped if it does not fit."""
+    """With `lenient`, the format may be another table's, and is dropped if it does not fit. With
+    `counts_steps`, numbers are never dates."""
     file = table.file
     if not names:
         notify("No column tells the time, so each row is one step.")
         return Times(pd.RangeIndex(len(table), name="row"))
     read = partial(read_times, table, names, day_first=columns.day_first, zone=zone)
+    format = columns.time_format or (STEPS if counts_steps and len(names) == 1 else None)
     try:
-        times = read(format=columns.time_format)
+        times = read(format=format)
     except ValueError:
-        if not (lenient and columns.time_format):
+        if not (lenient and format):
             raise
         times = read()
     columns.day_first = times.day_first
@@ -71,12 +83,11 @@ def row_times(
     return times._replace(index=times.index.rename("time" if unnamed else names[0]))
 
 
-def long_tables_sensors(
-    table: Table, names: list[str], times: pd.Index, taken: set[str], averaging: bool
-) -> str | None:
-    """The column of sensors of a table whose times repeat, unless its rows are to be averaged."""
-    if (sensor := sensor_column(table, times, {*taken, *names})) or averaging:
-        return sensor
+def refuse_repeated_times(rows: Rows, names: list[str], taken: set[str]) -> None:
+    """For a table that has no column of sensors, and is not to be averaged."""
+    table, times = rows.table, rows.readings.index
+    if times.duplicated().mean() < LONG_SHARE:
+        return
     advice = period_advice(table, names, taken) or time_advice(table, taken)
     repeated = joined_cells(table, names)[times.duplicated().argmax()]
     sentences = [
@@ -89,31 +100,29 @@ def long_tables_sensors(
     raise UserValueError(" ".join(filter(None, sentences)))
 
 
-def rows_on_steps(
-    table: Table, by_row: pd.DataFrame, sensors: Array, zone: str | None
-) -> tuple[Table, pd.DataFrame, Array]:
+def rows_on_steps(rows: Rows, zone: str | None) -> Rows:
     """The rows in their zone, without the empty ones off the steps, such as a logger's events."""
-    empty, times = by_row.isna().all(axis=1).to_numpy(), by_row.index
+    empty, times = rows.readings.isna().all(axis=1).to_numpy(), rows.readings.index
     stray = empty & _off_steps(times, ~empty) if empty.any() and not empty.all() else empty & False
     if zone:
-        by_row = by_row.set_axis(in_zone(times, zone, sensors))
-        if (skipped := by_row.index.isna() & ~empty).any():
+        zoned = in_zone(times, zone, rows.sources)
+        if (skipped := zoned.isna() & ~empty).any():
             raise UserValueError(
                 f"Expected times of {zone}; found {times[skipped.argmax()]}, which the start of "
                 "summer time skipped there. If the logger has no summer time, leave "
                 f"{option('timezone')} out."
             )
-        stray |= by_row.index.isna()
+        rows, stray = replace(rows, readings=rows.readings.set_axis(zoned)), stray | zoned.isna()
     if empty.any():
-        keys = pd.MultiIndex.from_arrays([by_row.index, sensors])
-        stray |= empty & (keys.isin(keys[~empty]) | keys.duplicated())
+        slots = pd.Index(rows.slots)
+        stray |= empty & (slots.isin(slots[~empty]) | slots.duplicated())
     if not stray.any():
-        return table, by_row, sensors
+        return rows
     notify(
         f"Passed over {counted(int(stray.sum()), 'row')} with no reading and no step of its own, "
-        f"such as row {table.frame.index[stray.argmax()]}."
+        f"such as row {rows.table.row_name(stray.argmax())}."
     )
-    return Table(table.file, table.frame[~stray]), by_row[~stray], sensors[~stray]
+    return rows[~stray]
 
 
 def _off_steps(times: pd.Index, read: Array) -> Array:

@@ -91,6 +91,8 @@ def guess_task(table: Table, names: Sequence[str]) -> str:
         return REGRESSION
     texts = table.texts(names[0])
     cells = set(texts) - set(MISSING)
+    if len(cells) > MOST_NUMBERED_CLASSES and len(table.units(names[0])) == 1:
+        return REGRESSION
     numeric = [cell for cell in cells if looks_numeric(cell)]
     if 2 * len(numeric) <= len(cells) or any(re.match(r"0\d", cell) for cell in numeric):
         return CLASSIFICATION

@@ -24,14 +24,14 @@ from sortweave._io import (
 )
 from sortweave._notes import notify
 from sortweave._tables._calendar import Spelling, Times, from_parts, names_parts, within_days
+from sortweave._tables._numeric_times import COUNTED_FORMATS, counted_times, numeric_times
 from sortweave._wording import option
 
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d.*")
-_DIGIT_FORMS = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _FAR_LESS_REGULAR = 1.5
 _CHECKED_ROWS = 200
-# Times that are one number: its unit, when it starts, and its range from about 1980 to 2060.
-_COUNTS = {"excel": ("D", "1899-12-30", 29_000, 59_000), "unix": ("s", "1970-01-01", 3e8, 2.9e9)}
+_LIKELY_ZONES = ["Europe/London", "Europe/Paris", "Europe/Athens", "Australia/Sydney"]
+_LIKELY_ZONES += [f"America/{city}" for city in ("New_York", "Chicago", "Denver", "Los_Angeles")]
 
 
 def is_time_of_day(text: str) -> bool:
@@ -59,8 +59,11 @@ def read_times(
     for name in names:
         if (empty := table.texts(name) == "").any():
             raise table.fault(name, empty, "a time", " Fill it in, or delete the row.")
-    if format in _COUNTS:
-        return _from_count(table, names, format)
+        if (header := table.texts(name) == name).any():
+            remedy = " If files with other headers were joined, give the files themselves."
+            raise table.fault(name, header, "a time, and no further header,", remedy)
+    if format in COUNTED_FORMATS:
+        return Times(counted_times(table, names, format))
     times = None if format else _without_text(table, names, day_first, zone, order_only)
     if times is None:
         times = _from_text(
@@ -109,10 +112,7 @@ def _without_text(
         return None
     numbers = table.numbers(names, " Times are all numbers or all dates.")
     if len(names) == 1:
-        if not order_only:
-            _check_no_months(table, names[0], numbers[:, 0])
-            _note_counted_dates(table, names[0], numbers[:, 0])
-        return Times(_from_numbers(numbers[:, 0]))
+        return numeric_times(table, names[0], numbers[:, 0], order_only=order_only)
     if order_only:
         return Times(pd.Index(np.unique(numbers, axis=0, return_inverse=True)[1].ravel()))
     # Bare numbers say nothing of which is the month, so they are never guessed.
@@ -182,7 +182,8 @@ def format_advice(names: list[str], texts: Array) -> str:
             f"Correct that cell, or describe the times as in {example}, or name another "
             f"{option('time')} column."
         )
-    return f"Give {columns} with {' or '.join(formats[:3])}."
+    year = " The times lack a year, so put the first row's in the brackets." * (" (" in formats[0])
+    return f"Give {columns} with {' or '.join(formats[:3])}.{year}"
 
 
 def _unread(table: Table, names: list[str], where: Array, expected: str) -> UserValueError:
@@ -190,7 +191,7 @@ def _unread(table: Table, names: list[str], where: Array, expected: str) -> User
     return UserValueError(
         f"Expected {expected} in {'column' if len(names) == 1 else 'the columns'} "
         f"{', '.join(map(repr, names))} of {table.file.path}; found {texts[where.argmax()][:60]!r} "
-        f"in row {table.frame.index[where.argmax()]}. {format_advice(names, texts)}"
+        f"in row {table.row_name(where.argmax())}. {format_advice(names, texts)}"
     )
 
 
@@ -228,38 +229,6 @@ def _check_plausible(
             leap = ours[1:][np.abs(np.diff(ours.asi8)).argmax()]
             raise _unread(
                 table, names, times == leap, f"regular times, and no leap to {leap:%Y-%m-%d},"
-            )
-
-
-def _check_no_months(table: Table, name: str, numbers: Array) -> None:
-    """2019.12 and then 2020.01 are months, and no fractions of a year."""
-    years, months = np.divmod(np.rint(100 * np.unique(numbers)), 100)
-    like_months = np.allclose(100 * np.unique(numbers) % 100, months) and set(months) <= {
-        *range(1, 13)
-    }
-    if like_months and len(set(months)) > 2 and years.min() >= 1800 and years.max() <= 2100:
-        raise UserValueError(
-            f"The numbers in column {name!r} of {table.file.path}, such as "
-            f"{table.texts(name)[0]!r}, look like years and months. Give {option('time', name)} "
-            f"with {option('time_format', '%Y.%m')}."
-        )
-
-
-def _from_count(table: Table, names: list[str], format: str) -> Times:
-    unit, origin, *_ = _COUNTS[format]
-    numbers = table.numbers(names, f" With {option('time_format', format)} they must be numbers.")
-    if (wild := ~(np.abs(numbers.sum(1)) < 3 * _COUNTS[format][-1])).any():
-        raise table.fault(names[0], wild, f"a time that {format} counts", " Correct it.")
-    times = pd.Timestamp(origin) + pd.to_timedelta(numbers.sum(1), unit)
-    return Times(times.round("s") if format == "excel" else times.round("us").tz_localize("UTC"))
-
-
-def _note_counted_dates(table: Table, name: str, numbers: Array) -> None:
-    for format, (*_, low, high) in _COUNTS.items():
-        if low < numbers.min() <= numbers.max() < high and not holds_digit_dates(numbers):
-            notify(
-                f"The numbers in {name!r} count the steps. If they stand for dates, give "
-                f"{option('time_format', format)}."
             )
 
 
@@ -306,29 +275,36 @@ def _if_faithful(times: Times, table: Table, names: list[str]) -> Spelling | Non
     return times.spelling if all(bare(ours) == bare(own[rows]) for ours, own in pairs) else None
 
 
-def holds_digit_dates(numbers: Array) -> bool:
-    return isinstance(_from_numbers(numbers.astype(float)), pd.DatetimeIndex)
-
-
-def _from_numbers(numbers: Array) -> pd.Index:
-    """20240131 is a date, if all are."""
-    if np.isnan(numbers).any() or (numbers % 1).any():
-        return pd.Index(numbers)
-    whole = pd.Index(numbers.astype(np.int64))
-    digits = {len(str(each)) for each in (whole.min(), whole.max())}
-    if len(digits) == 1 and (form := _DIGIT_FORMS.get(digits.pop())):
-        dates = pd.to_datetime(whole.astype(str), format=form, errors="coerce")
-        if not dates.hasnans and dates.year.min() >= 1800 and dates.year.max() < 2200:
-            return dates
-    return whole
-
-
 def check_zone(zone: str) -> None:
     if zone not in (zones := available_timezones()):
         raise UserValueError(
             f"{option('timezone')} must be a name such as Europe/Paris or UTC; found {zone!r}."
             + suggestion(zone, zones)
         )
+
+
+def zone_of_offsets(table: Table, names: list[str], format: str | None) -> str | None:
+    """If the times' offset from UTC changes, a zone whose wall clock they keep."""
+    first = " ".join(table.texts(name)[0] for name in names)
+    if np.isnan(ZonedCells.of(np.array([first], object)).offsets[0]):
+        return None
+    places, texts = pd.factorize(joined_cells(table, names))
+    if not (cells := ZonedCells.of(texts)).changes_offset or np.isnan(cells.offsets).any():
+        return None
+    moments = read_times(table, names, format=format, zone="UTC").index
+    offsets = pd.Series(cells.offsets[places], moments).sort_index()
+    telling = offsets[offsets.ne(offsets.shift()) | offsets.ne(offsets.shift(-1))]
+    wall = telling.index.tz_localize(None) + pd.to_timedelta(telling.to_numpy(), "min")
+    for zone in [*_LIKELY_ZONES, *sorted(available_timezones())]:
+        if (telling.index.tz_convert(zone).tz_localize(None) == wall).all():
+            notify(
+                f"The times' offsets from UTC are those of {zone}, whose clock the steps follow."
+            )
+            return zone
+    raise UserValueError(
+        f"The offsets from UTC in {table.file.path} change as those of no zone do. Give the "
+        f"{option('timezone')} whose clock the steps should follow, such as UTC."
+    )
 
 
 def in_zone(times: pd.Index, zone: str, sensors: Array) -> pd.DatetimeIndex:

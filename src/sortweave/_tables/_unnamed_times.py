@@ -7,7 +7,8 @@ import pandas as pd
 
 from sortweave._errors import UserValueError
 from sortweave._io import Table, irregularity, is_in_order, likely_formats, looks_like_date
-from sortweave._tables._times import format_advice, holds_digit_dates, joined_cells
+from sortweave._tables._numeric_times import are_dates
+from sortweave._tables._times import format_advice, joined_cells
 from sortweave._wording import option, quoted
 
 _FEWEST_ROWS, _TELLING_ROWS = 10, 400
@@ -15,12 +16,12 @@ _MOST_PARTS, _LATEST_START = 6, 3
 
 
 def counting_column(table: Table, taken: Collection[str]) -> list[str]:
-    """A column of whole numbers that counts the rows up or down, or holds dates as digits."""
+    """A column of whole numbers that counts the rows up or down, or holds dates."""
     for name in _whole_numbers(table, taken) if len(table) >= _FEWEST_ROWS else ():
         numbers = table.frame[name].to_numpy(np.int64)
         steps = np.diff(numbers)
         counts = abs(steps[0]) == 1 and (steps == steps[0]).all()
-        if counts or (is_in_order(pd.Index(numbers)) and holds_digit_dates(numbers)):
+        if counts or (is_in_order(pd.Index(numbers)) and are_dates(numbers)):
             return [name]
     return []
 

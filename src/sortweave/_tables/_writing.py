@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from sortweave._arrays import Array
-from sortweave._tables._series import SeriesTable, sensor_places
+from sortweave._tables._rows import ByChannel, sensor_places
+from sortweave._tables._series_table import SeriesTable
 
 _DIGITS = 6  # of a column's spread; the networks compute about seven
 
@@ -32,18 +33,22 @@ def written_cells(table: SeriesTable) -> dict[str, Array]:
     cells = {name: written.texts(name)[kept] for name in file.names}
     for name, rows in table.coded.items():
         cells[name][table.table.frame.index.isin(rows)] = ""
-    return cells
+    absent = [name for name in dict.fromkeys(table.sources) if name not in cells]
+    return cells | {name: np.full(len(kept), "", object) for name in absent}
 
 
 def sensors_of_rows(table: SeriesTable, cells: dict[str, Array]) -> tuple[Array, list[str]]:
     """In a long table, each row's sensor as a number, and their names. A wide one counts as one."""
     if table.columns.sensor:
-        return sensor_places(cells[table.columns.sensor])
+        return sensor_places(cells[table.columns.sensor])[0], list(dict.fromkeys(table.sensors))
     return np.zeros(len(table.rows), int), [""]
 
 
-def with_headings(table: SeriesTable, cells: pd.DataFrame) -> pd.DataFrame:
-    """The columns under the headings that the file has, which may be blank or repeated."""
+def with_headings(table: SeriesTable, cells: pd.DataFrame, adds_rows: bool = False) -> pd.DataFrame:
+    """The cells as the file lays them out, and under its headings, which may be blank or repeated.
+    With `adds_rows`, a table with a row for each channel gets those that it lacks."""
     file = table.table.file
+    if isinstance(file, ByChannel):
+        cells, file = file.as_given(cells, adds_rows), file.source.file
     headings = {name: written for written, later in file.repeated.items() for name in later}
     return cells.rename(columns=headings | dict.fromkeys(file.unnamed, ""))

@@ -20,7 +20,8 @@ def own_test(test: Any, name: str, like: Series) -> tuple[Series, Array]:
     """A user's series to test on, and the table of this name beside it, in the order of time."""
     if not isinstance(test, tuple | list) or len(test) != 2:
         raise UserTypeError(f"test must be (series, {name}); found {type(test).__name__}.")
-    given = UserTable.of(test[0], "The series to test on").without_codes(like.layout.codes)
+    given = UserTable.of(test[0], "The series to test on", like.layout.column_names)
+    given = given.without_codes(like.layout.codes)
     if not UserTable.of(test[1], f"The {name}").index.equals(given.index):
         raise UserValueError(
             f"The {name} must have the rows of the series to test on; found others."

@@ -10,17 +10,18 @@ from sortweave._notes import collected_notes
 if TYPE_CHECKING:
     import pandas as pd
 
+Place = str | os.PathLike[str]
 Names = str | Sequence[str] | None
 
 
 def read_series(
-    path: str | os.PathLike[str],
+    path: Place | Sequence[Place],
     *,
     time: Names = None,
     time_format: str | None = None,
     resample: str | None = None,
     timezone: str | None = None,
-    sensor: str | None = None,
+    sensor: Names = None,
     value: Names = None,
     channels: Names = None,
     past: Names = None,
@@ -32,6 +33,7 @@ def read_series(
     header_row: int | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
+    below_limit: str | None = None,
 ) -> "pd.DataFrame":
     """Read a wide or a long table as `sortweave forecast` does, into a frame for the estimators.
 
@@ -40,13 +42,15 @@ def read_series(
     columns that were left out, comes as a warning. The arguments are the command's flags.
 
     Args:
-        path: The file. Its content tells its format.
+        path: A file, a folder or a list of them. Each file's content tells its format. Several
+            files or sheets make one series, with one for each sensor or for each span of time.
         time: The column of times, or several, such as a date and a time. By default it is found.
         time_format: How they are written, in the codes of `strptime`, such as "%Y %j %H%M". The
             cells of several columns are joined by spaces.
         resample: Average the readings into steps of this length, such as "10min".
         timezone: The zone of local times, such as "Europe/Paris".
-        sensor: The column that names the sensors of a long table. By default it is found.
+        sensor: The column that names the sensors of a long table, and perhaps after it that of the
+            channels, as in "site,parameter". By default they are found.
         value: The columns of readings. By default they are all the others.
         channels: Such as ["flow", "speed"], for the columns `a_flow` and `a_speed`.
         past, known: The covariates, which belong to no sensor and in which 0 is never missing.
@@ -54,6 +58,7 @@ def read_series(
         missing: Further values or words that stand for a missing reading. A value that repeats far
             outside the rest of its column, such as -9999, is one already, unless this has "none".
         separator, decimal, header_row, sheet, encoding: These settle a file that is ambiguous.
+        below_limit: What a cell such as <0.5 counts as: "half" its limit, the "limit", or "zero".
     """
     from sortweave._io import Options
     from sortweave._tables import SeriesColumns, read_series_table
@@ -63,7 +68,7 @@ def read_series(
         time_format=time_format,
         resample=resample,
         timezone=timezone,
-        sensor=sensor,
+        sensor=",".join(_texts(sensor)) or None,
         values=_texts(value),
         channels=[name.strip() for names in _texts(channels) for name in names.split(",")],
         past=_texts(past),
@@ -71,9 +76,10 @@ def read_series(
         ignored=_texts(ignore),
         missing=_texts(missing),
     )
-    options = Options(separator, decimal, header_row, sheet, encoding)
+    options = Options(separator, decimal, header_row, sheet, encoding, below_limit)
+    paths = [path] if isinstance(path, str | os.PathLike) else list(path)
     with collected_notes():
-        table = read_series_table(Path(path).expanduser(), columns, options)
+        table = read_series_table([Path(each).expanduser() for each in paths], columns, options)
     return table.frame.sort_index(kind="stable")
 
 
