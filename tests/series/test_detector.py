@@ -63,14 +63,20 @@ def test_each_kind_is_one_fault_with_its_place_and_size(model):
     assert np.allclose(faults["size"].iloc[[0, 2, 3, 4, 5]], [9, 3, 10, 5, 2], rtol=0.2)
 
 
-def test_transform_empties_the_faults_and_nothing_else(model):
+def test_transform_empties_what_fails_and_nothing_else(model):
     series = broken()[::-1].iloc[:, ::-1]
     series.iloc[5, 2] = np.nan
     kept = series.copy()
     cleaned, scores = model.transform(series), model.fault_scores(series)
     assert series.equals(kept)
     assert cleaned.equals(series.where(cleaned.notna()))
-    assert cleaned.isna().sum().sum() == 1 + model.faults(series).readings.sum()
+    flags, faults = model.flags(series), model.faults(series)
+    assert cleaned.isna().equals(flags >= 4)
+    assert cleaned.isna().sum().sum() == 1 + faults.readings[faults.flag == 4].sum()
+    assert dict(zip(faults.sensor, faults.flag, strict=True)) == dict(
+        zip("abcdef", [4, 4, 4, 4, 3, 3], strict=True)
+    )
+    assert (scores >= 10).equals(flags == 4)
     assert scores.isna().equals(series.isna())
     assert scores.c["2024-01-16"].min() > 3 > scores.d["2024-01-16"].max()
 
@@ -78,16 +84,16 @@ def test_transform_empties_the_faults_and_nothing_else(model):
 def test_a_sound_network_and_a_storm_that_all_share_are_no_faults():
     series = network(seed=1)
     series.iloc[600:630] += np.hanning(30)[:, None] * 12 * (3 + np.arange(6) / 5)
-    assert detector().fit_transform(series).isna().to_numpy().mean() < 0.002
+    assert (detector().fit(series).flags(series) != 1).to_numpy().mean() < 0.002
 
 
 @pytest.mark.parametrize("sensors", [3, 6])
 def test_a_fault_of_weeks_is_not_learned_and_no_neighbour_is_blamed(sensors):
     series = network(sensors=sensors)
     series.iloc[300:600, 1] += 4
-    flagged = detector().fit_transform(series).isna()
-    assert flagged.b[300:600].mean() > 0.97
-    assert flagged.drop(columns="b").to_numpy().mean() < 0.005
+    flags = detector().fit(series).flags(series)
+    assert (flags.b[300:600] == 4).mean() > 0.97
+    assert (flags.drop(columns="b") != 1).to_numpy().mean() < 0.005
 
 
 def test_fewer_false_alarms_need_no_new_fit(model):
@@ -195,7 +201,8 @@ def test_the_command_writes_the_faults_and_keeps_every_other_cell(
     )
     before = Path("t.csv").read_bytes()
     said = command("check t.csv --ignore remark --set max_epochs=3 --out m").stdout
-    assert "Offset of +2.9" in said
+    assert said.startswith("6 faults.")
+    assert "It lay 3 above its estimate" in said
     assert Path("t.csv").read_bytes() == before
     given, cleaned = (
         pd.read_csv("t.csv", sep=";", dtype=str),
@@ -203,13 +210,17 @@ def test_the_command_writes_the_faults_and_keeps_every_other_cell(
     )
     faults = pd.read_csv("m/faults.csv")
     assert cleaned.equals(given.where(cleaned.notna()))
+    flags, failed = pd.read_csv("m/flags.csv", dtype=str), faults.readings[faults.flag == 4].sum()
+    assert (flags == "4").equals(cleaned.isna())
+    assert flags[["time", "remark"]].equals(given[["time", "remark"]])
     assert (
         cleaned.isna().sum().sum()
-        == faults.readings.sum()
+        == failed
         == json.loads(Path("m/result.json").read_text())["faulty_readings"]
     )
     assert pd.read_csv(io.StringIO(command("predict m t.csv").stdout)).equals(faults)
     report = Path("m/report.html").read_text()
     assert (report.count("<img"), "<b>" in report) == (8, False)
+    assert report.index("6 faults.") < report.index("The gravest") < report.index("planted")
     command("impute m/cleaned.csv --ignore remark --set max_epochs=1 --set maps=4 --out f")
-    assert len(pd.read_csv("f/filled_cells.csv")) == faults.readings.sum()
+    assert len(pd.read_csv("f/filled_cells.csv")) == failed

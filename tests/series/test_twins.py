@@ -48,7 +48,7 @@ def test_a_detectors_graph_has_the_sources_that_it_reads():
         moved = series.copy()
         moved.iloc[:, source] += 1
         before, after = (model._inspect(model._read(x)).estimates for x in (series, moved))
-        changed = torch.from_numpy((before != after).any((0, 1))).nonzero()[:, 0]
+        changed = torch.from_numpy((before != after).any(0)).nonzero()[:, 0]
         assert set(targets[sources == source].tolist()) - {source} <= set(changed.tolist())
         assert 4 not in changed
 

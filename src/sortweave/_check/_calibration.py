@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from typing import NamedTuple, Self
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from sortweave._series import fit_line, median, paired, spread_evenly, windows
 
-_MOST_ROWS, _FEWEST_PAIRS, _BLOCK_CELLS = 2_048, 20, 2**21
+_MOST_ROWS, _FEWEST_PAIRS, _BLOCK_CELLS = 2_048, 20, 2**18
 _TAME = 2  # deviations, within which no reading is dropped for being far from a line
 _ROUNDS, _CUTOFF = 3, 7  # of reweighting; and the usual errors at which a reading has no weight
 # A source counts if its line leaves at most this share of the sensor's usual deviation, and is not
@@ -28,8 +29,11 @@ class Calibration(NamedTuple):
     profile: Tensor  # (places in the season, columns): a column's usual reading at each
 
     @classmethod
-    def of(cls, x: Tensor, ranked: Tensor, places: Tensor | None, season: int | None) -> Self:
-        """`x` is (steps, columns). `ranked` is (sensors, slots), the same in every channel."""
+    def of(
+        cls, x: Tensor, ranked: Tensor, groups: Tensor, places: Tensor | None, season: int | None
+    ) -> Self:
+        """`x` is (steps, columns). `ranked` is (sensors, slots), the same in every channel. A
+        source must be of its column's group, so that a speed never explains a direction."""
         sensors, columns = len(ranked), x.shape[1]
         if not ranked.shape[1]:  # a lone sensor has one slot, which is not used
             ranked = torch.zeros(1, 1, dtype=torch.long)
@@ -39,7 +43,7 @@ class Calibration(NamedTuple):
         lines = torch.cat(
             [_robust_lines(some[:, sources[:, b]], some[:, None, b]) for b in blocks], 2
         )
-        lines[:, sources == torch.arange(columns)] = torch.nan
+        lines[:, (sources == torch.arange(columns)) | (groups[sources] != groups)] = torch.nan
         order = lines[3].nan_to_num(torch.inf).argsort(dim=0, stable=True)
         slope, intercept, error, unexplained = lines.gather(1, order.expand_as(lines))
         needed = torch.arange(len(sources))[:, None] < FEWEST_FOR_MEDIAN
@@ -65,13 +69,25 @@ class Calibration(NamedTuple):
         """What `reduce` makes of the sources' values. It gets (steps, slots, columns), with NaN in
         the slots that are not used, and drops the slots."""
         blocks = values.split(max(1, _BLOCK_CELLS // self.sources.numel()))
-        sources = self.sources.where(self.slope.isfinite(), -1)  # the last column is NaN
+        sources = self.sources.where(self.slope.isfinite(), values.shape[1])  # a column of NaN
         padded = (torch.nn.functional.pad(rows, (0, 1), value=torch.nan) for rows in blocks)
-        return torch.cat([reduce(rows[:, sources]) for rows in padded])
+        gathered = (rows.index_select(1, sources.flatten()) for rows in padded)
+        return torch.cat([reduce(each.unflatten(1, sources.shape)) for each in gathered])
 
     def sources_median(self, x: Tensor) -> Tensor:
         """The median of the sources' estimates of each column, or NaN if none has a reading."""
         return self.of_sources(x, lambda found: median(found * self.slope + self.intercept, 1))
+
+    def sources_range(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """The lowest and the highest of those estimates."""
+
+        def ends(found: Tensor) -> Tensor:
+            estimates = torch.addcmul(self.intercept, found, self.slope).numpy()
+            both = [np.fmin.reduce(estimates, 1), np.fmax.reduce(estimates, 1)]
+            return torch.from_numpy(np.stack(both, 1))
+
+        lowest, highest = self.of_sources(x, ends).unbind(1)
+        return lowest, highest
 
     def usual(self, places: Tensor | None, steps: int) -> Tensor:
         """Each column's usual reading at each step. `places` are in the season, from 0 to 1."""

@@ -11,14 +11,26 @@ import torch
 from sklearn.base import TransformerMixin
 from torch import Tensor
 
-from sortweave._arrays import Array
-from sortweave._check._calibration import FEWEST_FOR_MEDIAN, Calibration
-from sortweave._check._faults import Inspection
-from sortweave._check._network import DetectorNet, detector_inputs
-from sortweave._check._statistics import Evidence, Norms, TestStatistics, around
+from sortweave._check._calibration import Calibration
+from sortweave._check._faults import faults_of
+from sortweave._check._fitting import FirstPass, with_error_habits
+from sortweave._check._grades import FAIL
+from sortweave._check._inspection import Inspection, inspected
+from sortweave._check._neighbors import Neighbors
+from sortweave._check._network import DetectorNet
+from sortweave._check._plain_tests import PlainTests
+from sortweave._check._signals import (
+    Signals,
+    as_series,
+    sample_steps,
+    signal_groups,
+    without_dissent,
+)
+from sortweave._check._thresholds import thresholds_by_column
+from sortweave._check._version_2 import Version2
 from sortweave._checks import check_flag, check_positive
 from sortweave._errors import UserValueError
-from sortweave._estimator import seed_of, under_prefix, with_prefix
+from sortweave._estimator import seed_of
 from sortweave._notes import notify
 from sortweave._placement import cpu_by_default
 from sortweave._series import (
@@ -28,52 +40,45 @@ from sortweave._series import (
     TRAINING_ARGUMENTS,
     Series,
     SeriesEstimator,
-    WindowSplit,
     error_and_spread_loss,
-    live_steps,
     note_breaks,
-    note_directions,
-    spreads_of,
 )
 from sortweave._tasks import REGRESSION, Task
 from sortweave._wording import option, quoted
-from sortweave.data import Split
 from sortweave.graphs import Graph, with_edges
 from sortweave.training import EarlyStopping, TrainingTable, global_stream
 
-_FEWEST_ROWS = 30
-_TRAINING_STEPS = 300
-_ROUNDS = 2  # of calibrating, each without the readings that the one before found suspect
-# From these scores on, a reading is not learned from; and is no source for others.
-_SUSPECT, _UNTRUSTED = 1.3, 2.5
-_BATCH_CELLS = 2**14
-_BAND = math.log(5)  # in Laplace's spreads, to each side: it holds 80%
+FEWEST_ROWS, _MOST_CELLS = 30, 50_000_000
+# Many columns teach the shared weights as fast as many steps do.
+_MOST_STEPS, _FEWEST_STEPS, _TRAINING_CELLS = 300, 100, 2**18
 
 
-class _Calibrated(NamedTuple):
-    """A training series before the network. Each tensor is (steps, columns)."""
-
+class _Prepared(NamedTuple):
     series: Series
-    x: Tensor
-    usual: Tensor
-    scores: Tensor  # by the sources' median
+    plain: PlainTests
+    first_pass: FirstPass
 
 
 @dataclass(eq=False, repr=False)
 class ReceptiveGraphDetector(TransformerMixin, SeriesEstimator):
-    __doc__ = f"""Find the faulty readings of a series, with no labels.
+    __doc__ = f"""Grade each reading of a series, and list its faults, with no labels.
 
-    An OWA layer estimates each sensor as an ordered average of what its sources say, so a broken
-    one cannot mislead it. A receptive graph layer corrects that by the sources that agree. A
-    reading is suspect if it stays far from the estimate, or if it jumps, is rough or repeats as the
-    sensor's own past does not. The network learns nothing from readings that a median doubts.
+    Plain tests come first: range, spike, flat line and silence. Then an OWA layer estimates each
+    sensor as an ordered average of what its sources say, so a broken one cannot mislead it, and a
+    receptive graph layer corrects that by the sources that agree. A reading fails only where the
+    evidence leaves little doubt. One that is merely unusual is suspect, and is kept.
 
     Args:
         {GRAPH_ARGUMENT}
-        false_alarms: The share of sound readings that may be called faulty. It sets the threshold,
-            and may be changed after the fit. Local events that look like faults come on top.
+        false_alarms: The share of sound readings that may be called suspect. It does not change
+            what fails, and may be changed after the fit. Local events come on top.
         season: The rows after which the series repeats; 0 for none. By default it is found.
         {QUANTITY_ARGUMENTS}
+        thresholds: Your own, for some tests of some channels or columns, as in
+            {{"temp": {{"range": (-20, 35), "spike": (2, 5), "flat_line": (6, 12)}}}}. A reading
+            outside the range is suspect, and one outside `limits` fails. A spike is suspect above
+            the first size and fails above the second, and a flat line from so many repeats on. Any
+            end may be None. By default they are taken from the series.
         neighbors: Each sensor's sources, itself included: those that move most like it, with a
             given graph's edges favoured. Those that explain little of it are dropped.
         owa_features: The ordered averages to learn. With 0, the sources' mean stands in.
@@ -101,6 +106,7 @@ class ReceptiveGraphDetector(TransformerMixin, SeriesEstimator):
     season: int | None = None
     quantities: Mapping[Any, str] | None = None
     limits: Mapping[Any, tuple[float | None, float | None]] | None = None
+    thresholds: Mapping[Any, Mapping[str, tuple[float | None, float | None]]] | None = None
     neighbors: int = 11
     owa_features: int = 3
     ordered: bool = True
@@ -119,32 +125,47 @@ class ReceptiveGraphDetector(TransformerMixin, SeriesEstimator):
         check_positive(option("false_alarms"), self.false_alarms, 0.2)
         check_flag("ordered", self.ordered)
 
-    def _prepare(self, series: Series) -> _Calibrated:
-        check_rows(series)
-        preprocessor = self._fit_preprocessor(series, ahead=False)
-        self._scale = preprocessor.scale.robust(series.values)
-        x, places = self._scaled(series), preprocessor.places_in_season(series)
-        ranked, scores = preprocessor.sources.ranked[:, : self.neighbors - 1], torch.zeros_like(x)
-        for _ in range(_ROUNDS):
-            sound = _without_suspects(x, scores)
-            self._calibration = Calibration.of(sound, ranked, places, preprocessor.season)
-            usual = self._calibration.usual(places, len(x))
-            scores = self._fit_norms(self._by_median(x, self._trusted(x, scores), usual), scores)
-        return _Calibrated(series, x, usual, scores)
+    def _prepare(self, series: Series) -> _Prepared:
+        check_size(series)
+        given, plain = thresholds_by_column(self.thresholds, series.layout), PlainTests.of(series)
+        signals = Signals.of(series, plain.grades(series, given).failed, plain.habits)
+        steps = sample_steps(series, signals)
+        sample = signals.take(steps)
+        agreed = without_dissent(sample.values, signal_groups(series))
+        fitted = self._fit_preprocessor(as_series(series, agreed, int(steps[0])), ahead=False)
+        places = self._places(series, signals)
+        first_pass = FirstPass.of(
+            series,
+            sample,
+            agreed,
+            habits=plain.habits,
+            ranked=fitted.sources.ranked[:, : self.neighbors - 1],
+            places=None if places is None else places[steps],
+            season=fitted.season,
+        )
+        return _Prepared(series, plain, first_pass)
 
-    def _learn(self, prepared: _Calibrated) -> None:
-        _, x, usual, scores = prepared
-        network = self._trained(x, _without_suspects(x, scores), usual)
-        outputs = self._outputs(network, x, usual)
-        self._usual_spreads = spreads_of(outputs[:, 1]).median(0).values
-        for _ in range(_ROUNDS):
-            evidence = self._by_network(network, x, self._trusted(x, scores), usual)
-            scores = self._fit_norms(evidence, scores)
+    def _learn(self, prepared: _Prepared) -> None:
+        series, plain, first_pass = prepared
+        network = self._trained(first_pass)
+        self._neighbors, evidence, scores = first_pass.completed(network)
+        habits = with_error_habits(
+            plain.habits, series.quantities, self._neighbors, evidence, scores
+        )
+        self._plain = plain._replace(habits=habits)
+        self._version_2: Version2 | None = None
         self.networks_ = [network]
 
-    def _scaled(self, series: Series) -> Tensor:
-        """The readings as (steps, columns), with a usual deviation of about 1."""
-        return self._scale.apply(series.values).flatten(1).clamp(-1e6, 1e6)
+    def _places(self, series: Series, signals: Signals) -> Tensor | None:
+        """Rows without dates are known by their first readings, as the fit saw them."""
+        dated = series.timeline.clock.dated
+        return self.preprocessor_.places_in_season(
+            series if dated else as_series(series, signals.values)
+        )
+
+    @property
+    def _calibration(self) -> Calibration:
+        return (self._version_2 or self._neighbors).calibration
 
     @property
     def graph_(self) -> Graph:
@@ -154,68 +175,25 @@ class ReceptiveGraphDetector(TransformerMixin, SeriesEstimator):
         edges = torch.cat([used, torch.arange(sensors, device="cpu").expand(2, -1)], 1)
         return self.preprocessor_.named(with_edges(self.preprocessor_.sources.correlated, edges))
 
-    def _fit_norms(self, evidence: Evidence, earlier_scores: Tensor) -> Tensor:
-        """Learn the norms from the readings that were not suspect, and score all anew."""
-        statistics = TestStatistics.of(evidence)
-        self._norms = Norms.of(statistics, self._calibration, earlier_scores < _UNTRUSTED)
-        return self._norms.scores(statistics, self._calibration)
-
-    def _trusted(self, x: Tensor, scores: Tensor) -> Tensor:
-        """The readings that may serve as sources. With two sources, a broken one casts doubt on the
-        sound ones too, so only the most suspect is dropped. With one, nothing tells which it is."""
-        calibration = self._calibration
-        worst = calibration.of_sources(scores, lambda found: found.nan_to_num().amax(1))
-        clear = (calibration.counts >= FEWEST_FOR_MEDIAN) | (
-            (calibration.counts > 1) & (scores > worst)
-        )
-        return x.masked_fill((scores > _UNTRUSTED) & clear, torch.nan)
-
-    def _by_median(self, x: Tensor, sources: Tensor, usual: Tensor) -> Evidence:
-        estimates = self._calibration.sources_median(sources)
-        estimates = estimates.where(~estimates.isnan(), usual)
-        return Evidence(x, estimates, torch.ones_like(x), self._checked(sources))
-
-    def _by_network(
-        self, network: DetectorNet, x: Tensor, sources: Tensor, usual: Tensor
-    ) -> Evidence:
-        estimates, log_spreads = self._outputs(network, sources, usual).unbind(1)
-        spreads = spreads_of(log_spreads) / self._usual_spreads
-        return Evidence(x, estimates, spreads, self._checked(sources))
-
-    def _checked(self, sources: Tensor) -> Tensor:
-        present = self._calibration.of_sources(sources, lambda found: (~found.isnan()).any(1))
-        return present | (self._calibration.counts == 0)
-
-    @torch.no_grad()
-    def _outputs(self, network: DetectorNet, sources: Tensor, usual: Tensor) -> Tensor:
-        batches = torch.arange(len(sources)).split(max(1, _BATCH_CELLS // sources.shape[1]))
-        inputs = (detector_inputs(self._calibration, sources, usual, each) for each in batches)
-        return torch.cat(list(map(network, inputs)))
-
-    def _network(self) -> DetectorNet:
+    def _network(self, calibration: Calibration) -> DetectorNet:
         return DetectorNet(
-            self._calibration,
+            calibration,
             owa_features=int(self.owa_features),
             ordered=bool(self.ordered),
             kernel_size=int(self.kernel_size),
         ).float()
 
-    def _trained(self, x: Tensor, sound: Tensor, usual: Tensor) -> DetectorNet:
-        """It reads the faults too, so that it learns to withstand them, but never estimates one."""
-        targets, seed = sound.where(self._checked(x), torch.nan), seed_of(self.random_state)
-
-        def samples(steps: Tensor) -> Split:
-            return Split(detector_inputs(self._calibration, x, usual, steps), targets[steps, None])
-
-        split = WindowSplit(live_steps(x), samples)
+    def _trained(self, first_pass: FirstPass) -> DetectorNet:
+        columns, seed = first_pass.scaled.x.shape[1], seed_of(self.random_state)
         with global_stream(seed, "initialization", 0, torch.device("cpu")):
-            network = self._network()
-        epochs = int(
-            min(math.ceil(_TRAINING_STEPS * self.batch_size / split.size), self.max_epochs)
-        )
+            network = self._network(first_pass.calibration)
+        steps = np.clip(_TRAINING_CELLS / (self.batch_size * columns), _FEWEST_STEPS, _MOST_STEPS)
+        rows = math.ceil(steps * self.batch_size)
+        split = first_pass.training_split(rows)
+        epochs = int(min(math.ceil(rows / split.size), self.max_epochs))
         self.history_ = self._train(
             network,
-            Task(REGRESSION, (2, x.shape[1]), error_and_spread_loss, ()),
+            Task(REGRESSION, (2, columns), error_and_spread_loss, ()),
             {"train": split},
             table=TrainingTable(
                 batch_size=int(self.batch_size),
@@ -229,108 +207,130 @@ class ReceptiveGraphDetector(TransformerMixin, SeriesEstimator):
         )
         return network.cpu().eval()
 
-    def _note_data(self, prepared: _Calibrated) -> None:
-        series, layout = prepared.series, self.preprocessor_.layout
-        varies = self.preprocessor_.scale.varies.numpy()
-        counts = self._calibration.counts.view(varies.shape).numpy()
+    def _note_data(self, prepared: _Prepared) -> None:
+        series, plain, first_pass = prepared
+        layout, quantities = series.layout, series.quantities
+        known = np.array([each.known for each in plain.habits]).reshape(series.places.shape)
+        counts = first_pass.calibration.counts.view(-1, len(layout.sensors)).numpy()
+        counts = quantities.first_signals(counts)
         note_breaks(series)
-        note_directions(layout, series.values)
+        varies = np.fmax.reduce(series.values) > np.fmin.reduce(series.values)
         if names := layout.names(~varies):
             notify(
                 f"The readings of {quoted(names)} are absent or never vary, so they may be stuck, "
                 "and could not be checked."
             )
-        if names := layout.names(varies & (counts == 0)):
+        if names := layout.names(varies & ~known):
+            notify(
+                f"The readings of {quoted(names)} are states, or hardly ever change. No test can "
+                "vouch for them, so they are flagged as not evaluated."
+            )
+        if names := layout.names(known & (counts == 0)):
             notify(
                 f"No other sensor explains {quoted(names)}. Such a sensor is checked against its "
-                "own past only, so a real event there may be taken for a fault."
+                "own past only, so a lasting offset there is at most suspect."
             )
-        if names := layout.names(varies & (counts == 1)):
+        if names := layout.names(known & (counts == 1)):
             notify(
                 f"Only one other sensor explains {quoted(names)}. Where the two disagree, either "
-                "may be the faulty one."
+                "may be the faulty one, so both are only suspect."
             )
 
-    def fault_scores(self, series: Any) -> Any:
-        """The same table with a score for each reading, and NaN where there is none.
+    def flags(self, series: Any) -> Any:
+        """The same table with a grade for each reading, in QARTOD's codes: 1 for pass, 2 for not
+        evaluated, 3 for suspect, 4 for fail and 9 for missing."""
+        found = self._inspect(own := self._read(series))
+        flags, labels = found.on_rows(found.flags), own.given.labels
+        table = own.given.with_cells(np.ones(flags.shape, bool), flags)  # it keeps columns of flags
+        return table.astype(int if labels is None else dict.fromkeys(labels, int))
 
-        Higher is more suspect, on one scale for all columns. About one sound reading in ten to the
-        power of a score would reach it, so 3 is one in a thousand.
+    def fault_scores(self, series: Any) -> Any:
+        """The same table with the highest score that any test gave each reading, or NaN.
+
+        Higher is more suspect, on one scale for all columns. A reading fails from 10 on. Below
+        that, about one sound reading in ten to the power of a score would reach it, so 3 is one in
+        a thousand.
         """
         found = self._inspect(own := self._read(series))
-        return own.given.wrap(own.on_rows(found.scores), own.given.index)
+        return own.given.wrap(found.on_rows(found.scores), own.given.index)
 
     def faults(self, series: Any) -> pd.DataFrame:
-        """A row for each fault, the most suspect first.
+        """A row for each fault, the gravest first.
 
-        The columns are `sensor`, `channel`, the first and last time as `start` and `end`, `kind`,
-        `size`, the highest `score`, and the number of `readings`. The kind is "spike", "stuck",
-        "offset", "gain", "drift" or "noise". The size is in the readings' units: how far they
-        typically lie above the estimate; for a drift, at its end; for noise, its deviation.
+        The columns are `sensor` and `channel`, either of which is "*" for all; the first and last
+        time as `start` and `end`; `kind`; `size`; the highest `score`; the number of `readings`
+        that have its `flag`; an `id`, in the order of their starts; and the `reason`, in a
+        sentence.
+
+        The kind is "range", "spike", "stuck", "silent", "offset", "gain", "drift" or "noise". The
+        size is in the readings' units: how far they typically lie above the estimate; for a drift,
+        at its end; for noise, its deviation.
         """
-        return self._inspect(self._read(series)).faults()
+        return faults_of(self._inspect(self._read(series))).table
 
     def transform(self, series: Any) -> Any:
-        """The same table, with NaN for the readings of each fault and the codes for missing."""
+        """The same table, with NaN for the readings that fail and the codes for missing. Suspect
+        readings stay."""
         found = self._inspect(own := self._read(series))
-        emptied = own.on_rows(found.faulty()) | np.isnan(own.matrix)
+        emptied = found.on_rows(found.flags) >= FAIL
         return self._for_output(own.given.with_cells(emptied, np.nan), own.given)
 
     @cpu_by_default()
     def _inspect(self, series: Series) -> Inspection:
         check_positive("false_alarms", self.false_alarms, 0.2)
-        x, calibration = self._scaled(series), self._calibration
-        usual = calibration.usual(self.preprocessor_.places_in_season(series), len(x))
-        scores = torch.zeros_like(x)
-        for _ in range(_ROUNDS):
-            evidence = self._by_network(self.networks_[0], x, self._trusted(x, scores), usual)
-            scores = self._norms.scores(statistics := TestStatistics.of(evidence), calibration)
-        threshold = -math.log10(self.false_alarms)
-        reach = _BAND * evidence.spreads * self._usual_spreads
-
-        def shaped(values: Tensor) -> Array:
-            return values.reshape(series.values.shape).numpy()
-
-        def in_units(scaled: Tensor) -> Array:
-            return self._scale.undo(scaled.reshape(series.values.shape)).numpy()
-
-        return Inspection(
-            series=series,
-            scores=shaped(scores),
-            threshold=threshold,
-            estimates=in_units(evidence.estimates),
-            low=in_units(evidence.estimates - reach),
-            high=in_units(evidence.estimates + reach),
-            around=in_units(around(x)),
-            stuck=shaped(self._norms.stuck(statistics, calibration) >= threshold),
+        if self._version_2:
+            places = self.preprocessor_.places_in_season(series)
+            return self._version_2.inspect(series, places, self.false_alarms)
+        given = thresholds_by_column(self.thresholds, series.layout)
+        grades = self._plain.grades(series, given)
+        signals = Signals.of(series, grades.failed, self._plain.habits)
+        comparison = self._neighbors.compare(
+            signals, self._places(series, signals), series.quantities
+        )
+        return inspected(
+            series,
+            grades,
+            comparison,
+            habits=self._plain.habits,
+            given=given,
+            season=self.season_,
+            false_alarms=self.false_alarms,
         )
 
     def _pack(self, tensors: dict[str, Tensor]) -> dict[str, Any]:
-        scale = {name: getattr(self._scale, name).flatten() for name in ("bend", "center", "unit")}
-        tensors |= with_prefix("robust_scale.", scale)
-        tensors |= with_prefix("calibration.", self._calibration._asdict())
-        tensors |= with_prefix("norms.", self._norms._asdict())
-        tensors["usual_spreads"] = self._usual_spreads
+        if self._version_2:
+            self._version_2.pack(tensors)
+        else:
+            self._plain.pack(tensors)
+            self._neighbors.pack(tensors)
         return super()._pack(tensors) | {"detector": True}
 
     def _unpack(self, content: dict[str, Any], tensors: dict[str, Tensor], graph: Graph) -> None:
         super()._unpack(content, tensors, graph)
-        scale, robust = self.preprocessor_.scale, under_prefix("robust_scale.", tensors)
-        self._scale = scale._replace(**{k: each.view_as(scale.unit) for k, each in robust.items()})
-        self._calibration = Calibration(**under_prefix("calibration.", tensors))
-        self._norms = Norms(**under_prefix("norms.", tensors))
-        self._usual_spreads = tensors["usual_spreads"]
-        self.networks_ = [self._network().eval()]
-        self.networks_[0].load_state_dict(under_prefix("networks.0.", tensors))
+        if self.thresholds is not None:  # the file holds a dict as pairs, and a tuple as a list
+            self.thresholds = {
+                tuple(name) if isinstance(name, list) else name: {k: tuple(v) for k, v in tests}
+                for name, tests in self.thresholds
+            }
+        scale = self.preprocessor_.scale
+        self._version_2 = None
+        if "norms.longest_runs" in tensors:
+            self._version_2 = Version2.unpack(tensors, scale, self._network)
+        else:
+            self._plain = PlainTests.unpack(tensors)
+            self._neighbors = Neighbors.unpack(tensors, scale, self._network)
+        self.networks_ = [(self._version_2 or self._neighbors).network]
 
 
-def check_rows(series: Series) -> None:
-    if (rows := series.rows_with_readings) < _FEWEST_ROWS:
+def check_size(series: Series) -> None:
+    if (rows := series.rows_with_readings) < FEWEST_ROWS:
         raise UserValueError(
-            f"Checking needs at least {_FEWEST_ROWS} rows with readings, to learn what is usual; "
+            f"Checking needs at least {FEWEST_ROWS} rows with readings, to learn what is usual; "
             f"found {rows}. Give more rows."
         )
-
-
-def _without_suspects(x: Tensor, scores: Tensor) -> Tensor:
-    return x.masked_fill(scores > _SUSPECT, torch.nan)
+    if (cells := series.timeline.size * series.places.size) > _MOST_CELLS:
+        raise UserValueError(
+            f"A check takes at most {_MOST_CELLS:,} cells; found {cells:,}, in "
+            f"{series.timeline.size:,} rows. Check a part of the rows or of the sensors at a time, "
+            f"or take longer steps with {option('resample')}."
+        )

@@ -1,106 +1,148 @@
-"""From suspect readings to faults as people speak of them: where, of which kind and how large."""
+"""From flagged readings to faults as people speak of them: one for each cause."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from sortweave._arrays import Array
-from sortweave._series import Series
+from sortweave._check._column import Column, columns_of
+from sortweave._check._frozen import Group, groups_of
+from sortweave._check._grades import FAIL, MISSING, SUSPECT, SUSPECT_SCORE, Cause
+from sortweave._check._inspection import Inspection
+from sortweave._check._reasons import Description, describe, describe_group
+from sortweave._check._runs import joined, runs_of
 
-_LONGEST_SPIKE = 2
-_FEWEST_FOR_SHAPE = 6
-_CLEARLY = 0.8  # a gain or a drift must leave at most this share of what an offset does
+ALL = "*"
+_FRINGE = 6
+_FEWEST_SILENT = 6  # rows of its own, beside those in which a larger group is silent
 
 
-class Inspection(NamedTuple):
-    """What a detector makes of a series. Each array is (steps, channels, sensors)."""
+class Fault(NamedTuple):
+    group: Group  # its columns, of which there may be only one
+    first: int  # step
+    last: int
+    flag: int
+    readings: int  # that have this flag
+    score: float
+    description: Description
 
-    series: Series
-    scores: Array
-    threshold: float
-    # In the user's units: the estimate from the sources with its 80% band, and the median of the
-    # sensor's own readings on each side.
-    estimates: Array
-    low: Array
-    high: Array
-    around: Array
-    stuck: Array
+    @property
+    def weight(self) -> float:
+        return self.readings * (SUSPECT_SCORE if self.flag == MISSING else self.score)
 
-    def stretches(self) -> list[tuple[int, int, Array]]:
-        """Each fault's channel, its sensor, and its steps that have a reading."""
-        found = []
-        for channel, sensor in np.argwhere((self.scores >= self.threshold).any(0)).tolist():
-            steps = np.flatnonzero(~np.isnan(self.scores[:, channel, sensor]))
-            suspect = self.scores[steps, channel, sensor] >= self.threshold
-            found += [(channel, sensor, steps[start:stop]) for start, stop in _joined(suspect)]
-        return found
 
-    def faulty(self) -> Array:
-        mask = np.zeros(self.scores.shape, bool)
-        for channel, sensor, steps in self.stretches():
-            mask[steps, channel, sensor] = True
-        return mask
+class Faults(NamedTuple):
+    """Both have the gravest first: those that fail, and then those with the most suspicion."""
 
-    def faults(self) -> pd.DataFrame:
-        """A row for each fault, the most suspect first."""
-        stretches, layout = self.stretches(), self.series.layout
-        shapes = [self._kind_and_size((steps, c, n)) for c, n, steps in stretches]
-        times = self.series.step_labels()
-        table = {
-            "sensor": pd.Series([layout.sensors[sensor] for _, sensor, _ in stretches], dtype=str),
-            "channel": pd.Series([layout.targets[channel] for channel, *_ in stretches], dtype=str),
-            "start": times[[steps[0] for *_, steps in stretches]],
-            "end": times[[steps[-1] for *_, steps in stretches]],
-            "kind": pd.Series([kind for kind, _ in shapes], dtype=str),
-            "size": np.array([size for _, size in shapes], float),
-            "score": np.array([self.scores[steps, c, n].max() for c, n, steps in stretches], float),
-            "readings": np.array([len(steps) for *_, steps in stretches], int),
+    each: list[Fault]
+    table: pd.DataFrame
+
+
+def faults_of(found: Inspection) -> Faults:
+    layout, flags = found.series.layout, found.flags
+    # A group's fault takes its cells, so that no smaller group and no column lists them again.
+    taken, faults = np.zeros_like(flags, bool), list[Fault]()
+    for group in groups_of(*found.series.places.shape):
+        faults += [*_frozen(found, group, taken), *_silent(found, group, taken)]
+    for column in columns_of(found.series):
+        alone = Group(*divmod(column.place, len(layout.sensors)), np.array([column.place]))
+        faults += [*_of_column(found, column, alone, taken), *_silent(found, alone, taken)]
+    if found.pause is None:
+        faults.sort(key=lambda each: -each.score)
+    else:
+        faults.sort(key=lambda each: (each.flag != FAIL, -each.weight))
+    return Faults(faults, _table(found, faults))
+
+
+def _table(found: Inspection, faults: list[Fault]) -> pd.DataFrame:
+    layout, times = found.series.layout, found.series.step_labels()
+
+    def names(places: list[int | None], offered: list[str]) -> pd.Series:
+        everything = ALL if len(offered) > 1 else offered[0]
+        return pd.Series([everything if i is None else offered[i] for i in places], dtype=str)
+
+    order = [(each.first, each.group.places[0], each.flag) for each in faults]
+    ids = np.empty(len(faults), int)
+    ids[sorted(range(len(faults)), key=order.__getitem__)] = 1 + np.arange(len(faults))
+    return pd.DataFrame(
+        {
+            "sensor": names([each.group.sensor for each in faults], layout.sensors),
+            "channel": names([each.group.channel for each in faults], layout.targets),
+            "start": times[[each.first for each in faults]],
+            "end": times[[each.last for each in faults]],
+            "kind": pd.Series([each.description.kind for each in faults], dtype=str),
+            "size": np.array([each.description.size for each in faults], float),
+            "score": np.array([each.score for each in faults], float),
+            "readings": np.array([each.readings for each in faults], int),
+            "id": ids,
+            "flag": np.array([each.flag for each in faults], int),
+            "reason": pd.Series([each.description.reason for each in faults], dtype=str),
         }
-        return pd.DataFrame(table).sort_values(
-            "score", ascending=False, kind="stable", ignore_index=True
-        )
-
-    def _kind_and_size(self, cells: tuple[Array, int, int]) -> tuple[str, float]:
-        readings, estimates = self.series.values[cells], self.estimates[cells]
-        errors = readings - estimates
-        if self.stuck[cells].mean() > 0.5:
-            return "stuck", float(np.median(errors))
-        if len(errors) <= _LONGEST_SPIKE:
-            jumps = np.where(np.isnan(self.around[cells]), errors, readings - self.around[cells])
-            return "spike", float(jumps[np.abs(jumps).argmax()])
-        return _shape(cells[0], errors, estimates)
+    )
 
 
-def _joined(suspect: Array) -> list[list[int]]:
-    """The runs of suspect readings, joined across pauses that are no longer than they are."""
-    runs: list[list[int]] = []
-    for start, stop in np.flatnonzero(np.diff(suspect, prepend=False, append=False)).reshape(-1, 2):
-        if runs and start - runs[-1][1] <= _pause(runs[-1][1] - runs[-1][0], stop - start):
-            runs[-1][1] = stop
+def _frozen(found: Inspection, group: Group, taken: Array) -> Iterator[Fault]:
+    flags = found.flags[:, group.places]
+    free = ~taken[:, group.places] & (flags != MISSING)
+    frozen = free & (found.causes[:, group.places] == Cause.FROZEN) & (flags >= SUSPECT)
+    whole = (2 * frozen.sum(1) > free.sum(1)) & ((flags >= SUSPECT) | ~free).all(1)
+    steps = np.flatnonzero(free.any(1))
+    for start, stop in joined(runs_of(whole[steps]), max(found.pause or 0, 2 * _FRINGE)):
+        own = steps[start:stop][whole[steps[start:stop]]]
+        flag = int(flags[own][frozen[own]].max())
+        # Some of a network's loggers stop a few rows sooner, or come back a few rows later.
+        near = np.unique((own[:, None] + np.arange(-_FRINGE, _FRINGE + 1)).clip(0, len(flags) - 1))
+        cells = (frozen[near] | (free[near] & whole[near, None])) & (flags[near] <= flag)
+        taken[np.ix_(near, group.places)] |= cells
+        graded = cells & (flags[near] == flag)
+        score = float(found.scores[np.ix_(near, group.places)][graded].max(initial=0))
+        description = describe_group(found.series, group, own, Cause.FROZEN)
+        yield Fault(group, own[0], own[-1], flag, int(graded.sum()), score, description)
+
+
+def _silent(found: Inspection, group: Group, taken: Array) -> Iterator[Fault]:
+    """A group is silent if none of it has a reading, and half of those that ever had one have been
+    silent for unusually long."""
+    silent = found.causes[:, group.places] == Cause.SILENT
+    if not silent.any():
+        return
+    missing, free = found.flags[:, group.places] == MISSING, silent & ~taken[:, group.places]
+    fewest = min(max(2, (~missing).any(0).sum() / 2), len(group.places))
+    for start, stop in runs_of(missing.all(1) & (silent.sum(1) >= fewest)):
+        if free[start:stop].any(1).sum() >= _FEWEST_SILENT:
+            steps, count = np.arange(start, stop), int(free[start:stop].sum())
+            description = describe_group(found.series, group, steps, Cause.SILENT)
+            yield Fault(group, start, stop - 1, MISSING, count, np.nan, description)
+            taken[start:stop, group.places] = True
+
+
+def _of_column(found: Inspection, column: Column, group: Group, taken: Array) -> Iterator[Fault]:
+    flags = found.flags[:, column.place]
+    steps = np.flatnonzero((flags != MISSING) & ~taken[:, column.place])
+    for own, flag in _stretches(steps, flags[steps], found.pause):
+        graded = own[flags[own] == flag]
+        score = float(found.scores[graded, column.place].max())
+        description = describe(found, column, graded)
+        yield Fault(group, own[0], own[-1], flag, len(graded), score, description)
+
+
+def _stretches(steps: Array, flags: Array, pause: int | None) -> Iterator[tuple[Array, int]]:
+    """The flagged steps of each of a column's faults, and its flag. A failure takes in the suspect
+    readings around it, unless those are the larger part."""
+    flagged = flags >= SUSPECT
+    if pause is None:
+        yield from ((steps[start:stop], FAIL) for start, stop in runs_of(flagged))
+        return
+    suspect = flags == SUSPECT
+    for start, stop in joined(runs_of(flagged)):
+        failed = flags[start:stop] == FAIL
+        if failed.sum() >= suspect[start:stop].sum():
+            yield steps[start:stop][flagged[start:stop]], FAIL
+            suspect[start:stop] = False
         else:
-            runs.append([start, stop])
-    return runs
-
-
-def _pause(one: int, other: int) -> int:
-    """Two spikes stay apart, and a fault that lasts takes in those beside it."""
-    return min(one, other) + 2 if max(one, other) > _LONGEST_SPIKE else 0
-
-
-def _shape(steps: Array, errors: Array, estimates: Array) -> tuple[str, float]:
-    """The kind that explains the errors best. An offset stands unless another is clearly better."""
-    offset = float(np.median(errors))
-    roughness = np.abs(np.diff(errors)).mean()
-    left = np.abs(errors - offset).mean()
-    if roughness > max(abs(offset), left):
-        return "noise", float(errors.std())
-    if len(errors) < _FEWEST_FOR_SHAPE:
-        return "offset", offset
-    trend = np.polynomial.Polynomial.fit(steps, errors, 1)(steps)
-    gain = estimates * (errors @ estimates) / max(estimates @ estimates, 1e-300)
-    shapes = {"offset": (_CLEARLY * left, offset), "gain": (np.abs(errors - gain).mean(), offset)}
-    if abs(trend[0]) < 0.7 * abs(trend[-1]):  # it grows
-        shapes["drift"] = np.abs(errors - trend).mean(), float(trend[-1])
-    kind = min(shapes, key=lambda name: shapes[name][0])
-    return kind, shapes[kind][1]
+            for first, end in joined(runs_of(failed)):
+                yield steps[start:stop][first:end][failed[first:end]], FAIL
+    for start, stop in joined(runs_of(suspect), pause):
+        yield steps[start:stop][suspect[start:stop]], SUSPECT

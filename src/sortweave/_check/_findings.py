@@ -1,5 +1,6 @@
 """What the test of a detector found, and what the detector found in the user's own series."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,13 +9,16 @@ import numpy as np
 import pandas as pd
 
 from sortweave._arrays import Array
+from sortweave._check._column import columns_of
 from sortweave._check._detector import ReceptiveGraphDetector
-from sortweave._check._faults import Inspection
-from sortweave._check._output import cleaned_table, faults_table
+from sortweave._check._grades import FAIL, FLAG_NAMES, SUSPECT
+from sortweave._check._inspection import Inspection
+from sortweave._check._output import faults_table, graded_tables
 from sortweave._check._planting import FAULT_KINDS, FAULT_SIZES, STUCK_STRETCH, PlantedFault
 from sortweave._check._report import FaultReport
 from sortweave._check._scoring import NO_READING, SOUND, FaultScoring
 from sortweave._reports import Section, TextTable, to_csv
+from sortweave._series import Series
 from sortweave._tables import SeriesTable
 from sortweave._verdict import (
     Findings,
@@ -38,7 +42,8 @@ class CheckFindings(Findings):
     inspection: Inspection  # of the user's series
     scoring: FaultScoring
     fault_scores: dict[str, Array]
-    flagged: Array
+    flags: Array
+    untouched: Series  # the rows that faults were planted in
     tested: Inspection  # of the first copy
     planted: list[PlantedFault]
     summary: str
@@ -49,12 +54,15 @@ class CheckFindings(Findings):
     def __post_init__(self) -> None:
         self.scores = Scores(self.scoring, self.fault_scores)
         self._report = FaultReport(self.inspection, self.estimator.graph_)
-        self._false_alarms = float(self.flagged[self.scoring.labels == SOUND].mean())
-        if self._false_alarms > 3 * self.estimator.false_alarms and self.planted:
-            self.cautions.append(
-                "Far more of the table's own readings were flagged than false alarms should make. "
-                "It has many faults, or local events that look like them: see the pictures."
-            )
+        self._flagged, sound = np.isin(self.flags, (SUSPECT, FAIL)), self.scoring.labels == SOUND
+        self._false_alarms = float(self._flagged[sound].mean())
+        self._false_failures = float((self.flags[sound] == FAIL).mean())
+
+    def headline(self) -> str:
+        return self._report.answer()
+
+    def opening(self) -> list[str]:
+        return list(filter(None, [self.headline(), self._report.printed()]))
 
     def predictions(self) -> pd.DataFrame:
         labels, times = self.scoring.labels, self.tested.series.row_labels()
@@ -68,36 +76,40 @@ class CheckFindings(Findings):
     def record(self) -> dict[str, Any]:
         return {
             "task": "check",
-            "faults": len(self._report.faults),
-            "faulty_readings": int(self._report.faulty.sum()),
+            "faults": len(self._report.table),
+            "faulty_readings": self._report.counts[FAIL],
+            "flags": {FLAG_NAMES[flag]: count for flag, count in self._report.counts.items()},
             "planted_faults": len(self.planted),
             "flagged_sound_readings": self._false_alarms,
+            "failed_sound_readings": self._false_failures,
             "smallest_found": without_nan(self._smallest) if self.planted else None,
-            "estimate_error": self._estimate_error() if self.planted else None,
+            **without_nan({"estimate_error": self._estimate_error() if self.planted else np.nan}),
             "seed": self.estimator.random_state,
             "season": self.estimator.season_,
             "scores": self.scores.record(),
         }
 
-    def files(self, table: SeriesTable) -> dict[str, bytes]:
-        cleaned = cleaned_table(table, self.inspection.series.on_rows(self._report.faulty))
-        return {
-            "faults.csv": to_csv(faults_table(self._report.faults)),
-            "cleaned.csv": to_csv(cleaned, table.table.file.has_header),
-        }
+    def files(self, table: SeriesTable) -> dict[str, bytes | Iterable[bytes]]:
+        graded = graded_tables(table, self.inspection.on_rows(self.inspection.flags))
+        return {"faults.csv": to_csv(faults_table(self._report.table)), **graded}
 
     def _estimate_error(self) -> float:
         """How far the estimates in the first copy lie from the table's own readings."""
-        own = self.inspection.series.values
-        varies = self.estimator.preprocessor_.scale.varies.numpy()
-        errors = np.abs(self.tested.estimates - own)[:, varies] / np.nanstd(own[:, varies], 0)
-        return float(np.nanmean(errors))
+        errors = [
+            np.abs(
+                each.quantity.difference(self.tested.estimates[each.steps, each.place], each.values)
+            )
+            / each.values.std()
+            for each in columns_of(self.untouched)
+            if self.tested.habits[each.place].known and np.ptp(each.values)
+        ]
+        return float(np.concatenate(errors).mean()) if errors else np.nan
 
     @cached_property
     def _found(self) -> pd.DataFrame:
         """The share of the planted faults that were found, by kind and size."""
         labels, faulty = self.scoring.labels, self.scoring.labels >= 0
-        shares = pd.Series(self.flagged[faulty]).groupby(labels[faulty]).mean()
+        shares = pd.Series(self._flagged[faulty]).groupby(labels[faulty]).mean()
         faults = pd.DataFrame(self.planted).assign(found=shares >= _FOUND_SHARE)
         table = faults.astype({"found": float}).pivot_table("found", "kind", "size")
         return table.reindex(index=FAULT_KINDS, columns=FAULT_SIZES)
@@ -134,31 +146,32 @@ class CheckFindings(Findings):
         return TextTable("How small a fault it finds here", headings, rows, [note])
 
     def further_tables(self) -> list[str]:
-        tables = [self._sizes_table()] if self.planted else []
-        return [each.text() for each in [*tables, self._report.worst_sensors()] if each.rows]
+        return [self._sizes_table().text()] if self.planted else []
 
     def _about_test(self) -> str:
+        flagged = f"{self._false_alarms:.1%} were flagged, and {self._false_failures:.1%} failed"
         if not self.planted:
-            return f"Of the readings that were marked sound, {self._false_alarms:.1%} were flagged."
+            return f"Of the readings that were marked sound, {flagged}."
+        rows = len(self.untouched.matrix)
+        part = f"{rows:,} rows of " if rows < len(self.inspection.series.matrix) else ""
         return (
             f"Those scores are on {counted(len(self.planted), 'fault')} that were planted in "
-            "copies of the table; real ones may be harder. Of the other readings, "
-            f"{self._false_alarms:.1%} were flagged: false alarms, and the table's own faults."
+            f"copies of {part}the table; real ones may be harder. Of the other readings, "
+            f"{flagged}. That counts the table's own faults."
         )
 
     def remarks(self) -> list[str]:
-        season = f"The season is {season_in_words(self.estimator)}."
-        return [self._about_test(), self._report.summary(), season]
+        return [self._about_test(), f"The season is {season_in_words(self.estimator)}."]
 
     def sections(self) -> list[Section]:
         tables = [self.scores.table(), *([self._sizes_table()] if self.planted else [])]
         method = (
             "The baselines had the same scale and the same sources. Where the table itself repeats "
-            "a value for longer than any planted fault does, it is not scored. A sensor that no "
-            "other explains is checked against its own past only, and the notes name any such."
+            "a value for longer than any planted fault does, it is not scored."
         )
+        title = "The test on planted faults" if self.planted else "The test on the marks"
         return [
             *self._report.sections(self.summary),
-            Section("The test", [self._about_test(), method], tables),
+            Section(title, [self.scores.answer(), self._about_test(), method], tables),
             sources_section(self.estimator),
         ]

@@ -6,11 +6,13 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import pandas as pd
 import torch
+from torch import Tensor
 
 from sortweave._arrays import Array
 from sortweave._check._baselines import BASELINES
-from sortweave._check._detector import ReceptiveGraphDetector, check_rows
+from sortweave._check._detector import FEWEST_ROWS, ReceptiveGraphDetector, check_size
 from sortweave._check._findings import CheckFindings
+from sortweave._check._neighbors import highest_of_signals, in_scale
 from sortweave._check._planting import FAULT_SIZES, STUCK_STRETCH, PlantedFault, with_planted_faults
 from sortweave._check._scoring import NO_READING, SOUND, FaultScoring
 from sortweave._errors import UserValueError
@@ -20,6 +22,8 @@ from sortweave._wording import option
 
 # A small table gets more copies, so that each kind and size of fault comes up a few times.
 _ENOUGH_FAULTS, _MOST_COPIES = 192, 16
+# A large one is tested on a part, in which each kind of fault still has room to last.
+_TEST_CELLS, _FEWEST_TEST_ROWS = 2**17, 400
 
 
 class FaultTest(NamedTuple):
@@ -28,9 +32,10 @@ class FaultTest(NamedTuple):
     planted: list[PlantedFault]  # by their numbers in the labels; none if the user marked them
 
     def on_rows(self, values: Iterable[Array]) -> Array:
-        """Each copy's (steps, channels, sensors), as one copy's rows after another's."""
+        """Each copy's steps, as one copy's (rows, channels, sensors) after another's."""
         pairs = zip(values, self.copies, strict=True)
-        return np.concatenate([each[copy.timeline.steps] for each, copy in pairs])
+        rows = np.concatenate([each[copy.timeline.steps] for each, copy in pairs])
+        return rows.reshape(len(rows), *self.copies[0].places.shape)
 
 
 class CheckJob(Job):
@@ -41,7 +46,11 @@ class CheckJob(Job):
     baseline_kinds = (
         "a function f(series) that returns a score for each reading, or a ReceptiveGraphDetector"
     )
-    files: ClassVar = {"faults.csv": "Faults", "cleaned.csv": "The table without them"}
+    files: ClassVar = {
+        "faults.csv": "Faults",
+        "flags.csv": "Each reading's flag",
+        "cleaned.csv": "The table without the readings that fail",
+    }
 
     @staticmethod
     def is_baseline(model: Any) -> bool:
@@ -50,17 +59,20 @@ class CheckJob(Job):
     def __init__(self, estimator: Any, request: Request) -> None:
         super().__init__(estimator, request)
         self._series = series = self.estimator._series_of(request.X)
-        check_rows(series)
+        check_size(series)
         self.summary = series.summary()
         if request.test is None:
-            self._test = _planted(series.in_time_order(), self.test_share, self.seed)
+            self._untouched = _liveliest_part(series.in_time_order())
+            self._test = _planted(self._untouched, self.test_share, self.seed)
         else:
             self._test = _marked(*own_test(request.test, "marks", series))
+            self._untouched = self._test.copies[0]
 
     def run(self) -> CheckFindings:
         model, test = self.estimator, self._test
         training = test.copies[0] if test.planted else self._series.in_time_order()
-        if self.request.refit and test.planted:
+        whole = len(self._untouched.matrix) == len(self._series.matrix)
+        if test.planted and (self.request.refit or not whole):
             self.say("Fitting on the table, to find its faults.")
             kept = model._fit(self._series)
             self.say("Fitting on a copy with planted faults, for the test.")
@@ -75,7 +87,8 @@ class CheckJob(Job):
             inspection=kept._inspect(self._series),
             scoring=FaultScoring(np.nan_to_num(truth, nan=NO_READING).astype(int)),
             fault_scores=scores | self._baseline_scores(model, training, truth),
-            flagged=test.on_rows(each.faulty() for each in inspections),
+            flags=test.on_rows(each.flags for each in inspections),
+            untouched=self._untouched,
             tested=inspections[0],
             planted=test.planted,
             summary=self.summary,
@@ -85,21 +98,37 @@ class CheckJob(Job):
     def _baseline_scores(
         self, ours: ReceptiveGraphDetector, training: Series, truth: Array
     ) -> dict[str, Array]:
-        copies = self._test.copies
+        copies, neighbors = self._test.copies, ours._neighbors
+
+        def scaled(series: Series) -> Tensor:
+            signals = series.quantities.encode(series.values, series.wall_times())
+            return in_scale(neighbors.scale, signals)
 
         def scores(name: str, baseline: Any) -> Array:
             if isinstance(baseline, UsersBaseline):
                 found = list(map(baseline.on_series(training, "fault_scores"), copies))
             else:
-                scorer = baseline(ours._scaled(training), ours._calibration)
+                scorer = baseline(scaled(training), neighbors.calibration)
                 found = [
-                    scorer(ours._scaled(copy)).nan_to_num().reshape(copy.values.shape).numpy()
+                    highest_of_signals(scorer(scaled(copy)).nan_to_num(), copy.quantities)
                     for copy in copies
                 ]
             lowest = np.full_like(truth, -np.inf)
             return self.baselines.completed(name, self._test.on_rows(found), truth, lowest)
 
         return self.baselines.predictions(BASELINES, scores)
+
+
+def _liveliest_part(series: Series) -> Series:
+    """The successive rows, as many as the test takes, in which the most readings change."""
+    rows = max(_TEST_CELLS // series.matrix.shape[1], _FEWEST_TEST_ROWS)
+    if len(series.matrix) <= rows:
+        return series
+    earlier, later = series.matrix[:-1], series.matrix[1:]
+    changes = np.append(0, ((earlier < later) | (earlier > later)).sum(1).cumsum())
+    start = (changes[rows - 1 :] - changes[: 1 - rows]).argmax()
+    part = series.take(np.arange(start, start + rows))
+    return part if part.rows_with_readings >= FEWEST_ROWS else series
 
 
 def _planted(series: Series, share: float, seed: int) -> FaultTest:
@@ -111,8 +140,16 @@ def _planted(series: Series, share: float, seed: int) -> FaultTest:
     random, test = np.random.default_rng(seed), FaultTest([], [], [])
     # Whoever flags these is right, though they were not planted.
     stuck = (run_lengths(torch.tensor(series.matrix)) > STUCK_STRETCH * FAULT_SIZES[-1]).numpy()
+    # An offset or a gain means little in rain, a state, a direction or a total.
+    smooth = series.quantities.where(lambda each: not each.jumps and each.kind != "counter")
+    varies = np.fmax.reduce(series.matrix) > np.fmin.reduce(series.matrix)
+    suited = series.in_columns(smooth[None])[0][0] & varies
+    suited |= not suited.any()
     while len(test.planted) < _ENOUGH_FAULTS and len(test.copies) < _MOST_COPIES:
-        matrix, faults = with_planted_faults(series.matrix, share, random)
+        planted, faults = with_planted_faults(
+            np.where(suited, series.matrix, np.nan), share, random
+        )
+        matrix = np.where(suited, planted, series.matrix)
         labels = np.where(stuck, np.nan, SOUND)
         for number, fault in enumerate(faults, len(test.planted)):
             labels[fault.start : fault.stop, fault.column] = number

@@ -1,29 +1,51 @@
-"""A detector's results as tables: the faults, and the user's own table without them."""
+"""A detector's results as tables: the faults; and the user's own, cleaned and as flags."""
+
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import pandas as pd
 
 from sortweave._arrays import Array
 from sortweave._check._detector import ReceptiveGraphDetector
+from sortweave._check._faults import faults_of
+from sortweave._check._grades import FAIL, MISSING
 from sortweave._reports import to_csv
 from sortweave._series import Series
 from sortweave._tables import SeriesTable, sensors_of_rows, time_texts, with_headings, written_cells
+
+_PIECE_CELLS = 2**19
+_FLAG_TEXTS = np.arange(MISSING + 1).astype(str).astype(object)
 
 
 def faults_csv(
     model: ReceptiveGraphDetector, series: Series, table: SeriesTable, escape: bool
 ) -> bytes:
-    return to_csv(faults_table(model._inspect(series).faults()), escape=escape)
+    faults = faults_table(faults_of(model._inspect(series)).table)
+    return to_csv(faults.loc[:, :"readings"] if model._version_2 else faults, escape=escape)
 
 
-def cleaned_table(table: SeriesTable, faulty: Array) -> pd.DataFrame:
-    """The user's cells as they were written, without the `faulty` ones of its frame."""
+def graded_tables(table: SeriesTable, flags: Array) -> dict[str, Iterator[bytes]]:
+    """The user's cells as they were written: without the readings that fail, and with a flag in
+    place of each reading. `flags` are laid out as the table's frame is."""
     cells = written_cells(table)
     places, sensors = sensors_of_rows(table, cells)
-    for column in range(0, len(table.sources), len(sensors)):
-        name = table.sources[column]
-        cells[name] = np.where(faulty[table.rows, column + places], "", cells[name])
-    return with_headings(table, pd.DataFrame(cells))
+
+    def pieces(written: Callable[[Array, Array], Array]) -> Iterator[bytes]:
+        changed = dict(cells)
+        for column in range(0, len(table.sources), len(sensors)):
+            name = table.sources[column]
+            changed[name] = written(flags[table.rows, column + places], cells[name])
+        frame = with_headings(table, pd.DataFrame(changed, dtype=object, copy=False))
+        rows = max(_PIECE_CELLS // frame.shape[1], 1)
+        for start in range(0, len(frame), rows):
+            yield to_csv(
+                frame.iloc[start : start + rows], table.table.file.has_header and not start
+            )
+
+    return {
+        "cleaned.csv": pieces(lambda own, texts: np.where(own == FAIL, "", texts)),
+        "flags.csv": pieces(lambda own, texts: _FLAG_TEXTS[own]),
+    }
 
 
 def faults_table(faults: pd.DataFrame) -> pd.DataFrame:

@@ -1,23 +1,22 @@
-"""How suspect each reading is, by several test statistics on one scale."""
+"""How unusual each reading is beside its estimate, by several test statistics on one scale."""
 
 import math
+from collections.abc import Iterable
 from typing import NamedTuple, Self
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from sortweave._check._calibration import FEWEST_FOR_MEDIAN, Calibration
-from sortweave._series import median, quantiles, run_lengths, running_median, windows
+from sortweave._series import median, quantiles, running_mean, running_median, windows
 
-_WIDTHS = (5, 21, 81, 321)  # of the running medians, which leave a fault's edges where they are
-_NOISE_WIDTH = 21
+WIDTHS = (5, 21, 81, 321)  # of the running medians, which leave a fault's edges where they are
+_SHORT_WIDTH, _NOISE_WIDTH, _LASTING_WIDTH = 13, 21, 101
+_LEAST_MOVE, _MOST_MOVE = 0.01, 4  # of a sensor's spread; and in median moves
 _SIZE_QUANTILE = 0.7
 _LEAST_SIZE = 0.03  # of a sensor's spread. However smooth it is, a much smaller wobble is no fault
 # Beyond the bulk, a statistic's sound values are taken to follow a Pareto tail of this shape.
 _BULK, _TAIL_SHAPE = 0.8, 0.15
-_LONG_RUNS = 0.005  # of a column's runs of equal readings
-_STUCK_SCORE, _PER_DOUBLING = 1.5, 3  # of a run that is just too long
 
 
 class Evidence(NamedTuple):
@@ -28,94 +27,133 @@ class Evidence(NamedTuple):
     spreads: Tensor  # the error to expect, over the column's usual one
     checked: Tensor  # false where a column has sources, and none of them has a reading
 
-
-class TestStatistics(NamedTuple):
-    """Each is high where (steps, columns) has a fault of some kind."""
-
-    sizes: Tensor  # with a first axis for a spike, for noise, and for each width of an offset
-    runs: Tensor  # how many equal readings in a row it is among
-
-    @classmethod
-    def of(cls, evidence: Evidence) -> Self:
-        readings, estimates, spreads, _ = evidence
-        jumps = _Jumps(
-            *((each - around(each)).abs() / spreads for each in (readings, readings - estimates))
-        )
-        sizes = [_spike(evidence, jumps), _noise(jumps), *_offsets(evidence)]
-        return cls(torch.stack(sizes), run_lengths(readings))
+    @property
+    def errors(self) -> Tensor:
+        return ((self.readings - self.estimates) / self.spreads).where(self.checked, torch.nan)
 
 
-class _Jumps(NamedTuple):
-    """The distance from the values on each side. A fault shows in both: neither a jump that the
-    sources share counts, nor one that only they make."""
+def statistics_of(evidence: Evidence, sources: Tensor, calibration: Calibration) -> Tensor:
+    """As (statistics, steps, columns). Each is high at a fault of some kind."""
+    errors = evidence.errors
+    return torch.stack(
+        [
+            *spike_and_noise(evidence),
+            *offsets(errors),
+            lasting_error(errors),
+            outside_sources(evidence, *calibration.sources_range(sources)),
+            roughness(evidence),
+        ]
+    )
 
-    of_readings: Tensor
-    of_errors: Tensor
 
+def spike_and_noise(evidence: Evidence) -> tuple[Tensor, Tensor]:
+    """A reading's distance from those on each side; and the median of those in a window, which is
+    too wide for a few spikes to move it.
 
-def _spike(evidence: Evidence, jumps: _Jumps) -> Tensor:
-    """A reading beside a step looks like half a jump, but agrees with one side and the estimate."""
+    A fault shows in the readings and in the errors alike: neither a jump that the sources share
+    counts, nor one that only they make.
+    """
     readings, estimates, spreads, _ = evidence
+    jumps = [(each - around(each)).abs() / spreads for each in (readings, readings - estimates)]
+    # A reading beside a step looks like half a jump, but agrees with one side and the estimate.
     nearest = torch.fmin(*((readings - _shifted(readings, by)).abs() for by in (-1, 1)))
-    return torch.minimum(*jumps).minimum(2 * nearest.fmax((readings - estimates).abs()) / spreads)
+    spike = torch.minimum(*jumps).minimum(2 * nearest.fmax((readings - estimates).abs()) / spreads)
+    return spike, torch.minimum(*(running_median(each, _NOISE_WIDTH) for each in jumps))
 
 
-def _noise(jumps: _Jumps) -> Tensor:
-    """The median jump in a window, which is too wide for a few spikes to move it."""
-    return torch.minimum(*(running_median(each, _NOISE_WIDTH) for each in jumps))
-
-
-def _offsets(evidence: Evidence) -> list[Tensor]:
+def offsets(errors: Tensor) -> list[Tensor]:
     """The median error in windows of several widths, since a small one shows only in a wide one."""
-    readings, estimates, spreads, checked = evidence
-    errors = ((readings - estimates) / spreads).where(checked, torch.nan)
-    return [running_median(errors, width).abs() for width in _WIDTHS]
+    short, medium, *wide = (running_median(errors, width) for width in WIDTHS)
+    return [short.abs(), _where_shown(medium, short), *(_where_shown(w, medium) for w in wide)]
+
+
+def lasting_error(errors: Tensor) -> Tensor:
+    """The mean size of the errors, which a median misses if they change sign: a late clock's do."""
+    sizes = errors.abs()
+    nearby = running_median(sizes, _NOISE_WIDTH)
+    return _where_shown(running_mean(sizes.minimum(3 * nearby), _LASTING_WIDTH), nearby)
+
+
+def outside_sources(evidence: Evidence, lowest: Tensor, highest: Tensor) -> Tensor:
+    """How far the readings lie beyond what any source says, on average over a few rows. Where the
+    sources disagree among themselves, an error of the estimate means little."""
+    readings, estimates, *_ = evidence
+    beyond = (
+        (readings - readings.clamp(lowest, highest)).abs().minimum((readings - estimates).abs())
+    )
+    return _where_shown(running_mean(beyond, _SHORT_WIDTH), running_median(beyond, WIDTHS[0]))
+
+
+def roughness(evidence: Evidence) -> Tensor:
+    """How many times as much the readings move from row to row as their estimates do, as a
+    logarithm. A fouled or iced sensor may flutter without lying far off."""
+    readings, estimates, _, checked = evidence
+    moves = (readings - _shifted(readings, -1)).abs().where(checked, torch.nan)
+    expected = (estimates - _shifted(estimates, -1)).abs().where(moves.isfinite(), torch.nan)
+    # A spike or a step is not roughness, and must not taint the readings around it.
+    moves = moves.minimum(_MOST_MOVE * running_median(moves, _NOISE_WIDTH) + _LEAST_MOVE)
+    own, expected = (running_mean(each, _NOISE_WIDTH) + _LEAST_MOVE for each in (moves, expected))
+    return (own / expected).log().clamp(0)
+
+
+def _where_shown(wide: Tensor, narrow: Tensor) -> Tensor:
+    """The size of what a wide window finds. It fades where a narrow one shows less than half of it,
+    so that a fault does not reach past its end."""
+    return wide.abs() * (2 * narrow / wide).nan_to_num(1).clamp(0, 1) ** 2
 
 
 class Norms(NamedTuple):
     """What is usual for a series' sound readings. The fields are part of the stored format."""
 
     sizes: Tensor  # (statistics, columns)
-    tails: Tensor  # (2, statistics): where the tail starts, and its width
-    longest_runs: Tensor
+    tails: Tensor  # (2, statistics, columns): where the tail starts, and its width
 
     @classmethod
-    def of(cls, statistics: TestStatistics, calibration: Calibration, sound: Tensor) -> Self:
-        kept = statistics.sizes.where(sound, torch.nan).transpose(0, 1)
+    def of(
+        cls, statistics: Tensor, calibration: Calibration, groups: Iterable[Tensor], least: Tensor
+    ) -> Self:
+        """The statistics are NaN for readings in doubt. Each of the `groups` has columns that
+        share their norms, and `least` is the smallest size that each column can show."""
+        kept = statistics.transpose(0, 1)
         (sizes,) = quantiles(kept, (_SIZE_QUANTILE,))
-        sizes = sizes.where(sizes > 0, kept.nanmean(0))
-        # Halfway to the other columns', since a column's own may be swollen by its faults.
-        pooled = median(sizes.where(sizes > 0, torch.nan), 1)[:, None].nan_to_num(1)
-        sizes = (sizes.nan_to_num().clamp(min=pooled / 10) * pooled).sqrt()
-        relative = _beyond_sources(statistics.sizes / sizes[:, None], calibration)
-        relative = relative.where(sound & (relative > 0), torch.nan)
-        middle, start = quantiles(relative.flatten(1).T, (0.5, _BULK)).nan_to_num(1)
-        ratio = (0.5 / (1 - _BULK)) ** _TAIL_SHAPE
-        width = (start - middle) * _TAIL_SHAPE * ratio / (ratio - 1)
-        # A wide window gives few independent values, whose spread may be small by chance.
-        return cls(
-            sizes.clamp(_LEAST_SIZE),
-            torch.stack([start, width.maximum(start / 3)]),
-            _longest_runs(statistics.runs),
-        )
+        sizes, groups = sizes.where(sizes > 0, kept.nanmean(0)), list(groups)
+        for peers in groups:
+            # Halfway to its peers', since a column's own may be swollen by its faults.
+            own = sizes[:, peers]
+            pooled = median(own.where(own > 0, torch.nan), 1)[:, None].nan_to_num(1)
+            sizes[:, peers] = (own.nan_to_num().clamp(min=pooled / 10) * pooled).sqrt()
+        relative = _beyond_sources(statistics / sizes[:, None], calibration)
+        tails = torch.empty(2, *sizes.shape)
+        for peers in groups:
+            tails[:, :, peers] = _tail(relative[:, :, peers].flatten(1).T)[:, :, None]
+        return cls(sizes.maximum(least.clamp(_LEAST_SIZE)), tails)
 
-    def scores(self, statistics: TestStatistics, calibration: Calibration) -> Tensor:
-        """Minus the decimal logarithm of the share of sound readings that would look as bad."""
-        relative = _beyond_sources(statistics.sizes / self.sizes[:, None], calibration)
-        start, width = self.tails[:, :, None, None]
-        excess = (relative - start) / width
-        rarity = excess.clamp(max=0) + (_TAIL_SHAPE * excess.clamp(0)).log1p() / _TAIL_SHAPE
-        # Any statistic could be high by chance. A smooth floor keeps calm readings in order.
-        worst = rarity.nan_to_num(-torch.inf).amax(0) - math.log((1 - _BULK) * len(relative))
-        scores = torch.nn.functional.softplus(worst) / math.log(10)
-        scores = scores.maximum(self.stuck(statistics, calibration))
-        return scores.where(statistics.runs.isfinite(), torch.nan)
+    def rarities(self, statistics: Tensor, calibration: Calibration) -> Tensor:
+        """For each statistic, minus the logarithm of the share of its tail that lies further
+        out."""
+        relative = _beyond_sources(statistics / self.sizes[:, None], calibration)
+        start, width = self.tails[:, :, None]
+        excess = ((relative - start) / width).nan_to_num(-torch.inf)
+        return excess.clamp(max=0) + (_TAIL_SHAPE * excess.clamp(0)).log1p() / _TAIL_SHAPE
 
-    def stuck(self, statistics: TestStatistics, calibration: Calibration) -> Tensor:
-        """A score for readings that repeat for longer than usual, while the sources' do not."""
-        of_sources = calibration.of_sources(statistics.runs, _median_over_slots).nan_to_num()
-        doublings = (statistics.runs / self.longest_runs.maximum(2 * of_sources)).log2()
-        return (_STUCK_SCORE + _PER_DOUBLING * doublings).clamp(0).nan_to_num()
+    def scores(self, statistics: Tensor, calibration: Calibration) -> Tensor:
+        """Minus the decimal logarithm of the share of sound readings that would look as bad.
+        Several high statistics count for a little more than one."""
+        return scores_of(self.rarities(statistics, calibration).logsumexp(0), len(statistics))
+
+
+def scores_of(rarity: Tensor, statistics: int) -> Tensor:
+    """Any statistic could be high by chance. A smooth floor keeps calm readings in order."""
+    chances = math.log((1 - _BULK) * statistics)
+    return torch.nn.functional.softplus(rarity - chances) / math.log(10)
+
+
+def _tail(relative: Tensor) -> Tensor:
+    middle, start = quantiles(relative.where(relative > 0, torch.nan), (0.5, _BULK)).nan_to_num(1)
+    ratio = (0.5 / (1 - _BULK)) ** _TAIL_SHAPE
+    width = (start - middle) * _TAIL_SHAPE * ratio / (ratio - 1)
+    # A wide window gives few independent values, whose spread may be small by chance.
+    return torch.stack([start, width.maximum(start / 3)])
 
 
 def around(x: Tensor) -> Tensor:
@@ -127,24 +165,12 @@ def _shifted(x: Tensor, by: int) -> Tensor:
     return windows(x, torch.tensor([by]), len(x))[0]
 
 
-def _median_over_slots(values: Tensor) -> Tensor:
-    return median(values, 1)
+def median_of_sources(values: Tensor, calibration: Calibration) -> Tensor:
+    return calibration.of_sources(values, lambda found: median(found, 1))
 
 
 def _beyond_sources(sizes: Tensor, calibration: Calibration) -> Tensor:
     """In a storm all sensors deviate, so a high statistic counts less if the sources' is too."""
-    of_sources = calibration.of_sources(sizes.flatten(0, 1), _median_over_slots).view_as(sizes)
+    of_sources = median_of_sources(sizes.flatten(0, 1), calibration).view_as(sizes)
     of_sources = of_sources.nan_to_num().where(calibration.counts >= FEWEST_FOR_MEDIAN, 1)
     return sizes / of_sources.clamp(1).sqrt()
-
-
-def _longest_runs(runs_of_cells: Tensor) -> Tensor:
-    """The length that few of each column's runs exceed, with some to spare."""
-    found = []
-    for column in runs_of_cells.T.numpy():
-        lengths, cells = np.unique(column[~np.isnan(column)], return_counts=True)
-        runs = (cells / lengths).cumsum()
-        found.append(
-            lengths[runs.searchsorted((1 - _LONG_RUNS) * runs[-1] - 1)] if len(runs) else 1
-        )
-    return torch.tensor(found).float() + 2

@@ -143,6 +143,6 @@ def _identity(work: Work, estimator: Any) -> str:
 
     settings = estimator.get_params() | {"verbose": None, "device": None}
     # An argument that is left out decides nothing, so a draft from before it existed still resumes.
-    unset = [("quantities", None), ("limits", None), ("missing", "auto")]
+    unset = [("quantities", None), ("limits", None), ("thresholds", None), ("missing", "auto")]
     settings = {key: each for key, each in settings.items() if (key, each) not in unset}
     return digest({}, FunctionCode([content(work.X), content(work.options), settings]).text)

@@ -16,6 +16,7 @@ from sortweave._cli._flags import (
     listed_names,
     option,
 )
+from sortweave._errors import UserValueError
 
 Window = Annotated[int | None, option(metavar="ROWS", help="What the network reads at once.")]
 
@@ -83,22 +84,49 @@ def check(
     table: TableFiles,
     *,
     false_alarms: Annotated[
-        float, typer.Option(metavar="SHARE", help="Of sound readings, how many may be flagged.")
+        float, typer.Option(metavar="SHARE", help="Of sound readings, how many may be suspect.")
     ] = 0.005,
+    threshold: Annotated[
+        list[str] | None,
+        option(
+            metavar="NAME.TEST=A:B",
+            help="Your own for a channel or a column, as in temp.spike=2:5: the sizes that are "
+            "suspect and that fail. For flat_line they are repeats; for range, the span that is "
+            "not suspect.",
+        ),
+    ] = None,
     flags: RunFlags,
     series: SeriesFlags,
     edges: GraphFlags,
     reading: ReadingFlags,
 ) -> None:
-    """Find the faulty readings in a table of sensors, and score that on planted faults."""
+    """Grade each reading in a table of sensors, list the faults, and empty what fails."""
     from sortweave._check import CheckJob, ReceptiveGraphDetector
     from sortweave._cli._runner import Runner, Work
+
+    given = _thresholds(threshold or [])
 
     def read() -> Work:
         found, arguments = series.read(table, reading), {"false_alarms": false_alarms}
         return Work(found, ReceptiveGraphDetector, arguments, found.frame, {"refit": True})
 
-    Runner(table, flags, edges, reading).run(CheckJob, read, **series.settings())
+    Runner(table, flags, edges, reading).run(CheckJob, read, thresholds=given, **series.settings())
+
+
+def _thresholds(texts: list[str]) -> dict[str, dict[str, tuple[float | None, ...]]] | None:
+    from sortweave._io import parse_number
+
+    found: dict[str, dict[str, tuple[float | None, ...]]] = {}
+    for text in texts:
+        key, _, span = text.rpartition("=")
+        (name, _, test), ends = key.rpartition("."), span.split(":")
+        numbers = tuple(parse_number(end, ".") if end else None for end in ends)
+        if not name or len(ends) != 2 or numbers.count(None) != ends.count(""):
+            raise UserValueError(
+                f"--threshold takes NAME.TEST=A:B, as in temp.spike=2:5; found {text!r}."
+            )
+        found.setdefault(name, {})[test.replace("-", "_")] = numbers
+    return found or None
 
 
 def _levels(quantiles: str | None) -> list[float | str] | None:

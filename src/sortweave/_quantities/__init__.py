@@ -2,7 +2,7 @@
 
 from sortweave._quantities._columns import Quantities, quantity_from
 from sortweave._quantities._counter import Counter
-from sortweave._quantities._declared import KINDS, Declared
+from sortweave._quantities._declared import KINDS, Declared, by_column
 from sortweave._quantities._finding import find_quantities
 from sortweave._quantities._quantity import Amount, Direction, Level, Quantity, State
 from sortweave._quantities._schedule import Schedule, wall_times

@@ -78,6 +78,10 @@ class Quantities:
             signals[:, self._signals_of(quantity, channel), own] = encoded
         return signals
 
+    def decode(self, signals: Array, levels: Array) -> Array:
+        shape = np.empty((0, *self.codes.shape))
+        return self._decoded(signals, shape, lambda quantity, x, _: quantity.decode(x, levels))
+
     def filled(self, signals: Array, levels: Array, readings: Array, times: Array | None) -> Array:
         return self._decoded(
             signals, readings, lambda quantity, x, own: quantity.filled(x, levels, own, times)

@@ -29,8 +29,8 @@ class Declared:
     def of_columns(cls, quantities: Any, limits: Any, names: Sequence[Sequence[str]]) -> list[Self]:
         """`names` has those that each column answers to, from its channel's to its own, which
         counts most."""
-        kinds = _by_column("quantities", quantities, names, '{"wind_dir": "direction"}')
-        ends = _by_column("limits", limits, names, '{"rh": (0, 100)}')
+        kinds = by_column("quantities", quantities, names, '{"wind_dir": "direction"}')
+        ends = by_column("limits", limits, names, '{"rh": (0, 100)}')
         for kind in (quantities or {}).values():
             check_choice(f"Each kind in {option('quantities')}", kind, list(KINDS))
         return [
@@ -39,7 +39,7 @@ class Declared:
         ]
 
 
-def _by_column(argument: str, given: Any, names: Sequence[Sequence[str]], example: str) -> list:
+def by_column(argument: str, given: Any, names: Sequence[Sequence[str]], example: str) -> list:
     if given is None:
         return [None] * len(names)
     if not isinstance(given, Mapping):

@@ -22,7 +22,9 @@ def to_csv(frame: pd.DataFrame, header: bool = True, escape: bool = True) -> byt
     if escape:
         names = list(map(as_text, names))
         for position, column in safe.select_dtypes(exclude=["number", "bool"]).items():
-            safe[position] = column.map(as_text)
+            # Cells repeat, and few need it.
+            if any(as_text(each) is not each for each in column.unique()):
+                safe[position] = column.map(as_text)
     return safe.to_csv(index=False, header=header and names, lineterminator="\n").encode(
         errors="replace"
     )

@@ -13,7 +13,8 @@ from sortweave._series._network import SeriesNet
 from sortweave._series._notes import note_breaks, note_directions, note_wild_readings
 from sortweave._series._preprocessor import Preprocessor, Signals, nothing_varies
 from sortweave._series._regression import fit_line, paired, solve_ridge
-from sortweave._series._robust import median, quantiles, run_lengths, running_median
+from sortweave._series._robust import median, quantiles, run_lengths, running_mean, running_median
+from sortweave._series._scale import Scale
 from sortweave._series._series import Series
 from sortweave._series._spreads import QUANTILES, error_and_spread_loss, fit_offsets, spreads_of
 from sortweave._series._user_table import UserTable

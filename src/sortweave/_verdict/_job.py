@@ -45,6 +45,14 @@ class Findings(ABC):
         """Further keys of a command's result, which tell of those files."""
         return {}
 
+    def headline(self) -> str:
+        """What the report opens with."""
+        return self.scores.answer()
+
+    def opening(self) -> list[str]:
+        """The paragraphs that are printed before the scores."""
+        return []
+
     def further_tables(self) -> list[str]:
         return []
 

@@ -82,7 +82,7 @@ class Evaluation:
 
     def __repr__(self) -> str:
         findings = self._findings
-        tables = [findings.scores.table().text(), *findings.further_tables()]
+        tables = [*findings.opening(), findings.scores.table().text(), *findings.further_tables()]
         return "\n\n".join([*tables, "\n".join([self.answer, *findings.remarks(), *self.cautions])])
 
     def _repr_html_(self) -> str:
@@ -107,4 +107,6 @@ class Evaluation:
             TextTable("Settings", ["Key", "Value"], [[k, setting(v)] for k, v in settings.items()]),
         ]
         closing = [Section(table.title, tables=[table]) for table in tables]
-        return page(self.title, self.answer, self.cautions, [*self._sections, *closing])
+        return page(
+            self.title, self._findings.headline(), self.cautions, [*self._sections, *closing]
+        )

@@ -1,0 +1,119 @@
+"""All the tests that need no network, with the thresholds that they took from a record."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+import torch
+from scipy import ndimage
+from torch import Tensor
+
+from sortweave._arrays import Array
+from sortweave._check._column import columns_of, peer_groups
+from sortweave._check._dry import dry_findings, usual_dry_rows
+from sortweave._check._frozen import Repeats, frozen_test, groups_of, usual_repeats
+from sortweave._check._grades import FAIL_SCORE, SUSPECT_SCORE, Cause, Grades, short_of_failing
+from sortweave._check._habits import Habits
+from sortweave._check._plain import is_testable, plain_findings, resets, silence_test
+from sortweave._check._runs import rows_of
+from sortweave._check._thresholds import Thresholds
+from sortweave._estimator import with_prefix
+from sortweave._quantities import Counter
+from sortweave._series import Series
+
+TRAVEL_ROWS = 16  # within so many, an event reaches the sensors nearby
+_WITNESSES, _WITNESS_SHARE = 2, 0.1  # of its peers
+
+
+class PlainTests(NamedTuple):
+    habits: list[Habits]  # for each column
+    frozen_rows: Array  # for each group of columns, its longest usual run of repeated rows
+
+    @classmethod
+    def of(cls, series: Series) -> Self:
+        clock = series.timeline.clock
+        within_days = len(clock.cycles) == 3  # it has a day, beside a week and a year
+        habits = [Habits.of(each, within_days=within_days) for each in columns_of(series)]
+        repeats = Repeats.of(columns_of(series), habits, series.timeline.size)
+        tests = cls(habits, usual_repeats(repeats, groups_of(*series.places.shape), habits))
+        tests._add_frozen(grades := Grades.of(_readings(series)), series, repeats)
+        frozen = grades.causes == Cause.FROZEN
+        habits = [habits[each.place].with_repeats(each) for each in columns_of(series, frozen)]
+        groups = peer_groups(series)
+        usual = zip(
+            habits,
+            _at_least_the_median(np.array([each.repeats for each in habits]), groups),
+            _at_least_the_median(usual_dry_rows(series, frozen, habits), groups),
+            strict=True,
+        )
+        return tests._replace(habits=[own._replace(repeats=r, dry_rows=d) for own, r, d in usual])
+
+    def grades(self, series: Series, given: Sequence[Thresholds]) -> Grades:
+        grades = Grades.of(_readings(series))
+        repeats = Repeats.of(columns_of(series), self.habits, series.timeline.size)
+        self._add_frozen(grades, series, repeats)
+        # A column that merely rested through a freeze must not seem to have stuck around it.
+        for column in columns_of(series, grades.failed):
+            habits = self.habits[column.place]
+            grades.checked[:, column.place] = is_testable(column, habits, given[column.place])
+            for finding in plain_findings(column, habits, given[column.place]):
+                grades.add(column.place, *finding)
+        _spare_travelling_events(grades, peer_groups(series), given)
+        failed = grades.failed
+        for column in columns_of(series, failed):
+            if isinstance(column.quantity, Counter):
+                grades.add(column.place, resets(column), SUSPECT_SCORE + 1, Cause.RESET)
+        for place, steps, scores in dry_findings(series, failed, self.habits):
+            grades.add(place, steps, scores, Cause.DRY)
+        for place, habits in enumerate(self.habits):
+            if not np.isnan(habits.gap):
+                silences = silence_test(np.isnan(grades.scores[:, place]), habits.gap)
+                grades.causes[rows_of(silences), place] = Cause.SILENT
+        return grades
+
+    def pack(self, tensors: dict[str, Tensor]) -> None:
+        habits = torch.tensor(self.habits, dtype=torch.float64).T
+        tensors |= with_prefix("habits.", dict(zip(Habits._fields, habits, strict=True)))
+        tensors["frozen_rows"] = torch.from_numpy(self.frozen_rows)
+
+    @classmethod
+    def unpack(cls, tensors: dict[str, Tensor]) -> Self:
+        fields = (tensors[f"habits.{name}"].tolist() for name in Habits._fields)
+        return cls(list(map(Habits, *fields)), tensors["frozen_rows"].numpy())
+
+    def _add_frozen(self, grades: Grades, series: Series, repeats: Repeats) -> None:
+        for group, usual in zip(groups_of(*series.places.shape), self.frozen_rows, strict=True):
+            steps, scores = frozen_test(repeats, group, usual)
+            for place in group.places if len(steps) else ():
+                grades.add(place, steps, scores, Cause.FROZEN)
+
+
+def _at_least_the_median(values: Array, groups: Array) -> Array:
+    """What is usual for most of its peers is no fault in a column, though it never showed there."""
+    medians = pd.Series(values).groupby(groups).transform("median").to_numpy()
+    return np.maximum(values, medians)
+
+
+def _readings(series: Series) -> Array:
+    return series.values.reshape(series.timeline.size, -1)
+
+
+def _spare_travelling_events(grades: Grades, groups: Array, given: Sequence[Thresholds]) -> None:
+    """A jump does not fail if several peers jump too, a little earlier or later. Where all jump at
+    once, it does: that is a logger's doing."""
+    for group in np.unique(groups):
+        places = np.flatnonzero(groups == group)
+        scores, causes = grades.scores[:, places], grades.causes[:, places]
+        jumped = ((causes == Cause.SPIKE) | (causes == Cause.EXCURSION)) & (
+            scores >= FAIL_SCORE / 2
+        )
+        if not (doubtful := jumped & (scores >= FAIL_SCORE)).any():
+            continue
+        nearby = ndimage.maximum_filter1d(jumped, 2 * TRAVEL_ROWS + 1, axis=0) & ~jumped
+        shared = nearby.sum(1) >= max(_WITNESSES, _WITNESS_SHARE * len(places))
+        doubtful &= shared[:, None] & np.array(
+            [not given[place].spike for place in places.tolist()]
+        )
+        steps, peers = doubtful.nonzero()
+        grades.scores[steps, places[peers]] = short_of_failing(scores[steps, peers])

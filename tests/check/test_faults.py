@@ -1,0 +1,142 @@
+"""What is surely wrong fails, and each cause is one fault."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from sortweave._check import _detector, _neighbors, _signals
+from tests.check.samples import checked, detector, timed, weather
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+
+def failed_rows(flags):
+    return {name: list(np.flatnonzero(own == 4)) for name, own in flags.items() if any(own == 4)}
+
+
+@pytest.mark.parametrize("value", ["the last row", 0])
+def test_a_frozen_network_fails_and_is_one_fault(value):
+    series = weather()
+    series.iloc[300:324] = 0 if value == 0 else series.iloc[299].to_numpy()
+    flags, faults = checked(series)
+    assert failed_rows(flags) == {name: list(range(300, 324)) for name in series}
+    assert faults[["sensor", "kind", "readings"]].to_numpy().tolist() == [["*", "stuck", 144]]
+
+
+def test_a_day_of_codes_is_missing_and_one_silent_fault():
+    series = weather()
+    series.iloc[300:324] = -9999
+    model = detector().fit(series)
+    assert model.flags(series).eq(9).equals(series.eq(-9999))
+    assert model.transform(series).equals(series.mask(series == -9999))
+    (fault,) = model.faults(series).itertuples()
+    assert (fault.sensor, fault.kind, fault.flag, fault.readings) == ("*", "silent", 9, 144)
+    assert fault.reason == "Every sensor sent no reading for 1 day."
+
+
+def test_a_logger_that_froze_or_fell_silent_is_one_fault_for_all_its_channels():
+    series = pd.concat({"temp": weather(), "rh": 3 * weather(seed=1)}, axis=1)
+    b, e = (np.flatnonzero(series.columns.get_level_values(1) == name) for name in "be")
+    series.iloc[100:130, b] = series.iloc[99, b].to_numpy()
+    series.iloc[600:, e] = np.nan
+    series.iloc[400:420, :6] = series.iloc[399, :6].to_numpy()
+    _, faults = checked(series)
+    assert faults.sort_values("id")[
+        ["sensor", "channel", "kind", "readings"]
+    ].to_numpy().tolist() == [
+        ["b", "*", "stuck", 60],
+        ["*", "temp", "stuck", 120],
+        ["e", "*", "silent", 240],
+    ]
+
+
+@pytest.mark.parametrize("following", [0, 5, 60, 300])
+def test_an_offset_fails_where_it_is_however_many_rows_follow(following):
+    series, rows = weather(), range(620 - following, 720 - following)
+    series.iloc[rows, 2] += 20 * 0.2
+    flags, faults = checked(series)
+    assert failed_rows(flags) == {"c": list(rows)}
+    assert (flags == 3).sum().sum() <= 4
+    assert faults[["sensor", "kind"]].to_numpy().tolist() == [["c", "offset"]]
+
+
+@pytest.mark.parametrize("share", [0.3, 0.6, 0.8])
+def test_the_part_in_other_units_fails_even_if_it_is_the_larger(share):
+    series, rows = weather(), int(share * 720)
+    series.iloc[:rows, 3] = series.iloc[:rows, 3] * 1.8 + 32
+    flags, _ = checked(series)
+    assert failed_rows(flags) == {"d": list(range(rows))}
+    assert (flags == 3).to_numpy().mean() < 0.01
+
+
+def test_a_late_clock_is_listed_as_one_stretch():
+    random, hours = np.random.default_rng(0), np.arange(1_440)
+    sun = np.sin((hours % 24 - 6) / 12 * np.pi).clip(0) * random.uniform(0.4, 1, 60).repeat(24)
+    power = sun[:, None] * np.arange(4, 9) * random.normal(1, 0.03, (1_440, 5))
+    power[960:, 1] = power[959:-1, 1]
+    flags, faults = checked(series := timed(power.round(2)))
+    assert (flags.b[960:] == 3)[series.b[960:] > 0].mean() > 0.85
+    assert (flags == 4).sum().sum() == 0
+    assert faults.sensor[0] == "b"
+    assert abs(faults.start[0] - series.index[960]) <= pd.Timedelta("1D")
+    assert "its clock may be late" in faults.reason[0]
+
+
+@pytest.mark.parametrize("level", [0, 0.01, 0.5, 0.99, 1])
+def test_a_stuck_sensor_is_found_wherever_in_its_range_it_sticks(level):
+    series = weather()
+    first = series.b[:600].to_numpy().argsort()[int(level * 599)]
+    series.iloc[first : first + 40, 1] = series.iloc[first, 1]
+    flags, _ = checked(series)
+    assert (flags.b[first + 1 : first + 40] >= (4 if 0 < level < 1 else 3)).mean() > 0.9
+
+
+def test_a_sensor_that_lies_flat_for_days_fails_though_it_never_repeats():
+    series = weather()
+    series.iloc[200:320, 4] = 14 + np.random.default_rng(0).normal(0, 0.05, 120)
+    flags, faults = checked(series)
+    assert set(failed_rows(flags)) == {"e"}
+    assert np.allclose(np.array(failed_rows(flags)["e"])[[0, -1]], [200, 319], atol=2)
+    assert faults.kind[0] == "stuck"
+
+
+@pytest.mark.parametrize("sensors", [1, 6])
+def test_wild_values_fail_even_if_every_sensor_has_them(sensors):
+    series = weather(sensors=sensors)
+    series.iloc[100] *= 10
+    series.iloc[400:410] += 500
+    assert failed_rows(checked(series)[0]) == {name: [100, *range(400, 410)] for name in series}
+
+
+def test_what_no_test_could_check_is_no_pass():
+    series = weather().assign(constant=3.0, absent=np.nan)
+    flags, _ = checked(series)
+    assert (set(flags.constant), set(flags.absent), set(flags.a)) == ({2}, {9}, {1})
+
+
+def test_false_alarms_govern_what_is_suspect_and_not_what_fails():
+    series = weather() + np.random.default_rng(0).laplace(0, 0.2, (720, 6))
+    series.iloc[50, 0] *= 10
+    model = detector().fit(series)
+    strict, loose = (model.set_params(false_alarms=each).flags(series) for each in (1e-4, 0.1))
+    assert (strict == 3).sum().sum() < (loose == 3).sum().sum()
+    assert failed_rows(strict) == failed_rows(loose) == {"a": [50]}
+
+
+def test_a_long_record_is_fitted_on_a_sample_and_scored_in_pieces(monkeypatch):
+    series = weather(7_000, 4)
+    series.iloc[2_300:2_400, 1] += 5
+    monkeypatch.setattr(_signals, "_SAMPLE_CELLS", 1)
+    model = detector().fit(series)
+    whole = model.fault_scores(series)
+    monkeypatch.setattr(_neighbors, "_PIECE_CELLS", 1)
+    assert np.allclose(model.fault_scores(series), whole, atol=1e-3)
+    assert failed_rows(model.flags(series)) == {"b": list(range(2_300, 2_400))}
+    recent = model.fault_scores(series[-_neighbors.REACH - 24 :])
+    assert np.allclose(recent[-24:], whole[-24:], atol=1e-3)
+
+
+def test_a_record_past_the_limit_is_refused_at_once(monkeypatch):
+    monkeypatch.setattr(_detector, "_MOST_CELLS", 4_000)
+    with pytest.raises(ValueError, match=r"at most 4,000 cells; found 4,320.*resample"):
+        detector().fit(weather())
