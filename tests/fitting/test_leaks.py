@@ -143,6 +143,7 @@ def test_the_column_that_groups_the_rows_is_found(plan, ids, group):
         {"user": NOISE.b.abs()},  # a share of a processor's time
         {"number_of_rooms": PATIENTS[SHUFFLED] % 6},
         {"patient": (NOISE.d > 0) * 1},  # or a control
+        {"price": (NOISE.c.abs() * 1e8).astype(int) + 20_000_000},
         {"time": NOISE.c.abs()},  # a duration
         {"dose": PATIENTS[SHUFFLED] + 100 * (COINS == "x")},  # a threshold gives the label
     ],
@@ -158,14 +159,24 @@ def test_independent_rows_keep_their_columns_and_a_random_split(plan, columns):
     [
         {"when": HOURS.strftime("%d/%m/%Y %H:%M")},
         {"timestamp": HOURS.as_unit("s").asi8},
+        {"time": HOURS.as_unit("s").asi8},
+        {"created_at": HOURS.as_unit("ms").asi8},
+        {"Time (s)": np.arange(600) / 50},
+        {"recorded": pd.date_range("2023", periods=600).strftime("%Y%m%d").astype(int)},
         {"year": HOURS.year, "month": HOURS.month, "day": HOURS.day, "hour": HOURS.hour},
     ],
 )
 def test_times_in_any_spelling_put_the_rows_in_order(plan, times):
     order = np.random.default_rng(0).permutation(600)
-    how, samples = plan(SMOOTH.assign(**times).iloc[order], UNRELATED[order])
-    assert how == "time"
-    assert np.allclose(samples.x[:, :6], SMOOTH)
+    for options in ({}, {"split": "time"}):
+        how, samples = plan(SMOOTH.assign(**times).iloc[order], UNRELATED[order], **options)
+        assert how == "time"
+        assert np.allclose(samples.x[:, :6], SMOOTH)
+
+
+@both_plans
+def test_a_date_of_birth_is_not_the_time_of_a_row(plan):
+    assert plan(NOISE.assign(date_of_birth=HOURS[SHUFFLED]), COINS)[0] == "random"
 
 
 @pytest.mark.parametrize("index", [HOURS, HOURS.to_period(), HOURS - HOURS[0]])

@@ -11,7 +11,7 @@ from sortweave._io import MISSING, Table, TableFile, either_number, looks_like_d
 from sortweave._names import find_columns, loose
 from sortweave._notes import notify
 from sortweave._tables._calendar import CALENDAR_PARTS
-from sortweave._tables._numeric_times import holds_unix_times
+from sortweave._tables._numeric_times import are_dates, holds_unix_times
 from sortweave._tables._times import is_time_of_day
 from sortweave._wording import option, quoted
 
@@ -23,6 +23,9 @@ _UNIT_NAME = re.compile(r"(?i)t|(year|month|week|day|hour|minute|second)s?")
 _CLOCK_NAME = re.compile(rf"(?i)(date|time|datetime|timestamp|day|week){_SUFFIX}")
 _STEP_NAME = re.compile(rf"(?i)(t|ms|frame|step|sample|time_?(step|stamp)?|sec(ond)?s?){_SUFFIX}")
 _PART_NAME = re.compile(r"(?i)#?(year|yy|yyyy|month|week|day|dd|doy|hour|hh|minute|weekday)")
+_BIRTH_NAME = re.compile(r"(?i)birth|born|^dob$")
+_MOSTLY = 0.8
+_FEWEST_DATES, _LEAST_DATE = 10, 19_000_101
 _COUNTER_NAME = re.compile(r"(?i)no\.?|#|id|index|row|level_0|(row|sample)[ _]?(id|no|number)")
 
 
@@ -67,13 +70,31 @@ def time_columns(table: Table, taken: Collection[str], *, needed: bool = True) -
 
 
 def plain_times(table: Table, taken: Collection[str]) -> list[str]:
-    """The columns that tell the time, where a table need not have any."""
+    """The columns that tell the time, where a table need not have any, or be in their order."""
+    taken = {*taken, *filter(_BIRTH_NAME.search, table.file.names)}
     names = time_columns(table, taken, needed=False) or time_columns(table, taken)
-    if len(names) == 1 and not _surely_tells_time(table, name := names[0]):
-        is_stamp = loose(name) in ("date", "datetime", "timestamp")
-        if name not in table.typed or not (is_stamp or _is_in_order(table, name)):
-            return []
+    if len(names) == 1 and not _surely_tells_time(table, names[0]):
+        names = [name for name in names if name in table.typed and _is_clock(table, name)]
+    names = names or _unnamed_dates(table, taken)
     return names if any(table.frame[name].nunique() > 1 for name in names) else []
+
+
+def _is_clock(table: Table, name: str) -> bool:
+    """Numbers that are headed `time` may be durations, but those do not come in even steps."""
+    if loose(name) in ("date", "datetime", "timestamp") or holds_unix_times(table, name):
+        return True
+    steps = np.diff(np.sort(table.frame[name].to_numpy(float)))
+    is_even = len(steps) and np.isclose(steps, np.median(steps), rtol=0.01).mean() > _MOSTLY
+    return bool(_is_in_order(table, name) or (is_even and steps.all()))
+
+
+def _unnamed_dates(table: Table, taken: Collection[str]) -> list[str]:
+    whole = table.frame.select_dtypes("integer")
+    for name in whole.columns[(whole.min() >= _LEAST_DATE).fillna(False)]:
+        numbers = np.unique(whole[name].dropna().to_numpy(np.int64))
+        if name not in taken and len(numbers) >= _FEWEST_DATES and are_dates(numbers):
+            return [name]
+    return []
 
 
 def clock_columns(table: Table, taken: Collection[str]) -> list[str]:

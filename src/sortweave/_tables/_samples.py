@@ -230,7 +230,7 @@ def _times_and_signals(
     if given.cuts or given.in_time_order:
         times = times or steps[:1] or time_columns(table, taken, needed=given.in_time_order)
     if given.in_time_order and not (times or given.cuts):
-        times = counting_column(table, taken)
+        times = plain_times(table, taken) or counting_column(table, taken)
         if not times and (advice := time_advice(table, taken)):
             raise UserValueError(f"No heading of {table.file.path} names a time, but {advice}")
     if times:
