@@ -37,7 +37,7 @@ def refuse_unnamed_id(samples: Samples, split: str) -> None:
         column = samples.x[:, place]
         if is_held_out(column):
             continue
-        name = samples.inputs.columns[place] if samples.inputs.columns else int(place)
+        heading = samples.inputs.columns[place] if samples.inputs.columns else place
         if classes is not None and _numbers_sorted_rows(column, classes):
             found, remedy = "numbers the rows, which are sorted by label", "leave it out"
         elif _names_groups(column[:_MOST_ROWS], targets):
@@ -48,8 +48,8 @@ def refuse_unnamed_id(samples: Samples, split: str) -> None:
         else:
             continue
         raise UserValueError(
-            f"Cannot tell how to split the rows: the column {name!r} {found}, as an id would. If "
-            f"it is one, {remedy}. If it is a signal, use {way_on}."
+            f"Cannot tell how to split the rows: the column {heading!r} {found}, as an id would. "
+            f"If it is one, {remedy}. If it is a signal, use {way_on}."
         )
 
 
