@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
+from sortweave._quantities import Quantities
 from sortweave._supervised._predicted import Predicted
 from sortweave._supervised._scoring import AmountScoring, ClassScoring
 from sortweave._verdict import OURS, SampleUnits, Scores, SerialUnits, SeriesScoring
@@ -44,7 +45,9 @@ def test_the_verdict_opens_with_what_the_gap_shows(ours, theirs, answer):
 
 def test_without_an_interval_there_is_no_verdict_and_a_reason():
     truth = NOISE[:36].reshape(12, 12, 1, 1)
-    scoring = SeriesScoring(truth, [""], SerialUnits("12 origins", 12))
+    scoring = SeriesScoring(
+        truth, [""], SerialUnits("12 origins", 12), Quantities.levels(truth.shape[-2:])
+    )
     scores = Scores(scoring, {OURS: truth + 1, "last value": truth + 2})
     assert scores.answer().startswith("No verdict: the graph network has MAE 1.000 against 2.000")
     assert scores.answer().endswith("from only 12 origins.")

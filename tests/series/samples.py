@@ -35,6 +35,6 @@ def imputer(graph=None, **options):
 
 def backtest(model, series, first):
     """A fitted model's forecasts from each origin on from step `first`."""
-    history = model._history(model._signals(model._read(series)))
+    history = model._history(model._signals(model._read(series), hindsight=False))
     point, quantiles = model._forecast(history, origins := history.test_origins(first))
     return SimpleNamespace(point=point, quantiles=quantiles, truth=history.readings(origins))

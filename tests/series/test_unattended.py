@@ -83,11 +83,3 @@ def test_dead_and_late_sensors_are_named_and_the_dead_follow_their_sources():
     assert "leaves 'b' unscored" in notes
     assert (median.a - 88).abs().max() < 6
     assert ((high - low).a > 3 * (high - low).c).all()
-
-
-def test_compass_directions_get_a_warning_with_the_remedy():
-    series = with_gaps(waves(200).assign(wind=np.random.default_rng(0).normal(0, 12, 200) % 360))
-    with pytest.warns(
-        UserWarning, match="'wind' look like compass directions.*sine and its cosine"
-    ):
-        imputer().fit(series)

@@ -117,7 +117,7 @@ def users_forecasts(baseline: UsersBaseline, test: Backtest) -> Array:
         return _called_at_origins(baseline.model, series, test.origins, horizon)
     other = clone(baseline.model).set_params(horizon=horizon)
     other.fit(test.training.signals.series.to_table())
-    history = other._history(other._signals(other._read(series.to_table())))
+    history = other._history(other._signals(other._read(series.to_table()), hindsight=False))
     found, _ = other._forecast(history, test.origins)
     if found.shape[2:] != (expected := series.targets.shape[1:]):
         raise UserValueError(

@@ -18,6 +18,14 @@ def blended(parts: Tensor, weights: Tensor) -> Tensor:
     return (shares * parts.nan_to_num()).sum(0) / shares.sum(0)
 
 
+def as_totals(parts: Tensor, truth: Tensor, counters: Tensor) -> tuple[Tensor, Tensor]:
+    """The same with the rises of `counters` added up, since a bias in them grows with each step."""
+    if not counters.any():
+        return parts, truth
+    totals = truth + (parts - truth).nan_to_num().cumsum(2)
+    return totals.where(counters & ~parts.isnan() & ~truth.isnan(), parts), truth
+
+
 def fit_weights(parts: Tensor, truth: Tensor) -> Tensor:
     """The weights with the least absolute and squared error. They glide from step to step."""
     horizon, channels = truth.shape[1:3]

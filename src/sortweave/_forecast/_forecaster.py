@@ -15,7 +15,7 @@ from sortweave._checks import check_flag, check_int, check_number, check_positiv
 from sortweave._errors import UserValueError
 from sortweave._estimator import seed_of, under_prefix, with_prefix
 from sortweave._forecast._autoregression import Autoregression
-from sortweave._forecast._blend import blended, fit_weights
+from sortweave._forecast._blend import as_totals, blended, fit_weights
 from sortweave._forecast._guards import Guards
 from sortweave._forecast._history import History
 from sortweave._forecast._inputs import check_history, rows_ahead, with_opening_hours
@@ -38,12 +38,12 @@ from sortweave._series import (
     TrainingPlan,
     UserTable,
     WindowSplit,
+    channel_units,
     fit_offsets,
     live_steps,
     spread_evenly,
     spreads_of,
 )
-from sortweave._tasks import pooled_errors
 from sortweave._wording import quoted
 from sortweave.data import Split
 from sortweave.graphs import Graph
@@ -248,7 +248,9 @@ class ReceptiveGraphForecaster(EnsembleEstimator):
         parts, warp = parts.transpose(0, 1), self.preprocessor_.target_scale.warp
         cells = _MOST_VALIDATION_CELLS // truth[0].numel()
         some = spread_evenly(torch.arange(len(truth)), max(cells, 32))
-        self._weights = fit_weights(parts[:, some], truth[some])
+        kinds = self.preprocessor_.quantities.of_signals(lambda each: each.kind)
+        counters = torch.from_numpy(kinds[: truth.shape[2]] == "counter")
+        self._weights = fit_weights(*as_totals(parts[:, some], truth[some], counters))
         point, spreads = self._blended(parts, spreads)
         self._offsets: Tensor = fit_offsets((warp(truth) - warp(point)) / spreads, self._levels)
 
@@ -280,10 +282,12 @@ class ReceptiveGraphForecaster(EnsembleEstimator):
         Its first window of rows is only read, and each later row is an origin. Give it rows that
         the model was not fitted on. Several channels each count in their standard deviations.
         """
-        history = self._history(self._signals(self._read(series)))
+        history = self._history(self._signals(self._read(series), hindsight=False))
         origins = history.test_origins(self.window_)
         point, _ = self._forecast(history, origins)
-        return -float(np.nanmean(pooled_errors(point, history.readings(origins))))
+        truth = history.readings(origins)
+        errors = np.abs(self.preprocessor_.quantities.difference(point, truth))
+        return -float(np.nanmean(errors / channel_units(truth, self.preprocessor_.quantities)))
 
     def _history(self, signals: Signals) -> History:
         return History(signals, self.window_, horizon=self._weights.shape[1])
@@ -306,7 +310,8 @@ class ReceptiveGraphForecaster(EnsembleEstimator):
             )
         history = self._history(self._signals(series, rows_ahead(series, future, horizon)))
         origin = torch.tensor([size])
-        if self._guards and (stale := series.layout.names(history.stale(origin)[0].numpy())):
+        silent = self.preprocessor_.encoding.any_signal(history.stale(origin)[0].numpy())
+        if self._guards and (stale := series.layout.names(silent)):
             notify(
                 f"No reading of {quoted(stale)} in the last {self.window_} rows. The forecast of "
                 "such a stale sensor follows its sources, with a wide band."
@@ -316,17 +321,24 @@ class ReceptiveGraphForecaster(EnsembleEstimator):
 
     def _forecast(self, history: History, origins: Tensor) -> tuple[Array, dict[float, Array]]:
         """The point forecasts and the quantiles, in the user's units."""
+        scale, found = self.preprocessor_.target_scale, self._scaled_forecast(history, origins)
+        if guards := self._guards:
+            if self.preprocessor_.believes_rises and (tamed := guards.within_reach(history)):
+                calm = guards.in_range(history, origins)
+                found = self._scaled_forecast(tamed, origins).where(calm, found)
+            found = guards.applied(history, origins, found, torch.tensor(self._levels))
+        found = torch.where(scale.varies | scale.empty, found, history.last_value(origins))
+        forecasts = history.quantiles_in_units(found, origins, self._levels)
+        return forecasts[0], dict(zip(self._levels, forecasts[1:], strict=True))
+
+    def _scaled_forecast(self, history: History, origins: Tensor) -> Tensor:
+        """The point forecast, and then the quantiles."""
         scale = self.preprocessor_.target_scale
         point, spreads = self._blended(*self._parts(history, origins, self.networks_))
         shifts = spreads * self._offsets[:, None, :, :, None]
         # Adding a difference keeps the median exact, and rounding from crossing it.
         moves = scale.unwarp(scale.warp(point) + shifts) - scale.unwarp(scale.warp(point))
-        found = torch.cat([point[None], point + moves])
-        if self._guards:
-            found = self._guards.applied(history, origins, found, torch.tensor(self._levels))
-        found = torch.where(scale.varies | scale.empty, found, history.last_value(origins))
-        forecasts = history.in_units(found, origins)
-        return forecasts[0], dict(zip(self._levels, forecasts[1:], strict=True))
+        return torch.cat([point[None], point + moves])
 
     def _pack(self, tensors: dict[str, Tensor]) -> dict[str, Any]:
         tensors |= {"ridge": self._linear.weights, "blend": self._weights}

@@ -1,17 +1,20 @@
 """Forecasts for what training never showed: a sensor that has stopped, or a wholly new level."""
 
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor
 
 from sortweave._forecast._history import History
-from sortweave._series import fit_line, paired, windows
+from sortweave._series import fit_line, paired, present, windows, without_gaps
 
 _CANDIDATES, _FEWEST_PAIRS = 12, 10
 # A stale sensor's estimate is uncertain by this share of its change since the last reading.
 _DRIFT = 0.25
 _LEAST_RUN, _MARGIN = 5, 0.25  # a new level has lasted so many rows, so many widths past the range
+_FAR, _REACH = 0.5, 1.0  # widths past the range: where models fail, and the most that others see
+_DAMPING = 0.5  # of the last step, by which a rise may go on
 
 
 class Guards(NamedTuple):
@@ -41,6 +44,10 @@ class Guards(NamedTuple):
         then the quantiles of these `levels`."""
         levels = torch.cat([torch.tensor([0.5]), levels])[:, None, None, None, None]
         recent = windows(history.signals.targets, origins - history.window, history.window)
+        may_jump = history.preprocessor.encoding.of_signals(lambda each: each.jumps)
+        recent = recent.masked_fill(torch.from_numpy(may_jump[: history.channels]), torch.nan)
+        if history.preprocessor.believes_rises:
+            forecasts = self._on_new_slopes(recent, forecasts, levels)
         forecasts = self._at_new_levels(recent, forecasts, levels)
         if not (stale := history.stale(origins)[:, None]).any():
             return forecasts
@@ -51,6 +58,26 @@ class Guards(NamedTuple):
         offsets = torch.special.ndtri(levels) * spread
         offsets = offsets.sign() * offsets.abs().maximum((forecasts - forecasts[0]).abs())
         return torch.where(stale, point + offsets, forecasts)
+
+    def within_reach(self, history: History) -> History | None:
+        """The history without what lies very far outside the range, or None if nothing does. A
+        flood at one gauge must not be multiplied by weights that were fitted to its ripples."""
+        signals, count = history.signals, history.channels
+        if not (far := self._widths_outside(signals.values[:, :count]) > _REACH).any():
+            return None
+        values, reach = signals.values.clone(), _REACH * (self.high - self.low)
+        clamped = values[:, :count].clamp(self.low - reach, self.high + reach)
+        values[:, :count] = clamped.where(far, values[:, :count])
+        return replace(history, signals=replace(signals, values=values))
+
+    def in_range(self, history: History, origins: Tensor) -> Tensor:
+        """Which of (origins, 1, channels, sensors) stayed near their range in the window."""
+        recent = windows(history.signals.targets, origins - history.window, history.window)
+        return ~(self._widths_outside(recent) > _FAR).any(1, keepdim=True)
+
+    def _widths_outside(self, values: Tensor) -> Tensor:
+        width = self.high - self.low
+        return ((values - self.high).maximum(self.low - values) / width).where(width > 0, 0)
 
     def _from_sources(self, history: History, point: Tensor) -> tuple[Tensor, Tensor]:
         """Each sensor's estimate from its sources' forecasts, and the best line's variance."""
@@ -63,6 +90,25 @@ class Guards(NamedTuple):
             total, weights = total + estimate / variance**2, weights + 1 / variance**2
             least = least.minimum(variance)
         return total / weights, least
+
+    def _on_new_slopes(self, recent: Tensor, forecasts: Tensor, levels: Tensor) -> Tensor:
+        """On the move outside the range that the models know, a forecast lies between the last
+        reading and its trend. Further ahead than the move has lasted, the models take over."""
+        readings = without_gaps(recent)
+        outside = self._widths_outside(readings) > _MARGIN
+        run = (outside.flip(1).cumprod(1).flip(1) * present(recent)).sum(1, keepdim=True)
+        before, last = readings[:, -2:][:, :1], readings[:, -1:]
+        swing = readings.amax(1, keepdim=True) - readings.amin(1, keepdim=True)
+        moving = (run >= 2) & (self._widths_outside(last) > _FAR) & (swing > self.high - self.low)
+        if not moving.any():
+            return forecasts
+        ahead = torch.arange(1, forecasts.shape[2] + 1)[:, None, None]
+        line = last + _DAMPING * (last - before) * ahead.minimum(run)
+        low, high = last.minimum(line), last.maximum(line)
+        point = forecasts[0].lerp(forecasts[0].clamp(low, high), (run / ahead).clamp(max=1))
+        # The band holds both lines, and what the models expected.
+        found = torch.where(levels < 0.5, forecasts.minimum(low), forecasts.maximum(high))
+        return torch.where(moving, found.where(levels != 0.5, point), forecasts)
 
     def _at_new_levels(self, recent: Tensor, forecasts: Tensor, levels: Tensor) -> Tensor:
         """Models head back to the range that they know. A steady level outside it holds instead."""

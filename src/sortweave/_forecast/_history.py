@@ -24,7 +24,7 @@ _DEAD_RATE, _NO_PHASE_RATE, _NO_SEASON_RATE = 0.01, 0.1, 0.2
 
 @dataclass(frozen=True)
 class History:
-    """Forecasts and the truth are (origins, horizon, target channels, sensors), scaled."""
+    """Forecasts and the truth are (origins, horizon, target signals, sensors), scaled."""
 
     signals: Signals
     window: int
@@ -39,10 +39,22 @@ class History:
     def readings(self, origins: Tensor) -> Array:
         """The truth in the user's units, with NaN for the sensors that never varied in training."""
         readings = self.signals.series.targets[origins.numpy()[:, None] + np.arange(self.horizon)]
-        return np.where(self.preprocessor.target_scale.varies.numpy(), readings, np.nan)
+        return np.where(self.preprocessor.varied, readings, np.nan)
 
     def in_units(self, scaled: Tensor, origins: Tensor) -> Array:
-        return self.preprocessor.in_units(scaled, self.signals.series.values[: origins[0]]).numpy()
+        return self.quantiles_in_units(scaled[None], origins, [])[0]
+
+    def quantiles_in_units(self, scaled: Tensor, origins: Tensor, levels: list[float]) -> Array:
+        """The first axis has the point forecast, and then the quantiles of these levels."""
+        series = self.signals.series
+        signals = self.preprocessor.unscaled(scaled, self.signals.encoded[: origins[0]]).numpy()
+        return self.preprocessor.quantities.continued(
+            signals,
+            np.array([0.5, *levels]),
+            series.targets,
+            series.wall_times(self.horizon),
+            origins.numpy(),
+        )
 
     def usable(self, origins: Tensor) -> Tensor:
         """The origins that have a reading in their window, and one to predict."""
@@ -82,7 +94,7 @@ class History:
 
     @property
     def channels(self) -> int:
-        return len(self.preprocessor.layout.targets)
+        return self.preprocessor.target_signals
 
     @property
     def sensors(self) -> int:
@@ -158,7 +170,7 @@ class History:
 
     def _known(self, values: Tensor) -> Tensor:
         """The channels that are known in advance, among all those of some windows."""
-        return values[:, :, values.shape[2] - len(self.preprocessor.layout.known) :]
+        return values[:, :, values.shape[2] - self.preprocessor.known_signals :]
 
     def _known_ahead(self, origins: Tensor) -> Tensor:
         if not self.preprocessor.layout.known:

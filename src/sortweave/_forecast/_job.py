@@ -90,7 +90,9 @@ class ForecastJob(Job):
         _note_unscored(history, first)
         point, quantiles = model._forecast(history, origins)
         truth = history.readings(origins)
-        scoring = SeriesScoring(truth, series.layout.targets, _units(origins, model))
+        scoring = SeriesScoring(
+            truth, series.layout.targets, _units(origins, model), series.quantities
+        )
         baselines = self._baseline_forecasts(model, history, origins, truth)
         control = None
         if self.request.graph_control:
@@ -114,7 +116,7 @@ class ForecastJob(Job):
 
     def _history(self, model: ReceptiveGraphForecaster) -> History:
         series = self._series.on_clock(model.preprocessor_.clock)
-        return model._history(model.preprocessor_.signals(series))
+        return model._history(model.preprocessor_.signals(series, hindsight=False))
 
     def _networks_alone(self, model: ReceptiveGraphForecaster, origins: Tensor) -> Array:
         """The point forecasts before the blend, whose linear parts read other sensors too."""
@@ -143,7 +145,7 @@ class ForecastJob(Job):
 
 
 def _note_unscored(history: History, first: int) -> None:
-    layout, learned = history.preprocessor.layout, history.preprocessor.target_scale.varies.numpy()
+    layout, learned = history.preprocessor.layout, history.preprocessor.varied
     tested = history.signals.series.targets[first:]
     if late := layout.names(~learned & (np.fmax.reduce(tested) > np.fmin.reduce(tested))):
         notify(

@@ -20,12 +20,12 @@ class Context:
     window: int
 
     @property
-    def _reach(self) -> int:
+    def reach(self) -> int:
         return self.window // 2 + MARGIN
 
     def around(self, steps: Tensor) -> Tensor:
         """The warped rows around each step, as (steps, rows, channels, sensors)."""
-        return windows(self._warped, steps - self._reach, 2 * self._reach + 1)
+        return windows(self._warped, steps - self.reach, 2 * self.reach + 1)
 
     @cached_property
     def _warped(self) -> Tensor:
@@ -41,20 +41,20 @@ class Context:
         shown = (~hidden).view(torch.uint8).float()
         # A division by 0 hides them, many times as fast as `masked_fill`.
         inputs, base = self.network_inputs(x * shown / shown, steps, training)
-        middle = self._reach
+        middle = self.reach
         return Split(inputs, (x[:, middle] - base).masked_fill(~hidden[:, middle], torch.nan))
 
     def gaps_like_real(self, count: int) -> Tensor:
         """The gaps around other rows, with some single cells, stretches and whole sensors, so that
         a series without gaps teaches too."""
-        size, sensors = 2 * self._reach + 1, self._warped.shape[2]
-        rows = torch.randint(len(self._warped), (count, 1)) + torch.arange(size) - self._reach
+        size, sensors = 2 * self.reach + 1, self._warped.shape[2]
+        rows = torch.randint(len(self._warped), (count, 1)) + torch.arange(size) - self.reach
         gaps = self._gaps.index_select(0, rows.flatten().clamp(0, len(self._warped) - 1))
         gaps = gaps.unflatten(0, rows.shape)
         samples, silent = sometimes(_STRETCH_RATE + _DEAD_RATE, count, sensors).nonzero().T
-        ends = torch.rand(2, len(silent), 1) ** 3 * self._reach
-        ends += self._reach * sometimes(_DEAD_RATE / (_STRETCH_RATE + _DEAD_RATE), len(silent), 1)
-        offsets = torch.arange(size) - self._reach
+        ends = torch.rand(2, len(silent), 1) ** 3 * self.reach
+        ends += self.reach * sometimes(_DEAD_RATE / (_STRETCH_RATE + _DEAD_RATE), len(silent), 1)
+        offsets = torch.arange(size) - self.reach
         gaps[samples, :, :, silent] |= ((offsets >= -ends[0]) & (offsets <= ends[1]))[..., None]
         cells = torch.randint(gaps.numel(), (round(_CELL_RATE * gaps.numel()),))
         return gaps.flatten().index_fill_(0, cells, True).view_as(gaps)
@@ -63,7 +63,7 @@ class Context:
     def _gaps(self) -> Tensor:
         """The series' gaps, without the long breaks, in which there is nothing to learn from."""
         near = torch.zeros(len(self._warped), dtype=torch.bool)
-        for shift in range(-self._reach, self._reach + 1):
+        for shift in range(-self.reach, self.reach + 1):
             near[(self.live + shift).clamp(0, len(near) - 1)] = True
         return self._warped.isnan() & near[:, None, None]
 
@@ -78,7 +78,7 @@ class Context:
         sums, weights = sources.sums(x)
         near = sums / weights
         # What a sensor reads above its neighbours changes more slowly than either does.
-        offset = interpolated(x - near, slice(self._reach, self._reach + 1)).values
+        offset = interpolated(x - near, slice(self.reach, self.reach + 1)).values
         near = interpolated(near, window).values
         features = [
             line.values - base,
@@ -87,7 +87,7 @@ class Context:
             near - base,
             near[:, middle] + offset - base,
             sources.mean(base).nan_to_num() - base,
-            *(rows[:, middle].clamp(max=2 * self._reach).log1p() for rows in line[1:]),
+            *(rows[:, middle].clamp(max=2 * self.reach).log1p() for rows in line[1:]),
             weights[:, window][:, middle],
         ]
         phases = self.signals.phase_features(steps)

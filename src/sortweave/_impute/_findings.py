@@ -149,8 +149,8 @@ class ImputeFindings(SeriesFindings):
         held.plot(*self._by_length(band.held, lengths), "o-", ms=4)
         held.set(xlabel="Rows in the gap", ylabel="Readings held", ylim=(0, 1.05))
         held.yaxis.set_major_formatter(PercentFormatter(1, 0))
-        low, _, high = self.quantiles.values()
-        widths = self.scoring.errors(self.scoring.truth + high - low)
+        low, point, high = self.quantiles.values()
+        widths = self.scoring.distances(point, low) + self.scoring.distances(high, point)
         wide.plot(*self._by_length(widths, lengths), "o-", ms=4)
         wide.set(xlabel="Rows in the gap", ylabel="Width", ylim=0)
         for axes in (held, wide):

@@ -15,9 +15,11 @@ from torch import Tensor
 from sortweave._arrays import Array
 from sortweave._checks import check_fraction
 from sortweave._errors import UserValueError
-from sortweave._estimator import seed_of
+from sortweave._estimator import seed_of, under_prefix, with_prefix
 from sortweave._impute._context import MARGIN, Context
 from sortweave._impute._hiding import readings_to_hide
+from sortweave._impute._long_gaps import across_outages, from_neighbors, in_outages, widened
+from sortweave._impute._totals import Totals
 from sortweave._ops.interpolation import interpolated
 from sortweave._placement import cpu_by_default
 from sortweave._series import (
@@ -32,13 +34,15 @@ from sortweave._series import (
     Signals,
     TrainingPlan,
     WindowSplit,
+    channel_units,
     fit_offsets,
+    note_training_data,
     spread_evenly,
     spreads_of,
 )
-from sortweave._tasks import pooled_errors
 from sortweave._wording import option
 from sortweave.data import Split
+from sortweave.graphs import Graph
 from sortweave.training import EarlyStopping, global_stream
 
 _FEWEST_ROWS = 10
@@ -126,7 +130,11 @@ class ReceptiveGraphImputer(TransformerMixin, EnsembleEstimator):
             )
         return self._fit_preprocessor(series, ahead=False).signals(series)
 
+    def _note_data(self, signals: Signals) -> None:
+        note_training_data(signals, fills=True)
+
     def _learn(self, signals: Signals) -> None:
+        self._bridges = True  # gaps beyond its reach, which versions 1 and 2 left to the network
         rows, sensors = signals.series.rows_with_readings, len(signals.series.layout.sensors)
         self.window_, self.history_ = int(self.window or _USUAL_WINDOW), []
         self._usual_scheme = "free" if rows >= _ROWS_FOR_FREE * sensors else "computed"
@@ -139,6 +147,8 @@ class ReceptiveGraphImputer(TransformerMixin, EnsembleEstimator):
         seed = seed_of(self.random_state)
         networks = [self._member(plan, seed, member) for member in range(self.members)]
         self._calibrate(context, networks, splits.get("validation", splits["train"]).steps, seed)
+        with global_stream(seed, "evaluation", 1, torch.device("cpu")):
+            self._totals = Totals.of(context, partial(self._outputs, networks), self._batch_steps)
         self.networks_ = networks
 
     @torch.no_grad()
@@ -211,38 +221,61 @@ class ReceptiveGraphImputer(TransformerMixin, EnsembleEstimator):
         shown = whole.with_matrix(np.where(hidden, np.nan, whole.matrix))
         filled = self._filled(self._signals(shown), shown.timeline.steps[hidden.any(1)])[0.5]
         truth = whole.on_steps(np.where(hidden, whole.matrix, np.nan))
-        return -float(np.nanmean(pooled_errors(filled, truth)))
+        errors = np.abs(whole.quantities.difference(filled, truth))
+        return -float(np.nanmean(errors / channel_units(truth, whole.quantities)))
 
     @cpu_by_default()
     @torch.no_grad()
     def _filled(self, signals: Signals, wanted: Array) -> dict[float, Array]:
         """For each quantile, the series as (steps, channels, sensors), with estimates in the wanted
         steps' gaps."""
-        readings, scale = signals.series.values, self.preprocessor_.scale
-        levels = (0.5,) if self._offsets is None else QUANTILES
+        series, quantities = signals.series, self.preprocessor_.quantities
+        levels = np.array([0.5] if self._offsets is None else QUANTILES)
         context = Context(signals, self.window_)
-        estimates = torch.zeros(len(levels), *signals.values.shape)
-        steps = torch.from_numpy(wanted)
-        steps = steps[signals.values.isnan().flatten(1).any(1)[steps]]
+        outages = in_outages(signals, context.reach) & self._bridges
+        if outages.any() or quantities.where(lambda each: each.kind == "counter").any():
+            wanted = np.arange(series.timeline.size)  # a fill depends on others
+        estimates = self._estimates(context, torch.from_numpy(wanted), len(levels))
+        if self._bridges:
+            estimates = widened(estimates, signals, context.reach)
+        if outages.any():
+            estimates = across_outages(estimates, signals, outages, context.reach)
+        estimates = self.preprocessor_.unscaled(estimates, signals.encoded)
+        if self._offsets is not None:
+            estimates = from_neighbors(estimates, signals, context.reach)
+        found = estimates.numpy()
+        order = np.argsort(levels != 0.5, kind="stable")  # the quantities take the median first
+        filled = quantities.filled(found[order], levels[order], series.values, series.wall_times())
+        return dict(zip(levels.tolist(), filled[order.argsort()], strict=True))
+
+    def _estimates(self, context: Context, steps: Tensor, quantiles: int) -> Tensor:
+        """The scaled signals for each quantile, with estimates in these steps' gaps."""
+        scale, signals = self.preprocessor_.scale, context.signals
+        estimates = torch.zeros(quantiles, *signals.values.shape)
+        gaps = signals.values.isnan()
+        steps = steps[(gaps & ~self.preprocessor_.spare_signals).flatten(1).any(1)[steps]]
         for some in filter(len, steps.split(self._batch_steps)):
-            x, base = context.network_inputs(context.around(some), some)
+            around = context.around(some)
+            x, base = context.network_inputs(around, some)
             change = self._outputs(self.networks_, x)
             if self._offsets is not None:
                 change, log_spread = change.chunk(2, 1)
                 change = change + spreads_of(log_spread) * self._offsets[..., None]
-            estimates[:, some] = scale.unwarp(base + change)
+            found = scale.unwarp(base + change)
+            if self._totals:
+                found = self._totals.applied(self.preprocessor_, around, found)
+            estimates[:, some] = found
         if (plain := ~scale.varies).any():
             estimates[:, :, plain] = interpolated(signals.values[None, :, plain]).values
-        estimates = torch.where(signals.values.isnan(), estimates, signals.values)
-        filled = torch.stack([self.preprocessor_.in_units(each, readings) for each in estimates])
-        if len(levels) > 1 and (unread := scale.empty & signals.values.isnan().all(0)).any():
-            # Its neighbours' mean stands in, and is as uncertain as the sensors differ.
-            others = filled[1].masked_fill(unread, torch.nan)
-            spread = (others - others.nanmean(-1, keepdim=True)).square().nanmean(-1, True).sqrt()
-            band = (
-                filled[1] + torch.special.ndtri(torch.tensor(levels))[:, None, None, None] * spread
-            )
-            filled = torch.where(
-                unread, band.where(~scale.positive | (band > 0) | band.isnan(), 0), filled
-            )
-        return dict(zip(levels, filled.numpy(), strict=True))
+        return torch.where(gaps, estimates, signals.values)
+
+    def _pack(self, tensors: dict[str, Tensor]) -> dict[str, Any]:
+        if self._totals:
+            tensors |= with_prefix("totals.", self._totals._asdict())
+        return super()._pack(tensors) | {"bridges": self._bridges}
+
+    def _unpack(self, content: dict[str, Any], tensors: dict[str, Tensor], graph: Graph) -> None:
+        super()._unpack(content, tensors, graph)
+        self._bridges = content.get("bridges", False)
+        totals = under_prefix("totals.", tensors)
+        self._totals = Totals(**totals) if totals else None

@@ -64,7 +64,7 @@ class ImputeJob(Job):
         quantiles = {level: each[steps] for level, each in filled.items()}
         estimates = {OURS: quantiles[0.5], **self._baseline_fills(model, truth)}
         units = SerialUnits(f"{counted(len(scored), 'row')} with hidden readings")
-        scoring, control = SeriesScoring(truth, shown.layout.targets, units), None
+        scoring, control = SeriesScoring(truth, shown.layout.targets, units, shown.quantities), None
         if request.graph_control:
             other = model._without_graph(self._training)
             alone = other._filled(other.preprocessor_.signals(shown), scored)[0.5]
@@ -84,13 +84,16 @@ class ImputeJob(Job):
 
     def _baseline_fills(self, ours: ReceptiveGraphImputer, truth: Array) -> dict[str, Array]:
         shown, preprocessor = self._shown, ours.preprocessor_
-        scaled = preprocessor.scale.apply(shown.values)
+        times, quantities = shown.wall_times(), preprocessor.quantities
+        encoded = quantities.encode(shown.values, times)
+        scaled = preprocessor.scale.apply(encoded)
 
         def filled(baseline: Any) -> Array:
             if isinstance(baseline, UsersBaseline):
                 values = baseline.on_series(self._training, "transform")(shown)
             else:
-                values = preprocessor.in_units(baseline(scaled, preprocessor), shown.values).numpy()
+                signals = preprocessor.unscaled(baseline(scaled, preprocessor), encoded).numpy()
+                values = quantities.filled(signals[None], np.array([0.5]), shown.values, times)[0]
             return values[shown.timeline.steps]
 
         line = filled(interpolation)

@@ -65,8 +65,18 @@ class Quantities:
 
     def first_signals(self, values: Array) -> Array:
         """From (..., signals, sensors), each channel's first."""
-        channels = self.channel_of_signal[: values.shape[-2]]
-        return values[..., np.unique(channels, return_index=True)[1], :]
+        return values[..., self._starts(values), :]
+
+    def any_signal(self, mask: Array) -> Array:
+        """From (..., signals, sensors), whether it holds for any of each channel's."""
+        return np.logical_or.reduceat(mask, self._starts(mask), -2)
+
+    def _starts(self, values: Array) -> Array:
+        return np.unique(self.channel_of_signal[: values.shape[-2]], return_index=True)[1]
+
+    def of_signals(self, test: Callable[[Quantity], Any]) -> Array:
+        """As `where`, for each of (signals, sensors)."""
+        return self.where(test)[self.channel_of_signal]
 
     def encode(self, readings: Array, times: Array | None) -> Array:
         if all(type(each).encode is Quantity.encode for each in self.distinct):

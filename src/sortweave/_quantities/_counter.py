@@ -8,10 +8,8 @@ from sortweave._arrays import Array
 from sortweave._quantities._quantity import Quantity
 from sortweave._quantities._schedule import Schedule
 
-# The errors of successive steps add up by this power: 2 would hold if they were independent, and 1
-# if they were all the same.
-_POWER = 1.5
 _LEAST_RISE = 1e-9  # spreads a gap's rise evenly where none was expected
+_SLIP = 5
 
 
 def is_reset(before: Array, after: Array) -> Array:
@@ -36,6 +34,12 @@ class Counter(Quantity):
     def jumps(self) -> bool:
         return self.intermittent
 
+    @property
+    def _power(self) -> float:
+        """By which the errors of successive steps add up: 2 would hold if they were independent,
+        and 1 holds if they are all the same, as in a spell without rain."""
+        return 1.0 if self.intermittent else 1.5
+
     def encode(self, readings: Array, times: Array | None) -> Array:
         """After a gap it is the mean rise. It is unknown where the counter fell out of turn."""
         steps = np.arange(len(readings))[:, None]
@@ -46,6 +50,11 @@ class Counter(Quantity):
     def decode(self, signals: Array, levels: Array) -> Array:
         """The rises."""
         return signals[..., 0, :].clip(0)
+
+    def deviations(self, readings: Array) -> Array:
+        """From each counter's own mean, since it matters little where one began to count."""
+        counts = (~np.isnan(readings)).reshape(-1, readings.shape[-1]).sum(0)
+        return readings - np.nansum(readings.reshape(-1, len(counts)), 0) / counts.clip(1)
 
     def resets(self, readings: Array, times: Array | None) -> Array:
         """Which readings are the first after a reset that was not on the schedule."""
@@ -65,9 +74,11 @@ class Counter(Quantity):
             forward,
         )
         # An error grows from each end of the gap, and with the rise that was not foreseen.
-        left, right = _sums_around(np.abs(rises - rises[0]) ** _POWER + _LEAST_RISE, since, until)
+        left, right = _sums_around(
+            np.abs(rises - rises[0]) ** self._power + _LEAST_RISE, since, until
+        )
         errors = np.where(point == backward, right, left)
-        errors = np.where(closed, left * right / (left + right), errors) ** (1 / _POWER)
+        errors = np.where(closed, left * right / (left + right), errors) ** (1 / self._power)
         surprise = np.abs(end - start - before - after) * share * (1 - share)
         errors = np.hypot(errors, np.where(closed, surprise, 0))
         found = point + np.sign(levels - 0.5)[:, None, None] * errors
@@ -85,6 +96,9 @@ class Counter(Quantity):
         rises, horizon = self.decode(signals, levels), signals.shape[2]
         periods = self._periods(times, origins.max() + horizon)
         padded = np.concatenate([readings, readings[:1] * np.nan])[: origins.max() + 1]
+        if not self.jumps:  # a slipped decimal point is nothing to count on from
+            highest = np.fmax.accumulate(padded)
+            padded[1:][(padded[1:] > _SLIP * highest[:-1]) & (highest[:-1] > 0)] = np.nan
         since, start = (each[origins] for each in self._last_known(padded, times))
         unread = (origins[:, None] - 1 - since)[:, None]  # the steps since the last reading
         ahead = periods[origins[:, None] + np.arange(horizon)]
@@ -96,7 +110,7 @@ class Counter(Quantity):
             return adds @ each_step + unbroken * unread * each_step.mean(-2, keepdims=True)
 
         point = unbroken * start[:, None] + totals(rises[0])
-        errors = totals(np.abs(rises - rises[0]) ** _POWER) ** (1 / _POWER)
+        errors = totals(np.abs(rises - rises[0]) ** self._power) ** (1 / self._power)
         found = point + np.sign(levels - 0.5)[:, None, None, None] * errors
         found = np.maximum(found, unbroken * start[:, None])
         return _never_falling(self.within_limits(found), ahead[:, :, None], axis=2)

@@ -64,6 +64,11 @@ class Quantity:
         """How far `a` lies above `b`. Its size is the error of an estimate."""
         return a - b
 
+    def deviations(self, readings: Array) -> Array:
+        """How far each reading of (..., columns) lies from what is usual."""
+        usual = self.resampled(readings.ravel(), np.zeros(readings.size, int), 1)
+        return self.difference(readings, usual)
+
     def between(self, low: Array, values: Array, high: Array) -> Array:
         return (low <= values) & (values <= high)
 
@@ -116,6 +121,9 @@ class Amount(Quantity):
     def jumps(self) -> bool:
         return self.intermittent
 
+    def deviations(self, readings: Array) -> Array:
+        return Level().deviations(readings)
+
     def _of_bins(self, readings: Array, bins: Array) -> Array:
         return np.bincount(bins, readings)
 
@@ -150,9 +158,8 @@ class Direction(Quantity):
     def decode(self, signals: Array, levels: Array) -> Array:
         cosines, sines = signals[..., 0, :], signals[..., 1, :]
         angle, length = np.arctan2(sines[0], cosines[0]), np.hypot(sines[0], cosines[0])
-        across = np.hypot(
-            (cosines - cosines[0]) * np.sin(angle), (sines - sines[0]) * np.cos(angle)
-        )
+        across = np.abs((cosines - cosines[0]) * np.sin(angle))
+        across += np.abs((sines - sines[0]) * np.cos(angle))
         # A small error across the vector turns it by across / length. As the vector shrinks, the
         # quantile tends to that of a direction about which nothing is known.
         widest = (2 * levels - 1).reshape(-1, *[1] * angle.ndim) * np.pi

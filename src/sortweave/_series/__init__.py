@@ -1,6 +1,7 @@
 """One `Series`, and what the three series estimators share: scale, sources and networks."""
 
 from sortweave._series._ensemble import NETWORK_ARGUMENTS, EnsembleEstimator, TrainingPlan
+from sortweave._series._errors import channel_units
 from sortweave._series._estimator import (
     GRAPH_ARGUMENT,
     QUANTITY_ARGUMENTS,
@@ -10,7 +11,12 @@ from sortweave._series._estimator import (
 )
 from sortweave._series._layout import Layout, gathered, nodes_of
 from sortweave._series._network import SeriesNet
-from sortweave._series._notes import note_breaks, note_directions, note_wild_readings
+from sortweave._series._notes import (
+    note_breaks,
+    note_directions,
+    note_training_data,
+    note_wild_readings,
+)
 from sortweave._series._preprocessor import Preprocessor, Signals, nothing_varies
 from sortweave._series._regression import fit_line, paired, solve_ridge
 from sortweave._series._robust import median, quantiles, run_lengths, running_mean, running_median

@@ -59,6 +59,7 @@ class TrainingPlan(NamedTuple):
 class EnsembleEstimator(SeriesEstimator):
     window_: int
     _offsets: Tensor | None  # of the quantiles. An imputer of version 1 has none
+    _encodes = True
     _usual_scheme = "computed"
     _direct_spreads: ClassVar[bool] = False
 
@@ -101,9 +102,13 @@ class EnsembleEstimator(SeriesEstimator):
         Reporter(self.verbose).say("Fitting the same network with no graph.")
         return clone(self).set_params(graph=None, neighbors=1, layer="none")._fitted_copy(series)
 
-    def _signals(self, series: Series, ahead: Array | None = None) -> Signals:
+    def _signals(
+        self, series: Series, ahead: Array | None = None, *, hindsight: bool = True
+    ) -> Signals:
         """The user's own series as the networks read it, with a note on what they leave out."""
-        note_wild_readings(signals := self.preprocessor_.signals(series, ahead))
+        note_wild_readings(
+            signals := self.preprocessor_.signals(series, ahead, hindsight=hindsight)
+        )
         return signals
 
     def _network(self, scheme: str, features: int, outputs: int, *, spreads: bool) -> SeriesNet:

@@ -1,7 +1,7 @@
 """What the estimators of a series share: how they read it, and what they learn first."""
 
 from operator import attrgetter
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -46,6 +46,7 @@ class SeriesEstimator(NetworkEstimator):
     history_: list[dict[str, Any]]
     quantities: Any
     limits: Any
+    _encodes: ClassVar[bool] = False  # whether its preprocessor applies the quantities
     _stored_kind = SERIES_KIND
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -88,6 +89,7 @@ class SeriesEstimator(NetworkEstimator):
             neighbors=int(self.neighbors),
             season=None if self.season is None else int(self.season),
             ahead=ahead,
+            encodes=self._encodes,
         )
         return self.preprocessor_
 

@@ -14,21 +14,31 @@ from sortweave._wording import counted, quoted
 _MOST_NAMED = 3
 
 
-def note_training_data(signals: Signals) -> None:
+def note_training_data(signals: Signals, *, fills: bool = False) -> None:
+    """`fills` says that the model fills gaps."""
     series, preprocessor = signals.series, signals.preprocessor
-    layout, scale = preprocessor.layout, preprocessor.target_scale
+    layout, varied = preprocessor.layout, preprocessor.varied
+    unread = np.asarray(np.isnan(series.targets).all(0))
     note_breaks(series)
     note_wild_readings(signals)
-    if empty := layout.names(scale.empty.numpy()):
-        outcome = "the neighbours' mean stands in for it"
-        if not preprocessor.stands_in:
-            outcome = "it stays empty. If it measures what its neighbours do, name them in a graph"
-        notify(f"No reading of {quoted(empty)}, so {outcome}.")
-    if constant := layout.names((~scale.varies & ~scale.empty).numpy()):
+    stands_in = preprocessor.encoding.first_signals(preprocessor.stands_in.numpy())
+    if names := layout.names(unread & stands_in):
+        notify(f"No reading of {quoted(names)}, so the neighbours' mean stands in for it.")
+    if names := layout.names(unread & ~stands_in):
+        notify(
+            f"No reading of {quoted(names)}, so it stays empty. If it measures what its neighbours "
+            "do, name them in a graph."
+        )
+    dead = preprocessor.encoding.any_signal(preprocessor.dead.numpy()) & fills
+    if names := layout.names(dead):
+        notify(
+            f"The readings of {quoted(names)} are too few or too flat to learn from, so their gaps "
+            "follow the neighbours' mean."
+        )
+    if constant := layout.names(~varied & ~unread & ~dead):
         notify(
             f"The readings of {quoted(constant)} never vary, so they are carried on as they are."
         )
-    note_directions(layout, np.where(signals.wild, np.nan, series.targets))
 
 
 def note_breaks(series: Series) -> None:

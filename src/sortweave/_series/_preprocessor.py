@@ -14,12 +14,13 @@ from sortweave._estimator import under_prefix, with_prefix
 from sortweave._notes import notify
 from sortweave._placement import cpu_by_default
 from sortweave._quantities import Quantities
+from sortweave._series._dead import dead_sensors
 from sortweave._series._layout import Layout
 from sortweave._series._opening import Opening
 from sortweave._series._scale import Scale
 from sortweave._series._series import Series
 from sortweave._series._sources import Sources
-from sortweave._series._spikes import jump_limits, spikes
+from sortweave._series._spikes import jump_limits, spikes, wild_readings
 from sortweave._series._user_table import UserTable
 from sortweave._series._windows import live_steps
 from sortweave._time import Clock, Timeline, find_season, periods_of, week_of
@@ -34,6 +35,7 @@ _BATCH_NODES = 2**14  # of all samples together, when nothing is trained
 class Preprocessor:
     layout: Layout
     quantities: Quantities
+    encodes: bool  # whether models see each quantity's signals, or else the readings as they are
     clock: Clock
     season: int | None
     periods: list[float]
@@ -41,19 +43,34 @@ class Preprocessor:
     week: int | None  # its rows, if the season is a day and the series has a few weeks
     scale: Scale
     jump_limits: Tensor
+    believes_rises: bool  # whether jumps may confirm one another. Before version 3 they did not
     sources: Sources
-    stands_in: bool  # whether a sensor without any reading gets its neighbours' mean
+    # For each target signal: whether a sensor without any reading gets its neighbours' mean.
+    stands_in: Tensor
+    dead: Tensor  # which of those (signals, sensors) have readings, but too few to go by
     opening: Opening
 
     @classmethod
     def of(
-        cls, series: Series, *, graph: Graph | None, neighbors: int, season: int | None, ahead: bool
+        cls,
+        series: Series,
+        *,
+        graph: Graph | None,
+        neighbors: int,
+        season: int | None,
+        ahead: bool,
+        encodes: bool,
     ) -> Self:
         """A `season` of 0 means none. With `ahead`, the sources are those for a forecast."""
-        timeline, targets = series.timeline, len(series.layout.targets)
-        limits = jump_limits(series.targets)
-        values = _without(series, spikes(series.targets, limits))
+        encoding = series.quantities if encodes else Quantities.levels(series.places.shape)
+        timeline, targets = series.timeline, encoding.signals_in(len(series.layout.targets))
+        values = encoding.encode(series.values, series.wall_times())
+        may_jump = encoding.of_signals(lambda each: each.jumps)[:targets]
+        limits = np.where(may_jump, np.float32(np.inf), jump_limits(values[:, :targets]))
+        values = _without(values, wild_readings(values[:, :targets], limits, hindsight=True))
         scale = Scale.of(values)
+        signed = encoding.of_signals(lambda each: (each.given_limits[0] or 0) < 0)
+        scale = scale._replace(positive=scale.positive & ~torch.from_numpy(signed))
         if not scale.varies[:targets].any():
             raise nothing_varies()
         if season and season >= timeline.size:
@@ -65,10 +82,14 @@ class Preprocessor:
         signals = scale.warp(scaled)[:, :targets].masked_fill(~scale.varies[:targets], torch.nan)
         if season is None:
             season = find_season(signals.flatten(1).numpy(), timeline.clock)
-        first = int(live_steps(signals)[0])
+        first, own = int(live_steps(signals)[0]), scale.of_channels(targets)
+        dead = dead_sensors(torch.from_numpy(values[:, :targets]), own)
+        dead &= torch.from_numpy(encoding.of_signals(lambda each: each.kind != "state")[:targets])
+        alike = own.alike(~dead, named=any(series.layout.targets))[:, None]
         return cls(
             layout=series.layout,
             quantities=series.quantities,
+            encodes=encodes,
             clock=timeline.clock,
             season=season or None,
             periods=[] if season == 0 else periods_of(season, timeline.clock, timeline.size),
@@ -76,8 +97,10 @@ class Preprocessor:
             week=week_of(season, timeline.clock, timeline.size),
             scale=scale,
             jump_limits=torch.from_numpy(limits),
+            believes_rises=True,
             sources=Sources.of(signals, graph, neighbors, ahead=ahead),
-            stands_in=graph is not None or scale.of_channels(targets).alike,
+            stands_in=alike | (graph is not None),
+            dead=dead & alike,
             opening=Opening.of(scaled[first:], timeline.first + first),
         )
 
@@ -85,17 +108,19 @@ class Preprocessor:
         tensors |= with_prefix("scale.", self.scale._asdict())
         del tensors["scale.bend"]  # only a robust scale has one
         tensors |= {"jump_limits": self.jump_limits, "opening_bits": self.opening.bits}
+        tensors |= {"stands_in": self.stands_in, "dead": self.dead}
         return {
             "graph": pack_graph(self.named(self.sources.correlated), "graph.", tensors),
             "layout": asdict(self.layout),
             "quantities": self.quantities.pack(),
+            "encodes": self.encodes,
+            "believes_rises": self.believes_rises,
             "clock": asdict(self.clock),
             "season": self.season,
             "periods": self.periods,
             "opening_tick": self.opening.tick,
             "follows_wall_clock": self.follows_wall_clock,
             "week": self.week,
-            "stands_in": self.stands_in,
             **self.sources.pack(tensors),
         }
 
@@ -109,6 +134,8 @@ class Preprocessor:
             quantities=Quantities.unpack(stored)
             if stored
             else Quantities.levels(layout.cells.shape),
+            encodes=content.get("encodes", False),
+            believes_rises=content.get("believes_rises", False),
             clock=Clock(**content["clock"]),
             season=content["season"],
             periods=content["periods"],
@@ -119,8 +146,9 @@ class Preprocessor:
                 "jump_limits", infinite[: len(layout.targets)].expand(2, -1, -1)
             ),
             sources=Sources.unpack(content, tensors, graph),
-            stands_in=content.get("stands_in", True),
             opening=Opening.unpack(tensors, content["opening_tick"]),
+            stands_in=tensors.get("stands_in", torch.tensor([[content.get("stands_in", True)]])),
+            dead=tensors.get("dead", torch.tensor([[False]])),
         )
 
     def named(self, graph: Graph) -> Graph:
@@ -134,12 +162,20 @@ class Preprocessor:
         return Series.of(given, self.layout, self.clock, self.quantities)
 
     @cpu_by_default()
-    def signals(self, series: Series, ahead: Array | None = None) -> "Signals":
-        """`ahead` are the rows that follow, with the covariates that are known in advance."""
-        wild = spikes(series.targets, self.jump_limits.numpy())
-        values = _without(series, wild)
-        values = values if ahead is None else np.concatenate([values, ahead])
-        scaled, timeline = self.scale.apply(values), series.timeline
+    def signals(
+        self, series: Series, ahead: Array | None = None, *, hindsight: bool = True
+    ) -> "Signals":
+        """`ahead` are the rows that follow, with the covariates that are known in advance. Without
+        `hindsight`, as for a backtest, no reading is judged by a later one."""
+        timeline = series.timeline
+        values = series.values if ahead is None else np.concatenate([series.values, ahead])
+        encoded = self.encoding.encode(values, series.wall_times(len(values) - timeline.size))
+        targets, limits = encoded[: timeline.size, : self.target_signals], self.jump_limits.numpy()
+        if self.believes_rises:
+            wild = wild_readings(targets, limits, hindsight=hindsight)
+        else:
+            wild = spikes(targets, limits)
+        scaled = self.scale.apply(_without(encoded, wild))
         ticks = self.clock.local_ticks(timeline.first + np.arange(len(scaled)))
         turns = np.outer(ticks, [k / period for period in self.periods for k in _HARMONICS]) % 1
         phases = np.concatenate([np.sin(2 * np.pi * turns), np.cos(2 * np.pi * turns)], 1)
@@ -148,13 +184,20 @@ class Preprocessor:
         shifts = np.rint(ticks - ticks[0] - np.arange(len(ticks))).astype(int)
         shifts = shifts if self.follows_wall_clock else np.zeros_like(shifts)
         return Signals(
-            self, series, wild, scaled, torch.from_numpy(phases).float(), torch.from_numpy(shifts)
+            preprocessor=self,
+            series=series,
+            encoded=encoded,
+            wild=self.encoding.any_signal(wild),
+            values=scaled,
+            phases=torch.from_numpy(phases).float(),
+            shifts=torch.from_numpy(shifts),
         )
 
     def places_in_season(self, series: Series) -> Tensor | None:
         """Each step's place in the season, from 0 to 1, if there is a season and the rows tell."""
         timeline = series.timeline
-        if not self.season or not self._tells_phase(self.scale.apply(series.values), timeline):
+        encoded = self.encoding.encode(series.values, series.wall_times())
+        if not self.season or not self._tells_phase(self.scale.apply(encoded), timeline):
             return None
         period = next(each for each in self.periods if round(each) == self.season)
         ticks = self.clock.local_ticks(timeline.first + np.arange(timeline.size))
@@ -178,24 +221,54 @@ class Preprocessor:
         return max(1, _BATCH_NODES // len(self.layout.sensors))
 
     @cached_property
-    def target_scale(self) -> Scale:
-        return self.scale.of_channels(len(self.layout.targets))
+    def encoding(self) -> Quantities:
+        return self.quantities if self.encodes else Quantities.levels(self.quantities.codes.shape)
 
-    def in_units(self, scaled: Tensor, history: Array) -> Tensor:
-        """Estimates of the targets. What never was negative stays so, and a sensor that has no
-        reading at all gets the mean of its neighbours, or else stays empty."""
-        scale, history = self.target_scale, history[:, : len(self.layout.targets)]
+    @cached_property
+    def target_signals(self) -> int:
+        """How many of the signals stand for the channels to estimate. They come first."""
+        return self.encoding.signals_in(len(self.layout.targets))
+
+    @cached_property
+    def known_signals(self) -> int:
+        """The same for the covariates that are known in advance, which come last."""
+        others = len(self.layout.channels) - len(self.layout.known)
+        return len(self.scale.center) - self.encoding.signals_in(others)
+
+    @cached_property
+    def target_scale(self) -> Scale:
+        return self.scale.of_channels(self.target_signals)
+
+    @cached_property
+    def spare_signals(self) -> Tensor:
+        """Which of (signals, sensors) only the other sensors of their channel need."""
+        channels = self.encoding.channel_of_signal
+        ranks = np.arange(len(channels)) - channels.searchsorted(channels)
+        return torch.from_numpy(ranks[:, None] >= self.encoding.of_signals(lambda each: each.width))
+
+    @cached_property
+    def varied(self) -> Array:
+        """Which of (target channels, sensors) varied in training."""
+        return self.encoding.any_signal(self.target_scale.varies.numpy())
+
+    def unscaled(self, scaled: Tensor, history: Array) -> Tensor:
+        """Estimates of the targets' signals. What never was negative stays so, and a sensor that
+        has no reading at all gets the mean of its neighbours, or else stays empty."""
+        scale, history = self.target_scale, history[:, : self.target_signals]
         values = scale.undo(scaled)
         positive = scale.positive & torch.from_numpy(~(history < 0).any(0))
         values = torch.where(positive, values.clamp(0), values)
         if (silent := scale.empty & torch.from_numpy(np.isnan(history).all(0))).any():
             others = values.masked_fill(silent, torch.nan)
-            if not self.stands_in:
-                return others
-            near = self.sources.mean(others, weighted=False)
-            stand_in = torch.where(near.isnan(), others.nanmean(-1, keepdim=True), near)
+            stand_in = self.neighbors_mean(others)
             values = torch.where(silent & ~stand_in.isnan(), stand_in, values)
+            values = values.where(self.stands_in, others)
         return values
+
+    def neighbors_mean(self, values: Tensor) -> Tensor:
+        """Along the last axis. For a sensor whose sources have no value, it is that of all."""
+        near = self.sources.mean(values, weighted=False)
+        return torch.where(near.isnan(), values.nanmean(-1, keepdim=True), near)
 
 
 @dataclass(frozen=True)
@@ -204,14 +277,15 @@ class Signals:
 
     preprocessor: Preprocessor
     series: Series
-    wild: Array  # which of its targets were left out
-    values: Tensor  # (steps, channels, sensors), scaled; NaN is missing
+    encoded: Array  # (steps, signals, sensors): what each quantity shows of its readings
+    wild: Array  # which of the series' targets were left out
+    values: Tensor  # the signals without those, scaled; NaN is missing
     phases: Tensor  # (steps, sines)
     shifts: Tensor  # the steps by which summer time has moved the clock, at each step
 
     @cached_property
     def targets(self) -> Tensor:
-        """The channels to predict, without the sensors that never varied in training."""
+        """The signals to predict, without the sensors that never varied in training."""
         varies = self.preprocessor.target_scale.varies
         values = self.values[:, : len(varies)]
         return values if varies.all() else values.masked_fill(~varies, torch.nan)
@@ -228,9 +302,9 @@ def nothing_varies() -> UserValueError:
     )
 
 
-def _without(series: Series, wild: Array) -> Array:
+def _without(values: Array, wild: Array) -> Array:
     if not wild.any():
-        return series.values
-    values = series.values.copy()
-    values[:, : wild.shape[1]][wild] = np.nan
+        return values
+    values = values.copy()
+    values[: len(wild), : wild.shape[1]][wild] = np.nan
     return values

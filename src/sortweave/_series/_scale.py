@@ -14,7 +14,7 @@ from sortweave.data import Scaling
 # differ by more than this factor.
 _MOST_SPREAD_RATIO = 3
 _LEAST_SKEW = 1.0
-_FEWEST_ALIKE = 3
+_FEWEST_ALIKE, _MOST_ALIKE = 3, 2 / 3
 _LEAST_TAIL_RATIO = 1.6  # of the upper tenth's distance from the median, to the lower tenth's
 _BEND = 0.5  # of the median
 _ROOT_SHIFT = 0.01  # keeps the root's slope finite at zero
@@ -70,19 +70,22 @@ class Scale(NamedTuple):
     def of_channels(self, count: int) -> Self:
         return type(self)(*(each[:count] for each in self))
 
-    @property
-    def alike(self) -> bool:
-        """Whether the sensors plainly measure one thing: each channel has several, whose means and
-        spreads are close."""
-        for center, unit, varies in zip(self.center, self.unit, self.varies, strict=True):
-            if varies.sum() < _FEWEST_ALIKE:
-                return False
-            if (
-                np.ptp(center[varies].numpy()) > 2 * unit[varies].min()
-                or len(unit[varies].unique()) > 1
-            ):
-                return False
-        return True
+    def alike(self, counted: Tensor, named: bool) -> Tensor:
+        """Whether each channel's sensors plainly read alike: several of them are `counted`, and
+        their means and spreads are close. A channel with a name may have a few that differ."""
+        found = []
+        for center, unit, kept in zip(self.center, self.unit, self.varies & counted, strict=True):
+            center, unit = center[kept], unit[kept]
+            if len(center) < _FEWEST_ALIKE:
+                found.append(False)
+            elif named:
+                close = (unit == unit.median()) & ((center - center.median()).abs() <= unit)
+                found.append(bool(close.float().mean() >= _MOST_ALIKE))
+            else:
+                found.append(
+                    bool(np.ptp(center.numpy()) <= 2 * unit[0] and (unit == unit[0]).all())
+                )
+        return torch.tensor(found)
 
     def apply(self, values: Array) -> Tensor:
         centered = _bent(torch.from_numpy(values), self.bend) - self.center

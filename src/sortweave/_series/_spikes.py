@@ -1,7 +1,5 @@
-"""Wild readings in a series: jumps far beyond a sensor's usual ones, which no other sensor shares.
-
-A reading is judged by the rows up to its own, so a backtest learns nothing of its future.
-"""
+"""Wild readings in a series: jumps far beyond a sensor's usual ones, which no other sensor shares
+and no other reading confirms."""
 
 import math
 
@@ -15,6 +13,10 @@ _LIMITS = ((5, 0.01), (2.5, 0.002))
 _FEWEST_JUMPS, _FEWEST_SKIPPED = 20, 3
 # It is shared if this share of the other sensors jump by this fraction as much, for their limits.
 _SHARING, _ALIKE = 0.1, 0.1
+_HOLDS = 0.5  # of a jump: so far the next two readings stay from the old level, if they confirm it
+# Two readings confirm each other if the first has come so much of the second's way.
+_LEAST_SHARE, _MOST_SHARE = 0.2, 0.8
+_SLIP = 5  # times the level, from where a jump may be a slipped decimal point
 
 
 def jump_limits(values: Array) -> Array:
@@ -30,8 +32,33 @@ def jump_limits(values: Array) -> Array:
     return np.where(known, np.max(limits, 0), np.inf)
 
 
+def wild_readings(values: Array, limits: Array, *, hindsight: bool) -> Array:
+    """A mask of the spikes that the readings after them do not confirm.
+
+    Without `hindsight` a reading is judged by the rows up to its own, so that a backtest learns
+    nothing of its future: only the reading that completes a confirmation is then believed.
+    """
+    wild = spikes(values, limits)
+    steps, channels, sensors = wild.nonzero()
+    rows = steps[:, None] + np.arange(-_EARLIER, 3)
+    near = values[rows.clip(0, len(values) - 1), channels[:, None], sensors[:, None]]
+    near[(rows < 0) | (rows >= len(values))] = np.nan
+    level = np.ma.median(np.ma.masked_invalid(near[:, :_EARLIER]), 1).filled(np.nan)
+    before, jump, second, third = (near[:, _EARLIER - 1 :] - level[:, None]).T
+    with np.errstate(divide="ignore", invalid="ignore"):
+        before, second, third = before / jump, second / jump, third / jump
+    holds = (second >= _HOLDS) & (third >= _HOLDS)
+    no_slip = np.abs(level + jump) < _SLIP * np.abs(level)
+    goes_on = no_slip & (second >= 1 / _MOST_SHARE) & (second <= 1 / _LEAST_SHARE)
+    had_begun = no_slip & (before >= _LEAST_SHARE) & (before <= _MOST_SHARE)
+    for confirmed, last in ((had_begun, 0), (goes_on, 1), (holds, 2)):
+        for lag in range(0 if hindsight else last, last + 1):
+            wild[steps[confirmed] + lag, channels[confirmed], sensors[confirmed]] = False
+    return wild
+
+
 def spikes(values: Array, limits: Array) -> Array:
-    """A mask of the wild readings. A new level counts as real from its third row on."""
+    """A mask of the jumps that no other sensor shares, each judged by the rows up to its own."""
     sizes = np.nan_to_num(np.fmax.reduce(_jumps(values) / limits[:, None]))
     wild = sizes > 1
     if (sensors := values.shape[2]) > 1 and wild.any():

@@ -7,10 +7,8 @@ from sortweave._tasks._metrics import (
     R2,
     RMSE,
     Metric,
-    channel_units,
     mean_of,
     measure,
-    pooled_errors,
 )
 from sortweave._tasks._task import (
     CLASSIFICATION,

@@ -78,18 +78,3 @@ def mean_of(values: Array, axis: Any = None) -> Array:
     """The mean of the values that are not NaN. If all are, it is NaN, with no warning."""
     counts = (~np.isnan(values)).sum(axis)
     return np.nansum(values, axis) / np.where(counts > 0, counts, np.nan)
-
-
-def channel_units(truth: Array) -> Array:
-    """What each channel of (..., channels, sensors) is counted in when errors are pooled: its
-    standard deviation, or its own unit if it is the only one."""
-    if truth.shape[-2] == 1:
-        return np.ones((1, 1))
-    by_channel = np.moveaxis(truth, -2, 0).reshape(truth.shape[-2], -1)
-    spreads = np.sqrt(mean_of((by_channel - mean_of(by_channel, 1)[:, None]) ** 2, 1))
-    return np.where(spreads > 0, spreads, 1)[:, None]
-
-
-def pooled_errors(estimates: Array, truth: Array) -> Array:
-    """The absolute errors of a series, in `channel_units`."""
-    return np.abs(estimates - truth) / channel_units(truth)

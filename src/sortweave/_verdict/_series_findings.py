@@ -56,7 +56,7 @@ class SeriesFindings(Findings):
 
     def __post_init__(self) -> None:
         self.scores = Scores(self.scoring, self.estimates)
-        self.band = Band.of(self.quantiles, self.scoring.truth) if self.quantiles else None
+        self.band = Band.of(self.quantiles, self.scoring) if self.quantiles else None
         self.cautions += self.scores.cautions() + (self.band.cautions() if self.band else [])
 
     @property

@@ -6,7 +6,9 @@ from typing import Self
 import numpy as np
 
 from sortweave._arrays import Array
-from sortweave._tasks import MAE, RMSE, channel_units, mean_of
+from sortweave._quantities import Quantities
+from sortweave._series import channel_units
+from sortweave._tasks import MAE, RMSE, mean_of
 from sortweave._verdict._intervals import SerialUnits
 from sortweave._verdict._scores import OURS, Figures, Scores, Scoring
 
@@ -16,16 +18,22 @@ BAND_TOLERANCE = 0.05
 class SeriesScoring(Scoring):
     """Arrays are (times, ..., channels, sensors). The truth is NaN where nothing is scored."""
 
-    def __init__(self, truth: Array, channels: list[str], units: SerialUnits) -> None:
+    def __init__(
+        self, truth: Array, channels: list[str], units: SerialUnits, quantities: Quantities
+    ) -> None:
+        self.quantities = quantities
         self.truth, self.units, self._channels = truth, units, channels
         self.metric = replace(MAE, title="scaled MAE") if len(channels) > 1 else MAE
-        self._scale = channel_units(truth)
+        self._scale = channel_units(truth, quantities)
         counts = (~np.isnan(truth)).reshape(len(truth), -1).sum(1)
         self._scored, self.weights = counts > 0, counts[counts > 0]
 
     def errors(self, estimates: Array) -> Array:
         """The absolute errors, with several channels each in its standard deviations."""
-        return np.abs(estimates - self.truth) / self._scale
+        return self.distances(estimates, self.truth)
+
+    def distances(self, a: Array, b: Array) -> Array:
+        return np.abs(self.quantities.difference(a, b)) / self._scale
 
     def terms(self, predicted: Array) -> Array:
         return mean_of(self.errors(predicted).reshape(len(predicted), -1), 1)[self._scored]
@@ -71,9 +79,9 @@ class Band:
     held: Array  # 1 or 0 for each estimate, and NaN where nothing is scored
 
     @classmethod
-    def of(cls, quantiles: dict[float, Array], truth: Array) -> Self | None:
-        low, high = min(quantiles), max(quantiles)
-        inside = (quantiles[low] <= truth) & (truth <= quantiles[high])
+    def of(cls, quantiles: dict[float, Array], scoring: SeriesScoring) -> Self | None:
+        low, high, truth = min(quantiles), max(quantiles), scoring.truth
+        inside = scoring.quantities.between(quantiles[low], truth, quantiles[high])
         held = np.where(np.isnan(truth), np.nan, inside)
         return cls(round(high - low, 9), held) if low < high else None
 
