@@ -7,7 +7,7 @@ import pytest
 from sortweave import estimators
 from sortweave._time import Clock, find_season
 from sortweave.evaluation import evaluate
-from tests.series.samples import forecaster, imputer, waves, with_gaps
+from tests.series.samples import backtest, forecaster, imputer, waves, with_gaps
 
 
 def test_a_peak_follows_the_wall_clock_into_summer_time():
@@ -83,3 +83,25 @@ def test_dead_and_late_sensors_are_named_and_the_dead_follow_their_sources():
     assert "leaves 'b' unscored" in notes
     assert (median.a - 88).abs().max() < 6
     assert ((high - low).a > 3 * (high - low).c).all()
+
+
+@pytest.mark.parametrize("rise", [[5, 10, 16, 23, 31, 40], [6, 14], [-4, -9, -16]])
+def test_a_real_rise_is_believed_and_disturbs_no_other_gauge(rise):
+    calm = 40 + (waves(240, 5) - 50) / 30
+    series = calm.copy()
+    series.iloc[-len(rise) :, 2] += rise
+    for fitted in (calm, series):
+        ahead = forecaster().fit(fitted).predict(series)  # and no warning names a wild reading
+        assert abs(ahead.c.iloc[0] - 40 - rise[-1]) < 5
+        assert (ahead.drop(columns="c") - 40).abs().max().max() < 1.5
+
+
+def test_a_backtest_believes_a_rise_no_sooner_than_a_forecast_could():
+    series = 40 + (waves(240) - 50) / 30
+    model, risen = forecaster().fit(series[:200]), series.copy()
+    risen.iloc[220:, 0] += 300
+    risen_once = risen.copy()
+    risen_once.iloc[221:] = series.iloc[221:]
+    with pytest.warns(estimators.ReadingWarning):
+        one, other = (backtest(model, each, 221).point[0] for each in (risen, risen_once))
+    assert np.allclose(one, other)

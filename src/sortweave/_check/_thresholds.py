@@ -38,8 +38,7 @@ def thresholds_by_column(given: Any, layout: Layout) -> list[Thresholds]:
             check_choice(f"Each test in {option('thresholds')}", test, Thresholds._fields)
             by_test[test][name] = _checked(test, pair, name)
     keys = [(channel, sensor) for channel in layout.targets for sensor in layout.sensors]
-    names = [list(filter(None, [*key, column_name(key)])) for key in keys]
-    pairs = (by_column("thresholds", each, names, _EXAMPLE) for each in by_test.values())
+    pairs = (by_column("thresholds", each, keys) for each in by_test.values())
     return list(map(Thresholds, *pairs))
 
 

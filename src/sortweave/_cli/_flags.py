@@ -175,7 +175,7 @@ class TimeFlags:
         ambiguity(metavar="CODES", help='How the times are written, as in "%Y %j %H%M".'),
     ] = None
     resample: Annotated[
-        str | None, option(metavar="STEP", help="Average the readings into steps, such as 10min.")
+        str | None, option(metavar="STEP", help="Put the readings into steps, such as 10min.")
     ] = None
 
 
@@ -200,6 +200,13 @@ class SeriesFlags(ColumnFlags):
     season: Annotated[
         int | None, option(metavar="ROWS", help="0 for none. By default it is found.")
     ] = None
+    quantity: Annotated[
+        list[str] | None,
+        column("level, amount, counter, direction or state. By default it is found.", "NAME=KIND"),
+    ] = None
+    limits: Annotated[
+        list[str] | None, column("Such as rh=0:100. An end may be left out.", "NAME=LOW:HIGH")
+    ] = None
 
     def settings(self) -> dict[str, Any]:
         """The estimator's arguments among these flags. Those that are None keep their defaults."""
@@ -221,9 +228,33 @@ class SeriesFlags(ColumnFlags):
             channels=listed_names(self.channels),
             ignored=self.ignore or [],
             missing=self.missing or [],
+            quantities=dict(_named("--quantity", "rain=amount", self.quantity)),
+            limits={
+                name: _limits(name, ends)
+                for name, ends in _named("--limits", "rh=0:100", self.limits)
+            },
             **covariates,
         )
         return read_series_table(table, columns, reading.options(), notes_times=True)
+
+
+def _named(flag: str, example: str, texts: list[str] | None) -> list[tuple[str, str]]:
+    pairs = [text.rpartition("=")[::2] for text in texts or []]
+    for text, pair in zip(texts or [], pairs, strict=True):
+        if not all(pair):
+            raise UserValueError(f"Write {flag} as in {example}; found {text!r}.")
+    return [(name.strip(), value.strip().lower()) for name, value in pairs]
+
+
+def _limits(name: str, text: str) -> tuple[float | None, float | None]:
+    try:
+        low, high = (float(end) if end.strip() else None for end in text.split(":"))
+    except ValueError:
+        raise UserValueError(
+            f"Write --limits as in rh=0:100, or with one end as in rh=0:; found {text!r} for "
+            f"{name!r}."
+        ) from None
+    return low, high
 
 
 @dataclass(frozen=True, kw_only=True)

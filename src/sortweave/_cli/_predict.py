@@ -14,6 +14,7 @@ from sortweave._impute import ReceptiveGraphImputer, filled_csv
 from sortweave._io import Options
 from sortweave._names import match_nodes
 from sortweave._notes import notify
+from sortweave._quantities import pack_quantity
 from sortweave._series import Layout, Preprocessor, Series, SeriesEstimator, UserTable, nodes_of
 from sortweave._supervised import predictions_csv
 from sortweave._tables import FINDS_NO_CODES, Fitted, SeriesColumns, SeriesTable, read_series_table
@@ -104,6 +105,8 @@ def _read_like(
     keys = [(channel, sensor) for channel, sensor in layout.keys] if layout.named else []
     same_steps = flags.get("resample", columns.resample) == columns.resample
     known = Fitted(keys, clock.dated, _zone(fitted), clock.covering if same_steps else None)
+    if not columns.resample:  # a new file may be resampled though the fitted one was not
+        columns = columns.model_copy(update={"resampled_as": _resampled_as(fitted)})
     table = read_series_table(
         paths, _changed(columns, flags), reading, fitted=known, notes_times=True
     )
@@ -129,6 +132,11 @@ def _columns_of(fitted: Preprocessor) -> SeriesColumns:
         known=layout.known,
         codes=layout.codes,
     )
+
+
+def _resampled_as(fitted: Preprocessor) -> dict[str, dict[str, Any]]:
+    quantities = fitted.layout.by_column(fitted.quantities)
+    return {name: pack_quantity(each) for name, each in quantities.items() if each.kind != "level"}
 
 
 def _fitted_columns(table: SeriesTable, layout: Layout) -> UserTable:

@@ -72,7 +72,7 @@ class Runner:
             for note in notes.values():
                 notify(note)
             say(job.summary)
-            with folder.drafting(_identity(work, job.estimator), self.flags.overwrite):
+            with folder.drafting(_identity(work, job), self.flags.overwrite):
                 evaluation = self._publish(job, work, folder, list(notes), list(files))
             paths = [f"{what}: {out / name}" for name, what in files.items()]
             show("\n".join([str(evaluation), *paths]))
@@ -131,7 +131,7 @@ class Runner:
         return evaluation
 
 
-def _identity(work: Work, estimator: Any) -> str:
+def _identity(work: Work, job: Job) -> str:
     """A digest of all that decides what is trained, so that only the same work resumes a draft."""
 
     def content(value: Any) -> Any:
@@ -141,8 +141,10 @@ def _identity(work: Work, estimator: Any) -> str:
             return {key: content(each) for key, each in value.items()}
         return list(map(content, value)) if isinstance(value, tuple) else value
 
-    settings = estimator.get_params() | {"verbose": None, "device": None}
+    settings = job.estimator.get_params() | {"verbose": None, "device": None}
     # An argument that is left out decides nothing, so a draft from before it existed still resumes.
     unset = [("quantities", None), ("limits", None), ("thresholds", None), ("missing", "auto")]
     settings = {key: each for key, each in settings.items() if (key, each) not in unset}
+    if job.measures:
+        settings["measures"] = job.measures
     return digest({}, FunctionCode([content(work.X), content(work.options), settings]).text)

@@ -65,7 +65,7 @@ class ForecastJob(Job):
         first = _first_test_step(series, model, self.test_share)
         self._first_time = series.timeline.times(first, first + 1)
         self._earlier = series.take(series.timeline.steps < first)
-        self.summary = series.summary()
+        self.summary, self.measures = series.summary(), series.measures()
 
     def check_files(self, table: SeriesTable) -> None:
         check_quantile_headings(table, quantile_levels(self.estimator.quantiles))

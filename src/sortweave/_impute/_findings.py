@@ -18,6 +18,7 @@ from sortweave._tables import SeriesTable
 from sortweave._tasks import mean_of
 from sortweave._time import Timeline
 from sortweave._verdict import (
+    OURS,
     STRIP,
     Band,
     SeriesFindings,
@@ -52,6 +53,18 @@ class ImputeFindings(SeriesFindings):
 
     def predictions(self) -> pd.DataFrame:
         return self._scored_cells({"time": self.shown.row_labels()[self._hidden.nonzero()[0]]})
+
+    def remarks(self) -> list[str]:
+        """The absolute error favours fills of 0, so an amount's total is told too."""
+        amounts = self.scoring.quantities.where(lambda each: each.kind == "amount")
+        truth, remarks = np.where(amounts, self.scoring.truth, np.nan), super().remarks()
+        for channel, name in enumerate(self.layout.targets):
+            if (total := np.nansum(truth[:, channel])) > 0:
+                scored = ~np.isnan(truth[:, channel])
+                share = self.estimates[OURS][:, channel][scored].sum() / total
+                of = repr(name) if name else "the amounts"
+                remarks.append(f"The fills of {of} held {share:.0%} of the hidden total.")
+        return remarks
 
     def record(self) -> dict[str, Any]:
         return {"task": "impute", "hidden_cells": int(self._hidden.sum()), **super().record()}

@@ -41,6 +41,7 @@ class ImputeJob(Job):
         super().__init__(estimator, request)
         self._series = self.estimator._series_of(request.X)
         self.summary, series = self._series.summary(), self._series.in_time_order()
+        self.measures = series.measures()
         if request.test is None:
             hidden = readings_to_hide(series.matrix, self.seed)
             truth = series.matrix

@@ -10,6 +10,7 @@ from sortweave._series import QUANTILES, Signals, interpolated_series, present, 
 # A sensor drifts from what it was fitted as. Beyond the rows that the network reads, its band grows
 # by this share each time that the distance to a reading doubles.
 _DRIFT = 0.1
+_FADING = 8  # rows, over which a dead sensor's last reading loses its hold
 _MOST_MEMORY = 0.9999  # the correlation of successive rows
 
 
@@ -86,12 +87,13 @@ def from_neighbors(unscaled: Tensor, signals: Signals, reach: int) -> Tensor:
         differences = (readings - near).float()
         # A stuck sensor's readings say nothing of how far it lies from the others.
         offset = differences.nanmedian(0).values.nan_to_num() * scale.varies
-        distances = _to_nearest_reading(differences) / reach
-        closeness = (-distances).exp()
+        distances = _to_nearest_reading(differences)
+        closeness = (-distances / _FADING).exp()
         point = point.where(~dead, near + offset.lerp(interpolated_series(differences), closeness))
-        growth = (1 - closeness**2).sqrt() * (1 + _DRIFT * distances.clamp(1).log2())
+        growth = (1 - closeness**2).sqrt() * (1 + _DRIFT * (distances / reach).clamp(1).log2())
         uncertain = preprocessor.neighbors_mean((unscaled[2] - others) / _deviates()[2])
         spread = (spread.hypot(uncertain) * growth).where(dead, spread)
     band = point + _deviates() * spread
-    band = band.where(~scale.positive | (band > 0) | band.isnan(), 0)
+    positive = scale.positive & (~dead | scale.positive.all(1, keepdim=True))
+    band = band.where(~positive | (band > 0) | band.isnan(), 0)
     return band.where((unread | dead) & readings.isnan(), unscaled)

@@ -1,8 +1,9 @@
 """What each column measures: a level, an amount, a counter, a direction or a state."""
 
-from sortweave._quantities._columns import Quantities, quantity_from
+from sortweave._quantities._columns import Quantities, pack_quantity, unpack_quantity
 from sortweave._quantities._counter import Counter
-from sortweave._quantities._declared import KINDS, Declared, by_column
+from sortweave._quantities._declared import KINDS, Declared, Key, by_column, column_name
+from sortweave._quantities._evidence import Column
 from sortweave._quantities._finding import find_quantities
 from sortweave._quantities._quantity import Amount, Direction, Level, Quantity, State
 from sortweave._quantities._schedule import Schedule, wall_times

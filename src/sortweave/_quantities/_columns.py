@@ -34,12 +34,11 @@ class Quantities:
         return cls([Level()], np.zeros(shape, int))
 
     def pack(self) -> dict[str, Any]:
-        distinct = [{"kind": each.kind, **asdict(each)} for each in self.distinct]
-        return {"distinct": distinct, "codes": self.codes.tolist()}
+        return {"distinct": list(map(pack_quantity, self.distinct)), "codes": self.codes.tolist()}
 
     @classmethod
     def unpack(cls, content: dict[str, Any]) -> Self:
-        return cls(list(map(quantity_from, content["distinct"])), np.array(content["codes"]))
+        return cls(list(map(unpack_quantity, content["distinct"])), np.array(content["codes"]))
 
     def __getitem__(self, cell: tuple[int, int]) -> Quantity:
         return self.distinct[self.codes[cell]]
@@ -138,8 +137,12 @@ class Quantities:
         return found
 
 
-def quantity_from(content: dict[str, Any]) -> Quantity:
-    """A quantity from its kind and its fields, as JSON held them."""
+def pack_quantity(quantity: Quantity) -> dict[str, Any]:
+    return {"kind": quantity.kind, **asdict(quantity)}
+
+
+def unpack_quantity(content: dict[str, Any]) -> Quantity:
+    """JSON has turned the tuples into lists."""
     fields: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in content.items()}
     if fields.get("schedule"):
         fields["schedule"] = Schedule(*fields["schedule"])

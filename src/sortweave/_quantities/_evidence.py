@@ -7,17 +7,21 @@ one that is only possible needs a heading that suggests it.
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
 from sortweave._arrays import Array
 from sortweave._quantities._counter import is_reset
+from sortweave._quantities._schedule import Schedule, find_schedule
 
 # The usual ranges of an angle, the narrowest first.
 CIRCLES = ((0.0, 2 * np.pi), (-np.pi, np.pi), (0.0, 360.0), (-180.0, 180.0))
 _STRAYS = 0.01  # of the readings may be faults that break a kind's rule
 _FEWEST_READINGS = 20
 _MOST_STATES = 6
+_NEAR = 0.3
+_FEWEST_RESETS = 5
 _SMALL_COUNT = 50  # larger whole numbers are as often a level, rounded
 
 
@@ -95,9 +99,15 @@ class Column:
             # A level that drops out to 0 comes to the same value each time.
             quarters = (self.tally[0] - low) / turn
             varied = min((quarters < 0.25).sum(), (quarters > 0.75).sum()) >= 3
-            if small and varied and (turn > 7 or wraps.sum() >= 10):
+            in_degrees = turn == 360  # many things lie between 0 and 6, so radians need more
+            if small and varied and (in_degrees or (wraps.sum() >= 10 and self.zero_share < 0.1)):
                 return low, high
         return None
+
+    def comes_near(self, value: float) -> bool:
+        """Whether the readings other than this value reach towards it."""
+        distances = np.abs(self.readings[self.readings != value] - value)
+        return bool(np.quantile(distances, 0.02) <= _NEAR * np.quantile(distances, 0.9))
 
     def rests_at(self, end: int) -> float | None:
         """The lowest reading, for an `end` of 0, or the highest, for -1, if the readings pile up
@@ -112,14 +122,24 @@ class Column:
         if count < max(0.03 * len(self.readings), 10) or count < 2.5 * beside.max(initial=0):
             return None
         value, resting = float(values[place]), self.readings == values[place]
-        distances = np.abs(self.readings[~resting] - value)
-        if np.quantile(distances, 0.02) > 0.25 * np.quantile(distances, 0.9):
-            return None  # a dropout, far from the other readings
+        if not self.comes_near(value):
+            return None  # a dropout
         if value in (0, 100):  # one long rest will do, as under ice
             return value
         # Elsewhere the longest rests may be those of a sensor that stuck.
         rests = np.sort(np.diff(np.flatnonzero(np.diff(resting, prepend=False, append=False)))[::2])
         return value if len(rests) >= 5 and rests[:-2].sum() >= 2.5 * beside.max() else None
+
+
+def schedule_of(columns: list[Column]) -> Schedule | None:
+    """When these totals are reset, if they keep to one schedule."""
+    pairs = []
+    for column in columns:
+        x, times = column.readings, column.times
+        if times is not None and (fell := column.changes < 0).any():
+            running = x[:-1] > 0
+            pairs.append((times[:-1][running], times[1:][running], fell[running]))
+    return find_schedule(*map(np.concatenate, zip(*pairs, strict=True))) if pairs else None
 
 
 def _counter(column: Column) -> Evidence:
@@ -128,12 +148,17 @@ def _counter(column: Column) -> Evidence:
     rises, falls = int((changes > 0).sum()), int((changes < 0).sum())
     if falls > rises or not column.lies_within(0, np.inf):
         return Evidence.NONE
-    resets = np.count_nonzero(is_reset(x[:-1], x[1:]))
+    strays = (changes < 0) & ~is_reset(x[:-1], x[1:])
+    if 0 < 2 * strays.sum() <= falls and (schedule := schedule_of([column])):
+        strays &= np.diff(schedule.periods(cast(Array, column.times))) == 0
     # Rain too falls to 0, but it does not stand still above it.
     holds = np.count_nonzero((changes == 0) & (x[1:] > 0))
-    possible = falls - resets <= 2 * _STRAYS * rises and rises + holds >= 4 * max(falls, 1)
+    possible = strays.sum() <= 2 * _STRAYS * rises and rises + holds >= 4 * max(falls, 1)
     is_line = np.ptp(changes) <= 1e-6 * np.abs(changes).max()
-    return _graded(possible and not is_line, True, rises >= max(4 * falls, _FEWEST_READINGS))
+    # A switch rises as often as it falls, and to the same few values.
+    climbs = rises >= 1.5 * falls and len(column.tally[0]) > _MOST_STATES
+    plain = climbs and (rises >= max(4 * falls, _FEWEST_READINGS) or holds >= _FEWEST_READINGS)
+    return _graded(possible and not is_line, climbs or falls <= _FEWEST_RESETS, plain)
 
 
 def _direction(column: Column) -> Evidence:

@@ -6,49 +6,69 @@ from dataclasses import replace
 
 import numpy as np
 
-from sortweave._arrays import Array
 from sortweave._errors import UserValueError
 from sortweave._quantities._counter import Counter, is_reset
-from sortweave._quantities._declared import Declared
-from sortweave._quantities._evidence import Column, Evidence
+from sortweave._quantities._declared import Declared, Key, column_name
+from sortweave._quantities._evidence import Column, Evidence, schedule_of
 from sortweave._quantities._headings import suggested_kinds, suggests_percentage
-from sortweave._quantities._quantity import Amount, Direction, Level, Quantity, State
-from sortweave._quantities._schedule import Schedule, find_schedule
+from sortweave._quantities._quantity import Amount, Direction, Level, Limits, Quantity, State
 from sortweave._wording import option
 
 _MOST_DECLARED_STATES = 16
 _MOST_FALLS = 0.25  # of a declared counter's changes, beside its resets
-_NEAR = 0.25  # of its range: so near a column comes to its peers' limit, if it shares that
 
 
 def find_quantities(
-    readings: Sequence[Array],
-    times: Sequence[Array | None],
-    keys: Sequence[tuple[str, str]],
-    declared: Sequence[Declared] | None = None,
+    columns: Sequence[Column], keys: Sequence[Key], given: Declared, read: Declared
 ) -> list[Quantity]:
-    """A quantity for each column, from its readings in the order of time, and their times.
+    """A quantity for each column. The sensors of a channel measure one thing, and columns without
+    a channel may each measure another.
 
-    A key is a column's channel and sensor. The sensors of a channel measure one thing. Columns
-    without a channel may each measure another.
+    What is `given` holds. What was known when the table was `read` holds unless the readings
+    contradict it, since they may have been changed since.
     """
-    declared = declared or [Declared()] * len(keys)
+    given.check_names(keys, read.heading)
+    kinds, earlier = (each.kinds(keys, read.heading) for each in (given, read))
+    limits, earlier_limits = (each.ends(keys, read.heading) for each in (given, read))
+    # A heading such as "value" may stand over anything.
+    telling = suggested_kinds(read.heading) or suggests_percentage(read.heading)
     channels: dict[str, list[int]] = {}
     for place, (channel, _) in enumerate(keys):
-        channels.setdefault(channel, []).append(place)
+        channels.setdefault(channel or (read.heading if telling else ""), []).append(place)
     found: dict[int, Quantity] = {}
     for channel, places in channels.items():
-        columns = [Column.of(readings[i], times[i]) for i in places]
-        headings = [channel or keys[i][1] for i in places]
-        kinds = _channels_kinds(columns, channel) if channel else _own_kinds(columns, headings)
-        kinds = [declared[i].kind or kind for i, kind in zip(places, kinds, strict=True)]
-        for kind in dict.fromkeys(kinds):
-            alike = [n for n, each in enumerate(kinds) if each == kind]
-            peers, names = [columns[n] for n in alike], [headings[n] for n in alike]
-            built = _BUILDERS[kind](peers, names, bool(channel))
-            for n, quantity in zip(alike, built, strict=True):
-                found[places[n]] = _with_limits(quantity, declared[places[n]], headings[n])
+        headings = {i: channel or keys[i][1] for i in places}
+        own = [columns[i] for i in places]
+        shown = _channels_kinds(own, channel) if channel else _own_kinds(own, [*headings.values()])
+        by_kind: dict[str, list[int]] = {}
+        for i, kind in zip(places, shown, strict=True):
+            if kinds[i] and (objection := _objection(columns[i], kinds[i], column_name(keys[i]))):
+                raise UserValueError(objection)
+            kept = None if _objection(columns[i], earlier[i], "") else earlier[i]
+            by_kind.setdefault(kinds[i] or kept or kind, []).append(i)
+        for kind, alike in by_kind.items():
+            peers, names = [columns[i] for i in alike], [headings[i] for i in alike]
+            for i, built in zip(alike, _BUILDERS[kind](peers, names, bool(channel)), strict=True):
+                found[i] = _with_limits(built, limits[i] or earlier_limits[i], headings[i])
     return [found[place] for place in range(len(keys))]
+
+
+def _objection(column: Column, kind: str | None, name: str) -> str | None:
+    """Why a column cannot be of a kind that it is said to be."""
+    if kind == "counter":
+        x, changes = column.readings, column.changes
+        falls = np.count_nonzero((changes < 0) & ~is_reset(x[:-1], x[1:]))
+        if falls > max(_MOST_FALLS * np.count_nonzero(changes), 3):
+            return (
+                f"A counter falls only when it is reset; found {falls:,} other falls in {name!r}. "
+                f"If it holds so much for each row, call it an amount in {option('quantities')}."
+            )
+    if kind == "state" and (count := len(column.tally[0])) > _MOST_DECLARED_STATES:
+        return (
+            f"A state has at most {_MOST_DECLARED_STATES} values; found {count:,} in {name!r}. "
+            f"Call it a level in {option('quantities')}."
+        )
+    return None
 
 
 def _kind(column: Column, suggested: set[str], peers: Collection[str] = ()) -> str:
@@ -106,14 +126,15 @@ def _resting_limits(columns: list[Column], end: int) -> list[float | None]:
     if not commonest:
         return own
     limit, count = commonest[0]
-    near = _NEAR if count >= len(columns) / 3 else 0
 
-    def shares(values: Array) -> bool:
-        inward = 1 if end == 0 else -1
-        return len(values) > 1 and 0 <= inward * (values[end] - limit) <= near * np.ptp(values)
+    def shares(column: Column) -> bool:
+        if not column.varies or not column.comes_near(limit):
+            return False
+        margin = (column.tally[0][end] - limit) * (1 if end == 0 else -1)
+        return margin == 0 or (margin > 0 and count >= len(columns) / 3)
 
     return [
-        limit if found is None and shares(column.tally[0]) else found
+        limit if found is None and shares(column) else found
         for column, found in zip(columns, own, strict=True)
     ]
 
@@ -126,35 +147,16 @@ def _amounts(columns: list[Column], headings: list[str], one_channel: bool) -> l
 
 
 def _counters(columns: list[Column], headings: list[str], one_channel: bool) -> list[Quantity]:
-    for column, heading in zip(columns, headings, strict=True):
-        x, changes = column.readings, column.changes
-        falls = np.count_nonzero((changes < 0) & ~is_reset(x[:-1], x[1:]))
-        if not one_channel and falls > max(_MOST_FALLS * np.count_nonzero(changes), 3):
-            raise UserValueError(
-                f"A counter falls only when it is reset; found {falls:,} other falls in "
-                f"{heading!r}. If it holds so much for each row, call it an amount in "
-                f"{option('quantities')}."
-            )
-    shared = _schedule_of(columns)
+    shared = schedule_of(columns)
     counters: list[Quantity] = []
     for column in columns:
         # A meter that is never reset may stand beside totals that are.
         has_reset = (column.changes < 0).any() or not column.readings.any()
-        schedule = shared if shared and (one_channel or has_reset) else _schedule_of([column])
+        schedule = shared if shared and (one_channel or has_reset) else schedule_of([column])
         intermittent = bool(2 * np.count_nonzero(column.changes) <= len(column.changes))
         low = 0.0 if column.lies_within(0, np.inf) else None
         counters.append(Counter(low, intermittent=intermittent, schedule=schedule))
     return counters
-
-
-def _schedule_of(columns: list[Column]) -> Schedule | None:
-    pairs = []
-    for column in columns:
-        x, times = column.readings, column.times
-        if times is not None and (fell := column.changes < 0).any():
-            running = x[:-1] > 0
-            pairs.append((times[:-1][running], times[1:][running], fell[running]))
-    return find_schedule(*map(np.concatenate, zip(*pairs, strict=True))) if pairs else None
 
 
 def _directions(columns: list[Column], headings: list[str], one_channel: bool) -> list[Quantity]:
@@ -173,12 +175,6 @@ def _states(columns: list[Column], headings: list[str], one_channel: bool) -> li
     shared = np.unique(np.concatenate(values))
     if one_channel and len(shared) <= _MOST_DECLARED_STATES:
         values = [shared] * len(columns)
-    for own, heading in zip(values, headings, strict=True):
-        if len(own) > _MOST_DECLARED_STATES:
-            raise UserValueError(
-                f"A state has at most {_MOST_DECLARED_STATES} values; found {len(own):,} in "
-                f"{heading!r}. Call it a level in {option('quantities')}."
-            )
     return [State(states=tuple(own.tolist())) if len(own) else State() for own in values]
 
 
@@ -191,12 +187,12 @@ _BUILDERS = {
 }
 
 
-def _with_limits(quantity: Quantity, declared: Declared, heading: str) -> Quantity:
+def _with_limits(quantity: Quantity, limits: Limits | None, heading: str) -> Quantity:
     """Given limits replace those that readings rest at. What the kind implies stays at an end that
     is left open."""
-    if declared.limits is None:
+    if limits is None:
         return quantity
-    low, high = declared.limits
+    low, high = limits
     if not isinstance(quantity, Level):
         low, high = quantity.low if low is None else low, quantity.high if high is None else high
     if isinstance(quantity, Direction) and not any(
@@ -206,4 +202,4 @@ def _with_limits(quantity: Quantity, declared: Declared, heading: str) -> Quanti
             f"The limits of a direction are one full turn, such as 0 and 360; found {low:g} and "
             f"{high:g} for {heading!r}. Correct them, or call it a level in {option('quantities')}."
         )
-    return replace(quantity, low=low, high=high, given_limits=declared.limits)
+    return replace(quantity, low=low, high=high, given_limits=limits)

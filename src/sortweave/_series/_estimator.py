@@ -15,6 +15,7 @@ from sortweave._arrays import Array
 from sortweave._checks import check_choice, check_int
 from sortweave._errors import UserValueError
 from sortweave._estimator import SERIES_KIND, NetworkEstimator, given_graph
+from sortweave._quantities import Declared
 from sortweave._series._layout import Layout
 from sortweave._series._preprocessor import Preprocessor
 from sortweave._series._series import Series
@@ -79,7 +80,7 @@ class SeriesEstimator(NetworkEstimator):
         return [str(name) for each in named for name in each]
 
     def _with_quantities(self, series: Series) -> Series:
-        return series.with_found_quantities(self.quantities, self.limits)
+        return series.with_found_quantities(Declared(self.quantities, self.limits))
 
     def _fit_preprocessor(self, series: Series, *, ahead: bool) -> Preprocessor:
         self.__dict__.pop("networks_", None)  # a fit that fails must not leave half of each

@@ -75,6 +75,13 @@ class Layout:
         """The names of the columns at these places of (channels, sensors)."""
         return [column_name(self.keys[i]) for i in self.cells[: len(where)][where] if i >= 0]
 
+    def by_column(self, quantities: Quantities) -> dict[str, Quantity]:
+        return {
+            column_name(self.keys[column]): quantities[channel, sensor]
+            for (channel, sensor), column in np.ndenumerate(self.cells)
+            if column >= 0
+        }
+
     def by_name(self, quantities: Quantities, describe: Callable[[Quantity], T]) -> dict[str, T]:
         """A description for each channel, or for each of its columns where those differ."""
         found: dict[str, T] = {}
@@ -93,6 +100,13 @@ class Layout:
         if self.named and given.named:
             given = given.with_absent(self.keys)
         return given.without_codes(self.codes)
+
+    def grouped(self, quantities: Quantities) -> dict[str, list[str]]:
+        """The names of the channels or the columns, under each quantity in words."""
+        groups: dict[str, list[str]] = {}
+        for name, words in self.by_name(quantities, str).items():
+            groups.setdefault(words, []).append(name)
+        return groups
 
     def target_columns(self, given: UserTable) -> Array:
         """The columns of a given table that are no covariates, in its order."""

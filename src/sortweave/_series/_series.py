@@ -9,12 +9,14 @@ import pandas as pd
 
 from sortweave._arrays import Array
 from sortweave._notes import notify
-from sortweave._quantities import Declared, Quantities, find_quantities, wall_times
+from sortweave._quantities import Column, Declared, Level, Quantities, find_quantities, wall_times
 from sortweave._series._layout import Layout, gathered
 from sortweave._series._user_table import UserTable
 from sortweave._tables import column_name
 from sortweave._time import Clock, Timeline, as_times
-from sortweave._wording import counted
+from sortweave._wording import counted, option, quoted
+
+_MOST_LISTED = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,13 +50,12 @@ class Series:
         quantities = quantities or Quantities.levels(places.shape)
         return cls(given, layout, places, times, Timeline.of(times, clock), quantities)
 
-    def with_found_quantities(self, kinds: Any, limits: Any) -> Self:
-        """What the user's `kinds` and `limits` leave open is found from the readings."""
+    def with_found_quantities(self, given: Declared) -> Self:
+        """What is not given is found from the readings."""
         keys, order = self.layout.keys, self.time_order
-        names = [list(filter(None, [*key, column_name(key)])) for key in keys]
-        readings = [self.matrix[order, column] for column in self.layout.columns(self.given)]
-        times = [wall_times(self.times[order])] * len(keys)
-        found = find_quantities(readings, times, keys, Declared.of_columns(kinds, limits, names))
+        times, places = wall_times(self.times[order]), self.layout.columns(self.given)
+        columns = [Column.of(self.matrix[order, place], times) for place in places]
+        found = find_quantities(columns, keys, given, self.given.declared)
         return replace(self, quantities=Quantities.of(found, self.layout.cells))
 
     def wall_times(self, ahead: int = 0) -> Array | None:
@@ -139,7 +140,23 @@ class Series:
             first, last = timeline.times()[[0, -1]].astype(str)
             text += f" at steps of {timeline.clock}, from {first} to {last}"
         missing = np.isnan(self.matrix[:, layout.target_columns(self.given)]).mean()
-        return f"{text}; {missing:.1%} of their cells are missing."
+        return f"{text}; {missing:.1%} of their cells are missing. {self.measures()}".strip()
+
+    def measures(self) -> str:
+        """What the columns measure, as a sentence; nothing if each is a level without limits."""
+        by_quantity = self.layout.grouped(self.quantities)
+        plain = by_quantity.pop(str(Level()), None)
+        parts = [f"{quoted(names, 4)}: {quantity}" for quantity, names in by_quantity.items()]
+        if not parts:
+            return ""
+        if len(parts) > _MOST_LISTED:
+            parts[_MOST_LISTED:] = ["the report lists the others"]
+        elif plain:
+            parts.append("the others are levels")
+        return (
+            f"Quantities: {'; '.join(parts)}. Correct any with {option('quantities')} and "
+            f"{option('limits')}."
+        )
 
 
 def _while_open(given: UserTable, times: pd.Index, clock: Clock) -> tuple[UserTable, pd.Index]:

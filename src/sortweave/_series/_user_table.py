@@ -1,7 +1,7 @@
 """The edge of the series code: a user's frame or array as numbers, and numbers as such a table."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self, cast
 
@@ -12,6 +12,7 @@ from sortweave._arrays import Array, to_numpy
 from sortweave._errors import UserTypeError, UserValueError, checking_input
 from sortweave._io import frame_table
 from sortweave._names import check_distinct, loose
+from sortweave._quantities import Declared
 from sortweave._tables import (
     CHOSEN_READINGS,
     Codes,
@@ -39,6 +40,7 @@ class UserTable:
     places: Array  # of the matrix's columns among the source's
     codes: Codes | None = None  # for missing, by channel or column; None if none were looked for
     coded: Array | None = None  # the cells that held one, and are NaN in the matrix
+    declared: Declared = field(default_factory=Declared)  # of its columns, when it was read
 
     @classmethod
     def of(cls, table: Any, what: str = "The series", readings: Collection[str] = ()) -> Self:
@@ -55,6 +57,7 @@ class UserTable:
             own = table if len(places) == len(keys) else table.iloc[:, places]
             keys, matrix = [keys[i] for i in places], _frame_numbers(own, what)
             given = cls(matrix, keys, table.index, own.columns, None, table, places)
+            given = replace(given, declared=Declared.of_frame(table))
         else:
             channels = map(str, range(table.shape[1])) if table.ndim == 3 else [""]
             keys = [(c, str(n)) for c in channels for n in range(table.shape[-1])]

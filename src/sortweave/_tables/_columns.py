@@ -99,6 +99,11 @@ class SeriesColumns(BaseModel):
     missing: list[str] = []
     codes: Codes | None = None  # for missing, as they were found; None if none are looked for
 
+    quantities: dict[str, str] = {}  # as the user gave them
+    limits: dict[str, tuple[float | None, float | None]] = {}
+    # What each column of the frame was resampled as, unless that is a level.
+    resampled_as: dict[str, dict[str, Any]] = {}
+
     @property
     def keys(self) -> list[str]:
         return [name for name in (self.sensor, self.channel) if name]

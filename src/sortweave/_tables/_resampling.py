@@ -1,24 +1,145 @@
-"""Averaging irregular readings into regular steps."""
+"""Resampling irregular readings into regular steps, each column as its quantity says."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from sortweave._arrays import Array
 from sortweave._io import Table, TableFile
+from sortweave._names import loose
+from sortweave._notes import notify
+from sortweave._quantities import (
+    Amount,
+    Column,
+    Counter,
+    Declared,
+    Key,
+    Level,
+    Quantity,
+    column_name,
+    find_quantities,
+    pack_quantity,
+    unpack_quantity,
+    wall_times,
+)
+from sortweave._tables._columns import SeriesColumns
+from sortweave._wording import counted, option, quoted
 
 
-def averaged(
-    by_row: pd.DataFrame, sensors: Array, steps: Array, starts: pd.DatetimeIndex
-) -> tuple[pd.DataFrame, Array]:
-    """The mean readings with a row for each step and sensor, and the sensor of each row. `steps`
-    has the place of each given row among the `starts`."""
-    codes, names = pd.factorize(sensors)
-    means = by_row.groupby(steps * len(names) + codes).mean()
-    means = means.reindex(np.arange(len(starts) * len(names)))
-    index = starts.repeat(len(names)).rename(by_row.index.name)
-    return means.set_axis(index), np.tile(names, len(starts))
+@dataclass(frozen=True)
+class FileColumns:
+    """A table's readings before they are resampled. Each of its columns holds one column of the
+    frame for each sensor; a wide table counts as having one sensor."""
+
+    by_row: pd.DataFrame
+    sensors: Array  # of each row
+    wide_keys: list[Key] | None
+    columns: SeriesColumns
+    fitted: bool  # whether a model remembers the quantities
+
+    def declared(self) -> Declared:
+        """What the user gave, which the estimators are to know too."""
+        if self.fitted:
+            return Declared()
+        lone = self.wide_keys is None and self.by_row.shape[1] == 1
+        heading = self.by_row.columns[0] if lone else ""
+        declared = Declared(self.columns.quantities, self.columns.limits, heading)
+        if declared.quantities or declared.limits:
+            self._found(declared)  # refuses what cannot be
+        return declared
+
+    def resampled(
+        self, steps: Array, starts: pd.DatetimeIndex
+    ) -> tuple[pd.DataFrame, Array, Declared]:
+        """A row for each step and sensor, the sensor of each row, and what the columns then
+        measure. `steps` has the place of each given row among the `starts`."""
+        declared, names = self.declared(), list(map(column_name, self._keys))
+        if not self.fitted:
+            found = zip(names, self._found(declared), strict=True)
+            self.columns.resampled_as = {
+                name: pack_quantity(each) for name, each in found if not isinstance(each, Level)
+            }
+        stored = {loose(name): each for name, each in self.columns.resampled_as.items()}
+        first = self.by_row.columns[0]  # a new table may have only one of a model's channels
+        packed = (stored.get(loose(name)) or stored.get(loose(f"{first} {name}")) for name in names)
+        quantities = [unpack_quantity(each) if each else Level() for each in packed]
+        bins = [(readings, steps[rows]) for readings, rows in self._readings]
+        values = np.stack(
+            [q.resampled(*each, len(starts)) for q, each in zip(quantities, bins, strict=True)], 1
+        )
+        self._note(quantities, bins)
+        sensors = np.array(list(self._rows_of_sensors), object)
+        values = values.reshape(len(starts), -1, len(sensors)).swapaxes(1, 2)
+        index = starts.repeat(len(sensors)).rename(self.by_row.index.name)
+        by_row = pd.DataFrame(values.reshape(len(index), -1), index, self.by_row.columns)
+        kinds = {
+            name: _kind_in_steps(each, starts)
+            for name, each in zip(names, quantities, strict=True)
+            if not isinstance(each, Level)
+        }
+        declared = replace(declared, quantities={**self.columns.quantities, **kinds})
+        return by_row, np.tile(sensors, len(starts)), declared
+
+    @cached_property
+    def _rows_of_sensors(self) -> dict[str, Array]:
+        """Each in the order of time."""
+        order = self.by_row.index.argsort(kind="stable")
+        rows = pd.Series(order).groupby(self.sensors[order]).indices
+        return {sensor: order[rows[sensor]] for sensor in pd.unique(self.sensors)}
+
+    @cached_property
+    def _keys(self) -> list[Key]:
+        channels = list(self.by_row) if self.by_row.shape[1] > 1 else [""]
+        return self.wide_keys or [(c, s) for c in channels for s in self._rows_of_sensors]
+
+    @cached_property
+    def _readings(self) -> list[tuple[Array, Array]]:
+        """For each key, its readings and their rows."""
+        matrix = self.by_row.to_numpy()
+        return [(each[rows], rows) for each in matrix.T for rows in self._rows_of_sensors.values()]
+
+    def _found(self, declared: Declared) -> list[Quantity]:
+        times = wall_times(self.by_row.index)
+        columns = [
+            Column.of(x, None if times is None else times[rows]) for x, rows in self._readings
+        ]
+        return find_quantities(columns, self._keys, declared, Declared(heading=declared.heading))
+
+    def _note(self, quantities: list[Quantity], bins: list[tuple[Array, Array]]) -> None:
+        ways: dict[str, dict[str, None]] = {}
+        for quantity, (channel, sensor) in zip(quantities, self._keys, strict=True):
+            name = channel or (sensor if self.wide_keys else self.by_row.columns[0])
+            ways.setdefault(quantity.resampling, {})[name] = None
+        rows = f"{counted(len(self.by_row), 'row')} into steps of {self.columns.resample}"
+        if list(ways) == [Level.resampling]:
+            notify(f"Averaged {rows}.")
+            return
+        parts = [f"the {way} of {quoted(names)}" for way, names in ways.items()]
+        notify(f"Resampled {rows}: {'; '.join(parts)}. {option('quantities')} changes that.")
+        sums = (each for q, each in zip(quantities, bins, strict=True) if isinstance(q, Amount))
+        if short := sum(_short_steps(*each) for each in sums):
+            notify(
+                f"Readings are missing within {counted(short, 'sum')}, which may be too low. To "
+                "allow for them, fill the table before you resample it."
+            )
+
+
+def _short_steps(readings: Array, steps: Array) -> int:
+    counts = np.bincount(steps[~np.isnan(readings)])
+    counts = counts[counts > 0]
+    return int((counts < np.median(counts)).sum()) if len(counts) else 0
+
+
+def _kind_in_steps(quantity: Quantity, starts: pd.DatetimeIndex) -> str:
+    """The last value of a total that starts again within each step is an amount."""
+    if isinstance(quantity, Counter) and quantity.schedule:
+        periods = quantity.schedule.periods(starts.tz_localize(None).to_numpy())
+        if np.diff(periods).all():
+            return Amount.kind
+    return quantity.kind
 
 
 class _Averages(TableFile):

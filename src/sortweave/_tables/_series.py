@@ -11,6 +11,7 @@ from sortweave._errors import UserValueError
 from sortweave._io import Options, Table, TableFile, is_our_output
 from sortweave._names import loose, positions_of
 from sortweave._notes import notify
+from sortweave._quantities import Declared
 from sortweave._tables._bins import Starts, steps_of
 from sortweave._tables._calendar import Spelling
 from sortweave._tables._carried import (
@@ -26,7 +27,7 @@ from sortweave._tables._codes import FINDS_NO_CODES, coded_cells
 from sortweave._tables._columns import SeriesColumns
 from sortweave._tables._keys import KeyFinder, names_channels, names_sensors
 from sortweave._tables._readings import note_far_zeros, read_readings
-from sortweave._tables._resampling import averaged, table_of
+from sortweave._tables._resampling import FileColumns, table_of
 from sortweave._tables._roles import (
     calendar_columns,
     ignored_columns,
@@ -35,7 +36,7 @@ from sortweave._tables._roles import (
     text_columns,
 )
 from sortweave._tables._rows import Rows, by_channel, side_by_side, without_repeats
-from sortweave._tables._series_table import Key, SeriesTable, long_table, wide_table
+from sortweave._tables._series_table import Key, SeriesTable, long_table, wide_keys, wide_table
 from sortweave._tables._series_times import (
     found_times,
     refuse_repeated_times,
@@ -108,13 +109,18 @@ def read_series_table(
     if not fitted and FINDS_NO_CODES not in columns.missing:
         columns.codes = columns.codes or {}
     rows, coded = _without_codes(rows, columns)
+    wide = None if columns.sensor else wide_keys(rows.table, list(rows.readings), columns)
+    measured = FileColumns(rows.readings, rows.sensors, wide, columns, fitted=bool(fitted))
     if columns.resample:
         steps = fitted.steps if fitted else None
-        rows, names = _resampled(
-            rows, names, times.spelling, columns, carried=carried, fitted=steps
+        rows, names, declared = _resampled(
+            rows, names, times.spelling, measured, carried=carried, fitted=steps
         )
         coded = {}
+    else:
+        declared = measured.declared()
     series = (long_table if columns.sensor else wide_table)(rows, columns, names, keys)
+    declared.attach_to(series.frame)
     headings = [str(name) for name in series.frame.columns.get_level_values(0)]
     if chosen := flags_and_counters(series.frame, headings):
         series.frame.attrs[CHOSEN_READINGS] = list(dict.fromkeys(headings[i] for i in chosen))
@@ -171,6 +177,7 @@ def _rows(
     )
     rows = Rows(table, pd.DataFrame(index=times), sensors, channels)
     needed = {*map(loose, [*known, *columns.covariates, *columns.values])}
+    needed |= {*map(loose, [*columns.quantities, *columns.limits])}
     others = [*names, *columns.ignored, *columns.keys]
     taken = [*others, *(name for name in table.file.names if loose(name) in needed)]
     carried = carried_columns(table, taken, rows.sources if columns.sensor else None)
@@ -226,23 +233,23 @@ def _resampled(
     rows: Rows,
     names: list[str],
     spelling: Spelling | None,
-    columns: SeriesColumns,
+    measured: FileColumns,
     *,
     carried: dict[str, str],
     fitted: Starts | None,
-) -> tuple[Rows, list[str]]:
-    """The rows of a table that stands in for the user's, and its columns of times."""
-    table, times = rows.table, rows.readings.index
+) -> tuple[Rows, list[str], Declared]:
+    """The rows of a table that stands in for the user's, its columns of times, and what the others
+    measure."""
+    table, times, columns = rows.table, rows.readings.index, measured.columns
     steps, starts = steps_of(times, str(columns.resample), fitted)
-    by_row, sensors = averaged(rows.readings, rows.sensors, steps, starts)
-    notify(f"Averaged {counted(len(table), 'row')} into steps of {columns.resample}.")
+    by_row, sensors, declared = measured.resampled(steps, starts)
     codes, distinct = pd.factorize(rows.sensors)
     cells = carried_into_steps(table, carried, times, steps * len(distinct) + codes, len(by_row))
     cells |= {name: by_row[name].to_numpy() for name in by_row}
     own_times = time_cells(names, spelling, by_row.index)
     keys = own_times | ({columns.sensor: sensors} if columns.sensor else {})
     table = table_of(keys | {n: cells[n] for n in table.file.names if n in cells}, table.file)
-    return Rows(table, by_row, sensors, np.zeros(len(table))), list(own_times)
+    return Rows(table, by_row, sensors, np.zeros(len(table))), list(own_times), declared
 
 
 def _held(

@@ -12,16 +12,13 @@ from sortweave._errors import UserValueError
 from sortweave._io import Table
 from sortweave._names import positions_of
 from sortweave._notes import notify
+from sortweave._quantities import Key, column_name
 from sortweave._tables._calendar import Spelling
 from sortweave._tables._channels import channel_and_sensor
 from sortweave._tables._columns import SeriesColumns
 from sortweave._tables._node_graph import TableNodes
 from sortweave._tables._rows import Rows, sensor_places
 from sortweave._wording import option, quoted
-
-# A column's channel and sensor. A lone channel has no name, and neither has the sensor of a
-# covariate that all sensors share.
-Key = tuple[str, str]
 
 _MOST_PAIRS_A_ROW = 50
 
@@ -70,10 +67,6 @@ class SeriesTable:
         return TableNodes(sensors, named, (), possible)
 
 
-def column_name(key: Key) -> str:
-    return " ".join(filter(None, key))
-
-
 def absent_keys(fitted: Sequence[Key], keys: Sequence[Key]) -> list[Key]:
     """A model's sensors that these lack, which count as having no readings. None do where these
     seem to be another network's, or under other names, which is left to be refused."""
@@ -92,7 +85,7 @@ def wide_table(
     table, by_row = rows.table, rows.readings
     if not by_row.index.is_monotonic_increasing:
         notify("The rows are not in the order of time, and were read by their times.")
-    keys = _keys(table, list(by_row), columns)
+    keys = wide_keys(table, list(by_row), columns)
     if absent := absent_keys(fitted, keys) if table.file.has_header else []:
         headings = ["_".join(filter(None, key[::-1])) for key in absent]
         by_row, keys = by_row.reindex(columns=[*by_row, *headings]), keys + absent
@@ -107,7 +100,7 @@ def wide_table(
     )
 
 
-def _keys(table: Table, names: list[str], columns: SeriesColumns) -> list[Key]:
+def wide_keys(table: Table, names: list[str], columns: SeriesColumns) -> list[Key]:
     if (channels := table.file.channels) > 1:
         size = len(names) // channels
         return [(str(i // size), str(i % size)) for i in range(len(names))]

@@ -19,6 +19,7 @@ from sortweave._verdict._series_report import (
     legend_below,
     model_section,
     on_wall_clock,
+    quantities_table,
     sensor_section,
     sources_section,
     time_axes,

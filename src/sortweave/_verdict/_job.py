@@ -74,6 +74,7 @@ class Job(ABC):
     files: ClassVar[dict[str, str]]  # the tables of its command, and what the terminal calls them
     usual_test_share: ClassVar[float] = 0.2
     summary: str
+    measures = ""  # a series' quantities in words, unless all are plain levels
 
     def __init__(self, estimator: Any, request: Request) -> None:
         request.check(self.noun, self.options)

@@ -73,6 +73,8 @@ class SeriesFindings(Findings):
             "seed": self.estimator.random_state,
             "window": self.estimator.window_,
             "season": self.estimator.season_,
+            "quantities": self.estimator.quantities_,
+            "limits": {name: list(ends) for name, ends in self.estimator.limits_.items()},
             "scheme": self.estimator.scheme_,
             "graph_control": self.graph_control and self.graph_control.record(),
             "scores": self.scores.record(),

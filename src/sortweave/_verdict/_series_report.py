@@ -20,10 +20,10 @@ from sortweave._series import EnsembleEstimator, Layout, SeriesEstimator
 from sortweave._tasks import MAE, mean_of
 from sortweave._verdict._scores import OURS
 from sortweave._verdict._series_findings import SeriesFindings, rows_in_words, season_in_words
-from sortweave._wording import counted
+from sortweave._wording import counted, listed, option
 
 SIZE, STRIP = (5.0, 3.5), (5.0, 2.5)
-_WORST, _SOURCES, _MOST_LISTED = 5, 3, 250
+_WORST, _SOURCES, _MOST_LISTED, _MOST_NAMED = 5, 3, 250, 40
 _SCHEMES: dict[str | None, str] = {
     "computed": "computed from how each pair of sensors moves",
     "free": "free: learned for each edge",
@@ -104,8 +104,21 @@ def model_section(model: EnsembleEstimator, *tables: TextTable) -> Section:
         *graph_facts(model.graph_).rows,
     ]
     return Section(
-        "The model", (), [TextTable("The model", ["Part", ""], facts), *tables], [_losses(model)]
+        "The model",
+        (),
+        [TextTable("The model", ["Part", ""], facts), quantities_table(model), *tables],
+        [_losses(model)],
     )
+
+
+def quantities_table(model: SeriesEstimator) -> TextTable:
+    groups = model.preprocessor_.layout.grouped(model.preprocessor_.quantities)
+    rows = [[listed(names, _MOST_NAMED), quantity] for quantity, names in groups.items()]
+    note = (
+        f"They are found from the readings, unless {option('quantities')} or {option('limits')} "
+        "gives them. No estimate passes a limit."
+    )
+    return TextTable("What the columns measure", ["Columns", "Quantity"], rows, [note])
 
 
 def _losses(model: SeriesEstimator) -> Picture:

@@ -1,7 +1,7 @@
 """A series from a user's file."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -28,6 +28,8 @@ def read_series(
     known: Names = None,
     ignore: Names = None,
     missing: str | float | Sequence[str | float] | None = None,
+    quantities: Mapping[str, str] | None = None,
+    limits: Mapping[str, tuple[float | None, float | None]] | None = None,
     separator: str | None = None,
     decimal: str | None = None,
     header_row: int | None = None,
@@ -47,7 +49,9 @@ def read_series(
         time: The column of times, or several, such as a date and a time. By default it is found.
         time_format: How they are written, in the codes of `strptime`, such as "%Y %j %H%M". The
             cells of several columns are joined by spaces.
-        resample: Average the readings into steps of this length, such as "10min".
+        resample: Put the readings into steps of this length, such as "10min". A level is averaged
+            and a direction too, around the circle. An amount is summed, a counter keeps its last
+            value, and a state its most frequent one.
         timezone: The zone of local times, such as "Europe/Paris".
         sensor: The column that names the sensors of a long table, and perhaps after it that of the
             channels, as in "site,parameter". By default they are found.
@@ -57,10 +61,13 @@ def read_series(
         ignore: The columns to leave out.
         missing: Further values or words that stand for a missing reading. A value that repeats far
             outside the rest of its column, such as -9999, is one already, unless this has "none".
+        quantities, limits: As for the estimators. The frame carries them in its `attrs`, with the
+            quantities that it was resampled as, so that an estimator needs none of them again.
         separator, decimal, header_row, sheet, encoding: These settle a file that is ambiguous.
         below_limit: What a cell such as <0.5 counts as: "half" its limit, the "limit", or "zero".
     """
     from sortweave._io import Options
+    from sortweave._quantities import Declared
     from sortweave._tables import SeriesColumns, read_series_table
 
     columns = SeriesColumns(
@@ -76,6 +83,7 @@ def read_series(
         ignored=_texts(ignore),
         missing=_texts(missing),
     )
+    columns.quantities, columns.limits = Declared(quantities, limits).by_text()
     options = Options(separator, decimal, header_row, sheet, encoding, below_limit)
     paths = [path] if isinstance(path, str | os.PathLike) else list(path)
     with collected_notes():

@@ -1,0 +1,180 @@
+"""Fills, forecasts and their bands keep to each quantity's rules."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+from sortweave import estimators
+from sortweave.evaluation import evaluate
+from tests.quantities import samples
+from tests.series.samples import forecaster, imputer
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+
+def around(degrees):
+    return np.abs((degrees + 180) % 360 - 180)
+
+
+def falls(column):
+    return list(column.index[column.dropna().diff().reindex(column.index) < 0])
+
+
+def assert_rules(make, readings, band):
+    """`band` has three columns that hold the readings too: the low end, the estimate, the high."""
+    low, point, high = band
+    assert all(each[readings.isna()].notna().all() for each in band)
+    if make in (samples.north_wind, samples.veering_wind):
+        assert all(each.between(0, 360).all() for each in band)
+        assert ((point - low) % 360 <= 180).all()
+        assert ((high - point) % 360 <= 180).all()
+        assert make is samples.veering_wind or around(point).max() < 60
+        return
+    assert ((low <= point) & (point <= high)).all()
+    for each in band:
+        if make is samples.humidity:
+            assert each.max() <= 100
+        elif make in (samples.pump, samples.modes):
+            assert set(each) <= set(readings.dropna())
+        elif make is samples.meter:
+            assert not falls(each)
+        elif make is not samples.temperature:
+            assert each.min() >= 0
+        if make is samples.daily_rain:
+            assert (each.groupby(each.index.date).diff().dropna() >= 0).all()
+
+
+MAKERS = [
+    samples.temperature,
+    samples.humidity,
+    samples.rain,
+    samples.north_wind,
+    samples.veering_wind,
+    samples.meter,
+    samples.daily_rain,
+    samples.pump,
+    samples.modes,
+]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_random_networks_of_mixed_quantities(seed):
+    """As channels for even seeds, and side by side for odd ones."""
+    random = np.random.default_rng(seed)
+    makers = [MAKERS[i] for i in np.roll(np.arange(len(MAKERS)), 2 * seed)[: random.integers(4, 8)]]
+    rows, sensors = random.integers(300, 400), random.integers(2, 5)
+    # A wind that never passes north needs its heading.
+    names = ["dir" if make is samples.veering_wind else f"c{n}" for n, make in enumerate(makers)]
+    parts = [samples.frame(make(random, rows, sensors)) for make in makers]
+    table = samples.with_stretches_hidden(
+        pd.concat(parts, axis=1, keys=names), random, 0.15, (1, 50)
+    )
+    table.iloc[(start := random.integers(rows - 60)) : start + 40] = np.nan
+    made_by = np.repeat(makers, sensors)
+    if seed % 2:
+        table.columns = list(map("_".join, table.columns))
+    fills = imputer(max_epochs=1).fit(table).transform_quantiles(table).values()
+    ahead = forecaster(horizon=26, max_epochs=1).fit(table).predict_quantiles(table).values()
+    for column, make in zip(table, made_by, strict=True):
+        readings = table[column]
+        assert all(each[column].where(readings.notna()).equals(readings) for each in fills)
+        assert_rules(make, readings, [each[column] for each in fills])
+        both = [pd.concat([readings.dropna(), each[column]]) for each in ahead]
+        assert_rules(make, readings.dropna().reindex(both[0].index), both)
+
+
+def test_fills_of_rain_keep_its_total_and_leave_dry_spells_dry():
+    random = np.random.default_rng(0)
+    truth = samples.frame(samples.rain(random, 2_000, 6))
+    table = samples.with_stretches_hidden(truth, random, 0.15, (24, 24))
+    found = evaluate(imputer(), table, test=(table, truth))
+    rows = found.predictions
+    assert 0.75 < rows["graph network"].sum() / rows.truth.sum() < 1.33
+    assert (rows["graph network"] == 0).mean() > 0.6
+    assert rows["graph network_q0.9"].max() < 2 * truth.max().max()
+    assert "of the hidden total" in str(found)
+
+
+def test_a_meter_is_reset_once_and_its_fills_meet_the_next_reading():
+    random = np.random.default_rng(0)
+    truth = samples.frame(samples.meter(random, 400, 4))
+    truth.iloc[210:, 1] -= truth.iloc[210, 1]
+    table = samples.with_stretches_hidden(truth, random)
+    table.iloc[200:220, 1] = np.nan
+    filled = imputer().fit_transform(table)
+    assert [len(falls(filled[each])) for each in filled] == [0, 1, 0, 0]
+    assert np.nanmedian((filled - truth).abs().where(table.isna())) < 3
+    ahead = forecaster(horizon=24).fit(table[:-24]).predict(truth[:-24])
+    assert np.allclose(ahead.iloc[-1] - truth.iloc[-25], 48, atol=6)
+
+
+def test_a_slipped_decimal_point_is_nothing_to_count_on_from():
+    table = samples.frame(samples.meter(np.random.default_rng(0), 300, 3))
+    model, slipped = forecaster().fit(table), table.copy()
+    slipped.iloc[-1, 0] *= 10
+    assert (model.predict(slipped) - model.predict(table)).abs().max().max() < 3
+
+
+def test_a_daily_total_starts_again_at_its_own_hour():
+    use = samples.frame(np.random.default_rng(0).gamma(9, 1 / 9, (400, 3)))
+    totals = use.groupby((use.index - pd.Timedelta("9h")).date).cumsum()
+    ahead = forecaster(horizon=24).fit(totals).predict(totals).a
+    assert np.allclose(ahead, (ahead.index.hour - 9) % 24 + 1, atol=2.5)
+    assert [time.hour for time in falls(ahead)] == [9]
+
+
+def test_errors_and_baselines_go_around_the_circle():
+    random = np.random.default_rng(0)
+    table = samples.with_stretches_hidden(samples.frame(samples.north_wind(random, 300, 4)), random)
+    for model in (imputer(), forecaster()):
+        found = evaluate(
+            model, table, baselines={"boosted trees": None} if hasattr(model, "horizon") else None
+        )
+        assert found.scores.mae.max() < 16
+        assert found.to_dict()["band"]["coverage"] > 0.6
+        assert found.estimator.score(table) > -16
+
+
+def test_given_limits_hold_and_are_stored(tmp_path):
+    table = samples.frame(samples.temperature(np.random.default_rng(0), 200, 3))
+    table["wind"] = samples.north_wind(np.random.default_rng(0), 200, 1)
+    model = forecaster(horizon=24, limits={"a": (3, 5)}, quantities={"b": "level"}).fit(table)
+    estimators.save(model, tmp_path / "model")
+    loaded = estimators.load(tmp_path / "model")
+    assert (loaded.limits, loaded.quantities) == (model.limits, model.quantities)
+    assert loaded.quantities_ == {"a": "level", "b": "level", "c": "level", "wind": "direction"}
+    assert loaded.limits_ == {"a": (3, 5), "wind": (0, 360)}
+    assert_frame_equal(loaded.predict(table), model.predict(table), check_exact=True)
+    assert all(each.a.between(3, 5).all() for each in loaded.predict_quantiles(table).values())
+
+
+@pytest.mark.parametrize("left", ["nothing", "a stuck stretch", "a few readings"])
+def test_a_dead_station_follows_its_neighbours(left):
+    random = np.random.default_rng(0)
+    makers = {"temp": samples.temperature, "rh": samples.humidity}
+    truth = pd.concat({n: samples.frame(f(random, 400, 6)) for n, f in makers.items()}, axis=1)
+    table, station = truth.copy(), (slice(None), "c")
+    table.loc[:, station] = np.nan
+    if left != "nothing":
+        kept = truth.index[100:108] if left == "a few readings" else truth.index[100:160]
+        source = truth.loc[kept, station]
+        table.loc[kept, station] = source if left == "a few readings" else source.iloc[0].values
+    low, filled, high = imputer().fit(table).transform_quantiles(table).values()
+    errors = (filled - truth).temp.c[200:]
+    assert errors.std() < 0.7  # a constant has 4
+    assert abs(errors.mean()) < (1 if left == "a few readings" else 2.5)  # stations differ by 1
+    width = (high - low).temp.c
+    assert width[200:].min() > 0
+    assert left == "nothing" or width[300:].mean() > 1.5 * width[97:100].mean()
+
+
+def test_an_outage_of_all_sensors_follows_the_season_and_its_band_widens():
+    truth = samples.frame(samples.temperature(np.random.default_rng(0), 600, 4))
+    table = truth.copy()
+    table.iloc[300:372] = np.nan
+    low, filled, high = imputer().fit(table).transform_quantiles(table).values()
+    assert np.corrcoef(filled.a[300:372], samples.daily(600)[300:372, 0])[0, 1] > 0.8
+    assert (filled - truth).iloc[[300, 371]].abs().max().max() < 2.5
+    width = (high - low).a.to_numpy()
+    assert width[336] > 2 * max(width[300], width[371])
