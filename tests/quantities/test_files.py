@@ -106,3 +106,12 @@ def test_a_command_lists_the_quantities_and_predict_resamples_by_them():
 )
 def test_a_wrong_flag_is_refused(flag, message):
     assert message in command(f"impute long.csv {flag}", 2).stderr
+
+
+@pytest.mark.usefixtures("no_drawing")
+def test_rounding_makes_no_large_counter_fall():
+    random = np.random.default_rng(0)
+    totals = samples.frame((samples.rain(random, 300, 3) * 12_345.67).cumsum(0).round(2))
+    samples.with_stretches_hidden(totals, random).to_csv("totals.csv")
+    command(f"impute totals.csv {QUICK} --out run")
+    assert pd.read_csv("run/filled.csv", index_col=0).diff().min().min() == 0

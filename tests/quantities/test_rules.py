@@ -178,3 +178,14 @@ def test_an_outage_of_all_sensors_follows_the_season_and_its_band_widens():
     assert (filled - truth).iloc[[300, 371]].abs().max().max() < 2.5
     width = (high - low).a.to_numpy()
     assert width[336] > 2 * max(width[300], width[371])
+
+
+def test_a_limit_that_was_inferred_gives_way_to_a_record():
+    table = samples.frame(samples.temperature(np.random.default_rng(0), 400, 3).clip(None, 6))
+    later = table.copy()
+    later.iloc[-12:] = 15 + later.iloc[-12:] / 10
+    later.iloc[-6, 0] = np.nan
+    model = forecaster().fit(table)
+    assert model.limits_["a"] == (None, 6)
+    assert model.predict(later).min().min() > 12
+    assert imputer().fit(table).transform(later).a.iloc[-6] > 12

@@ -152,12 +152,13 @@ def _counter(column: Column) -> Evidence:
     if 0 < 2 * strays.sum() <= falls and (schedule := schedule_of([column])):
         strays &= np.diff(schedule.periods(cast(Array, column.times))) == 0
     # Rain too falls to 0, but it does not stand still above it.
-    holds = np.count_nonzero((changes == 0) & (x[1:] > 0))
+    holds = int(((changes == 0) & (x[1:] > 0)).sum())
     possible = strays.sum() <= 2 * _STRAYS * rises and rises + holds >= 4 * max(falls, 1)
     is_line = np.ptp(changes) <= 1e-6 * np.abs(changes).max()
     # A switch rises as often as it falls, and to the same few values.
     climbs = rises >= 1.5 * falls and len(column.tally[0]) > _MOST_STATES
-    plain = climbs and (rises >= max(4 * falls, _FEWEST_READINGS) or holds >= _FEWEST_READINGS)
+    steadily = rises >= max(4 * falls, _FEWEST_READINGS)
+    plain = climbs and (steadily or min(holds, 2 * rises) >= _FEWEST_READINGS)
     return _graded(possible and not is_line, climbs or falls <= _FEWEST_RESETS, plain)
 
 

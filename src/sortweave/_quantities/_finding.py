@@ -120,7 +120,8 @@ def _levels(columns: list[Column], headings: list[str], one_channel: bool) -> li
 
 
 def _resting_limits(columns: list[Column], end: int) -> list[float | None]:
-    """Where each column rests; or where its peers do, if it comes near that and never passes it."""
+    """Where each column rests. One that never passes its peers' limit shares that on two of three
+    signs: it touches the limit, it comes near it, and many rest there."""
     own = [column.rests_at(end) for column in columns]
     commonest = Tally(each for each in own if each is not None).most_common(1)
     if not commonest:
@@ -128,10 +129,11 @@ def _resting_limits(columns: list[Column], end: int) -> list[float | None]:
     limit, count = commonest[0]
 
     def shares(column: Column) -> bool:
-        if not column.varies or not column.comes_near(limit):
+        if not column.varies:
             return False
         margin = (column.tally[0][end] - limit) * (1 if end == 0 else -1)
-        return margin == 0 or (margin > 0 and count >= len(columns) / 3)
+        signs = [margin == 0, column.comes_near(limit), count >= len(columns) / 3]
+        return margin >= 0 and sum(signs) >= 2
 
     return [
         limit if found is None and shares(column) else found

@@ -98,9 +98,39 @@ class Quantity:
 
 @dataclass(frozen=True)
 class Level(Quantity):
-    """What has a value at each moment, such as a temperature."""
+    """What has a value at each moment, such as a temperature. A limit that was only inferred gives
+    way to readings beyond it."""
 
     kind = "level"
+
+    def filled(self, signals: Array, levels: Array, readings: Array, times: Array | None) -> Array:
+        found = signals[..., 0, :]
+        if self.low is not None or self.high is not None:
+            ends = np.stack([_held(readings), _held(readings[::-1])[::-1]])
+            found = self._within_limits_or(found, ends)
+        return np.where(np.isnan(readings), found, readings)
+
+    def continued(
+        self, signals: Array, levels: Array, readings: Array, times: Array | None, origins: Array
+    ) -> Array:
+        latest = readings[(origins - np.arange(1, 4)[:, None]).clip(0)]
+        return self._within_limits_or(signals[..., 0, :], latest[:, :, None])
+
+    def _within_limits_or(self, values: Array, nearby: Array) -> Array:
+        """Or as far beyond them as all the readings along the first axis of `nearby` lie."""
+        if self.low is not None:
+            lowest = np.fmin(self.low, nearby.max(0)) if self.given_limits[0] is None else self.low
+            values = np.maximum(values, lowest)
+        if self.high is not None:
+            top = np.fmax(self.high, nearby.min(0)) if self.given_limits[1] is None else self.high
+            values = np.minimum(values, top)
+        return values
+
+
+def _held(readings: Array) -> Array:
+    """The latest reading at each step."""
+    steps = np.where(np.isnan(readings), 0, np.arange(len(readings))[:, None])
+    return np.take_along_axis(readings, np.maximum.accumulate(steps), 0)
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from sortweave._tables._rows import ByChannel, sensor_places
 from sortweave._tables._series_table import SeriesTable
 
 _DIGITS = 6  # of a column's spread; the networks compute about seven
+_MOST_FURTHER, _SAMPLED_ROWS = 4, 200
 
 
 def by_ending(point: pd.DataFrame, quantiles: Mapping[float, Any]) -> dict[str, pd.DataFrame]:
@@ -21,7 +22,12 @@ def by_ending(point: pd.DataFrame, quantiles: Mapping[float, Any]) -> dict[str, 
 def rounded_like(values: Array, like: pd.DataFrame) -> Array:
     """The values without the digits that mean nothing beside the spreads of these columns."""
     spreads = like.std().where(lambda each: each > 0, like.abs().max()).fillna(1).to_numpy()
-    scale = 10.0 ** np.clip(_DIGITS - np.floor(np.log10(np.where(spreads > 0, spreads, 1))), 0, 300)
+    decimals = np.clip(_DIGITS - np.floor(np.log10(np.where(spreads > 0, spreads, 1))), 0, 300)
+    # With fewer decimals than its readings have, a counter's fill could pass the next of them.
+    some = like.iloc[:: len(like) // _SAMPLED_ROWS + 1].to_numpy(float)
+    shifted = some * 10.0 ** (decimals + np.arange(_MOST_FURTHER + 1)[:, None, None])
+    enough = ~(np.abs(shifted - np.rint(shifted)) > 1e-3).any(1)
+    scale = 10.0 ** (decimals + enough.argmax(0))
     return np.rint(values * scale) / scale + 0
 
 
