@@ -69,6 +69,12 @@ def test_a_heading_counts_only_where_the_readings_allow_it():
     assert found(table) == {"WindDir": "direction, from 0 to 360", "RH": "level, from 0 to 100"}
 
 
+def test_the_hour_and_the_weekday_are_no_counters():
+    table = samples.frame(samples.temperature(np.random.default_rng(0), 1_000, 2))
+    table = table.assign(x=table.index.hour, y=table.index.weekday)
+    assert set(found(table).values()) == {"level"}
+
+
 def test_a_gauge_that_stayed_dry_is_what_its_peers_are():
     gauges = samples.frame(samples.rain(np.random.default_rng(0), 500, 4))
     gauges = gauges.assign(dry=0.0, twice=np.isin(np.arange(500), [9, 90]) * 0.2)

@@ -64,7 +64,7 @@ class ForecastJob(Job):
         self._series = series = model._with_quantities(Series.of(given.take(~later), layout))
         first = _first_test_step(series, model, self.test_share)
         self._first_time = series.timeline.times(first, first + 1)
-        self._earlier = series.take(series.timeline.steps < first)
+        self._earlier = model._with_quantities(series.take(series.timeline.steps < first))
         self.summary, self.measures = series.summary(), series.measures()
 
     def check_files(self, table: SeriesTable) -> None:

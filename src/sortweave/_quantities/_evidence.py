@@ -154,12 +154,24 @@ def _counter(column: Column) -> Evidence:
     # Rain too falls to 0, but it does not stand still above it.
     holds = int(((changes == 0) & (x[1:] > 0)).sum())
     possible = strays.sum() <= 2 * _STRAYS * rises and rises + holds >= 4 * max(falls, 1)
-    is_line = np.ptp(changes) <= 1e-6 * np.abs(changes).max()
     # A switch rises as often as it falls, and to the same few values.
     climbs = rises >= 1.5 * falls and len(column.tally[0]) > _MOST_STATES
     steadily = rises >= max(4 * falls, _FEWEST_READINGS)
     plain = climbs and (steadily or min(holds, 2 * rises) >= _FEWEST_READINGS)
-    return _graded(possible and not is_line, climbs or falls <= _FEWEST_RESETS, plain)
+    return _graded(possible and not _keeps_time(column), climbs or falls <= _FEWEST_RESETS, plain)
+
+
+def _keeps_time(column: Column) -> bool:
+    """Whether it is a straight line, or counts off hours, weekdays or months. Its rises would then
+    tell nothing."""
+    changes = column.changes
+    if np.ptp(changes) <= 1e-6 * np.abs(changes).max():
+        return True
+    spells = np.diff(np.flatnonzero(changes))
+    if len(spells) < 2 or column.tally[0][-1] > 366:
+        return False
+    regular = np.abs(spells / np.median(spells) - 1) <= 0.1
+    return bool((changes[changes > 0] == 1).mean() >= 0.8 and regular.mean() >= 0.8)
 
 
 def _direction(column: Column) -> Evidence:
