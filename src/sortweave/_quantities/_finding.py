@@ -111,7 +111,7 @@ def _own_kinds(columns: list[Column], headings: list[str]) -> list[str]:
 
 def _levels(columns: list[Column], headings: list[str], one_channel: bool) -> list[Quantity]:
     levels: list[Quantity] = []
-    lows, highs = _resting_limits(columns, 0), _resting_limits(columns, -1)
+    lows, highs = (_resting_limits(columns, end, one_channel) for end in (0, -1))
     for column, heading, low, high in zip(columns, headings, lows, highs, strict=True):
         if suggests_percentage(heading) and column.lies_within(0, 100):
             low, high = 0.0, 100.0
@@ -119,9 +119,9 @@ def _levels(columns: list[Column], headings: list[str], one_channel: bool) -> li
     return levels
 
 
-def _resting_limits(columns: list[Column], end: int) -> list[float | None]:
-    """Where each column rests. One that never passes its peers' limit shares that on two of three
-    signs: it touches the limit, it comes near it, and many rest there."""
+def _resting_limits(columns: list[Column], end: int, one_channel: bool) -> list[float | None]:
+    """Where each column rests. One that never passes its peers' limit shares that on two of these
+    signs: it touches the limit, it comes near it, many rest there, and it is its channel's 0."""
     own = [column.rests_at(end) for column in columns]
     commonest = Tally(each for each in own if each is not None).most_common(1)
     if not commonest:
@@ -133,7 +133,7 @@ def _resting_limits(columns: list[Column], end: int) -> list[float | None]:
             return False
         margin = (column.tally[0][end] - limit) * (1 if end == 0 else -1)
         signs = [margin == 0, column.comes_near(limit), count >= len(columns) / 3]
-        return margin >= 0 and sum(signs) >= 2
+        return margin >= 0 and sum(signs) + (one_channel and limit == 0) >= 2
 
     return [
         limit if found is None and shares(column) else found
