@@ -12,7 +12,6 @@ from sortweave._notes import notify
 from sortweave._quantities import Column, Declared, Level, Quantities, find_quantities, wall_times
 from sortweave._series._layout import Layout, gathered
 from sortweave._series._user_table import UserTable
-from sortweave._tables import column_name
 from sortweave._time import Clock, Timeline, as_times
 from sortweave._wording import counted, option, quoted
 

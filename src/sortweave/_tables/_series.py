@@ -46,7 +46,7 @@ from sortweave._tables._series_times import (
 )
 from sortweave._tables._several_files import Joined, open_series, with_file_labels
 from sortweave._tables._times import check_zone, zone_of_offsets
-from sortweave._wording import counted, option, quoted
+from sortweave._wording import option, quoted
 
 _MOST_SHOWN = 12
 
