@@ -24,6 +24,8 @@ from sortweave._verdict import (
     Findings,
     Scores,
     cells_table,
+    quantities_record,
+    quantities_table,
     season_in_words,
     sources_section,
     without_nan,
@@ -86,6 +88,7 @@ class CheckFindings(Findings):
             **without_nan({"estimate_error": self._estimate_error() if self.planted else np.nan}),
             "seed": self.estimator.random_state,
             "season": self.estimator.season_,
+            **quantities_record(self.estimator),
             "scores": self.scores.record(),
         }
 
@@ -174,4 +177,5 @@ class CheckFindings(Findings):
             *self._report.sections(self.summary),
             Section(title, [self.scores.answer(), self._about_test(), method], tables),
             sources_section(self.estimator),
+            Section("The columns", (), [quantities_table(self.estimator)]),
         ]

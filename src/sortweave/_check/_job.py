@@ -60,7 +60,7 @@ class CheckJob(Job):
         super().__init__(estimator, request)
         self._series = series = self.estimator._series_of(request.X)
         check_size(series)
-        self.summary = series.summary()
+        self.summary, self.measures = series.summary(), series.measures()
         if request.test is None:
             self._untouched = _liveliest_part(series.in_time_order())
             self._test = _planted(self._untouched, self.test_share, self.seed)

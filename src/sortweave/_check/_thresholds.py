@@ -9,7 +9,7 @@ import numpy as np
 from sortweave._checks import check_choice
 from sortweave._errors import UserTypeError, UserValueError
 from sortweave._quantities import by_column
-from sortweave._series import Layout, column_name
+from sortweave._series import Layout
 from sortweave._wording import kind_of, option
 
 Pair = tuple[float, float]

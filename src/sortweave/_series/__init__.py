@@ -13,7 +13,6 @@ from sortweave._series._layout import Layout, gathered, nodes_of
 from sortweave._series._network import SeriesNet
 from sortweave._series._notes import (
     note_breaks,
-    note_directions,
     note_training_data,
     note_wild_readings,
 )

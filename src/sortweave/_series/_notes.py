@@ -3,9 +3,7 @@ copies that a test makes of it."""
 
 import numpy as np
 
-from sortweave._arrays import Array
 from sortweave._notes import ReadingWarning, notify
-from sortweave._series._layout import Layout
 from sortweave._series._preprocessor import Signals
 from sortweave._series._series import Series
 from sortweave._tables import column_name
@@ -65,20 +63,3 @@ def note_wild_readings(signals: Signals) -> None:
             "fault, or mark it as missing."
         )
     )
-
-
-def note_directions(layout: Layout, values: Array) -> None:
-    if names := layout.names(_compass_directions(values)):
-        notify(
-            f"The readings of {quoted(names)} look like compass directions in degrees. They are "
-            "taken as amounts, so an estimate between 359 and 1 may be 180. Replace each by two "
-            "columns, its sine and its cosine, and turn the results back with arctan2."
-        )
-
-
-def _compass_directions(values: Array) -> Array:
-    """Which of (channels, sensors) seem to be degrees: they cross from 360 to 0 more often than
-    they swing half of the way round."""
-    moves = np.abs(np.diff(values, axis=0))
-    wraps, swings = (moves > 300).sum(0), ((moves > 150) & (moves < 210)).sum(0)
-    return ~((values < 0) | (values > 360)).any(0) & (wraps >= 3) & (wraps > swings)

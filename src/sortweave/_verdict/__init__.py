@@ -10,6 +10,7 @@ from sortweave._verdict._series_findings import (
     SeriesFindings,
     cells_table,
     own_test,
+    quantities_record,
     season_in_words,
 )
 from sortweave._verdict._series_report import (

@@ -42,6 +42,11 @@ def season_in_words(model: SeriesEstimator) -> str:
     return season if model.season is not None else f"{season}; found from the readings"
 
 
+def quantities_record(model: SeriesEstimator) -> dict[str, Any]:
+    limits = {name: list(ends) for name, ends in model.limits_.items()}
+    return {"quantities": model.quantities_, "limits": limits}
+
+
 @dataclass
 class SeriesFindings(Findings):
     """Estimates are laid out as the scoring's truth is."""
@@ -73,8 +78,7 @@ class SeriesFindings(Findings):
             "seed": self.estimator.random_state,
             "window": self.estimator.window_,
             "season": self.estimator.season_,
-            "quantities": self.estimator.quantities_,
-            "limits": {name: list(ends) for name, ends in self.estimator.limits_.items()},
+            **quantities_record(self.estimator),
             "scheme": self.estimator.scheme_,
             "graph_control": self.graph_control and self.graph_control.record(),
             "scores": self.scores.record(),
