@@ -26,6 +26,11 @@ def loose(name: object) -> str:
     return tidy(name).casefold()
 
 
+def plainly(name: object) -> str:
+    """What is left of a label that people type: without case, full-width forms or a last period."""
+    return loose(unicodedata.normalize("NFKC", str(name))).removesuffix(".")
+
+
 def spelled_alike(names: Iterable[object]) -> list[object]:
     """Those of some distinct names that differ from another only in letter case or spaces."""
     names = list(names)

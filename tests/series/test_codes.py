@@ -53,7 +53,7 @@ def test_a_code_is_missing_before_resampling(code):
 
 def test_codes_are_found_beside_others_and_where_little_else_is():
     table = with_runs(-9999).assign(
-        dead=-9999, pump=np.arange(160) // 9 % 2.0, flow=RANDOM.lognormal(7, 1, 160).round()
+        dead=-9999, pump=np.arange(160) // 9 % 2.0, flow=RANDOM.lognormal(7, 1, 160).round(-1)
     )
     table.iloc[40:44, 0], table.iloc[50:54, 0], table.iloc[60, 0] = -7999, 99, 400
     table.iloc[7, 2], table.iloc[5:9, 5], table.iloc[5:9, 6] = -9999, 999, -99
@@ -69,6 +69,7 @@ READINGS = {
     "a switch": np.arange(160) // 9 % 2 * 1500,
     "signs": RANDOM.choice([-1, 0, 1], 160),
     "a flood past the scale": np.r_[RANDOM.normal(40, 1, 140), 90, 300, 650, 900, [999] * 16],
+    "turbidity": np.r_[RANDOM.lognormal(0, 0.5, 152), 40, 70, 150, 300, 500, [2112] * 3],
     "visibility": RANDOM.uniform(200, 15_000, 160).clip(max=9999).round(),
     "a weak radio": RANDOM.normal(-90, 6, 160).clip(-99).round(),
     "frost": RANDOM.normal(1, 1, 160).clip(-1).round(1),
@@ -144,3 +145,5 @@ def test_fit_takes_codes_for_missing_in_its_target_too():
     found = printed("predict m t.csv")
     assert_frame_equal(found, printed("predict m gaps.csv"))
     assert found.prediction.between(5, 35).all()
+    X.assign(y=np.nan, Remarks="checked").to_csv("t.csv", index=False)
+    assert "with a target in t.csv; found 0" in command("fit t.csv --target y --out n", 2).stderr

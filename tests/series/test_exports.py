@@ -55,7 +55,7 @@ def off_the_clock(table):
 
 @pytest.mark.parametrize(
     ("key", "names"),
-    [("sensor_id", [11, 12, 13]), ("Station", [1, 2, 3]), ("moteid", [4, 5, 6]), ("where", "xyz")],
+    [("sensor_id", [11, 12, 13]), ("Station", [1, 2, 3]), ("box", [4, 5, 6]), ("where", "xyz")],
 )
 def test_stations_that_share_no_time_stay_apart(key, names):
     expected = WIDE.set_axis(list(map(str, names)), axis=1)
@@ -63,11 +63,29 @@ def test_stations_that_share_no_time_stay_apart(key, names):
     assert_same(read(table.assign(lat=table[key].map(hash) % 7 / 9), resample="1h"), expected)
 
 
+def test_stations_that_share_no_time_are_refused_with_a_step_that_suits_them():
+    with pytest.raises(UserError, match="resample='1h'"):
+        read(off_the_clock(long(WIDE, "site")))
+
+
+def test_a_sensor_that_is_spelled_otherwise_is_the_same():
+    table = long(WIDE, "site")
+    table.loc[1:3, "site"] = ["A ", "a.", "\uff41"]
+    assert_same(read(table, resample="2h"), WIDE.resample("2h").mean())
+
+
+def test_each_channel_has_its_own_unit():
+    table = long(BOTH, "parameter", "site")
+    units = table.parameter.map({"temp": " °C", "co2": " ppm"})
+    assert_same(read(table.assign(value=table.value.astype(str) + units)), BOTH)
+
+
 def test_a_column_of_words_or_of_readings_is_no_key():
     table = WIDE.assign(sensor=np.arange(96) % 17 // 3)
     assert_same(read(table), table)
-    with pytest.raises(UserError, match="found text in 'sky'"):
-        read(WIDE.assign(sky=np.repeat(["clear", "rain"] * 4, 12)), resample="2h")
+    words = {"sky": np.repeat(["clear", "rain"] * 4, 12), "type": np.repeat(list("pqr"), 32)}
+    with pytest.raises(UserError, match="found text in 'sky' and 'type'"):
+        read(WIDE.assign(**words), resample="2h")
 
 
 @pytest.mark.parametrize("keys", [("parameter", "site"), ("kenn", "ort"), ("variable", "room")])
@@ -94,6 +112,7 @@ def test_rows_that_a_number_tells_apart_are_not_averaged():
     assert read(table, resample="2h", sensor=advice).shape == (48, 6)
 
 
+@pytest.mark.slow
 def test_a_table_with_two_keys_is_written_as_it_came():
     table = long(BOTH, "parameter", "site").assign(qc=1)
     table.loc[5:8, "value"], table.loc[20, "value"] = -9999, np.nan
@@ -241,6 +260,7 @@ BESIDE = {
     "b_qc": BAD,
     "QC c": np.where(BAD, "bad", "good"),
     "c_valid": (~BAD).astype(int),
+    "Remarks": np.where(BAD, "checked", None),
     "entry_id": np.arange(96) + 700,
 }
 
@@ -273,6 +293,7 @@ def test_a_column_that_is_named_is_read_whatever_its_heading():
 
 
 @pytest.mark.parametrize("layout", [lambda t: t, lambda t: long(t, "site")])
+@pytest.mark.slow
 def test_an_absent_sensor_has_no_readings(layout):
     read(layout(WIDE))
     command(f"forecast t.csv --horizon 2 {IMPUTE}")
@@ -296,6 +317,7 @@ def test_predict_has_the_flags_that_its_advice_names():
     assert printed("predict m t.csv --missing ERR").c.between(20, 80).all()
 
 
+@pytest.mark.slow
 def test_polars_and_xarray_keep_their_times_and_names():
     polars, xarray = map(pytest.importorskip, ("polars", "xarray"))
     flat, both = forecaster().fit(WIDE), forecaster().fit(BOTH)

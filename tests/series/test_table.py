@@ -122,11 +122,11 @@ def test_days_and_months_with_changing_offsets_stay_whole(read, step):
 
 def test_python_reads_a_series_as_the_commands_do(tmp_path):
     table = waves(30)
-    long = table.reset_index().melt("time", var_name="site").assign(note=list("xyz" * 40))[::-1]
+    long = table.reset_index().melt("time", var_name="site").assign(by=list("xyz" * 40))[::-1]
     long.loc[0, "value"], table.iloc[0, 0] = -999, np.nan
     long.to_csv(path := tmp_path / "long.csv", index=False, sep=";", decimal=",")
     with pytest.warns(UserWarning, match="long table|Took 1 cell") as notes:
-        found = data.read_series(str(path), ignore="note", missing=-999)
+        found = data.read_series(str(path), ignore="by", missing=-999)
     assert {each.filename for each in notes} == {__file__}
     assert np.array_equal(found[list("abcd")], table, equal_nan=True)
     assert list(found.index) == list(table.index)

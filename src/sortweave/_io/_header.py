@@ -195,7 +195,8 @@ def _rows_of_words(rows: Rows, start: int, width: int) -> list[int]:
     data = [rows[number] for number in filled[len(wordy) :] if len(rows[number]) == width]
     if len(wordy) > _MOST_ROWS_OF_UNITS or not (numeric := _columns_of(data, looks_numeric)):
         return []
-    data = list(filter(_has_readings, data))  # where files were joined, their units come again
+    if list(rows[start - 1][1:]) in [list(row[1:]) for row in data if width > 1]:
+        data = list(filter(_has_readings, data))  # files were joined, so their units come again
     labels = {(i, cell) for row in data for i, cell in enumerate(row[:_TELLING_COLUMNS])}
 
     def is_units(row: Sequence[str]) -> bool:

@@ -36,7 +36,7 @@ def without_leading_comments(source: Source, separator: str | None) -> Source:
 def without_later_strays(source: Source, top: list[str], header: int, separator: str) -> Source:
     """`top` are the lines above the first row of data, and `header` is the place of the names among
     them, or -1."""
-    names = top[header].strip() if header >= 0 else ""
+    names = top[header].strip() if header >= 0 and separator in top[header] else ""
     if not _mentions(source, len(top), [f"\n{mark}" for mark in _MARKS], names):
         return source
     with source.text() as file:

@@ -16,7 +16,7 @@ from sortweave._io._zones import ZonedCells
 
 # Each word stands for one run of digits, or for a month's name.
 _DAYS = ("Y m d", "d m Y", "m d Y", "Y j", "Ymd", "dmY", "mdY", "Yj")
-_LONGER = ("Y m", "m Y", "Y V", "Ym", "YV")
+_LONGER = ("Y m", "m Y", "Y V", "Ym")
 _WHOLE = ("YmdH", "YmdHM", "YmdHMS")
 _HOURS = ("H", "H M", "H M S", "H M S f", "HM", "HMS")
 _LAYOUTS = [
@@ -28,7 +28,7 @@ _LAYOUTS = [
     "m d H M S Y",
     *(f"{day} {hour}" for day, hour in product(("m d", "d m"), _HOURS[1:3])),
 ]
-_NAMES = {"%B": calendar.month_name, "%b": calendar.month_abbr}
+_NAMES = {"%b": calendar.month_abbr, "%B": calendar.month_name}
 _WORDS = {"%A": calendar.day_name, "%a": calendar.day_abbr, "%p": ("AM", "PM")}
 _MOST_CELLS, _MOST_CHARACTERS = 1_500, 80
 _YEARS = range(1800, 2101)

@@ -39,7 +39,6 @@ class UserTable:
     source: Any  # the frame or the array as it came, with any flags and counters
     places: Array  # of the matrix's columns among the source's
     codes: Codes | None = None  # for missing, by channel or column; None if none were looked for
-    coded: Array | None = None  # the cells that held one, and are NaN in the matrix
     declared: Declared = field(default_factory=Declared)  # of its columns, when it was read
 
     @classmethod
@@ -86,18 +85,16 @@ class UserTable:
         names = [channel or sensor for channel, sensor in self.keys]
         coded, codes = coded_cells(self.matrix, names, known)
         matrix = np.where(coded, np.nan, self.matrix) if coded.any() else self.matrix
-        return replace(self, matrix=matrix, codes=codes, coded=coded)
+        return replace(self, matrix=matrix, codes=codes)
 
     def take(self, rows: Array) -> Self:
-        coded = None if self.coded is None else self.coded[rows]
-        return replace(self, matrix=self.matrix[rows], index=self.index[rows], coded=coded)
+        return replace(self, matrix=self.matrix[rows], index=self.index[rows])
 
     def take_columns(self, columns: list[int]) -> Self:
         """Some columns of a frame."""
         keys, labels = [self.keys[i] for i in columns], cast(pd.Index, self.labels)[columns]
-        coded = None if self.coded is None else self.coded[:, columns]
         matrix, places = self.matrix[:, columns], self.places[columns]
-        return replace(self, matrix=matrix, keys=keys, labels=labels, places=places, coded=coded)
+        return replace(self, matrix=matrix, keys=keys, labels=labels, places=places)
 
     def with_absent(self, fitted: Sequence[Key]) -> Self:
         """A frame with empty columns for those of a model's sensors that it lacks."""

@@ -40,17 +40,10 @@ def names_parts(names: list[str]) -> bool:
 def from_parts(table: Table, names: list[str]) -> Times:
     parts = pd.DataFrame(table.numbers(names), columns=list(map(loose, names)))
     if short := parts["year"].between(0, 99).all():
-        parts["year"] += np.where(parts["year"] + 2000 > LATEST_SHORT_YEAR, 1900, 2000)
+        parts["year"] = with_century(parts["year"])
     spelling: Spelling = partial(_part_cells, list(parts))
     if "week" in parts:
-        # Health agencies' weeks start on Sunday, so other years have 53 than by ISO 8601.
-        by_rule = {early: _week_starts(parts["year"], parts["week"], early) for early in (0, 1)}
-        early = min(
-            by_rule, key=lambda each: (by_rule[each].hasnans, irregularity(by_rule[each].dropna()))
-        )
-        times, spelling = by_rule[early], partial(_week_cells, list(parts))
-        if early and not times.hasnans:
-            notify("Read the weeks as epidemiological ones, which start on Sunday.")
+        times, spelling = weeks_of(parts["year"], parts["week"]), partial(week_cells, list(parts))
     else:
         times = pd.DatetimeIndex(
             pd.to_datetime(parts if "day" in parts else parts.assign(day=1), errors="coerce")
@@ -60,6 +53,10 @@ def from_parts(table: Table, names: list[str]) -> Times:
         remedy = f" Correct that row, or say how to read it with {option('time_format')}."
         raise table.fault(names[0], times.isna(), expected, remedy)
     return Times(times, None, partial(_with_short_years, parts, spelling) if short else spelling)
+
+
+def with_century(years: pd.Series) -> pd.Series:
+    return years + np.where(years + 2000 > LATEST_SHORT_YEAR, 1900, 2000)
 
 
 def _with_short_years(
@@ -73,6 +70,18 @@ def _part_cells(parts: list[str], times: pd.DatetimeIndex) -> list[Any]:
     return [getattr(times, part) for part in parts]
 
 
+def weeks_of(years: pd.Series, weeks: pd.Series) -> pd.DatetimeIndex:
+    """The start of each, or NaT. Health agencies' weeks start on Sunday, so other years have 53
+    than by ISO 8601."""
+    by_rule = {early: _week_starts(years, weeks, early) for early in (0, 1)}
+    early = min(
+        by_rule, key=lambda each: (by_rule[each].hasnans, irregularity(by_rule[each].dropna()))
+    )
+    if early and not by_rule[early].hasnans:
+        notify("Read the weeks as epidemiological ones, which start on Sunday.")
+    return by_rule[early]
+
+
 def _week_starts(years: pd.Series, weeks: pd.Series, early: int) -> pd.DatetimeIndex:
     """Week 1 holds the 4th of January. Weeks start so many days `early`, before Monday."""
     fourths = pd.DatetimeIndex(
@@ -83,7 +92,7 @@ def _week_starts(years: pd.Series, weeks: pd.Series, early: int) -> pd.DatetimeI
     return starts.where((starts + pd.Timedelta(days=3)).year == years.to_numpy())
 
 
-def _week_cells(parts: list[str], starts: pd.DatetimeIndex) -> list[Any]:
+def week_cells(parts: list[str], starts: pd.DatetimeIndex) -> list[Any]:
     middles = starts + pd.Timedelta(days=3)
     cells = {"year": middles.year, "week": (middles.day_of_year + 6) // 7}
     return [cells[part] if part in cells else getattr(starts, part) for part in parts]

@@ -15,7 +15,8 @@ from sortweave._wording import quoted
 
 # Under this key, a frame's `attrs` list the columns that are readings in spite of their headings.
 CHOSEN_READINGS = "sortweave_readings"
-FLAG, COUNTER, DESCRIPTION = "quality flags", "row counters", "the same for each sensor throughout"
+FLAG, COUNTER, REMARKS = "quality flags", "row counters", "remarks"
+DESCRIPTION = "the same for each sensor throughout"
 
 _FLAG_WORDS = {"flag", "flags", "flg", "qflag", "qcflag", "qc", "qa", "qaqc", "qf", "qartod"}
 _FLAG_WORDS |= {"qualifier", "qualifiers", "validity"}
@@ -32,8 +33,9 @@ _NAMES_COUNTER = re.compile(
 _NAMES_DESCRIPTION = re.compile(
     r"(lat|latitude|lon|long|lng|longitude|alt|altitude|elev|elevation|easting|northing)( \w+)?"
     r"|x|y|z|units?|table|result|measurement|field|.*\b(id|code|no|number|name)"
-    r"|station|site|location|device"
+    r"|station|site|location|device|status"
 )
+_NAMES_REMARKS = re.compile(r"(?i)(note|comment|remark|annotation|description)s?")
 _MOST_FLAG_VALUES = 16
 _GRAVE_WORDS = re.compile(r"(?i)bad|fail|invalid|err|reject|wrong")
 _DOUBTING_WORDS = re.compile(r"(?i)suspect|doubt|question|warn|uncertain")
@@ -43,7 +45,8 @@ _QARTOD_ORDER = {1: 0, 2: 1, 9: 2, 3: 3, 4: 4}
 def flags_and_counters(
     frame: pd.DataFrame, headings: Sequence[str], sensors: Array | None = None
 ) -> dict[int, str]:
-    """The positions of such columns, with their kind. In a long table, `sensors` has each row's."""
+    """The positions of such columns and of remarks, with their kind. In a long table, `sensors` has
+    each row's."""
     words = [tuple(words_of(heading)) for heading in headings]
     others, found = set(words), {}
     for position, own in enumerate(words):
@@ -51,7 +54,15 @@ def flags_and_counters(
             found[position] = FLAG
         elif _NAMES_COUNTER.fullmatch(" ".join(own)) and _counts(frame.iloc[:, position], sensors):
             found[position] = COUNTER
+        elif holds_remarks(frame, position, headings[position]):
+            found[position] = REMARKS
     return found
+
+
+def holds_remarks(frame: pd.DataFrame, position: int, heading: str) -> bool:
+    if not _NAMES_REMARKS.fullmatch(heading):
+        return False
+    return bool(np.isnan(_numbers(frame.iloc[:, position].dropna().unique())).all())
 
 
 def carried_columns(table: Table, taken: Collection[str], sensors: Array | None) -> dict[str, str]:

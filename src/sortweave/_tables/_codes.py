@@ -25,6 +25,7 @@ _HUGE = 1e19  # netCDF's and GRIB's fill values lie above it
 # How far outside the rest a code must lie, in widths of the rest, and how many distinct values it
 # takes to know that width. The less a value looks like a code, the more evidence it needs.
 _USUAL_CODE, _SHORT_CODE, _ANY_VALUE = (1, 1), (1, 5), (10, 10)
+_FEW_WILD = 3
 _BLOCK_CELLS = 2**22
 
 
@@ -122,18 +123,32 @@ def _codes_of(column: Array, elsewhere: Collection[float]) -> list[float]:
     for i, value in values.items():
         sure = _is_sure_code(value) or value in elsewhere
         if i in usual and (sure or counts[i] > 1):
-            is_code = _stands_apart(value, np.delete(distinct, usual), _USUAL_CODE, alone=sure)
+            rest = np.delete(distinct, usual)
+            is_code = _stands_apart(value, rest, _USUAL_CODE, alone=sure)
+            if not is_code and value in elsewhere and is_usual_code(value) and len(rest):
+                is_code = not rest[0] < value < rest[-1] and bool(_far_out(value, rest))
         elif counts[i] > 2:
             rest = np.delete(distinct, [i, *usual])
             if round(value, 5) in _SHORT_CODES:
                 is_code = _stands_apart(value, rest, _SHORT_CODE)
             else:  # between 0 and the readings it is a level to rest at, such as a machine's idling
                 is_code = _stands_apart(value, rest, _ANY_VALUE) and not 0 < value < rest[0]
+                is_code = is_code and not _has_long_tail(rest)
         else:
             is_code = False
         if is_code:
             codes.append(value)
     return codes
+
+
+def _has_long_tail(rest: Array) -> bool:
+    """Where readings often lie far out, as turbidity's do, the furthest is the end of the scale."""
+    return bool(_far_out(rest, rest).sum() > _FEW_WILD)
+
+
+def _far_out(values: Array | float, rest: Array) -> Array:
+    low, high = np.quantile(rest, [0.05, 0.95], method="nearest")
+    return np.abs(values - (low + high) / 2) > 3 * (high - low)
 
 
 def _stands_apart(value: float, rest: Array, needs: tuple[int, int], alone: bool = False) -> bool:

@@ -12,6 +12,7 @@ from sortweave._errors import UserValueError
 from sortweave._io import Table, either_number
 from sortweave._names import words_of
 from sortweave._notes import notify
+from sortweave._tables._calendar import CALENDAR_PARTS
 from sortweave._tables._carried import FLAG, flags_and_counters
 from sortweave._tables._unnamed_times import period_advice, time_advice
 from sortweave._wording import option, quoted
@@ -62,10 +63,12 @@ class KeyFinder:
             channel = headed[-1] if headed else None
         sensor = sensor or self._sensor([name for name in others if name != channel], channel)
         if not sensor:
-            sensor, channel = channel if self._is_key(channel) else None, None
+            is_key = channel and (self.repeats() >= LONG_SHARE or self._take_turns(channel))
+            sensor, channel = channel if is_key else None, None
         elif channel and not given[1] and self._follows_from(channel, sensor):
             channel = None
         if sensor and not channel and self.repeats(sensor) >= LONG_SHARE:
+            others = [name for name in others if name != sensor]
             channel = next((n for n in others if self.repeats(sensor, n) < LONG_SHARE), None)
             if channel and not given[0] and self._follows_from(sensor, channel):
                 sensor, channel = channel, None  # as a station lies within a region
@@ -110,18 +113,21 @@ class KeyFinder:
         names = [name for name in names if not (channel and self._follows_from(name, channel))]
         if named := [n for n in names if names_sensors(n) and self._are_ids(n, channel)]:
             finest = sorted(named, key=lambda name: -self._count(name))
-            return next((n for n in finest if self.repeats(n, channel) < LONG_SHARE), named[0])
+            place = min(named, key=lambda name: "sensor" in name.lower())  # a site has its sensors
+            return next((n for n in finest if self.repeats(n, channel) < LONG_SHARE), place)
         if single := next((name for name in names if self._is_key(name, channel)), None):
             return single
         pairs = permutations(names, 2) if self.repeats(channel) >= LONG_SHARE else ()
         return next((a for a, b in pairs if self.repeats(a, b, channel) < LONG_SHARE), None)
 
-    def _is_key(self, name: str | None, beside: str | None = None) -> bool:
-        if name is None:
-            return False
+    def _is_key(self, name: str, beside: str | None) -> bool:
         if self.repeats(beside) >= LONG_SHARE:
             return self.repeats(name, beside) < LONG_SHARE
-        return bool(beside) or names_channels(name) or self._take_turns(name)
+        return bool(beside and not self._are_regular()) or self._take_turns(name)
+
+    def _are_regular(self) -> bool:
+        steps = pd.Series(self._times.unique().sort_values()).diff()
+        return bool((steps / steps.median()).between(0.8, 1.2).mean() > 0.7)
 
     def _are_ids(self, name: str, beside: str | None) -> bool:
         """Whole numbers under a heading such as `sensor` may be its readings."""
@@ -140,13 +146,21 @@ class KeyFinder:
     def _holds_labels(self, name: str) -> bool:
         table = self._table
         if name in table.typed and words_of(name)[-1:] != ["id"]:
-            return False
+            return self._numbers_stations(name)
         if not 1 < self._count(name) <= len(table) / 2 or table.is_dates(name):
             return False
         if table.units(name):  # depths such as 10cm, and not readings with their unit
             return self._count(name) <= np.bincount(self._stamps).max()
         is_named = names_sensors(name) or names_channels(name) or name in table.typed
         return self._is_text(name) or (is_named and not (self._numbers(name) % 1 > 0).any())
+
+    def _numbers_stations(self, name: str) -> bool:
+        """Whole numbers under any heading are ids if they bring order to irregular times."""
+        if self._table.frame[name].dtype.kind != "i" or name not in self._free[:_MOST_TRIED]:
+            return False
+        if name.lower() in CALENDAR_PARTS or not 1 < self._count(name) <= len(self._table) / 5:
+            return False
+        return not self._are_regular() and self.repeats() < LONG_SHARE and self._take_turns(name)
 
     def _numbers(self, name: str) -> Array:
         return np.array([either_number(cell) for cell in set(self._table.texts(name)) - {""}])

@@ -10,19 +10,21 @@ from sortweave._errors import UserValueError
 from sortweave._io import Table, irregularity, likely_formats, time_parses
 from sortweave._names import words_of
 from sortweave._notes import notify
-from sortweave._tables._calendar import Times
+from sortweave._tables._calendar import Times, week_cells, weeks_of, with_century
 from sortweave._wording import option
 
 STEPS = "steps"
 COUNTED_FORMATS = ("excel", "unix", STEPS)
 
 _DIGIT_FORMS = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
-_FEWEST_DIGITS = 6
+_LEAST_DIGITS = 100_000
+_LEAPS = 1.5  # the mean step over the usual one
+_USUAL_MINUTES = (1, 5, 10, 15, 30, 60, 10_080)
 # From about 1980 to 2060: a spreadsheet's days, and Unix seconds.
 _SERIAL_DAYS, _UNIX_SECONDS = (29_000, 59_000), (3e8, 2.9e9)
 _UNIX_UNITS = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 # These match a heading's words, joined by spaces.
-_NAMES_DATES = re.compile(r"\b(date|datetime|timestamp|ds|day|week|month|datum|fecha)s?\b")
+_NAMES_DAYS = re.compile(r"\b(date|ds|day|week|month|datum|fecha)s?\b")
 _NAMES_WEEKS = re.compile(r"week|\bwk\b|yyyyww")
 _NAMES_STAMPS = re.compile(r"\b(t|ts|dt|at|utc|millis|created)\b|time|date|epoch|unix|stamp")
 _NAMES_STEPS = re.compile(r"\b(step|timestep|sample|frame|row|index|id|no|ms|s|sec|seconds?)\b|^$")
@@ -31,16 +33,22 @@ _NAMES_STEPS = re.compile(r"\b(step|timestep|sample|frame|row|index|id|no|ms|s|s
 def numeric_times(table: Table, name: str, numbers: Array, *, order_only: bool) -> Times:
     """Dates wherever the numbers can only be dates, and steps wherever they can be no dates."""
     heading = "" if name in table.file.unnamed else " ".join(words_of(name))
-    format = _usual_digits(numbers, heading)
+    if _NAMES_WEEKS.search(heading) and (weeks := _from_weeks(numbers, short=True)):
+        return weeks
+    format = _usual_digits(numbers)
     if not format and not order_only:
         _check_no_months(table, name, numbers)
-        if counted := _counted_format(table, name, numbers, heading):
-            return Times(counted_times(table, [name], counted))
-    if not format and not _unix_unit(numbers):
+    if not format and not _NAMES_STEPS.search(heading):
         format = _other_digits(table, name, numbers, heading, order_only=order_only)
-    if not format:
-        return Times(_as_steps(numbers))
-    return Times(_by_digits(numbers, format)[False], None, lambda times: [times.strftime(format)])
+    if format:
+        return Times(_by_digits(numbers, format)[False], None, lambda at: [at.strftime(format)])
+    if not order_only and (counted := _counted_format(table, name, numbers, heading)):
+        return Times(counted_times(table, [name], counted))
+    if not _NAMES_STEPS.search(heading) and (weeks := _from_weeks(numbers, short=False)):
+        return weeks
+    if not order_only and _NAMES_DAYS.search(heading) and numbers.min() >= _LEAST_DIGITS:
+        raise _unclear_digits(table, name, ["%y%m%d"])
+    return Times(_as_steps(numbers))
 
 
 def counted_times(table: Table, names: list[str], format: str) -> pd.Index:
@@ -66,15 +74,22 @@ def holds_unix_times(table: Table, name: str) -> bool:
 
 
 def are_dates(numbers: Array) -> bool:
-    """Whether whole numbers in order are dates, though no heading says so. A meter's total may be
-    as large, but does not keep to a calendar."""
+    """Whether numbers in order are dates, though no heading says so. A meter's total may be as
+    large, but does not keep to a calendar."""
     if len(steps := np.diff(np.unique(numbers))) < 2:
         return False
+    step = np.median(steps)
+    is_even = np.mean(np.abs(steps / step - 1) < 0.01) > 0.8
     if _are_serial_days(numbers):
-        return bool(((steps >= 28) & (steps <= 31)).all())
-    if _unix_unit(numbers) and np.mean(np.abs(steps / np.median(steps) - 1) < 0.01) > 0.8:
+        is_usual = np.isclose(1_440 * step, _USUAL_MINUTES, rtol=0.01).any()
+        return bool((is_even and is_usual) or ((steps >= 28) & (steps <= 31)).all())
+    if _unix_unit(numbers) and is_even:
         return True
-    return bool(_usual_digits(numbers, "") or _digit_formats(numbers))
+    if numbers.min() < _LEAST_DIGITS:
+        return False
+    return bool(
+        _usual_digits(numbers) or _digit_formats(numbers) or _from_weeks(numbers, short=False)
+    )
 
 
 def _as_steps(numbers: Array) -> pd.Index:
@@ -101,7 +116,9 @@ def _counted_format(table: Table, name: str, numbers: Array, heading: str) -> st
         return "unix"
     if not _are_serial_days(numbers) or _NAMES_STEPS.search(heading):
         return None
-    if not (_NAMES_DATES.search(heading) or are_dates(numbers)):
+    if not (
+        _NAMES_DAYS.search(heading) or heading in ("datetime", "timestamp") or are_dates(numbers)
+    ):
         raise UserValueError(
             f"The numbers in column {name!r} of {table.file.path}, such as "
             f"{table.texts(name)[0]!r}, could be a spreadsheet's dates. If so, give "
@@ -120,46 +137,65 @@ def _by_digits(numbers: Array, format: str) -> dict[bool, pd.DatetimeIndex]:
     return time_parses(_digits(numbers), format=format)
 
 
-def _could_be_digits(numbers: Array) -> bool:
-    return bool(numbers.max() >= 10 ** (_FEWEST_DIGITS - 1) and not (numbers % 1).any())
-
-
-def _usual_digits(numbers: Array, heading: str) -> str | None:
-    """20240131 is a date, if all are. 202401 is a month, unless the heading says a week."""
-    if not _could_be_digits(numbers):
+def _usual_digits(numbers: Array) -> str | None:
+    """20240131 is a date, if all are."""
+    if numbers.min() < _LEAST_DIGITS or (numbers % 1).any():
         return None
     low, high = (str(int(each)) for each in (numbers.min(), numbers.max()))
     if len(low) != len(high) or not "1800" <= low[:4] <= high[:4] < "2200":
         return None
     format = _DIGIT_FORMS.get(len(low))
-    if len(low) == _FEWEST_DIGITS and _NAMES_WEEKS.search(heading):
-        format = "%G%V"
     return format if format and _by_digits(numbers, format) else None
 
 
-def _digit_formats(numbers: Array) -> list[str]:
-    """The formats under which the numbers are regular dates."""
-    if not _could_be_digits(numbers) or numbers.min() < 0:
-        return []
+def _from_weeks(numbers: Array, *, short: bool) -> Times | None:
+    """202405 is a year's fifth week; with `short`, so is 2405."""
+    years, weeks = map(pd.Series, np.divmod(numbers, 100))
+    short = short and years.between(1, 99).all()
+    years = with_century(years) if short else years
+    if (numbers % 1).any() or not (years.between(1800, 2199) & weeks.between(1, 53)).all():
+        return None
+
+    def spelling(starts: pd.DatetimeIndex) -> list[Array]:
+        year, week = week_cells(["year", "week"], starts)
+        return [100 * (year % 100 if short else year) + week]
+
+    return None if (times := weeks_of(years, weeks)).hasnans else Times(times, None, spelling)
+
+
+def _digit_formats(numbers: Array) -> dict[str, float]:
+    """The formats under which the numbers are regular dates, and how irregular those are."""
+    if (numbers % 1).any() or not 0 < numbers.min() <= numbers.max() < 1e15:
+        return {}
     found = likely_formats(_digits(pd.unique(numbers)))
-    return [format for format, times in found.items() if irregularity(times) < 2]
+    return {format: each for format, times in found.items() if (each := irregularity(times)) < 2}
 
 
 def _other_digits(
     table: Table, name: str, numbers: Array, heading: str, *, order_only: bool
 ) -> str | None:
-    """The format of such numbers as 240131."""
-    is_named = bool(_NAMES_DATES.search(heading)) and "timestamp" not in heading
-    if not _could_be_digits(numbers) or _NAMES_STEPS.search(heading):
+    """The format of such numbers as 240131. Those that could also count something must be more
+    regular as digits, which leap at each month's end."""
+    steps = np.diff(np.unique(numbers))
+    leaps = steps.mean() / np.median(steps) if len(steps) else 1
+    is_long = numbers.min() >= _LEAST_DIGITS and not _unix_unit(numbers)
+    is_named = _NAMES_STAMPS.search(heading) or _NAMES_DAYS.search(heading)
+    if not (is_long or (leaps > _LEAPS and numbers.max() > 1_000 and is_named)):
         return None
-    formats = [each for each in _digit_formats(numbers) if _by_digits(numbers, each)]
+    found = _digit_formats(numbers).items()
+    formats = [format for format, each in found if is_long or leaps > _LEAPS * each]
+    formats = [format for format in formats if _by_digits(numbers, format)]
     if len(formats) == 1:
         notify(f"Read {name!r} as dates of the form {formats[0]}.")
         return formats[0]
-    if order_only or not (formats or is_named):
-        return None
-    choices = " or ".join(option("time_format", each) for each in formats[:3] or ["%y%m%d"])
-    raise UserValueError(
+    if formats and not order_only:
+        raise _unclear_digits(table, name, formats)
+    return None
+
+
+def _unclear_digits(table: Table, name: str, formats: list[str]) -> UserValueError:
+    choices = " or ".join(option("time_format", each) for each in formats[:3])
+    return UserValueError(
         f"The numbers in column {name!r} of {table.file.path}, such as {table.texts(name)[0]!r}, "
         f"look like dates, of no one clear form. Give {option('time', name)} with their own, such "
         f"as {choices}. If they only count steps, give {option('time_format', STEPS)}."

@@ -11,6 +11,7 @@ from sortweave._io import MISSING, Table, TableFile, either_number, looks_like_d
 from sortweave._names import find_columns, loose
 from sortweave._notes import notify
 from sortweave._tables._calendar import CALENDAR_PARTS
+from sortweave._tables._carried import REMARKS, holds_remarks
 from sortweave._tables._numeric_times import are_dates, holds_unix_times
 from sortweave._tables._times import is_time_of_day
 from sortweave._wording import option, quoted
@@ -194,6 +195,8 @@ def signal_columns(table: Table, taken: Collection[str], *, keep_empty: bool = F
             left_out[name] = "no name, like a saved index"
         elif _counts_rows(table, name, position):
             left_out[name] = "a row index"
+        elif holds_remarks(table.frame, position, name):
+            left_out[name] = REMARKS
         else:
             signals.append(name)
     for reason in dict.fromkeys(left_out.values()):

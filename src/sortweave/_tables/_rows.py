@@ -9,7 +9,7 @@ import pandas as pd
 
 from sortweave._arrays import Array
 from sortweave._io import Table, TableFile
-from sortweave._names import check_distinct, loose
+from sortweave._names import check_distinct, plainly
 from sortweave._notes import notify
 from sortweave._wording import counted
 
@@ -41,8 +41,13 @@ class Rows:
 def sensor_places(labels: Array) -> tuple[Array, list[str]]:
     """Each row's sensor as a number, and their names as they are first spelled."""
     codes, spellings = pd.factorize(labels)
-    places, _ = pd.factorize(np.array(list(map(loose, spellings)), dtype=object))
+    places, _ = pd.factorize(np.array(list(map(plainly, spellings)), dtype=object))
     return places[codes], list(spellings[np.unique(places, return_index=True)[1]])
+
+
+def as_first_spelled(labels: Array) -> Array:
+    places, names = sensor_places(labels)
+    return np.array(names, object)[places]
 
 
 def without_repeats(rows: Rows, unlike: Sequence[str] = ()) -> Rows:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -35,7 +36,13 @@ from sortweave._tables._roles import (
     signal_columns,
     text_columns,
 )
-from sortweave._tables._rows import Rows, by_channel, side_by_side, without_repeats
+from sortweave._tables._rows import (
+    Rows,
+    as_first_spelled,
+    by_channel,
+    side_by_side,
+    without_repeats,
+)
 from sortweave._tables._series_table import Key, SeriesTable, long_table, wide_keys, wide_table
 from sortweave._tables._series_times import (
     found_times,
@@ -172,7 +179,7 @@ def _rows(
 ) -> tuple[Rows, dict[str, str]]:
     """The readings of each row, and the columns that are carried beside them."""
     sensors, channels = (
-        table.texts(name) if name else np.zeros(len(table))
+        as_first_spelled(table.texts(name)) if name else np.zeros(len(table))
         for name in (columns.sensor, columns.channel)
     )
     rows = Rows(table, pd.DataFrame(index=times), sensors, channels)
@@ -185,14 +192,20 @@ def _rows(
         note_carried(carried, f"name it with {option('value')}")
         others += carried
     held = _held(table, others, columns, known)
-    values = read_readings(
-        table,
-        held,
-        columns.missing,
+    read = partial(
+        read_readings,
+        names=held,
+        marks=columns.missing,
         remedy=f" If that column is no sensor, {option('ignore')} it.",
         covariates=columns.covariates,
         notes_marks=True,
     )
+    if columns.channel and any(map(table.units, held)):  # each channel has a unit of its own
+        values = np.empty((len(table), len(held)))
+        for some in pd.Series(channels).groupby(channels).indices.values():
+            values[some] = read(Table(table.file, table.frame.iloc[some]))
+    else:
+        values = read(table)
     return replace(rows, readings=pd.DataFrame(values, times, held, copy=False)), carried
 
 

@@ -21,6 +21,7 @@ from sortweave._tables._rows import Rows, sensor_places
 from sortweave._wording import option, quoted
 
 _MOST_PAIRS_A_ROW = 50
+_ROUND_STEPS = ("1s", "10s", "1min", "5min", "10min", "15min", "30min", "1h", "6h", "1D", "7D")
 
 
 @dataclass(frozen=True)
@@ -130,11 +131,12 @@ def long_table(
             f"repeated in row {table.row_name(at)} of {path}. Average such rows with "
             f"{option('resample')}. If summer time ended then, give the {option('timezone')}."
         )
-    if len(index) * len(sensors) > _MOST_PAIRS_A_ROW * len(table):
+    rule = _common_step(times, places) if len(sensors) > 1 and not columns.resample else None
+    if rule or len(index) * len(sensors) > _MOST_PAIRS_A_ROW * len(table):
         raise UserValueError(
             f"The sensors must share their times; found {len(index):,} times for {len(sensors):,} "
             f"sensors in {len(table):,} rows of {path}. Average them into common steps, as with "
-            f"{option('resample', '10min')}."
+            f"{option('resample', rule or '10min')}."
         )
     has_channels = len(held) > 1 or any(channel and sensor for channel, sensor in fitted)
     channels = held if has_channels else [""]
@@ -156,6 +158,18 @@ def long_table(
         sensors=sensors * len(held),
         rows=rows,
     )
+
+
+def _common_step(times: pd.Index, sensors: Array) -> str | None:
+    """If each sensor keeps a clock of its own, a step in which each has a reading."""
+    if not isinstance(times, pd.DatetimeIndex) or 2 * times.nunique() <= len(times):
+        return None
+    order = times.argsort()
+    rising = pd.Series(times[order])
+    steps, own = rising.drop_duplicates().diff(), rising.groupby(sensors[order]).diff().median()
+    if not steps.median() < 0.75 * own or steps.min() == steps.median():  # they may take turns
+        return None
+    return next((rule for rule in _ROUND_STEPS if pd.Timedelta(rule) >= 0.99 * own), "MS")
 
 
 def _further(names: list[str], own: list[str]) -> list[str]:

@@ -12,15 +12,22 @@ from sortweave._tables._times import format_advice, joined_cells
 from sortweave._wording import option, quoted
 
 _FEWEST_ROWS, _TELLING_ROWS = 10, 400
+_LEAST_DATE = 29_000  # a spreadsheet's number for about 1980
 _MOST_PARTS, _LATEST_START = 6, 3
 
 
 def counting_column(table: Table, taken: Collection[str]) -> list[str]:
-    """A column of whole numbers that counts the rows up or down, or holds dates."""
-    for name in _whole_numbers(table, taken) if len(table) >= _FEWEST_ROWS else ():
-        numbers = table.frame[name].to_numpy(np.int64)
+    """A column of numbers that counts the rows up or down, or holds dates."""
+    if len(table) < _FEWEST_ROWS:
+        return []
+    firsts = table.frame[:1].select_dtypes("number").iloc[0]
+    whole = _whole_numbers(table, taken)
+    for name in dict.fromkeys(
+        [*whole, *firsts.index[firsts > _LEAST_DATE].difference(list(taken))]
+    ):
+        numbers = table.frame[name].to_numpy(float)
         steps = np.diff(numbers)
-        counts = abs(steps[0]) == 1 and (steps == steps[0]).all()
+        counts = table.frame[name].dtype.kind != "f" and abs(steps[0]) == 1 and not np.ptp(steps)
         if counts or (is_in_order(pd.Index(numbers)) and are_dates(numbers)):
             return [name]
     return []

@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -176,7 +177,8 @@ def _names(table: Table, columns: Sequence[str], what: str) -> list[str]:
 def _rows_by_variant(variants: list[str], by: Sequence[str]) -> dict[str, list[int]]:
     rows: dict[str, list[int]] = {}
     for row, name in enumerate(variants):
-        rows.setdefault(name, []).append(row)
+        # An accent may be one character or two.
+        rows.setdefault(unicodedata.normalize("NFC", name), []).append(row)
     if len(rows) < 2:
         raise UserValueError(
             f"Expected at least 2 variants in {quoted(by)}; found only {quoted(rows)}. Choose the "
