@@ -8,7 +8,6 @@ from torch.testing import assert_close
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from sortweave import _placement, estimators, graphs, nn, training
-from sortweave.nn import _receptive_graph_conv
 from sortweave.training import Trainer, _tally
 from tests.conftest import needs_cuda
 from tests.helpers import with_gradients
@@ -44,8 +43,7 @@ class Conversions(TorchFunctionMode):
 
 @pytest.fixture
 def _as_on_an_accelerator(monkeypatch):
-    for module in (_receptive_graph_conv, _tally):
-        monkeypatch.setattr(module, "free_to_read", lambda tensor: False)
+    monkeypatch.setattr(_tally, "free_to_read", lambda tensor: False)
 
 
 def with_degrees(degrees):
@@ -85,7 +83,6 @@ def every_layer(device):
     ).to(device)
 
 
-@pytest.mark.usefixtures("_as_on_an_accelerator")
 def test_a_warm_step_reads_no_value_back():
     model, x, reads = every_layer("cpu"), torch.randn(3, 2, 16, requires_grad=True), []
     for _ in range(3):
