@@ -165,6 +165,14 @@ def test_a_folder_or_several_files_are_one_series(kind):
     assert_same(data.read_series("in", resample="3h"), expected.resample("3h").mean())
 
 
+def test_the_user_may_say_whether_files_are_sensors():
+    write({"a.csv": site("a", JANUARY), "b.csv": site("b", FEBRUARY)})
+    assert data.read_series("in").shape == (96, 2)
+    assert data.read_series("in", sensor="file").shape == (96, 4)
+    write({f"{s}.csv": site(s) for s in "ab"})
+    assert_same(data.read_series("in", ignore="file", resample="1h"), (site("a") + site("b")) / 2)
+
+
 def test_each_sheet_is_a_site():
     with pd.ExcelWriter("t.xlsx") as book:
         for name in "abc":

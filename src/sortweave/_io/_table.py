@@ -144,6 +144,9 @@ class Table:
     def texts(self, name: str) -> NDArray[Any]:
         """A column's cells as written, without the spaces around them. A missing one is empty."""
         codes, values = pd.factorize(self.frame[name])
+        values = values.tolist() if values.dtype.kind == "O" else values
+        if all(type(each) is str for each in values):  # the usual case, several times as fast
+            return np.array([*map(str.strip, values), ""], dtype=object)[codes]
         texts = list(map(as_written, values))
         moments = [i for i, each in enumerate(values) if isinstance(each, datetime.datetime)]
         if any(":" in texts[i] for i in moments):  # then midnight is a time like the others

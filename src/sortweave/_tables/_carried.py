@@ -115,9 +115,9 @@ def _counts(cells: pd.Series, sensors: Array | None) -> bool:
 def _describes(table: Table, name: str, sensors: Array | None) -> bool:
     """A reading may be constant too, so numbers need a heading that describes."""
     is_named = bool(_NAMES_DESCRIPTION.fullmatch(" ".join(words_of(name))))
-    column = table.frame[name]
     if not is_named and (sensors is None or name in table.typed):
         return False
+    column = table.frame[name]
     if sensors is None:  # a wide table's x, y and z are its sensors
         return len(name) > 1 and column.nunique() <= 1 < len(table)
     if column.groupby(sensors).nunique().max() > 1 or len(set(sensors)) == len(table):

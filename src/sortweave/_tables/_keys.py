@@ -156,7 +156,7 @@ class KeyFinder:
 
     def _numbers_stations(self, name: str) -> bool:
         """Whole numbers under any heading are ids if they bring order to irregular times."""
-        if self._table.frame[name].dtype.kind != "i" or name not in self._free[:_MOST_TRIED]:
+        if name not in self._free[:_MOST_TRIED] or self._table.frame[name].dtype.kind != "i":
             return False
         if name.lower() in CALENDAR_PARTS or not 1 < self._count(name) <= len(self._table) / 5:
             return False

@@ -101,7 +101,7 @@ def _unnamed_dates(table: Table, taken: Collection[str]) -> list[str]:
 def clock_columns(table: Table, taken: Collection[str]) -> list[str]:
     """The columns of dates or times, which are no signals."""
     names = (name for name in table.file.names if name not in taken)
-    return [n for n in names if table.frame[n].notna().any() and _surely_tells_time(table, n)]
+    return [n for n in names if _surely_tells_time(table, n) and table.frame[n].notna().any()]
 
 
 def _may_tell_time(table: Table, name: str) -> bool:

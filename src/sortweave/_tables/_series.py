@@ -336,6 +336,8 @@ def _found_in(file: TableFile, given: SeriesColumns, lenient: bool) -> SeriesCol
             f"{option('sensor')} takes the sensors' column, and perhaps that of the channels; "
             f"found {quoted(keys)}. Join those that together name a sensor into one."
         )
+    # The names of several files are no column yet, and never become one if they are ignored.
+    label = [n for n in given.ignored if isinstance(file, Joined) and n == file.heading]
     changes = {
         "time": named_columns(file, given.time),
         "sensor": keys[0] if keys else None,
@@ -343,7 +345,7 @@ def _found_in(file: TableFile, given: SeriesColumns, lenient: bool) -> SeriesCol
         "values": named_columns(file, values),
         "past": covariates(given.past),
         "known": covariates(given.known),
-        "ignored": ignored_columns(file, ignored),
+        "ignored": ignored_columns(file, [name for name in ignored if name not in label]) + label,
     }
     return given.model_copy(update=changes)
 

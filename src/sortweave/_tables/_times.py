@@ -57,9 +57,10 @@ def read_times(
     change the rows' order is no fault.
     """
     for name in names:
-        if (empty := table.texts(name) == "").any():
+        cells = table.texts(name)
+        if (empty := cells == "").any():
             raise table.fault(name, empty, "a time", " Fill it in, or delete the row.")
-        if (header := table.texts(name) == name).any():
+        if (header := cells == name).any():
             remedy = " If files with other headers were joined, give the files themselves."
             raise table.fault(name, header, "a time, and no further header,", remedy)
     if format in COUNTED_FORMATS:
