@@ -126,7 +126,7 @@ def test_false_alarms_govern_what_is_suspect_and_not_what_fails():
 def test_a_long_record_is_fitted_on_a_sample_and_scored_in_pieces(monkeypatch):
     series = weather(7_000, 4)
     series.iloc[2_300:2_400, 1] += 5
-    monkeypatch.setattr(_signals, "_SAMPLE_CELLS", 1)
+    monkeypatch.setattr(_signals, "_MOST_SAMPLE_CELLS", 1)
     model = detector().fit(series)
     whole = model.fault_scores(series)
     monkeypatch.setattr(_neighbors, "_PIECE_CELLS", 1)

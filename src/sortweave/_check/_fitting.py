@@ -25,7 +25,7 @@ from sortweave._check._neighbors import (
 )
 from sortweave._check._network import DetectorNet, detector_inputs
 from sortweave._check._signals import Signals, resolutions, signal_groups
-from sortweave._check._statistics import Evidence, Norms, statistics_of
+from sortweave._check._statistics import Evidence, Norms, Pools, statistics_of
 from sortweave._quantities import Quantities
 from sortweave._series import Scale, Series, WindowSplit, live_steps, median, spread_evenly
 from sortweave.data import Split
@@ -41,8 +41,7 @@ class FirstPass(NamedTuple):
     norms: Norms
     scaled: Scaled
     scores: Tensor
-    groups: list[Tensor]
-    least_sizes: Tensor  # for each column
+    pools: Pools
 
     @classmethod
     def of(
@@ -58,8 +57,7 @@ class FirstPass(NamedTuple):
     ) -> Self:
         """`agreed` is the sample without what is already in doubt."""
         scale, numbers = Scale.of(agreed).robust(agreed), signal_groups(series)
-        groups = _pools(series, numbers)
-        least = resolutions(series, habits, scale) / 2
+        pools = _pools(series, numbers, resolutions(series, habits, scale))
         x, resting = in_scale(scale, sample.values), torch.from_numpy(sample.resting).flatten(1)
         doubted = torch.from_numpy(np.isnan(agreed)).flatten(1) & ~x.isnan()
         scores = torch.zeros_like(x)
@@ -68,9 +66,9 @@ class FirstPass(NamedTuple):
             calibration = Calibration.of(_sound(x, scores), ranked, numbers, places, season)
             scaled = Scaled(x, calibration.usual(places, len(x)), resting)
             statistics = first_statistics(calibration, scaled)
-            norms = Norms.of(_trusted(statistics, scores), calibration, groups, least)
+            norms = Norms.of(_trusted(statistics, scores), calibration, pools)
             scores = norms.scores(statistics, calibration)
-        return cls(scale, calibration, norms, scaled, scores, groups, least)
+        return cls(scale, calibration, norms, scaled, scores, pools)
 
     def training_split(self, most_rows: int) -> WindowSplit:
         """The network reads the suspect readings too, so that it learns to withstand them, but it
@@ -95,9 +93,7 @@ class FirstPass(NamedTuple):
         statistics = statistics_of(rest, sources, calibration)
         scores = self.scores
         for _ in range(_ROUNDS):
-            norms = Norms.of(
-                _trusted(statistics, scores), calibration, self.groups, self.least_sizes
-            )
+            norms = Norms.of(_trusted(statistics, scores), calibration, self.pools)
             scores = norms.scores(statistics, calibration)
         neighbors = Neighbors(self.scale, calibration, network, usual_spreads, self.norms, norms)
         return neighbors, evidence, scores.masked_fill(scaled.resting, torch.nan)
@@ -130,13 +126,14 @@ def with_error_habits(
     ]
 
 
-def _pools(series: Series, groups: Tensor) -> list[Tensor]:
-    """The columns that share their norms. In units of their own spreads, all levels and amounts do.
-    What may jump, as rain and directions may, errs in another way, so each such group stays
-    apart."""
-    jumps = series.quantities.where(lambda each: each.jumps)[series.quantities.channel_of_signal]
-    pools = groups.where(torch.from_numpy(jumps).flatten(), -1)
-    return [(pools == each).nonzero()[:, 0] for each in pools.unique()]
+def _pools(series: Series, groups: Tensor, resolutions: Tensor) -> Pools:
+    """In units of their own spreads, all levels and amounts share their norms. What may jump, as
+    rain and directions may, errs in another way, so each such group stays apart."""
+    by_column = series.quantities.where(lambda each: each.jumps)
+    jumps = torch.from_numpy(by_column[series.quantities.channel_of_signal]).flatten()
+    numbers = groups.where(jumps, -1)
+    members = [(numbers == each).nonzero()[:, 0] for each in numbers.unique()]
+    return Pools(members, resolutions / 2, jumps)
 
 
 def _sound(x: Tensor, scores: Tensor) -> Tensor:

@@ -19,9 +19,6 @@ from sortweave._check._statistics import (
     WIDTHS,
     Evidence,
     Norms,
-    lasting_error,
-    offsets,
-    spike_and_noise,
     statistics_of,
 )
 from sortweave._estimator import under_prefix, with_prefix
@@ -160,15 +157,14 @@ def in_scale(scale: Scale, signals: Array) -> Tensor:
 
 
 def first_statistics(calibration: Calibration, scaled: Scaled) -> Tensor:
-    """The few that show which readings would mislead as sources, by the sources' plain median."""
+    """The statistics, with the sources' plain median for an estimate."""
     estimates = calibration.sources_median(scaled.x)
     checked = ~estimates.isnan()
     estimates = estimates.where(checked, scaled.usual)
     checked |= calibration.counts == 0
     evidence = Evidence(scaled.x, estimates, torch.ones_like(estimates), checked)
     evidence, _ = excused(evidence, scaled.resting, calibration)
-    errors = evidence.errors
-    return torch.stack([*spike_and_noise(evidence), *offsets(errors), lasting_error(errors)])
+    return statistics_of(evidence, scaled.x, calibration)
 
 
 @torch.no_grad()

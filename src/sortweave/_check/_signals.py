@@ -15,7 +15,9 @@ from sortweave._quantities import Direction, State
 from sortweave._series import Scale, Series, median
 from sortweave._time import Timeline
 
-_SAMPLE_CELLS, _FEWEST_SAMPLE_ROWS, _BLOCK_ROWS = 2**19, 1_024, 512
+# A sample is a quarter of a series, within these bounds.
+_FEWEST_SAMPLE_CELLS, _MOST_SAMPLE_CELLS = 2**18, 2**20
+_FEWEST_SAMPLE_ROWS, _BLOCK_ROWS = 2_048, 512
 _FEWEST_PEERS, _LEAST_PART = 4, 0.1
 _FAR = 8  # times as far from the others as they lie from one another
 
@@ -61,7 +63,8 @@ def sample_steps(series: Series, signals: Signals) -> Array:
     """The steps to fit on: all of a small series, and otherwise blocks from all over it. They hold
     whole days, so that the hours still follow one another."""
     size, cycles = series.timeline.size, series.timeline.clock.cycles
-    rows = max(_SAMPLE_CELLS // series.places.size, _FEWEST_SAMPLE_ROWS)
+    cells = min(max(series.values.size // 4, _FEWEST_SAMPLE_CELLS), _MOST_SAMPLE_CELLS)
+    rows = max(cells // series.places.size, _FEWEST_SAMPLE_ROWS)
     if size <= rows:
         return np.arange(size)
     day = round(cycles[0]) if cycles and cycles[0] <= rows / 3 else 1

@@ -1,7 +1,6 @@
 """How unusual each reading is beside its estimate, by several test statistics on one scale."""
 
 import math
-from collections.abc import Iterable
 from typing import NamedTuple, Self
 
 import torch
@@ -12,8 +11,10 @@ from sortweave._series import median, quantiles, running_mean, running_median, w
 
 WIDTHS = (5, 21, 81, 321)  # of the running medians, which leave a fault's edges where they are
 _SHORT_WIDTH, _NOISE_WIDTH, _LASTING_WIDTH = 13, 21, 101
-_LEAST_MOVE, _MOST_MOVE = 0.01, 4  # of a sensor's spread; and in median moves
+_LEAST_MOVE, _MOST_MOVE = 0.01, 8  # of a sensor's spread; and in median moves
+_OF_JUMPS = 3  # the first statistics, which mean nothing where any jump may be real
 _SIZE_QUANTILE = 0.7
+_HIGH = 1.5  # times its usual size, a statistic may be high
 _LEAST_SIZE = 0.03  # of a sensor's spread. However smooth it is, a much smaller wobble is no fault
 # Beyond the bulk, a statistic's sound values are taken to follow a Pareto tail of this shape.
 _BULK, _TAIL_SHAPE = 0.8, 0.15
@@ -38,10 +39,10 @@ def statistics_of(evidence: Evidence, sources: Tensor, calibration: Calibration)
     return torch.stack(
         [
             *spike_and_noise(evidence),
+            roughness(evidence),
             *offsets(errors),
             lasting_error(errors),
             outside_sources(evidence, *calibration.sources_range(sources)),
-            roughness(evidence),
         ]
     )
 
@@ -85,21 +86,29 @@ def outside_sources(evidence: Evidence, lowest: Tensor, highest: Tensor) -> Tens
 
 
 def roughness(evidence: Evidence) -> Tensor:
-    """How many times as much the readings move from row to row as their estimates do, as a
-    logarithm. A fouled or iced sensor may flutter without lying far off."""
+    """By what share the readings move more from row to row than their estimates do. A fouled or
+    iced sensor may flutter without lying far off."""
     readings, estimates, _, checked = evidence
     moves = (readings - _shifted(readings, -1)).abs().where(checked, torch.nan)
     expected = (estimates - _shifted(estimates, -1)).abs().where(moves.isfinite(), torch.nan)
     # A spike or a step is not roughness, and must not taint the readings around it.
     moves = moves.minimum(_MOST_MOVE * running_median(moves, _NOISE_WIDTH) + _LEAST_MOVE)
     own, expected = (running_mean(each, _NOISE_WIDTH) + _LEAST_MOVE for each in (moves, expected))
-    return (own / expected).log().clamp(0)
+    return (own / expected - 1).clamp(0)
 
 
 def _where_shown(wide: Tensor, narrow: Tensor) -> Tensor:
     """The size of what a wide window finds. It fades where a narrow one shows less than half of it,
     so that a fault does not reach past its end."""
     return wide.abs() * (2 * narrow / wide).nan_to_num(1).clamp(0, 1) ** 2
+
+
+class Pools(NamedTuple):
+    """What is known of the columns before their norms are."""
+
+    groups: list[Tensor]  # each has columns that share their norms
+    least_sizes: Tensor  # that each can show
+    jumps: Tensor  # whether any jump may be real
 
 
 class Norms(NamedTuple):
@@ -109,29 +118,27 @@ class Norms(NamedTuple):
     tails: Tensor  # (2, statistics, columns): where the tail starts, and its width
 
     @classmethod
-    def of(
-        cls, statistics: Tensor, calibration: Calibration, groups: Iterable[Tensor], least: Tensor
-    ) -> Self:
-        """The statistics are NaN for readings in doubt. Each of the `groups` has columns that
-        share their norms, and `least` is the smallest size that each column can show."""
+    def of(cls, statistics: Tensor, calibration: Calibration, pools: Pools) -> Self:
+        """The statistics are NaN for readings in doubt."""
         kept = statistics.transpose(0, 1)
         (sizes,) = quantiles(kept, (_SIZE_QUANTILE,))
-        sizes, groups = sizes.where(sizes > 0, kept.nanmean(0)), list(groups)
-        for peers in groups:
+        sizes = sizes.where(sizes > 0, kept.nanmean(0))
+        for peers in pools.groups:
             # Halfway to its peers', since a column's own may be swollen by its faults.
             own = sizes[:, peers]
             pooled = median(own.where(own > 0, torch.nan), 1)[:, None].nan_to_num(1)
             sizes[:, peers] = (own.nan_to_num().clamp(min=pooled / 10) * pooled).sqrt()
-        relative = _beyond_sources(statistics / sizes[:, None], calibration)
+        relative = _beyond_sources(statistics / sizes[:, None], calibration, _HIGH)
         tails = torch.empty(2, *sizes.shape)
-        for peers in groups:
+        for peers in pools.groups:
             tails[:, :, peers] = _tail(relative[:, :, peers].flatten(1).T)[:, :, None]
-        return cls(sizes.maximum(least.clamp(_LEAST_SIZE)), tails)
+        sizes[:_OF_JUMPS, pools.jumps] = torch.inf
+        return cls(sizes.maximum(pools.least_sizes.clamp(_LEAST_SIZE)), tails)
 
-    def rarities(self, statistics: Tensor, calibration: Calibration) -> Tensor:
+    def rarities(self, statistics: Tensor, calibration: Calibration, high: float = _HIGH) -> Tensor:
         """For each statistic, minus the logarithm of the share of its tail that lies further
         out."""
-        relative = _beyond_sources(statistics / self.sizes[:, None], calibration)
+        relative = _beyond_sources(statistics / self.sizes[:, None], calibration, high)
         start, width = self.tails[:, :, None]
         excess = ((relative - start) / width).nan_to_num(-torch.inf)
         return excess.clamp(max=0) + (_TAIL_SHAPE * excess.clamp(0)).log1p() / _TAIL_SHAPE
@@ -165,12 +172,12 @@ def _shifted(x: Tensor, by: int) -> Tensor:
     return windows(x, torch.tensor([by]), len(x))[0]
 
 
-def median_of_sources(values: Tensor, calibration: Calibration) -> Tensor:
-    return calibration.of_sources(values, lambda found: median(found, 1))
-
-
-def _beyond_sources(sizes: Tensor, calibration: Calibration) -> Tensor:
-    """In a storm all sensors deviate, so a high statistic counts less if the sources' is too."""
-    of_sources = median_of_sources(sizes.flatten(0, 1), calibration).view_as(sizes)
-    of_sources = of_sources.nan_to_num().where(calibration.counts >= FEWEST_FOR_MEDIAN, 1)
-    return sizes / of_sources.clamp(1).sqrt()
+def _beyond_sources(sizes: Tensor, calibration: Calibration, least: float) -> Tensor:
+    """In a storm all sensors deviate, so a high statistic counts less if the sources' is too. That
+    takes none below `least`, which spares most of the work."""
+    flat = sizes.flatten(0, 1)
+    rows, columns = ((flat > least) & (calibration.counts >= FEWEST_FOR_MEDIAN)).nonzero().T
+    found = flat[rows[:, None], calibration.sources.T[columns]]
+    of_sources = median(found.where(calibration.slope.T[columns].isfinite(), torch.nan), 1)
+    lowered = flat[rows, columns] / of_sources.nan_to_num().clamp(1).sqrt()
+    return flat.index_put((rows, columns), lowered.clamp(least)).view_as(sizes)

@@ -30,12 +30,11 @@ from sortweave._check._statistics import (
     WIDTHS,
     Evidence,
     Norms,
-    median_of_sources,
     scores_of,
     spike_and_noise,
 )
 from sortweave._estimator import under_prefix, with_prefix
-from sortweave._series import Scale, Series, run_lengths, running_median
+from sortweave._series import Scale, Series, median, run_lengths, running_median
 
 _ROUNDS = 2
 _STUCK_SCORE, _PER_DOUBLING = 1.5, 3  # of a run that is just too long
@@ -71,7 +70,9 @@ class Version2(NamedTuple):
             evidence = Evidence(x, estimates, spreads / self.usual_spreads, checked)
             offsets = (running_median(evidence.errors, width).abs() for width in WIDTHS)
             statistics = torch.stack([*spike_and_noise(evidence), *offsets])
-            scores = scores_of(norms.rarities(statistics, calibration).amax(0), len(statistics))
+            scores = scores_of(
+                norms.rarities(statistics, calibration, high=0).amax(0), len(statistics)
+            )
             scores = scores.maximum(stuck).where(x.isfinite(), torch.nan)
         threshold, flags = -math.log10(false_alarms), np.where(x.isnan(), MISSING, PASS)
         for place, own in enumerate(scores.numpy().T):
@@ -87,6 +88,6 @@ class Version2(NamedTuple):
     def _stuck(self, x: Tensor) -> Tensor:
         """A score for readings that repeat for longer than usual, while the sources' do not."""
         runs = run_lengths(x)
-        of_sources = median_of_sources(runs, self.calibration).nan_to_num()
+        of_sources = self.calibration.of_sources(runs, lambda found: median(found, 1)).nan_to_num()
         doublings = (runs / self.norms["longest_runs"].maximum(2 * of_sources)).log2()
         return (_STUCK_SCORE + _PER_DOUBLING * doublings).clamp(0).nan_to_num()
