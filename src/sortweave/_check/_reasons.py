@@ -142,6 +142,9 @@ class _Stretch:
         worst = np.abs(jumps).argmax()
         size, reading = float(jumps[worst]), self._number(readings[self._steps[worst]])
         text = f"It read {reading}, which is {self._side(size)} the readings around it"
+        if self._joined and abs(size) < abs(self._errors[worst]) / 2:  # its sources made the jump
+            size = float(self._errors[worst])
+            text = f"It read {reading}, which is {self._side(size)} its estimate"
         count = 1 + (np.diff(self._steps) > 1).sum()
         more = f"; that is the largest of {count:,} spikes" if count > 1 else ""
         return Description("spike", size, f"{text}{more}.")
@@ -178,7 +181,7 @@ class _Stretch:
             "offset": f"lay {self._side(size)} its estimate",
         }[kind]
         usual = self._habits.error
-        usually = "" if np.isnan(usual) else f"; half of its errors are below {self._number(usual)}"
+        usually = "" if np.isnan(usual) else f"; it is usually {float(f'{usual:.2g}'):g} off"
         return Description(kind, size, f"{subject} {text} {self._lasts}{usually}.")
 
     def _lag(self) -> int:

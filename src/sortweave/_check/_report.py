@@ -51,8 +51,8 @@ class FaultReport:
         parts = [
             f"{_share(self.counts[flag] / total)} {what}"
             for flag, what in [
-                (FAIL, "fail and are emptied"),
-                (SUSPECT, "are suspect and are kept"),
+                (FAIL, "fail (emptied)"),
+                (SUSPECT, "are suspect (kept)"),
                 (NOT_EVALUATED, "could not be evaluated"),
             ]
             if self.counts[flag]
@@ -63,23 +63,31 @@ class FaultReport:
             return f"{faults}. All {total:,} readings pass."
         return f"{faults}. Of {total:,} readings, {listed(parts)}.{none_fail}"
 
-    def gravest(self, most: int = _PRINTED) -> TextTable:
+    def _gravest(self) -> TextTable:
         rows = [
-            [_name(row), FLAG_NAMES[row.flag], self._when(fault), f"{row.readings:,}", row.reason]
-            for fault, row in zip(self._faults[:most], self._rows, strict=False)
+            [
+                _name(row),
+                FLAG_NAMES[row.flag],
+                self._ends(fault)[0],
+                f"{row.readings:,}",
+                row.reason,
+            ]
+            for fault, row in zip(self._faults[:_LISTED], self._rows, strict=False)
         ]
-        notes = [f"These are {most} of {len(self._faults):,}."] * (len(self._faults) > most)
-        headings = ["Where", "Flag", "When", ">Readings", "Why"]
+        notes = [f"These are {_LISTED} of {len(self._faults):,}."] * (len(self._faults) > _LISTED)
+        headings = ["Where", "Flag", "From", ">Readings", "Why"]
         return TextTable("The gravest faults", headings, rows, notes)
 
     def printed(self) -> str:
         """The gravest, in lines that are short enough for a terminal."""
-        rows = self.gravest().rows
-        return "\n".join(f"{name}: {flag}, {when}\n  {why}" for name, flag, when, _, why in rows)
+        return "\n".join(
+            f"{_name(row)}: {FLAG_NAMES[row.flag]}, {' to '.join(self._ends(fault))}\n  {row.reason}"
+            for fault, row in zip(self._faults[:_PRINTED], self._rows, strict=False)
+        )
 
-    def _when(self, fault: Fault) -> str:
-        first, last = self._times[[fault.first, fault.last]].astype(str)
-        return first if first == last else f"{first} to {last}"
+    def _ends(self, fault: Fault) -> list[str]:
+        """Its first time, and its last if that is another."""
+        return list(self._times[[fault.first, fault.last]].astype(str).unique())
 
     def _by_sensor(self, counts: Array) -> Array:
         return counts.reshape(-1, len(self._layout.sensors)).sum(0)
@@ -110,7 +118,7 @@ class FaultReport:
         )
         pictures = list(map(self._fault_picture, self._faults[:_PICTURED], self._rows))
         return [
-            Section("The faults", [advice], [self.gravest(_LISTED)], pictures),
+            Section("The faults", [advice], [self._gravest()], pictures),
             Section("Where and when", [about], [self._worst_sensors()], self._overview()),
         ]
 
@@ -160,7 +168,7 @@ class FaultReport:
         title = self._column_name(places[0])
         if len(places) > 1:
             channel = self._layout.targets[places[0] // len(self._layout.sensors)]
-            title = " ".join(filter(None, [channel, f"{len(places)} of the sensors"]))
+            title = ", ".join(filter(None, [channel, f"{len(places)} of the sensors"]))
         axes = time_axes(figure, times, title)
         for place in places:
             column, first = column_of(found.series, place), place == places[0]
@@ -185,7 +193,7 @@ class FaultReport:
         if fault.flag == MISSING:
             span = on_wall_clock(self._times[[fault.first, fault.last]])
             axes.axvspan(*span, color="0.9", zorder=0, label="Silent")
-        legend_below(figure, 5)
+        legend_below(figure, 3)
 
     def _draw_estimate(
         self, axes: Axes, times: Array, cells: tuple[slice, int], style: str
