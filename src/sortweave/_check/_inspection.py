@@ -61,8 +61,11 @@ def inspected(
         for finding in disagreements(column, own, comparison, season):
             grades.add(place, *finding)
         scores = short_of_failing(comparison.scores[:, place])
-        # Where an offset ends is known to the row, so the windows must not carry it further.
-        beside = ndimage.maximum_filter1d(grades.causes[:, place] == Cause.OFFSET, WIDTHS[1])
+        # Where an offset or a spike ends is known to the row, so no window may carry it further.
+        sharp = np.isin(grades.causes[:, place], (Cause.OFFSET, Cause.SPIKE))
+        sharp &= grades.scores[:, place] >= FAIL_SCORE
+        sharp[np.isnan(column.readings)] = False  # the windows never saw what failed before
+        beside = ndimage.maximum_filter1d(sharp, WIDTHS[1] + 2)
         errors = column.quantity.difference(column.signal, comparison.estimates[:, place])
         scores[beside & (np.abs(errors) < own.error_jump)] = 0
         grades.add(place, column.steps, scores[column.steps], Cause.NEIGHBORS)

@@ -80,10 +80,11 @@ class FaultReport:
 
     def printed(self) -> str:
         """The gravest, in lines that are short enough for a terminal."""
-        return "\n".join(
-            f"{_name(row)}: {FLAG_NAMES[row.flag]}, {' to '.join(self._ends(fault))}\n  {row.reason}"
-            for fault, row in zip(self._faults[:_PRINTED], self._rows, strict=False)
-        )
+        lines = []
+        for fault, row in zip(self._faults[:_PRINTED], self._rows, strict=False):
+            when = " to ".join(self._ends(fault))
+            lines += [f"{_name(row)}: {FLAG_NAMES[row.flag]}, {when}", f"  {row.reason}"]
+        return "\n".join(lines)
 
     def _ends(self, fault: Fault) -> list[str]:
         """Its first time, and its last if that is another."""
