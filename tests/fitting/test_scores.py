@@ -128,7 +128,9 @@ def test_marks_for_missing_give_what_empty_cells_give():
     marked.loc[gaps.b.isna(), "b"] = "broken"
     assert fitted(marked, "--missing=-999 --missing broken")[1]["scores"] == expected["scores"]
     assert predictions("model table.csv").equals(before)
-    assert any("--missing=-999" in note for note in problem(gaps.fillna(-999)).notes)
+    found = problem(gaps.fillna(-999))  # with no option
+    assert np.array_equal(found.samples.x, problem(gaps).samples.x, equal_nan=True)
+    assert any("-999" in note and "--missing=none" in note for note in found.notes)
     assert set(problem(table(NOISE, RUNS % 2), missing=["0"]).samples.y) == {"0", "1"}
 
 

@@ -47,7 +47,7 @@ class Findings(ABC):
 
     def headline(self) -> str:
         """What the report opens with."""
-        return self.scores.answer()
+        return self.answer()
 
     def opening(self) -> list[str]:
         """The paragraphs that are printed before the scores."""
