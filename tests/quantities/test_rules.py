@@ -59,6 +59,7 @@ MAKERS = [
 
 
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.slow
 def test_random_networks_of_mixed_quantities(seed):
     """As channels for even seeds, and side by side for odd ones."""
     random = np.random.default_rng(seed)
@@ -189,3 +190,16 @@ def test_a_limit_that_was_inferred_gives_way_to_a_record():
     assert model.limits_["a"] == (None, 6)
     assert model.predict(later).min().min() > 12
     assert imputer().fit(table).transform(later).a.iloc[-6] > 12
+
+
+@pytest.mark.slow
+def test_with_many_channels_the_band_still_widens_in_long_gaps():
+    random = np.random.default_rng(0)
+    shared = 5 * samples.weather(random, 300, 1, 0.97)
+    parts = [samples.frame(shared + samples.weather(random, 300, 4, 0.97)) for _ in range(10)]
+    table = pd.concat(parts, axis=1, keys=list("qrstuvwxyz"))
+    table.loc[table.index[[30, 60, 90, *range(180, 230)]], (slice(None), "a")] = np.nan
+    model = imputer(max_epochs=15, scheme="free").fit(table)
+    low, _, high = model.transform_quantiles(table).values()
+    width = (high - low).xs("a", axis=1, level=1)
+    assert (width[195:215].mean() > 1.3 * width.iloc[[30, 60, 90]].mean()).all()

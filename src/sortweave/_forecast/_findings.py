@@ -28,6 +28,7 @@ from sortweave._verdict import (
     legend_below,
     model_section,
     on_wall_clock,
+    placed_near,
     sensor_section,
     sources_section,
     time_axes,
@@ -153,19 +154,20 @@ class ForecastFindings(SeriesFindings):
 
     def _draw_forecast(self, figure: Figure, ahead: NextRows, cell: Cell) -> None:
         horizon, (series, point, quantiles) = self.estimator.horizon, ahead
-
-        def line(rows: Array) -> Array:
-            return rows[:, *cell]
-
+        quantity = series.quantities[cell]
         season = self.estimator.season_ or 0
         shown = slice(-int(np.clip(season, max(4 * horizon, 24), 8 * max(horizon, 8))), None)
         size = series.timeline.size
         times = on_wall_clock(series.timeline.times(size, size + horizon))
         axes = time_axes(figure, times, column_title(self.layout, *cell))
         before, values = on_wall_clock(series.timeline.times()[shown]), series.values[shown, *cell]
-        axes.plot(before, values, ".-", color="k", lw=0.9, ms=2, label="Readings")
-        axes.plot(times, line(point), ".-", lw=1.3, ms=3, label="Forecast")
-        low, high = line(quantiles[min(quantiles)]), line(quantiles[max(quantiles)])
+        placed = placed_near(quantity, point[:, *cell], axes)
+        line = placed(point[:, *cell])
+        axes.plot(before, placed(values), ".-", color="k", lw=0.9, ms=2, label="Readings")
+        axes.plot(times, line, ".-", lw=1.3, ms=3, label="Forecast")
+        low, high = (
+            quantity.beside(quantiles[end(quantiles)][:, *cell], line) for end in (min, max)
+        )
         if self.band and horizon == 1:
             axes.vlines(times, low, high, lw=5, alpha=0.25, label=self.band.name)
         elif self.band:
@@ -183,10 +185,13 @@ class ForecastFindings(SeriesFindings):
 
         times = on_wall_clock(self._times)[np.insert(steps, breaks, steps[breaks])]
         axes = time_axes(figure, times, column_title(self.layout, *cell))
-        axes.plot(times, track(self.scoring.truth), color="k", lw=0.8, label="Readings")
-        axes.plot(times, track(self.estimates[OURS]), lw=1.2, label="Forecast")
+        quantity, forecast = self.series.quantities[cell], track(self.estimates[OURS])
+        placed = placed_near(quantity, forecast, axes)
+        axes.plot(times, placed(track(self.scoring.truth)), color="k", lw=0.8, label="Readings")
+        axes.plot(times, placed(forecast), lw=1.2, label="Forecast")
         if self.band:
-            low, high = (track(self.quantiles[end(self.quantiles)]) for end in (min, max))
+            ends = (track(self.quantiles[end(self.quantiles)]) for end in (min, max))
+            low, high = (quantity.beside(each, placed(forecast)) for each in ends)
             axes.fill_between(times, low, high, alpha=0.25, lw=0, label=self.band.name)
         legend_below(figure)
 

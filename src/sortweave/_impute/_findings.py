@@ -12,6 +12,7 @@ from matplotlib.ticker import PercentFormatter
 from sortweave._arrays import Array
 from sortweave._impute._imputer import ReceptiveGraphImputer
 from sortweave._impute._output import filled_cells, filled_frames, filled_table
+from sortweave._quantities import Quantity
 from sortweave._reports import Section, picture, to_csv
 from sortweave._series import Series, Signals
 from sortweave._tables import SeriesTable
@@ -26,6 +27,7 @@ from sortweave._verdict import (
     legend_below,
     model_section,
     on_wall_clock,
+    placed_near,
     sensor_section,
     sources_section,
     time_axes,
@@ -108,7 +110,7 @@ class ImputeFindings(SeriesFindings):
             filled = self.estimator._filled(self._signals, steps[start:stop])
             low, median, high = (each[steps] for each in filled.values())
             caption = f"A gap of {counted(stop - start, 'row')}, shaded, as it is filled."
-            stretch = _Stretch(timeline, start, stop, cell, column_title(self.layout, *cell))
+            stretch = self._stretch(timeline, start, stop, cell)
             pictures.append(
                 picture(caption, STRIP, stretch.draw, readings, {"Filled": median}, (low, high))
             )
@@ -126,7 +128,7 @@ class ImputeFindings(SeriesFindings):
         readings = np.where(hidden, self.scoring.truth, shown)
         for start, stop, *cell in _examples(hidden):
             caption = f"A hidden stretch of {counted(stop - start, 'row')}, shaded."
-            stretch = _Stretch(timeline, start, stop, cell, column_title(self.layout, *cell))
+            stretch = self._stretch(timeline, start, stop, cell)
             pictures.append(picture(caption, STRIP, stretch.draw, readings, self.estimates, ()))
         count = counted(int(hidden.sum()), "reading")
         about = f"The test has {count}, which the series to fill lacks and the given truth has."
@@ -138,6 +140,10 @@ class ImputeFindings(SeriesFindings):
             )
         about += " The neighbours' mean allows for each sensor's own mean."
         return Section("The test", [about, *self.remarks()], [self.scores.table()], pictures)
+
+    def _stretch(self, timeline: Timeline, start: int, stop: int, cell: list[int]) -> "_Stretch":
+        title, quantity = column_title(self.layout, *cell), self.whole.quantities[cell[0], cell[1]]
+        return _Stretch(timeline, start, stop, cell, title, quantity)
 
     def _by_length(self, values: Array, lengths: Array) -> tuple[list[str], list[float]]:
         """The classes of gaps that the test has, and the mean of the values in each."""
@@ -179,6 +185,7 @@ class _Stretch:
     stop: int
     cell: list[int]
     title: str
+    quantity: Quantity
 
     def draw(
         self, figure: Figure, readings: Array, estimates: dict[str, Array], band: tuple[Array, ...]
@@ -196,11 +203,15 @@ class _Stretch:
         half, ends = (times[1] - times[0]) / 2, times[steps[inside[[0, -1]]] - first]
         axes.axvspan(ends[0] - half, ends[1] + half, color="0.93")
         around = np.flatnonzero((steps >= first) & (steps <= last))
-        axes.plot(times, line(readings, around), ".-", color="k", lw=0.8, ms=2.5, label="Readings")
+        first_estimates = line(next(iter(estimates.values())), inside)
+        placed = placed_near(self.quantity, first_estimates, axes)
+        shown = placed(line(readings, around))
+        axes.plot(times, shown, ".-", color="k", lw=0.8, ms=2.5, label="Readings")
         for label, values in estimates.items():
-            axes.plot(times, line(values, inside), ".-", lw=1.2, ms=3.5, label=label)
+            axes.plot(times, placed(line(values, inside)), ".-", lw=1.2, ms=3.5, label=label)
         if band:
-            low, high = (line(each, inside) for each in band)
+            fills = placed(first_estimates)
+            low, high = (self.quantity.beside(line(each, inside), fills) for each in band)
             axes.fill_between(times, low, high, step="mid", alpha=0.25, lw=0, label="80% band")
             axes.vlines(times, low, high, lw=0.5, alpha=0.5)
         legend_below(figure, 3 if band else 2)

@@ -50,6 +50,7 @@ _USUAL_WINDOW = 13
 # Of all batches together. More sensors teach as much in fewer steps.
 _TRAINING_CELLS, _FEWEST_STEPS = 3_300_000, 750
 _VALIDATION_STRETCHES = 8
+_DIRECT_GAIN = 10  # a logarithm has far to go, at the rate that suits the other weights
 _CALIBRATION_CELLS = 2**15
 _ROWS_FOR_FREE = 64  # for each sensor. With fresh gaps in every batch, so many teach a free scheme
 
@@ -84,8 +85,6 @@ class ReceptiveGraphImputer(TransformerMixin, EnsembleEstimator):
     Shapes:
         As for `ReceptiveGraphForecaster`.
     """
-
-    _direct_spreads = True
 
     graph: Any = None
     _: KW_ONLY
@@ -134,6 +133,8 @@ class ReceptiveGraphImputer(TransformerMixin, EnsembleEstimator):
         note_training_data(signals, fills=True)
 
     def _learn(self, signals: Signals) -> None:
+        # Each signal brings its own inputs, and their steps together must not make spreads diverge.
+        self._direct_gain = _DIRECT_GAIN / signals.values.shape[1]
         self._bridges = True  # gaps beyond its reach, which versions 1 and 2 left to the network
         rows, sensors = signals.series.rows_with_readings, len(signals.series.layout.sensors)
         self.window_, self.history_ = int(self.window or _USUAL_WINDOW), []
@@ -272,9 +273,10 @@ class ReceptiveGraphImputer(TransformerMixin, EnsembleEstimator):
     def _pack(self, tensors: dict[str, Tensor]) -> dict[str, Any]:
         if self._totals:
             tensors |= with_prefix("totals.", self._totals._asdict())
-        return super()._pack(tensors) | {"bridges": self._bridges}
+        return super()._pack(tensors) | {"bridges": self._bridges, "direct_gain": self._direct_gain}
 
     def _unpack(self, content: dict[str, Any], tensors: dict[str, Tensor], graph: Graph) -> None:
+        self._direct_gain = content.get("direct_gain", _DIRECT_GAIN)
         super()._unpack(content, tensors, graph)
         self._bridges = content.get("bridges", False)
         totals = under_prefix("totals.", tensors)

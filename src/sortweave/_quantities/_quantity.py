@@ -66,8 +66,14 @@ class Quantity:
 
     def deviations(self, readings: Array) -> Array:
         """How far each reading of (..., columns) lies from what is usual."""
-        usual = self.resampled(readings.ravel(), np.zeros(readings.size, int), 1)
-        return self.difference(readings, usual)
+        return self.difference(readings, self.usual(readings))
+
+    def usual(self, readings: Array) -> Array:
+        return self.resampled(readings.ravel(), np.zeros(readings.size, int), 1)
+
+    def beside(self, values: Array, others: Array) -> Array:
+        """The values as they are best drawn beside others: a direction, within half a turn."""
+        return values
 
     def between(self, low: Array, values: Array, high: Array) -> Array:
         return (low <= values) & (values <= high)
@@ -151,8 +157,8 @@ class Amount(Quantity):
     def jumps(self) -> bool:
         return self.intermittent
 
-    def deviations(self, readings: Array) -> Array:
-        return Level().deviations(readings)
+    def usual(self, readings: Array) -> Array:
+        return Level().usual(readings)
 
     def _of_bins(self, readings: Array, bins: Array) -> Array:
         return np.bincount(bins, readings)
@@ -188,8 +194,12 @@ class Direction(Quantity):
     def decode(self, signals: Array, levels: Array) -> Array:
         cosines, sines = signals[..., 0, :], signals[..., 1, :]
         angle, length = np.arctan2(sines[0], cosines[0]), np.hypot(sines[0], cosines[0])
-        across = np.abs((cosines - cosines[0]) * np.sin(angle))
-        across += np.abs((sines - sines[0]) * np.cos(angle))
+        # Where a signal falls as the angle rises, its low quantile tells of the angle's high one.
+        mirrored = np.isclose(levels[:, None], 1 - levels)
+        opposite = np.where(mirrored.any(1), mirrored.argmax(1), np.arange(len(levels)))
+        across = np.zeros(cosines.shape)
+        for signal, slope in ((cosines, -np.sin(angle)), (sines, np.cos(angle))):
+            across += np.abs((np.where(slope > 0, signal, signal[opposite]) - signal[0]) * slope)
         # A small error across the vector turns it by across / length. As the vector shrinks, the
         # quantile tends to that of a direction about which nothing is known.
         widest = (2 * levels - 1).reshape(-1, *[1] * angle.ndim) * np.pi
@@ -198,6 +208,9 @@ class Direction(Quantity):
 
     def difference(self, a: Array, b: Array) -> Array:
         return (a - b + self.turn / 2) % self.turn - self.turn / 2
+
+    def beside(self, values: Array, others: Array) -> Array:
+        return others + self.difference(values, others)
 
     def between(self, low: Array, values: Array, high: Array) -> Array:
         return (values - low) % self.turn <= (high - low) % self.turn

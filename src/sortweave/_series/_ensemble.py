@@ -1,7 +1,7 @@
 """What the forecaster and the imputer share: a few residual networks, and their scheme."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import torch
 from sklearn.base import clone
@@ -61,7 +61,7 @@ class EnsembleEstimator(SeriesEstimator):
     _offsets: Tensor | None  # of the quantiles. An imputer of version 1 has none
     _encodes = True
     _usual_scheme = "computed"
-    _direct_spreads: ClassVar[bool] = False
+    _direct_gain: float = 0
 
     def _check_options(self) -> None:
         super()._check_options()
@@ -117,7 +117,7 @@ class EnsembleEstimator(SeriesEstimator):
             features,
             outputs,
             spreads=spreads,
-            direct_spreads=self._direct_spreads,
+            direct_gain=self._direct_gain,
             maps=int(self.maps),
             blocks=int(self.blocks),
             kernel_size=int(self.kernel_size),

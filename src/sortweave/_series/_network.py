@@ -11,7 +11,6 @@ from sortweave.nn import OWA, ReceptiveGraphConv
 
 LAYERS = ("learned", "frozen", "diffusion", "none")
 SCHEMES = ("auto", "computed", "free")
-_DIRECT_GAIN = 10  # a logarithm has far to go, at the rate that suits the other weights
 
 
 class NodeLinear(torch.nn.Linear):
@@ -27,7 +26,7 @@ class SeriesNet(torch.nn.Module):
 
     The outputs start at 0, and are corrections to a simple estimate. With `spreads`, as many again
     follow them: the logarithm of the error to expect, whose training leaves the rest alone. With
-    `direct_spreads` they also read the inputs, such as a gap's length, which the maps may drop.
+    a `direct_gain` they also read the inputs, such as a gap's length, which the maps may drop.
     """
 
     def __init__(
@@ -37,7 +36,7 @@ class SeriesNet(torch.nn.Module):
         outputs: int,
         *,
         spreads: bool,
-        direct_spreads: bool = False,
+        direct_gain: float = 0,
         maps: int,
         blocks: int,
         kernel_size: int,
@@ -61,7 +60,8 @@ class SeriesNet(torch.nn.Module):
         )
         self.output = _starting_at_zero(NodeLinear(maps, outputs))
         self.spread = _starting_at_zero(NodeLinear(maps, outputs)) if spreads else None
-        if spreads and direct_spreads:
+        self.direct_gain = direct_gain
+        if spreads and direct_gain:
             self.direct_spread = _starting_at_zero(NodeLinear(features, outputs))
 
     def hidden_weights(self) -> list[Tensor]:
@@ -80,7 +80,7 @@ class SeriesNet(torch.nn.Module):
             return self.output(hidden)
         spread = self.spread(hidden.detach())
         if hasattr(self, "direct_spread"):
-            spread = spread + _DIRECT_GAIN * self.direct_spread(x)
+            spread = spread + self.direct_gain * self.direct_spread(x)
         return torch.cat([self.output(hidden), spread], 1)
 
 

@@ -20,6 +20,7 @@ from sortweave._verdict._series_report import (
     legend_below,
     model_section,
     on_wall_clock,
+    placed_near,
     quantities_table,
     sensor_section,
     sources_section,

@@ -1,5 +1,8 @@
 """What the reports on a series share."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -7,6 +10,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 
 from sortweave._arrays import Array
+from sortweave._quantities import Direction, Quantity
 from sortweave._reports import (
     Picture,
     Section,
@@ -43,6 +47,16 @@ def time_axes(figure: Figure, times: Array, title: str) -> Axes:
     else:
         axes.set_xlabel("Step")
     return axes
+
+
+def placed_near(quantity: Quantity, estimates: Array, axes: Axes) -> Callable[[Array], Array]:
+    """What makes a column's values fit to draw with these estimates, so that a north wind does not
+    leap across the picture."""
+    if isinstance(quantity, Direction):
+        axes.yaxis.set_major_formatter(
+            lambda tick, _: f"{quantity.within_limits(np.array(tick)):.3g}"
+        )
+    return partial(quantity.beside, others=quantity.usual(estimates))
 
 
 def legend_below(figure: Figure, columns: int = 3) -> None:
