@@ -12,6 +12,16 @@ from sortweave.data import Split
 
 MARGIN = 24  # rows beyond the window, on each side, in which a gap's ends are looked for
 _CELL_RATE, _DEAD_RATE, _STRETCH_RATE, _NO_PHASE_RATE = 0.05, 0.03, 0.1, 0.1
+_DISTANCES = (2, 4, 12)  # rows to the nearest reading, from which on a cell is of the next depth
+DEPTHS = len(_DISTANCES) + 1
+
+
+def depths(around: Tensor) -> Tensor:
+    """How deep in its gap each cell of the middle row lies, as (steps, signals, sensors)."""
+    middle = around.shape[1] // 2
+    line = interpolated(around, slice(middle, middle + 1))
+    rows = line.before.minimum(line.after)[:, 0].contiguous()
+    return torch.bucketize(rows, torch.tensor(_DISTANCES).to(rows), right=True)
 
 
 @dataclass(frozen=True)

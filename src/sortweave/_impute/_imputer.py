@@ -16,7 +16,7 @@ from sortweave._arrays import Array
 from sortweave._checks import check_fraction
 from sortweave._errors import UserValueError
 from sortweave._estimator import seed_of, under_prefix, with_prefix
-from sortweave._impute._context import MARGIN, Context
+from sortweave._impute._context import DEPTHS, MARGIN, Context, depths
 from sortweave._impute._hiding import readings_to_hide
 from sortweave._impute._long_gaps import across_outages, from_neighbors, in_outages, widened
 from sortweave._impute._totals import Totals
@@ -156,16 +156,24 @@ class ReceptiveGraphImputer(TransformerMixin, EnsembleEstimator):
     def _calibrate(
         self, context: Context, networks: Sequence[SeriesNet], steps: Tensor, seed: int
     ) -> None:
-        """Set the quantiles from the errors in fresh gaps, over the spreads that were expected."""
+        """Set the quantiles from the errors in fresh gaps, over the spreads that were expected.
+
+        Each depth in a gap has its own, since a network may not have learned how its errors grow.
+        """
         wanted = max(_CALIBRATION_CELLS // len(self.preprocessor_.layout.sensors), 1)
         steps = spread_evenly(steps, wanted).repeat(math.ceil(wanted / len(steps)))
         errors = []
         with global_stream(seed, "evaluation", 0, torch.device("cpu")):
             for some in steps.split(self._batch_steps):
-                x, y = context.with_readings_hidden(some, training=False)
+                whole, hidden = context.around(some), context.gaps_like_real(len(some))
+                around = whole.masked_fill(hidden, torch.nan)
+                x, base = context.network_inputs(around, some)
                 change, log_spread = self._outputs(networks, x).chunk(2, 1)
-                errors.append((y - change) / spreads_of(log_spread))
-        self._offsets = fit_offsets(torch.cat(errors)[:, None], QUANTILES)
+                error = (whole[:, context.reach] - base - change) / spreads_of(log_spread)
+                error = error.where(hidden[:, context.reach], torch.nan)
+                at_depth = depths(around)[:, None] == torch.arange(DEPTHS)[:, None, None]
+                errors.append(error[:, None].where(at_depth, torch.nan))
+        self._offsets = fit_offsets(torch.cat(errors), QUANTILES)
 
     @property
     def _rows_read(self) -> int:
@@ -261,7 +269,9 @@ class ReceptiveGraphImputer(TransformerMixin, EnsembleEstimator):
             change = self._outputs(self.networks_, x)
             if self._offsets is not None:
                 change, log_spread = change.chunk(2, 1)
-                change = change + spreads_of(log_spread) * self._offsets[..., None]
+                depth = depths(around).clamp(max=self._offsets.shape[1] - 1)  # version 2 has one
+                offsets = self._offsets[:, depth, torch.arange(depth.shape[1])[:, None]]
+                change = change + spreads_of(log_spread) * offsets
             found = scale.unwarp(base + change)
             if self._totals:
                 found = self._totals.applied(self.preprocessor_, around, found)
