@@ -30,7 +30,7 @@ SUSPECT, UNTRUSTED = 1.3, 2.5
 # A score depends on no row that is further off: each of two passes reads half of its widest window
 # to each side, of errors that were themselves compared with the rows around them.
 REACH = 2 * (WIDTHS[-1] // 2 + WIDTHS[-2] // 2 + TRAVEL_ROWS + 2)
-_PIECE_CELLS, _BATCH_CELLS = 2**20, 2**14
+_PIECE_CELLS, _BATCH_CELLS = 2**19, 2**14
 _LEVELS = np.array([0.5, 0.1, 0.9])
 BAND = math.log(5)  # in Laplace's spreads, to each side: it holds 80%
 _LOUD, _AUDIBLE = 6, 2  # in usual errors: an event that bears witness, and one that needs it
@@ -75,7 +75,7 @@ class Neighbors:
     ) -> Comparison:
         """In pieces that overlap by `REACH`, so the result is that of the whole at once."""
         size, rows = len(signals.values), max(_PIECE_CELLS // signals.values[0].size, 4 * REACH)
-        kinds = (np.float32, float, float, float, bool, bool, bool)
+        kinds = (np.float32, float, np.float32, np.float32, bool, bool, bool)
         found = Comparison(*(np.empty((size, quantities.codes.size), each, "F") for each in kinds))
         rows = -(-size // max(round(size / rows), 1))
         for start in range(0, size, rows):

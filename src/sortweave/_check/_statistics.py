@@ -140,8 +140,10 @@ class Norms(NamedTuple):
         out."""
         relative = _beyond_sources(statistics / self.sizes[:, None], calibration, high)
         start, width = self.tails[:, :, None]
-        excess = ((relative - start) / width).nan_to_num(-torch.inf)
-        return excess.clamp(max=0) + (_TAIL_SHAPE * excess.clamp(0)).log1p() / _TAIL_SHAPE
+        # In place, since these are a check's largest arrays.
+        excess = relative.sub_(start).div_(width).nan_to_num_(-torch.inf)
+        in_tail = excess.clamp(0).mul_(_TAIL_SHAPE).log1p_().div_(_TAIL_SHAPE)
+        return excess.clamp_(max=0).add_(in_tail)
 
     def scores(self, statistics: Tensor, calibration: Calibration) -> Tensor:
         """Minus the decimal logarithm of the share of sound readings that would look as bad.
@@ -174,10 +176,10 @@ def _shifted(x: Tensor, by: int) -> Tensor:
 
 def _beyond_sources(sizes: Tensor, calibration: Calibration, least: float) -> Tensor:
     """In a storm all sensors deviate, so a high statistic counts less if the sources' is too. That
-    takes none below `least`, which spares most of the work."""
+    takes none below `least`, which spares most of the work. It changes `sizes` in place."""
     flat = sizes.flatten(0, 1)
     rows, columns = ((flat > least) & (calibration.counts >= FEWEST_FOR_MEDIAN)).nonzero().T
     found = flat[rows[:, None], calibration.sources.T[columns]]
     of_sources = median(found.where(calibration.slope.T[columns].isfinite(), torch.nan), 1)
     lowered = flat[rows, columns] / of_sources.nan_to_num().clamp(1).sqrt()
-    return flat.index_put((rows, columns), lowered.clamp(least)).view_as(sizes)
+    return flat.index_put_((rows, columns), lowered.clamp(least)).view_as(sizes)
