@@ -295,7 +295,7 @@ def _held(
             f"as {max(table.texts(words[0])[:100])[:40]!r}. Name the readings with "
             f"{option('value', ','.join(shown))}. If a column names each row's sensor, give it as "
             f"{option('sensor')}; if it is no sensor, {option('ignore')} it. If that text means "
-            f"missing, give {option('missing')}."
+            f"missing, give {option('missing')}. Write a state, such as on and off, as 1 and 0."
         )
     return numeric or held
 

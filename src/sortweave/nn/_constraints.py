@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from sortweave._ops import at_least_float32
+from sortweave._ops import at_least_float32, is_transformed
 
 CONSTRAINTS = (None, "positive", "normalized", "simplex")
 
@@ -36,7 +36,8 @@ def enforce(scheme: Tensor, constraint: str) -> Tensor:
     """
     projected = project(scheme, constraint)
     projected = projected.where(_moved_rows(scheme, projected), scheme.detach())
-    if not isinstance(scheme, torch.nn.Parameter) or torch.compiler.is_exporting():
-        return scheme + (projected - scheme.detach())  # as under torch.func: not ours to change
+    must_stay = is_transformed() or torch.compiler.is_exporting() or torch.jit.is_tracing()
+    if must_stay or not isinstance(scheme, torch.nn.Parameter):
+        return scheme + (projected - scheme.detach())
     scheme.data.copy_(projected)  # unseen by autograd, which would refuse that earlier pass
     return scheme
