@@ -131,3 +131,17 @@ def test_a_logger_that_reports_less_often_is_not_frozen():
     slow = series.columns.get_level_values(1) == "c"
     series.loc[:, slow] = series.iloc[np.arange(720) // 12 * 12, slow].to_numpy()
     assert (checked(series)[0] == 4).sum().sum() == 0
+
+
+def test_a_gust_that_every_sensor_sees_at_once():
+    series = weather()
+    series.iloc[300] += np.linspace(45, 55, 6)
+    assert_kept(checked(series)[0])
+    series.iloc[300] = 70  # but no gust gives all of them one reading
+    assert (checked(series)[0].iloc[300] == 4).all()
+
+
+def test_a_sudden_fog_at_every_sensor():
+    series = (2 * weather() + 40).round(1)
+    series.iloc[300:340] = 100
+    assert_kept(checked(series.add_suffix("_RH"))[0], most_suspect=0.07)

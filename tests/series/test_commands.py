@@ -194,7 +194,7 @@ def test_predict_asks_where_a_table_without_times_starts():
     assert "--start" not in run.stderr
     assert "Passed over 'other'" in run.stderr
     GAPS.drop(columns="c").to_csv("later.csv", index=False)
-    assert "none for 'c'" in command("predict model later.csv", 2).stderr
+    assert "Found nothing for 'c'" in command("predict model later.csv").stderr
 
 
 def test_predict_takes_a_model_from_python():
@@ -227,8 +227,8 @@ def test_one_result_replaces_another_whole():
     ("table", "flags", "message"),
     [
         (GAPS[:18], "", "needs at least 19 rows"),
-        (pd.concat([GAPS, GAPS[9:10]]), "", "09:00:00 is repeated"),
-        (pd.concat([GAPS, GAPS]), "", "--sensor"),
+        (pd.concat([GAPS, GAPS[9:10] + 1]), "", "09:00:00 is repeated"),
+        (pd.concat([GAPS, GAPS + 1]), "", "--sensor"),
         (GAPS.assign(e="x"), "", "--ignore"),
         (GAPS, "--time when", "'when'"),
         (GAPS, "--timezone Paris", "Europe/Paris"),

@@ -16,14 +16,15 @@ from sortweave._check._frozen import Repeats, frozen_test, groups_of, usual_repe
 from sortweave._check._grades import FAIL_SCORE, SUSPECT_SCORE, Cause, Grades, short_of_failing
 from sortweave._check._habits import Habits
 from sortweave._check._plain import is_testable, plain_findings, resets, silence_test
-from sortweave._check._runs import rows_of
+from sortweave._check._runs import rows_of, runs_of
 from sortweave._check._thresholds import Thresholds
 from sortweave._estimator import with_prefix
-from sortweave._quantities import Counter
+from sortweave._quantities import Counter, Level
 from sortweave._series import Series
 
 TRAVEL_ROWS = 16  # within so many, an event reaches the sensors nearby
 _WITNESSES, _WITNESS_SHARE = 2, 0.1  # of its peers
+_WILD = 10  # widths beyond the common readings
 
 
 class PlainTests(NamedTuple):
@@ -59,7 +60,8 @@ class PlainTests(NamedTuple):
             grades.checked[:, column.place] = is_testable(column, habits, given[column.place])
             for finding in plain_findings(column, habits, given[column.place]):
                 grades.add(column.place, *finding)
-        _spare_travelling_events(grades, peer_groups(series), given)
+        _spare_shared_events(grades, series, self.habits, given)
+        _spare_shared_ceilings(grades, series, given)
         failed = grades.failed
         for column in columns_of(series, failed):
             if isinstance(column.quantity, Counter):
@@ -99,9 +101,30 @@ def _readings(series: Series) -> Array:
     return series.values.reshape(series.timeline.size, -1)
 
 
-def _spare_travelling_events(grades: Grades, groups: Array, given: Sequence[Thresholds]) -> None:
-    """A jump does not fail if several peers jump too, a little earlier or later. Where all jump at
-    once, it does: that is a logger's doing."""
+def _spare_shared_ceilings(grades: Grades, series: Series, given: Sequence[Thresholds]) -> None:
+    """Readings do not fail for resting at a ceiling that several peers are at too, as in fog."""
+    readings, groups = _readings(series), peer_groups(series)
+    for column in columns_of(series):
+        place, ceiling = column.place, column.quantity.high
+        if ceiling is None or not isinstance(column.quantity, Level) or given[place].flat_line:
+            continue
+        repeated = np.isin(grades.causes[:, place], (Cause.FLAT, Cause.FROZEN))
+        steps = np.flatnonzero(repeated & (readings[:, place] == ceiling))
+        peers_there = (readings[np.ix_(steps, groups == groups[place])] == ceiling).sum(1) - 1
+        for start, stop in runs_of(np.isin(np.arange(len(readings)), steps)):
+            if peers_there[(steps >= start) & (steps < stop)].max() >= _WITNESSES:
+                run = grades.scores[start:stop, place]
+                run[:] = short_of_failing(run)
+
+
+def _spare_shared_events(
+    grades: Grades, series: Series, habits: Sequence[Habits], given: Sequence[Thresholds]
+) -> None:
+    """A jump does not fail if several peers jump too: a little earlier or later, or at once as in a
+    gust. Where all jump to one value, or to wild ones, that is a logger's doing."""
+    readings, groups = _readings(series), peer_groups(series)
+    lowest = np.array([each.low - _WILD * each.width for each in habits])
+    highest = np.array([each.high + _WILD * each.width for each in habits])
     for group in np.unique(groups):
         places = np.flatnonzero(groups == group)
         scores, causes = grades.scores[:, places], grades.causes[:, places]
@@ -111,7 +134,13 @@ def _spare_travelling_events(grades: Grades, groups: Array, given: Sequence[Thre
         if not (doubtful := jumped & (scores >= FAIL_SCORE)).any():
             continue
         nearby = ndimage.maximum_filter1d(jumped, 2 * TRAVEL_ROWS + 1, axis=0) & ~jumped
-        shared = nearby.sum(1) >= max(_WITNESSES, _WITNESS_SHARE * len(places))
+        witnesses = nearby.sum(1)
+        for step in np.flatnonzero(doubtful.any(1)):
+            at_once = places[jumped[step]]
+            values = readings[step, at_once]
+            credible = values[(values > lowest[at_once]) & (values < highest[at_once])]
+            witnesses[step] += max(0, len(set(credible)) - 1)
+        shared = witnesses >= max(_WITNESSES, _WITNESS_SHARE * len(places))
         doubtful &= shared[:, None] & np.array(
             [not given[place].spike for place in places.tolist()]
         )

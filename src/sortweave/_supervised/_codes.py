@@ -17,14 +17,14 @@ def with_known_targets(X: Any, y: Any, groups: Any, *, classifies: bool) -> tupl
     their own checks to name."""
     given = [each for each in (X, y, groups) if each is not None]
     targets = np.asarray(to_numpy(y)) if shape_of(y) else np.zeros(0)
-    sizes = {shape_of(each)[:1] or (_length(each),) for each in given}
-    if targets.dtype.kind not in "iuf" or not targets.size or sizes != {targets.shape[:1]}:
+    if targets.dtype.kind not in "iuf" or not targets.size:
         return X, y, groups
     targets = targets.reshape(len(targets), -1).astype(float)
     if not np.isfinite(targets).all():
         return X, y, groups
     coded = coded_targets(targets[:, 0] if classifies else targets, ["y"] * targets.shape[1])
-    if not coded.any():
+    # The lengths come last, since MNE cannot tell that of epochs which it has not loaded.
+    if not coded.any() or any(_length(each) != len(targets) for each in given):
         return X, y, groups
     kept = np.flatnonzero(~coded)
     return rows_of(X, kept), rows_of(y, kept), None if groups is None else rows_of(groups, kept)
@@ -56,6 +56,8 @@ def without_fitted_codes(inputs: InputSamples, codes: Codes | None, ranges: Rang
 
 
 def _length(samples: Any) -> int:
+    if shape := shape_of(samples):
+        return shape[0]
     return len(samples) if isinstance(samples, Sized) else -1
 
 
