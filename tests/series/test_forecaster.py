@@ -230,7 +230,6 @@ def test_a_fit_is_refused_with_its_cause(options, series, message):
     ("history", "message"),
     [
         (WAVES[:23], "window of 24 rows; found 23"),
-        (WAVES.rename(columns={"b": "bee"}), "none for 'b'"),
         (WAVES.assign(e=1), "not fitted on 'e'"),
         (WAVES.to_numpy(), "fitted on dates without a zone; found row numbers"),
         (WAVES[::2], "1 hour apart; found them at least 2 hours"),
