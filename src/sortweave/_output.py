@@ -23,7 +23,7 @@ _OLD = ".old"  # a copy, to put back if another file cannot be replaced
 _MARK = "sortweave-draft"  # an empty file, which shows that a draft is ours
 _IDENTITY = re.compile(r"[0-9a-f]{64}")  # another, which also shows what work it is for
 _WORKING = re.compile(
-    rf"{_MARK}|[0-9a-f]{{64}}|\.lock|\d+\.checkpoint|\..+\.[0-9a-f]{{8}}\.partial"
+    rf"{_MARK}|{_IDENTITY.pattern}|\.lock|\d+\.checkpoint|\..+\.[0-9a-f]{{8}}\.partial"
 )
 
 
@@ -102,10 +102,11 @@ class OutputFolder:
         self._check_working_files()
         if self._complete.exists():  # its files are still to be moved in, under the lock
             return
-        own, present = own_files(self.path), self.present()
+        present = self.present()
+        own = own_files(self.path) if present else set()  # which reads each file, for its checksum
         if foreign := [name for name in present if name not in own]:
             raise self._not_ours(self.path / foreign[0])
-        if not overwrite and (held := [*present, *sorted(self._earlier_result())]):
+        if not overwrite and (held := present or sorted(self._earlier_result())):
             raise UserValueError(
                 f"{self.path} already holds {held[0]}. Choose another {option('out')} "
                 f"folder, or pass {option('overwrite')}."

@@ -84,7 +84,7 @@ def samples_of(found: SampleTable) -> Samples:
 
 def _left_out(found: SampleTable) -> dict[str, Array]:
     frame, firsts = found.table.frame, found.rows if found.rows.ndim == 1 else found.rows[:, 0]
-    ids = id_columns(frame)
+    ids = id_columns(frame[list(dict.fromkeys(found.ignored))])
     names = [name for name in found.ignored if name not in ids]
     return {name: pd.factorize(frame[name].loc[firsts])[0] for name in names}
 
