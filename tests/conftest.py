@@ -2,6 +2,7 @@ import gc
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 from hypothesis import HealthCheck, settings
@@ -27,8 +28,15 @@ REAL_DATA = os.environ.get("SORTWEAVE_DATA")
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup():
+    """Seeds a module's fixtures too. An estimator with no `random_state` draws from NumPy's."""
+    np.random.seed(0)
+
+
 @pytest.fixture(autouse=True)
 def _seeded():
+    np.random.seed(0)
     torch.manual_seed(0)
 
 

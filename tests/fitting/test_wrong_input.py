@@ -30,7 +30,8 @@ def classifier(graph=None, **options):
 
 @pytest.fixture(scope="module")
 def regressor():
-    return estimators.ReceptiveGraphRegressor(max_epochs=1).fit(CELSIUS, CELSIUS.a)
+    model = estimators.ReceptiveGraphRegressor(max_epochs=1, validation_fraction=0)
+    return model.fit(CELSIUS, CELSIUS.a)
 
 
 @pytest.mark.parametrize("x", [TIME_LAST, TIME_LAST[:, None]])
@@ -56,7 +57,9 @@ def test_time_on_the_axis_of_the_nodes(x):
     ],
 )
 def test_another_unit(regressor, other):
-    with pytest.raises(UserError, match=r"wholly unlike.*against 0\.\d+ to 29.*strict=False"):
+    first = next(CELSIUS[name] for name in CELSIUS if other[name][0] != CELSIUS[name][0])
+    fitted = f"against {first.min():g} to {first.max():g} in training"
+    with pytest.raises(UserError, match=f"wholly unlike.*{fitted}.*strict=False"):
         regressor.predict(other)
     with pytest.raises(UserError, match="wholly unlike"):
         evaluation.evaluate(regressor, CELSIUS, CELSIUS.a, test=(other, other.a))
