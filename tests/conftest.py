@@ -7,7 +7,7 @@ import pytest
 import torch
 from hypothesis import HealthCheck, settings
 
-from sortweave._reports import _page
+from sortweave._reports import _pictures
 from sortweave.data import _cifar, _mnist
 
 gc.set_threshold(50_000)  # as the command does: the libraries hold millions of objects
@@ -71,7 +71,7 @@ def real_data(data_root, monkeypatch):
 @pytest.fixture
 def no_drawing(monkeypatch):
     """Reports with empty pictures, which take longer to draw than a tiny model does to fit."""
-    monkeypatch.setattr(_page, "drawing", lambda *_: b"<svg/>")
+    monkeypatch.setattr(_pictures, "drawing", lambda *_: b"<svg/>")
 
 
 @pytest.fixture(params=["reference", "torch", "numba"])

@@ -11,6 +11,7 @@ import pandas as pd
 from sortweave._arrays import Array
 from sortweave._check._column import columns_of
 from sortweave._check._detector import ReceptiveGraphDetector
+from sortweave._check._faults import faults_of
 from sortweave._check._grades import FAIL, FLAG_NAMES, SUSPECT
 from sortweave._check._inspection import Inspection
 from sortweave._check._output import faults_table, graded_tables
@@ -55,7 +56,8 @@ class CheckFindings(Findings):
 
     def __post_init__(self) -> None:
         self.scores = Scores(self.scoring, self.fault_scores)
-        self._report = FaultReport(self.inspection, self.estimator.graph_)
+        faults = faults_of(self.inspection)
+        self._report = FaultReport(self.inspection, faults, self.estimator.graph_)
         self._flagged, sound = np.isin(self.flags, (SUSPECT, FAIL)), self.scoring.labels == SOUND
         self._false_alarms = float(self._flagged[sound].mean())
         self._false_failures = float((self.flags[sound] == FAIL).mean())

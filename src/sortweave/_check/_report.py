@@ -11,7 +11,7 @@ from matplotlib.patches import Patch
 
 from sortweave._arrays import Array
 from sortweave._check._column import column_of
-from sortweave._check._faults import ALL, Fault, faults_of
+from sortweave._check._faults import ALL, Fault, Faults
 from sortweave._check._grades import FAIL, FLAG_NAMES, MISSING, NOT_EVALUATED, PASS, SUSPECT
 from sortweave._check._inspection import Inspection
 from sortweave._quantities import Counter, Direction
@@ -35,9 +35,9 @@ _MAP_COLORS = {
 
 
 class FaultReport:
-    def __init__(self, inspection: Inspection, graph: Graph) -> None:
+    def __init__(self, inspection: Inspection, faults: Faults, graph: Graph) -> None:
         self._found, self._layout, self._graph = inspection, inspection.series.layout, graph
-        self._faults, self.table = faults_of(inspection)
+        self._faults, self.table = faults
         self._rows = list(self.table.itertuples())
         self._times = inspection.series.timeline.times()
         on_rows = inspection.flags[inspection.series.timeline.steps]

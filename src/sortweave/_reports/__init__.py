@@ -9,7 +9,8 @@ from sortweave._reports._table import TextTable
 if TYPE_CHECKING:
     from sortweave._reports._graphs import draw_on_graph, graph_facts
     from sortweave._reports._losses import draw_losses
-    from sortweave._reports._page import COLORS, MAKER, Picture, Section, drawing, page, picture
+    from sortweave._reports._page import Picture, Section, page
+    from sortweave._reports._pictures import COLORS, MAKER, drawing, picture
 
 # Matplotlib takes half a second to import, and `predict` needs none of it.
 __getattr__ = lazy_getattr(
@@ -17,6 +18,7 @@ __getattr__ = lazy_getattr(
     {
         "_graphs": ["draw_on_graph", "graph_facts"],
         "_losses": ["draw_losses"],
-        "_page": ["COLORS", "MAKER", "Picture", "Section", "drawing", "page", "picture"],
+        "_page": ["Picture", "Section", "page"],
+        "_pictures": ["COLORS", "MAKER", "drawing", "picture"],
     },
 )
