@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-quick test-lowest lint bench wheel-check
+.PHONY: demo test test-quick test-lowest lint docs bench wheel-check
 
 DEMO := runs/demo
 RIVER := --graph $(DEMO)/simulated_links.csv --overwrite --quiet
@@ -44,6 +44,10 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy src
 	$(BIN)/lint-imports
+
+docs: $(VENV)/.installed-dev
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
+	@echo "To read and search it, run $(BIN)/mkdocs serve"
 
 # With DATA, a folder of the public data sets, it also times the commands against an earlier commit.
 DATA ?= $(wildcard ../shared/data)

@@ -13,13 +13,13 @@ import pytest
 from typer.testing import CliRunner
 
 import sortweave
-from docs import make_reference
 from sortweave import studies, training
 from sortweave._cli import app
 from sortweave.studies import _frames, _study
 from sortweave.studies._reader import read_study
 from sortweave.training import _recipe
 from sortweave.training._recipe_reader import read_recipe
+from tests.public import public_names
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -32,7 +32,7 @@ QUICKER = {
     "study": "--seeds 2 --workers 1 --set data.train_limit=20 --set data.test_limit=10",
 }
 NOT_RUN = ("make", "source", "dask", ".venv/bin/python")
-PREDICTED_ROWS = {"signals.md": 100, "trials.md": 10, "series.md": 6}
+PREDICTED_ROWS = {"predictions.csv": 100, "gestures.csv": 10, "next.csv": 6}
 
 
 def text_of(page):
@@ -118,9 +118,9 @@ def test_a_page_can_be_followed_from_top_to_bottom(page, tmp_path, monkeypatch):
             exec(compile(code, page.name, "exec"), names)
         for line in code.replace("\\\n", "").splitlines() if language == "sh" else []:
             run_line(line)
-    if rows := PREDICTED_ROWS.get(page.name):
-        predictions = Path(re.search(r"> (\w+\.csv)", text_of(page))[1])
-        assert len(text_of(predictions).splitlines()) == 1 + rows
+    for file, rows in PREDICTED_ROWS.items():
+        if f"> {file}" in text_of(page):
+            assert len(text_of(Path(file)).splitlines()) == 1 + rows
 
 
 def anchors(page):
@@ -160,7 +160,9 @@ def test_every_key_and_column_is_documented():
     assert [name for name in names if not re.search(rf"\b{name}\b", code)] == []
 
 
-def test_the_reference_has_every_public_name_as_it_is_today():
-    assert [name for name, value in make_reference.public_names() if not value.__doc__] == []
-    written = make_reference.PAGE.read_text(encoding="utf-8")
-    assert written == make_reference.page(), "Run python docs/make_reference.py"
+def test_every_public_name_has_a_docstring_and_a_place_in_the_reference():
+    page = text_of(ROOT / "docs/reference.md")
+    for name, value in public_names():
+        package, _, member = name.rpartition(".")
+        assert value.__doc__, name
+        assert member in page if package == "sortweave" else f"::: sortweave.{package}\n" in page

@@ -6,6 +6,7 @@ fixtures/second_release/observed.json what they gave in the second, commit 202c0
 
 import inspect
 import json
+from dataclasses import is_dataclass
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +14,10 @@ import pandas as pd
 import torch
 import typer
 
-from docs.make_reference import is_called, public_names
 from sortweave import data, studies, training
 from sortweave._cli import app
 from tests.helpers import command
+from tests.public import public_names
 
 CLASSES = np.repeat([0, 1, 2, 3], [24, 10, 5, 1])[np.arange(40) * 7 % 40]
 NUMBERED = np.arange(80.0).reshape(40, 2) // 2  # each sample holds its own row number
@@ -33,6 +34,12 @@ VARIANTS = {
     "graph": {"graph": {"kind": "covariance", "k": 3}, "model": {"first": "graph", "maps": 1}},
     "trained": {"training": {"optimizer": "sgd", "milestones": [1], "average_decay": 0.5}},
 }
+
+
+def is_called(name, value):
+    """Results are handed out, and exceptions raised, rather than built."""
+    is_result = is_dataclass(value) and not hasattr(value, "get_params")
+    return not (is_result or name.endswith("Error"))
 
 
 def own_model(classes):
