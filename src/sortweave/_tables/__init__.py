@@ -17,8 +17,15 @@ from sortweave._tables._node_graph import CoordinatesFile, GraphFile, TableNodes
 from sortweave._tables._other_frames import as_pandas, by_time
 from sortweave._tables._readings import read_readings
 from sortweave._tables._roles import clock_columns, plain_times, signal_columns
+from sortweave._tables._rows import RawRows
 from sortweave._tables._samples import SampleOptions, SampleTable, read_like, read_sample_table
-from sortweave._tables._series import Fitted, read_series_table
+from sortweave._tables._series import (
+    Fitted,
+    read_rows,
+    read_series_table,
+    rows_of_table,
+    series_table,
+)
 from sortweave._tables._series_table import Key, SeriesTable, absent_keys, column_name
 from sortweave._tables._series_times import time_cells, time_texts
 from sortweave._tables._several_files import table_files

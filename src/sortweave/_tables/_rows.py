@@ -11,6 +11,8 @@ from sortweave._arrays import Array
 from sortweave._io import Table, TableFile
 from sortweave._names import check_distinct, plainly
 from sortweave._notes import notify
+from sortweave._tables._calendar import Spelling
+from sortweave._tables._columns import SeriesColumns
 from sortweave._wording import counted
 
 
@@ -36,6 +38,18 @@ class Rows:
         """The same with its time."""
         sources = self.sources
         return pd.factorize(self.readings.index.factorize()[0] * (sources.max() + 1) + sources)[0]
+
+
+@dataclass(frozen=True)
+class RawRows:
+    """A table's distinct rows, before any are joined or resampled."""
+
+    rows: Rows
+    columns: SeriesColumns  # with what was found out
+    times: list[str]  # the columns that tell the time
+    spelling: Spelling | None
+    carried: dict[str, str]  # the columns that pass through to the output, with their kind
+    taken: set[str]  # the columns that have a role already, and so cannot tell the time
 
 
 def sensor_places(labels: Array) -> tuple[Array, list[str]]:

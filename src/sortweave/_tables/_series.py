@@ -37,6 +37,7 @@ from sortweave._tables._roles import (
     text_columns,
 )
 from sortweave._tables._rows import (
+    RawRows,
     Rows,
     as_first_spelled,
     by_channel,
@@ -66,10 +67,15 @@ class Fitted:
     dated: bool
     zone: str | None
     steps: Starts | None
+    times: Sequence[str] = ()  # the columns that told the time before, if that is known
+
+    @property
+    def names(self) -> list[str]:
+        return [name for name in dict.fromkeys(name for key in self.keys for name in key) if name]
 
 
 def read_series_table(
-    paths: Path | Sequence[Path],
+    paths: Path | Sequence[Path] | TableFile,
     given: SeriesColumns,
     options: Options,
     *,
@@ -77,15 +83,30 @@ def read_series_table(
     notes_times: bool = False,
 ) -> SeriesTable:
     """With a `fitted` model, the columns are those that it remembers."""
+    raw = read_rows(paths, given, options, fitted=fitted, notes_times=notes_times)
+    return series_table(raw, fitted)
+
+
+def read_rows(
+    paths: Path | Sequence[Path] | TableFile,
+    given: SeriesColumns,
+    options: Options,
+    *,
+    fitted: Fitted | None = None,
+    notes_times: bool = False,
+) -> RawRows:
+    """The first half of reading: each row's time, sensor and readings."""
     if given.timezone:
         check_zone(given.timezone)
-    keys = fitted.keys if fitted else ()
-    known = [name for name in dict.fromkeys(name for key in keys for name in key) if name]
+    known = fitted.names if fitted else []
     asked = [*given.time, *given.values, *given.covariates, *given.ignored, *known]
     asked += filter(None, [*(given.sensor or "").split(","), given.channel])
-    paths = [paths] if isinstance(paths, Path) else paths
-    sensor = given.sensor and given.sensor.partition(",")[0]
-    file = open_series(paths, options, asked, times=given.time, sensor=sensor)
+    file = [paths] if isinstance(paths, Path) else paths
+    if not isinstance(file, TableFile):
+        sensor = given.sensor and given.sensor.partition(",")[0]
+        file = open_series(file, options, asked, times=given.time, sensor=sensor)
+    if fitted and not given.time and None not in positions_of(fitted.times, file.names):
+        given = given.model_copy(update={"time": list(fitted.times)})
     # The columns may have been named for another table: a model's, or the one that this came from.
     lenient = bool(fitted) or is_our_output(file.path)
     columns = _found_in(file, _with_one_time(file, given), lenient)
@@ -106,11 +127,17 @@ def read_series_table(
         raise UserValueError(
             f"{what} times; found none in {file.path}. Name them with {option('time')}."
         )
-    rows, carried = _rows(table, names, times.index, columns, known)
+    rows, carried = rows_of_table(table, names, times.index, columns, known)
     if names:
         rows = _distinct_rows(rows, columns)
+    return RawRows(rows, columns, names, times.spelling, carried, taken)
+
+
+def series_table(raw: RawRows, fitted: Fitted | None = None) -> SeriesTable:
+    """The second half: the rows as a frame, without codes for missing, and perhaps resampled."""
+    rows, columns, names, carried = raw.rows, raw.columns, raw.times, raw.carried
     if not (columns.sensor or columns.resample):
-        refuse_repeated_times(rows, names, taken)
+        refuse_repeated_times(rows, names, raw.taken)
     if columns.sensor and columns.channel:
         rows, carried = _by_channel(rows, names, columns.sensor, columns.channel, carried)
     if not fitted and FINDS_NO_CODES not in columns.missing:
@@ -121,17 +148,18 @@ def read_series_table(
     if columns.resample:
         steps = fitted.steps if fitted else None
         rows, names, declared = _resampled(
-            rows, names, times.spelling, measured, carried=carried, fitted=steps
+            rows, names, raw.spelling, measured, carried=carried, fitted=steps
         )
         coded = {}
     else:
         declared = measured.declared()
+    keys = fitted.keys if fitted else ()
     series = (long_table if columns.sensor else wide_table)(rows, columns, names, keys)
     declared.attach_to(series.frame)
     headings = [str(name) for name in series.frame.columns.get_level_values(0)]
     if chosen := flags_and_counters(series.frame, headings):
         series.frame.attrs[CHOSEN_READINGS] = list(dict.fromkeys(headings[i] for i in chosen))
-    return replace(series, spelling=times.spelling, coded=coded)
+    return replace(series, spelling=raw.spelling, coded=coded, raw=raw)
 
 
 def _with_times(
@@ -174,7 +202,7 @@ def _with_keys(
     return table
 
 
-def _rows(
+def rows_of_table(
     table: Table, names: list[str], times: pd.Index, columns: SeriesColumns, known: list[str]
 ) -> tuple[Rows, dict[str, str]]:
     """The readings of each row, and the columns that are carried beside them."""

@@ -17,7 +17,7 @@ from sortweave._tables._calendar import Spelling
 from sortweave._tables._channels import channel_and_sensor
 from sortweave._tables._columns import SeriesColumns
 from sortweave._tables._node_graph import TableNodes
-from sortweave._tables._rows import Rows, sensor_places
+from sortweave._tables._rows import RawRows, Rows, sensor_places
 from sortweave._wording import option, quoted
 
 _MOST_PAIRS_A_ROW = 50
@@ -37,6 +37,7 @@ class SeriesTable:
     spelling: Spelling | None = None  # of further times, as the table's own are written
     # For each of the table's columns that has any, the rows with a code for missing.
     coded: dict[str, pd.Index] = field(default_factory=dict)
+    raw: RawRows | None = None  # what it was made from
 
     @property
     def covariate_options(self) -> dict[str, Any]:
