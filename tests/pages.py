@@ -16,7 +16,8 @@ class Page(HTMLParser):
         self.links += [value for name, value in attributes if name in ("src", "href")]
 
     def handle_data(self, data):
-        self.text.append(data)
+        if self.cdata_elem is None:  # not a script or a style
+            self.text.append(data)
 
     def picture_texts(self):
         pictures = (base64.b64decode(link.split("base64,")[1]) for link in self.links)

@@ -17,6 +17,7 @@ from sortweave import estimators
 from sortweave._check._planting import FAULT_KINDS, with_planted_faults
 from sortweave.evaluation import evaluate
 from tests.fitting.test_commands import command
+from tests.pages import Page
 from tests.series.samples import imputer
 
 
@@ -220,7 +221,7 @@ def test_the_command_writes_the_faults_and_keeps_every_other_cell(
     )
     assert pd.read_csv(io.StringIO(command("predict m t.csv").stdout)).equals(faults)
     report = Path("m/report.html").read_text()
-    assert (report.count("<img"), "<b>" in report) == (8, False)
+    assert not {"b", "img"} & Page(Path("m/report.html")).tags
     assert report.index("6 faults.") < report.index("The gravest") < report.index("planted")
     command("impute m/cleaned.csv --ignore remark --set max_epochs=1 --set maps=4 --out f")
     assert len(pd.read_csv("f/filled_cells.csv")) == failed

@@ -1,8 +1,11 @@
 """One HTML file that needs no other."""
 
+import base64
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from hashlib import sha256
 from importlib.resources import files
+from typing import Any
 
 import jinja2
 
@@ -23,18 +26,38 @@ class Section:
     tables: Sequence[TextTable] = ()
     pictures: Sequence[Picture] = ()
     keeps_text: bool = False  # otherwise one without a table or a picture is left out
+    markup: str = ""  # HTML of our own, which opens the section
+    # One section of a page may have scripts. They run in turn, and find this JSON at #data.
+    scripts: Sequence[str] = ()
+    data: str = ""
 
 
 def page(title: str, answer: str, cautions: Sequence[str], sections: Sequence[Section]) -> bytes:
-    template = (files(__package__) / "page.html").read_text(encoding="utf-8")
+    pruned = (replace(each, tables=[t for t in each.tables if t.rows]) for each in sections)
+    filled = [
+        each for each in pruned if each.tables or each.pictures or each.markup or each.keeps_text
+    ]
+    scripts = [script for section in filled for script in section.scripts]
+    text = rendered(
+        __package__,
+        "page.html",
+        title=title,
+        answer=answer,
+        cautions=cautions,
+        sections=filled,
+        scripts=scripts,
+        # The page runs these scripts and no other.
+        allowed=[base64.b64encode(sha256(each.encode()).digest()).decode() for each in scripts],
+        # A name in it must not end its element.
+        data="".join(section.data for section in filled).replace("<", "\\u003c"),
+    )
+    return text.encode(errors="replace")  # a path may not be text
+
+
+def rendered(package: str, template: str, **content: Any) -> str:
+    """A package's template, in which all that is filled in stays text."""
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    pruned = (replace(each, tables=[t for t in each.tables if t.rows]) for each in sections)
-    filled = [
-        section for section in pruned if section.tables or section.pictures or section.keeps_text
-    ]
-    content = {"title": title, "answer": answer, "cautions": cautions, "sections": filled}
-    return (
-        environment.from_string(template).render(content).encode(errors="replace")
-    )  # a path may not be text
+    source = (files(package) / template).read_text(encoding="utf-8")
+    return environment.from_string(source).render(content)

@@ -2,7 +2,7 @@
 
 import html
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -78,7 +78,7 @@ class Evaluation:
 
     def write_html(self, path: str | os.PathLike[str]) -> None:
         """Write the report, as one page that needs no other file."""
-        write_atomically(Path(path).expanduser(), self._page())
+        write_atomically(Path(path).expanduser(), self._page(self._sections))
 
     def __repr__(self) -> str:
         findings = self._findings
@@ -86,9 +86,10 @@ class Evaluation:
         return "\n\n".join([*tables, "\n".join([self.answer, *findings.remarks(), *self.cautions])])
 
     def _repr_html_(self) -> str:
-        # A frame of its own keeps the page's styles out of the notebook.
+        # A frame of its own keeps the page's styles out of the notebook. It runs no scripts.
+        content = self._page([replace(each, scripts=(), data="") for each in self._sections])
         return (
-            f'<iframe srcdoc="{html.escape(self._page().decode())}" sandbox '
+            f'<iframe srcdoc="{html.escape(content.decode())}" sandbox '
             f'title="{html.escape(self.title)}" style="width: 100%; height: 40rem; border: 0">'
             "</iframe>"
         )
@@ -98,7 +99,7 @@ class Evaluation:
         with cpu_by_default():
             return self._findings.sections()
 
-    def _page(self) -> bytes:
+    def _page(self, sections: list[Section]) -> bytes:
         graph = "inferred" if self.estimator.graph is None else "given"
         settings = self.estimator.get_params() | {"graph": graph}
         del settings["verbose"]
@@ -107,6 +108,4 @@ class Evaluation:
             TextTable("Settings", ["Key", "Value"], [[k, setting(v)] for k, v in settings.items()]),
         ]
         closing = [Section(table.title, tables=[table]) for table in tables]
-        return page(
-            self.title, self._findings.headline(), self.cautions, [*self._sections, *closing]
-        )
+        return page(self.title, self._findings.headline(), self.cautions, [*sections, *closing])
