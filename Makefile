@@ -5,15 +5,14 @@ BIN := $(VENV)/bin
 .PHONY: demo test test-quick test-lowest lint docs bench wheel-check
 
 DEMO := runs/demo
-RIVER := --graph $(DEMO)/simulated_links.csv --overwrite --quiet
 demo: $(VENV)/.installed
-	@$(BIN)/python examples/simulated_river.py $(DEMO)
-	@echo "1. Checking a simulated river's gauges, in which four faults were planted."
-	$(BIN)/sortweave check $(DEMO)/simulated_levels.csv --out $(DEMO)/check $(RIVER)
-	@printf '\n2. Filling the gaps, and the readings that were faulty.\n'
-	$(BIN)/sortweave impute $(DEMO)/check/cleaned.csv --out $(DEMO)/fill $(RIVER)
+	@$(BIN)/python examples/simulated_weather.py $(DEMO)
+	@echo "1. Checking four weeks of simulated weather stations, in which faults were planted."
+	$(BIN)/sortweave check $(DEMO)/stations.csv --out $(DEMO)/check --overwrite --quiet
+	@printf '\n2. Filling in the readings that were missing or faulty.\n'
+	$(BIN)/sortweave impute $(DEMO)/check/cleaned.csv --out $(DEMO)/fill --overwrite --quiet
 	@printf '\n3. Forecasting six hours.\n'
-	$(BIN)/sortweave forecast $(DEMO)/check/cleaned.csv --horizon 6 --out $(DEMO)/forecast $(RIVER)
+	$(BIN)/sortweave forecast $(DEMO)/check/cleaned.csv --horizon 6 --out $(DEMO)/forecast --overwrite --quiet
 	@printf '%s\n' '' \
 	  'All of that was simulated. Open report.html in $(DEMO)/check, fill and forecast.' \
 	  '$(DEMO)/planted_faults.csv has the faults that were to be found. Then try your own table,' \

@@ -31,7 +31,7 @@ QUICKER = {
     "train": "--set training.epochs=1 --set training.frozen_epochs=0",
     "study": "--seeds 2 --workers 1 --set data.train_limit=20 --set data.test_limit=10",
 }
-NOT_RUN = ("make", "source", "dask", ".venv/bin/python")
+NOT_RUN = ("make", "source", "pip", "dask", ".venv/bin/python")
 PREDICTED_ROWS = {"predictions.csv": 100, "gestures.csv": 10, "next.csv": 6}
 
 
@@ -88,7 +88,7 @@ def _no_pretrained_model(monkeypatch):
 def run_line(line):
     program, *words = shlex.split(line, comments=True)
     if [program, *words] == ["make", "demo"]:  # the README goes on with its table
-        program, words = "python", [ROOT / "examples/simulated_river.py", "runs/demo"]
+        program, words = "python", [ROOT / "examples/simulated_weather.py", "runs/demo"]
     if program == "python":
         subprocess.run([sys.executable, *words], check=True)
     elif program not in NOT_RUN:

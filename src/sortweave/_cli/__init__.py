@@ -66,6 +66,11 @@ def _options(
     """Check, fill, forecast and classify the readings of a network of sensors.
 
     Each result stands beside simple baselines, with a verdict.
+
+    It rests on two papers' layers, which are PyTorch modules in sortweave.nn:
+    receptive graph layers (Vialatte, Gripon and Coppin), and OWA layers
+    (Dominguez-Catena, Paternain and Galar). To repeat the experiments,
+    list them with "sortweave studies" and run one with "sortweave study NAME".
     """
 
 
