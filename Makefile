@@ -48,9 +48,9 @@ docs: $(VENV)/.installed-dev
 	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
 	@echo "To read and search it, run $(BIN)/mkdocs serve"
 
-# With DATA, a folder of the public data sets, it also times the commands against an earlier commit.
+# With DATA, a folder of the public data sets, it also times the commands. AGAINST may name a commit
+# for them to take turns with.
 DATA ?= $(wildcard ../shared/data)
-AGAINST ?= 202c05d
 bench: $(VENV)/.installed-dev
 	$(BIN)/python benchmarks/run_all.py
 	$(BIN)/python benchmarks/geometric.py
@@ -59,9 +59,11 @@ bench: $(VENV)/.installed-dev
 	$(BIN)/python benchmarks/tables.py
 	$(BIN)/python benchmarks/files.py
 	$(BIN)/python benchmarks/inference.py
-ifneq ($(DATA),)
+ifneq ($(AGAINST),)
 	git archive --prefix=runs/$(AGAINST)/ $(AGAINST) src | tar -x
-	$(BIN)/python benchmarks/commands.py runs/$(AGAINST) $(DATA)
+endif
+ifneq ($(DATA),)
+	$(BIN)/python benchmarks/commands.py $(DATA) $(if $(AGAINST),--against runs/$(AGAINST))
 endif
 
 # Runs a study from the built wheel alone, which shows that it holds every file the command needs.

@@ -46,6 +46,8 @@ theme:
   font: false
   features: [content.code.copy, navigation.footer, navigation.sections, search.highlight, toc.follow]
 
+extra_css: [style.css]
+
 markdown_extensions:
   - pymdownx.highlight
   - pymdownx.superfences

@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -92,10 +92,14 @@ def peak_mebibytes(step: Step) -> float:
     return process_mebibytes("VmHWM") - before
 
 
-def command_cost(
-    checkout: Path, arguments: list[str], folder: Path | None = None
-) -> tuple[float, float]:
-    """The seconds and the peak MiB of a whole `sortweave` command, as that checkout has it."""
+class Cost(NamedTuple):
+    seconds: float
+    processor_seconds: float
+    mebibytes: float  # at the peak
+
+
+def command_cost(checkout: Path, arguments: list[str], folder: Path | None = None) -> Cost:
+    """What a whole `sortweave` command takes, as that checkout has it."""
     environment = os.environ | {"PYTHONPATH": str(checkout.absolute() / "src")}
     command, start = [sys.executable, "-m", "sortweave", *arguments], time.perf_counter()
     with tempfile.TemporaryFile("w+") as output:
@@ -106,4 +110,5 @@ def command_cost(
         if status:
             output.seek(0)
             sys.exit(output.read())
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+    seconds = time.perf_counter() - start
+    return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)

@@ -1,4 +1,4 @@
-"""Time whole commands against another checkout, turn by turn.
+"""Time whole commands, alone or turn by turn with another checkout.
 
 FOLDER holds series/ and trials/, as for series.py and signals.py.
 """
@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import series
 import signals
-from _timing import command_cost, median_ratio
+from _timing import Cost, command_cost, median_ratio
 
 HERE, RUNS = Path(__file__).parents[1], signals.RUNS
 
@@ -41,7 +41,7 @@ def works(folder: Path) -> dict[str, Work]:
     }
 
 
-def cost(checkout: Path, command: str) -> tuple[float, float]:
+def cost(checkout: Path, command: str) -> Cost:
     out = "model-here" if checkout == HERE else "model-other"
     command = (
         command.replace("{out}", out)
@@ -51,32 +51,37 @@ def cost(checkout: Path, command: str) -> tuple[float, float]:
     return command_cost(checkout, shlex.split(command), RUNS)
 
 
-def row(work: Work, other: Path, rounds: int) -> str:
-    costs: dict[Path, list[tuple[float, float]]] = {other: [], HERE: []}
+def summary(costs: list[Cost]) -> str:
+    seconds, processor_seconds, mebibytes = zip(*costs, strict=True)
+    return f"{median(seconds):.1f} | {median(processor_seconds):.1f} | {max(mebibytes):,.0f}"
+
+
+def row(work: Work, other: Path | None, rounds: int) -> str:
+    costs: dict[Path, list[Cost]] = {other: [], HERE: []} if other else {HERE: []}
     for checkout in costs:
         cost(checkout, f"{work.preparation or work.command} --set max_epochs=1")
     for number in range(rounds):
         for checkout in reversed(costs) if number % 2 else costs:
             costs[checkout].append(cost(checkout, work.command))
-    theirs, ours = (list(zip(*each, strict=True)) for each in costs.values())
-    ratio = median_ratio(ours[0], theirs[0])
-    cells = [f"{median(seconds):.1f} | {max(memory):,.0f}" for seconds, memory in (theirs, ours)]
-    return (
-        f"{' | '.join(cells)} | {ratio:.2f}x | {'missed: ' * (ratio > work.target)}{work.target}x"
-    )
+    if not other:
+        return summary(costs[HERE])
+    ratio = median_ratio(*([each.seconds for each in costs[side]] for side in (HERE, other)))
+    target = f"{'missed: ' * (ratio > work.target)}{work.target}x"
+    return f"{summary(costs[HERE])} | {summary(costs[other])} | {ratio:.2f}x | {target}"
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("other", type=Path, help="the other checkout")
     parser.add_argument("folder", type=Path)
+    parser.add_argument("--against", type=Path, help="another checkout, to take turns with")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--only", nargs="+", default=[""], help="the work whose names start so")
     given = parser.parse_args()
     RUNS.mkdir(parents=True, exist_ok=True)
-    print(
-        "| Command | Other s | MiB | Ours s | MiB | Ratio | Target |\n|---|--:|--:|--:|--:|--:|--:|"
-    )
+    headings = ["Seconds", "Processor seconds", "Peak MiB"]
+    if given.against:
+        headings += [*(f"Other: {heading}" for heading in headings), "Ratio", "Target"]
+    print(f"| Command | {' | '.join(headings)} |\n|---|{'--:|' * len(headings)}")
     for name, work in works(given.folder.absolute()).items():
         if name.startswith(tuple(given.only)):
-            print(f"| {name} | {row(work, given.other, given.rounds)} |", flush=True)
+            print(f"| {name} | {row(work, given.against, given.rounds)} |", flush=True)

@@ -92,8 +92,8 @@ def fitted(arguments: str, folder: Path, seed: int, out: Path) -> pd.DataFrame:
     """Each model's scores, and the seconds of the whole command."""
     if not (timing := out / "seconds.txt").exists():
         options = ["--seed", str(seed), "--out", str(out), "--overwrite", "--quiet"]
-        seconds, _ = command_cost(HERE, ["fit", *arguments.split(), *options], folder)
-        timing.write_text(str(seconds))
+        cost = command_cost(HERE, ["fit", *arguments.split(), *options], folder)
+        timing.write_text(str(cost.seconds))
     scores = pd.DataFrame(json.loads((out / "result.json").read_text())["scores"]).T
     shown = scores.columns.intersection(["accuracy", "balanced_accuracy", "roc_auc", "r2", "mae"])
     return scores[shown].assign(seconds=float(timing.read_text()))
@@ -113,11 +113,11 @@ def compare_costs(other: Path) -> None:
             RUNS / "large.csv", index=False
         )
         line = ["fit", "large.csv", "--target", "y", "--overwrite"]
-        ours, theirs = (np.array(command_cost(each, line, RUNS)) for each in (HERE, other))
-        (seconds, memory), ratios = ours, ours / theirs
+        ours, theirs = (command_cost(each, line, RUNS) for each in (HERE, other))
         print(
-            f"{name}, {signals.shape[1]} columns: {seconds:.0f} s, {ratios[0]:.2f}x; "
-            f"{memory:,.0f} MiB, {ratios[1]:.2f}x",
+            f"{name}, {signals.shape[1]} columns: "
+            f"{ours.seconds:.0f} s, {ours.seconds / theirs.seconds:.2f}x; "
+            f"{ours.mebibytes:,.0f} MiB, {ours.mebibytes / theirs.mebibytes:.2f}x",
             flush=True,
         )
 
