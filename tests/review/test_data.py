@@ -63,6 +63,15 @@ def test_a_verdict_leaves_alone_what_lies_between_the_flagged_readings():
     ]
 
 
+def test_a_verdict_on_one_sensor_leaves_alone_a_fault_of_the_whole_network():
+    found = inspection(weather(200, 3), (slice(20, 150), 0, FAIL), frozen=(slice(50, 70), FAIL))
+    faults = shown_faults(found, faults_of(found))
+    assert {each.sensor: each.stretches for each in faults} == {
+        "a": [[20, 49], [70, 149]],
+        "*": [[50, 69]],
+    }
+
+
 def test_neighbours_go_by_name_and_a_new_sensor_gets_its_peers():
     traces = traces_of(inspection(weather(100, 4)), chain(["d", "gone", "c", "a", "d2"]))
     assert (traces[0].neighbors, traces[0].has_sources) == ([2], True)

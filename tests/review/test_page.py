@@ -7,6 +7,8 @@ import pytest
 from sortweave._check._faults import faults_of
 from sortweave._check._grades import FAIL, MISSING, PASS, SUSPECT
 from sortweave._review import _section
+from sortweave._review._packing import packed_timeline
+from sortweave._time import Timeline
 from tests.check.samples import weather
 from tests.review.samples import inspection, write_report
 
@@ -54,7 +56,8 @@ def test_reviewing_a_series_with_a_zone_and_hostile_names(tab, tmp_path):
     assert tab.texts("#faults em") == ["rejected", "", "accepted"]
     tab.press("w")
     assert tab.texts("#faults em") == ["rejected", "", ""]
-    tab.press("z")
+    tab.press("z", "n", "n")
+    assert tab.text("#status") == "Stretch 2 of 2: 2024-10-24 02:00+02:00."
 
     for start, end, problem in [
         ("2024-02-30", "", "Write each time like"),
@@ -164,6 +167,47 @@ def test_a_thinned_view_says_so_and_shows_its_spike(tab, tmp_path, monkeypatch):
     drag(tab, 0.25, 0.75)
     tab.wait()
     assert days() == pytest.approx([372.75, 375.75], abs=0.02)
+
+
+def test_rejecting_a_fault_of_the_network_spares_a_failure_within_it(tab, tmp_path):
+    frame = pd.concat({"temp": weather(99, 2), "rh": weather(99, 2, 1)}, axis=1)
+    found = inspection(
+        frame.reset_index(drop=True), (slice(20, 60), 0, FAIL), frozen=(slice(50, 70), SUSPECT)
+    )
+    tab.open(write_report(tmp_path / "report.html", found))
+    tab.page.click("#overview svg >> nth=3", position={"x": 750, "y": 5})
+    tab.press("r")
+    assert tab.text("#title").endswith("All sensors: stuck")
+    assert tab.save() == f"{HEADER}*,*,50,69,sound,\na,temp,50,59,unmarked,\n"
+
+
+def test_the_page_writes_and_reads_each_time_as_the_series_has_it(tab):
+    hours = pd.date_range("2024-03-01", periods=900, freq="h", tz="America/St_Johns")
+    for times in [
+        hours,
+        hours[(hours.hour > 8) & (hours.hour < 17)],
+        pd.date_range("1931-01-31", periods=40, freq="ME"),
+        pd.date_range("1600-01-01", periods=40, freq="D", unit="s"),
+        pd.date_range("2024-03-20", periods=40, freq="B", tz="Europe/London"),
+        pd.date_range("1969-12-31 23:59:59.9", periods=40, freq="12500us"),
+        pd.Index(np.arange(-3, 40) / 10),
+        pd.Index(np.arange(40) / 3),
+        pd.Index(10**12 + 7 * np.arange(40)),
+    ]:
+        timeline = Timeline.of(times)
+        texts, rows = tab.page.evaluate(
+            f"""packed => {{
+              {_section._own_file("timeline.js")}
+              const timeline = new (packed.runs ? DatedTimeline : NumberedTimeline)(packed);
+              const texts = Array.from({{ length: packed.size }}, (_, step) => timeline.text(step));
+              return [texts, texts.map((text) => timeline.rowsBetween(text, text))];
+            }}""",
+            packed_timeline(timeline),
+        )
+        read = pd.Timestamp if timeline.clock.dated else float
+        assert list(map(read, texts)) == list(timeline.times())
+        assert [each for each in rows if each] == [[step, step] for step in timeline.steps]
+        assert all(":" in text for text in texts) == timeline.clock.dated
 
 
 def test_without_scripts_the_gravest_faults_can_be_read(browser, tmp_path):

@@ -6,7 +6,7 @@ import numpy as np
 
 from sortweave._arrays import Array
 from sortweave._check._column import column_of, peer_groups
-from sortweave._check._faults import Fault, Faults
+from sortweave._check._faults import ALL, Fault, Faults
 from sortweave._check._grades import FAIL, MISSING, PASS, SUSPECT
 from sortweave._check._inspection import Inspection
 from sortweave._check._runs import joined, rows_of, runs_of
@@ -95,7 +95,9 @@ def shown_faults(found: Inspection, faults: Faults) -> list[ShownFault]:
             stretches=_stretches(fault, flags),
         )
         shown.append(each)
-    return shown
+    groups = [each for each in shown if ALL in (each.sensor, each.channel)]
+    rows = np.sort(found.series.timeline.steps)
+    return [_apart_from(each, groups, rows) for each in shown]
 
 
 def _stretches(fault: Fault, flags: Array) -> list[list[int]]:
@@ -116,3 +118,35 @@ def _stretches(fault: Fault, flags: Array) -> list[list[int]]:
     if fault.flag != FAIL:
         inside &= ~np.isin(flags, (FAIL, MISSING)).all(1)
     return (fault.first + steps[runs_of(inside) - [0, 1]]).tolist()
+
+
+def _apart_from(fault: ShownFault, groups: Sequence[ShownFault], rows: Array) -> ShownFault:
+    """The fault without the stretches that are a larger group's, such as a frozen network's.
+
+    What is left starts and ends on one of `rows`, the steps that have one.
+    """
+    taken = [
+        stretch
+        for group in groups
+        if group.first <= fault.last and fault.first <= group.last and _takes_from(group, fault)
+        for stretch in group.stretches
+    ]
+    if not taken or not fault.stretches:
+        return fault
+    own = np.zeros(rows[-1] + 1, bool)
+    for first, last in fault.stretches:
+        own[first : last + 1] = True
+    for first, last in taken:
+        own[first : last + 1] = False
+    stretches = rows[runs_of(own[rows]) - [0, 1]].tolist()
+    return fault._replace(stretches=stretches or fault.stretches)
+
+
+def _takes_from(group: ShownFault, fault: ShownFault) -> bool:
+    return (
+        (group.sensor, group.channel) != (fault.sensor, fault.channel)
+        and group.sensor in (ALL, fault.sensor)
+        and group.channel in (ALL, fault.channel)
+        and group.flag in (FAIL, fault.flag)
+        and (group.marked or not fault.marked)
+    )

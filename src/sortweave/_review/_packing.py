@@ -15,12 +15,16 @@ _FAR_FROM_ZERO = 1e4
 
 
 def packed_timeline(timeline: Timeline) -> dict[str, Any]:
-    times, has_row = timeline.times(), np.zeros(timeline.size, bool)
+    clock, has_row = timeline.clock, np.zeros(timeline.size, bool)
     has_row[timeline.steps] = True
     packed = {"size": timeline.size, "rows": _base64(np.packbits(has_row, bitorder="little"))}
-    if timeline.clock.dated:
-        return packed | {"runs": _even_runs(times)}
-    return packed | {"origin": float(times[0]), "stride": float(timeline.clock.step)}
+    if clock.dated:
+        return packed | {"runs": _even_runs(timeline.times())}
+    return packed | {
+        "origin": float(clock.origin),
+        "stride": float(clock.step),
+        "first": timeline.first,
+    }
 
 
 def _even_runs(times: pd.DatetimeIndex) -> list[dict[str, Any]]:

@@ -1,7 +1,8 @@
 // A person's marks, which the browser keeps until a report shows that they were applied.
 //
 // A mark has a sensor, a channel, a verdict, a note, and `stretches` of two times each. Times are
-// text, since tomorrow's report may count its steps from another row. Later marks win.
+// text, since tomorrow's report may count its steps from another row. Later marks win. One on a
+// fault also has its `id`, and may have `spared` rows, which follow it in the file.
 
 const DAY = 86_400_000;
 const COLUMNS = ["sensor", "channel", "start", "end", "verdict", "note"];
@@ -94,11 +95,37 @@ class Marks {
     return fault.stretches.length ? marks.findLast((mark) => includes(mark, fault) && covers(mark)) : undefined;
   }
 
-  /** A verdict on a fault takes the place of an unsaved one on the same fault. */
-  add({ sensor, channel, id }, steps, verdict, note = "") {
-    const stretches = steps.map((ends) => ends.map((step) => this.timeline.text(step)));
-    const others = this.all.filter((mark) => id === undefined || mark.id !== id || mark.saved);
-    this.#change([...others, { sensor, channel, id, stretches, verdict, note }]);
+  #texts(ends) {
+    return ends.map((step) => this.timeline.text(step));
+  }
+
+  addStretch({ sensor, channel }, ends, verdict, note) {
+    this.#change([...this.all, { sensor, channel, stretches: [this.#texts(ends)], verdict, note, spared: [] }]);
+  }
+
+  /** It takes the place of an unsaved verdict on the same fault. */
+  rule(fault, verdict) {
+    const { sensor, channel, id } = fault;
+    const stretches = fault.stretches.map((ends) => this.#texts(ends));
+    const spared = verdict === "faulty" ? [] : this.#failuresWithin(fault);
+    const earlier = this.on(fault, this.unsaved.filter((mark) => mark.id === id));
+    const others = this.all.filter((mark) => mark !== earlier);
+    this.#change([...others, { sensor, channel, id, stretches, verdict, note: "", spared }]);
+  }
+
+  /** Rows that restore other faults which lie within a group's, such as one dead sensor's. */
+  #failuresWithin(group) {
+    const stands = (fault) => fault.flag === FAIL && (group.flag !== FAIL || fault.marked);
+    const rows = [];
+    for (const fault of this.faults.filter((each) => each !== group && includes(group, each) && stands(each))) {
+      for (const [from, to] of fault.stretches) {
+        for (const [first, last] of group.stretches.filter(([first, last]) => first <= to && last >= from)) {
+          const shared = this.#texts([Math.max(from, first), Math.min(to, last)]);
+          rows.push([fault.sensor, fault.channel, ...shared, fault.marked ? "faulty" : "unmarked", ""]);
+        }
+      }
+    }
+    return rows;
   }
 
   /** One that was saved may have been applied since, so it takes another mark to withdraw it. */
@@ -123,9 +150,10 @@ class Marks {
   /** The file of all current marks, so that it may replace one that was saved a moment ago. */
   save() {
     const current = this.current;
-    const rows = current.flatMap(({ sensor, channel, stretches, verdict, note }) =>
-      stretches.map(([start, end]) => [sensor, channel, start, end, verdict, note]),
-    );
+    const rows = current.flatMap(({ sensor, channel, stretches, verdict, note, spared }) => [
+      ...stretches.map(([start, end]) => [sensor, channel, start, end, verdict, note]),
+      ...spared,
+    ]);
     const saved = { edition: this.edition, at: Date.now() };
     this.#history = [];
     this.#store(this.all.map((mark) => (current.includes(mark) && !mark.saved ? { ...mark, saved } : mark)));

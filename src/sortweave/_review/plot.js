@@ -8,7 +8,8 @@ const CONFIG = { displayModeBar: false, responsive: true, scrollZoom: true, doub
 
 /** Plotly reads some HTML in its labels. */
 function plainLabel(text) {
-  return text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+  const short = text.length > 40 ? `${text.slice(0, 20)}…${text.slice(-19)}` : text;
+  return short.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 }
 
 /** Fires "view" once it has drawn, and "stretch" with the rows that a person dragged across. */
@@ -56,7 +57,7 @@ class Plot extends EventTarget {
   #show(left, right) {
     const [start, end] = this.limits;
     const width = Math.min(right - left, end - start);
-    left = Math.min(Math.max(left, start), end - width);
+    left = clamp(left, start, end - width);
     this.#range = [left, left + width];
     this.redraw();
   }
@@ -73,7 +74,9 @@ class Plot extends EventTarget {
     const own = this.#ownLines();
     const others = this.trace.neighbors.map((number, i) => {
       const trace = this.traces[number];
-      return this.#line(trace, this.#values(trace), trace.sensor, NEIGHBOR_COLORS[i], { yaxis: "y2", legend: "legend2" });
+      const values = this.#values(trace);
+      const line = this.#line(trace, values, trace.drawn(values, ...this.steps), trace.sensor, NEIGHBOR_COLORS[i]);
+      return { ...line, yaxis: "y2", legend: "legend2" };
     });
     Plotly.react(this.element, [...own, ...others], this.#layout(own, others), CONFIG);
     if (isNew) this.#listen();
@@ -101,9 +104,9 @@ class Plot extends EventTarget {
     const { trace } = this;
     const { flags, estimates, rises } = trace.points;
     const values = this.#values(trace);
-    const lines = [this.#line(trace, values, values === rises ? "Rises" : "Readings", "#1c2126")];
-    if (!rises || values === rises) lines.unshift(this.#line(trace, estimates, "Estimate", "#0072b2"));
     const drawn = trace.drawn(values, ...this.steps);
+    const lines = [this.#line(trace, values, drawn, values === rises ? "Rises" : "Readings", "#1c2126")];
+    if (!rises || values === rises) lines.unshift(this.#line(trace, estimates, drawn, "Estimate", "#0072b2"));
     for (const [flag, name, symbol] of [[SUSPECT, "Suspect", "circle"], [FAIL, "Fail", "x"]]) {
       const points = drawn.filter((point) => flags[point] === flag);
       const marker = { color: FLAG_COLORS[flag], symbol, size: points.length > 200 ? 5 : 8 };
@@ -112,13 +115,13 @@ class Plot extends EventTarget {
     return lines;
   }
 
-  #line(trace, values, name, color, more = {}) {
-    const { x, y, inView } = this.#coordinates(trace, values, trace.drawn(values, ...this.steps));
+  #line(trace, values, points, name, color) {
+    const { x, y, inView } = this.#coordinates(trace, values, points);
     // A direction leaps at north, and a reading between two gaps has no line to lie on.
     const isAlone = (i) => y[i] !== null && y[i - 1] === null && y[i + 1] === null;
     const mode = trace.kind === "direction" ? "markers" : y.some((_, i) => isAlone(i)) ? "lines+markers" : "lines";
     const line = { color, width: 1.3, shape: trace.kind === "state" ? "hv" : "linear" };
-    return { x, y, inView, name: plainLabel(name), mode, line, marker: { color, size: 3.5 }, ...more };
+    return { x, y, inView, name: plainLabel(name), mode, line, marker: { color, size: 3.5 } };
   }
 
   #coordinates(trace, values, points) {
@@ -135,7 +138,8 @@ class Plot extends EventTarget {
   #layout(own, others) {
     const legend = { orientation: "h", x: 0, yanchor: "bottom", bgcolor: "#fff0", itemdoubleclick: false };
     const narrow = this.element.clientWidth < 600;
-    const [top, gap] = others.length ? [0.44, narrow ? 0.17 : 0.1] : [0, 0];
+    const [top, gap] = others.length ? [0.44, narrow ? 0.14 : 0.1] : [0, 0];
+    const whose = this.trace.hasSources ? "Neighbours:" : "Other sensors:";
     return {
       margin: { l: 50, r: 8, t: 34, b: 42 },
       font: { family: "system-ui, sans-serif", size: 12, color: "#1c2126" },
@@ -143,10 +147,10 @@ class Plot extends EventTarget {
       selectdirection: "h",
       selections: [],
       hovermode: "x unified",
-      hoverlabel: { namelength: 40 },
+      hoverlabel: { namelength: -1 },
       showlegend: true,
       legend: { ...legend, y: 1 },
-      legend2: { ...legend, y: top - gap, title: { text: this.trace.hasSources ? "Its sources:" : "Others:" } },
+      legend2: { ...legend, y: top - gap, title: { text: narrow ? "" : whose } },
       xaxis: {
         type: this.timeline.axis,
         range: this.#range.map((position) => this.timeline.toAxis(position)),

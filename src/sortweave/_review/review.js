@@ -13,6 +13,7 @@ const marks = new Marks(timeline, traces, faults, `${data.edition} ${document.la
 const plot = new Plot($("plot"), timeline, traces);
 
 let picked = null; // the fault in view, if any
+let part = -1; // which of its stretches was last zoomed to
 let listed = []; // the faults that pass the filters
 
 function element(tag, properties, ...children) {
@@ -76,6 +77,7 @@ function move(by) {
 
 function pick(fault, trace) {
   picked = fault;
+  part = -1;
   if (fault) {
     // A fault of the whole network is shown at the sensor that the list is filtered by.
     const { channel } = traces[fault.trace];
@@ -125,7 +127,7 @@ function lookAtChosen() {
 /** A click in the overview opens the fault that lies there, or else the readings. */
 function lookAtOverview({ currentTarget: strip, clientX }) {
   const box = strip.getBoundingClientRect();
-  const stepAt = (x) => Math.min(Math.max(Math.floor(((x - box.left) / box.width) * timeline.size), 0), timeline.size - 1);
+  const stepAt = (x) => clamp(Math.floor(((x - box.left) / box.width) * timeline.size), 0, timeline.size - 1);
   const [first, last] = [stepAt(clientX - 4), stepAt(clientX + 4)];
   const own = JSON.parse(strip.dataset.traces).map((number) => traces[number]);
   const fault = listed.find((each) => each.first <= last && each.last >= first && own.some((trace) => includes(each, trace)));
@@ -133,6 +135,12 @@ function lookAtOverview({ currentTarget: strip, clientX }) {
   pick(fault ?? null, own.find((trace) => trace.channel === channel) ?? own[0]);
   if (!fault) plot.showSteps(first, last);
   $("viewer").scrollIntoView({ block: "nearest" });
+}
+
+function showNextPart() {
+  part = (part + 1) % picked.stretches.length;
+  plot.showSteps(...picked.stretches[part]);
+  refresh(`Stretch ${part + 1} of ${picked.stretches.length}: ${spanText(...picked.stretches[part])}.`);
 }
 
 function tellThinning() {
@@ -150,7 +158,7 @@ function tellThinning() {
 // Marking
 
 function rule(verdict) {
-  marks.add(picked, picked.stretches, verdict);
+  marks.rule(picked, verdict);
   refresh(`Fault #${picked.id} ${RULINGS[verdict]}.`);
 }
 
@@ -200,7 +208,7 @@ function addStretch(event) {
     return;
   }
   const [scope, verdict] = [scopes()[$("scope").selectedIndex], $("verdict").value];
-  marks.add(scope, [rows], verdict, $("note").value.trim());
+  marks.addStretch(scope, rows, verdict, $("note").value.trim());
   if (rows[0] < plot.steps[0] || rows[1] > plot.steps[1]) plot.showSteps(...rows);
   toggleMarking();
   refresh(`${columnName(scope)}, ${spanText(...rows)}: ${verdict}.`);
@@ -273,8 +281,10 @@ function refreshFault() {
   $("withdraw").disabled = !ruling || ruling === "withdrawn";
   for (const id of ["accept", "reject", "withdraw"]) $(id).hidden = !picked?.stretches.length;
   $("zoom-fault").disabled = !picked;
+  $("zoom-part").disabled = !(picked?.stretches.length > 1);
   if (picked) {
-    const facts = [GRADES[picked.flag], spanText(picked.first, picked.last), picked.ongoing && "still going on"];
+    const parts = picked.stretches.length > 1 && `${picked.stretches.length} stretches`;
+    const facts = [GRADES[picked.flag], spanText(picked.first, picked.last), parts, picked.ongoing && "still going on"];
     const decided = marks.on(picked) ? `${ruling} by you` : picked.marked && "decided by a mark";
     $("title").textContent = `#${picked.id} ${columnName(picked)}: ${picked.kind}`;
     $("reason").textContent = picked.reason;
@@ -329,8 +339,10 @@ const ACTIONS = {
   "zoom-out": () => plot.zoom(0.5),
   "zoom-all": () => plot.zoom(0),
   "zoom-fault": () => plot.showSteps(picked.first, picked.last),
+  "zoom-part": showNextPart,
 };
 const FIELD_KEYS = { "/": "filter-sensor", g: "sensor" };
+const SAME_KEYS = { "=": "+", _: "-" }; // with or without Shift
 const LIST_KEYS = { ArrowDown: "j", ArrowUp: "k" };
 
 function onKey(event) {
@@ -340,8 +352,8 @@ function onKey(event) {
   if (event.key === "Enter" && target.matches("#stretch select")) return addStretch(event);
   const typing = target.matches("#stretch :is(input, select)");
   if (typing || (target.matches("select, .scroll") && event.key.startsWith("Arrow"))) return;
-  const key = (target === $("faults") && LIST_KEYS[event.key]) || (event.key === "=" ? "+" : event.key);
-  const button = document.querySelector(`[aria-keyshortcuts="${CSS.escape(key)}"]`);
+  const key = (target === $("faults") && LIST_KEYS[event.key]) || SAME_KEYS[event.key] || event.key;
+  const button = document.querySelector(`[aria-keyshortcuts="${CSS.escape(key)}" i]`);
   if (button) button.click();
   else if (FIELD_KEYS[key]) $(FIELD_KEYS[key]).focus();
   else return;

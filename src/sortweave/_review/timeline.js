@@ -16,6 +16,10 @@ function bisect(count, passes) {
   return low;
 }
 
+function clamp(value, low, high) {
+  return Math.min(Math.max(value, low), high);
+}
+
 function bytesOf(base64) {
   const text = atob(base64);
   const bytes = new Uint8Array(text.length);
@@ -63,11 +67,14 @@ class NumberedTimeline extends Timeline {
     super(packed);
     this.origin = packed.origin;
     this.stride = packed.stride;
+    this.first = packed.first;
   }
 
+  /** To twelve digits, as `Clock.times` has it. */
   position(step) {
-    const number = this.origin + this.stride * step;
-    return Number.isInteger(number) ? number : Number(number.toPrecision(12));
+    const number = this.origin + this.stride * (this.first + step);
+    const scale = 10 ** clamp(11 - Math.floor(Math.log10(Math.abs(number))), 0, 15);
+    return Math.round(number * scale) / scale;
   }
 
   text = (step) => String(this.position(step));
