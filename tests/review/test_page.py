@@ -57,7 +57,7 @@ def test_reviewing_a_series_with_a_zone_and_hostile_names(tab, tmp_path):
     tab.press("w")
     assert tab.texts("#faults em") == ["rejected", "", ""]
     tab.press("z", "n", "n")
-    assert tab.text("#status") == "Stretch 2 of 2: 2024-10-24 02:00+02:00."
+    assert tab.text("#status") == "Stretch 2 of 2: 2024-10-24 02:00."
 
     for start, end, problem in [
         ("2024-02-30", "", "Write each time like"),
@@ -197,7 +197,7 @@ def test_the_page_writes_and_reads_each_time_as_the_series_has_it(tab):
         timeline = Timeline.of(times)
         texts, rows = tab.page.evaluate(
             f"""packed => {{
-              {_section._own_file("timeline.js")}
+              {_section._own_file("script/timeline.js")}
               const timeline = new (packed.runs ? DatedTimeline : NumberedTimeline)(packed);
               const texts = Array.from({{ length: packed.size }}, (_, step) => timeline.text(step));
               return [texts, texts.map((text) => timeline.rowsBetween(text, text))];

@@ -1,5 +1,6 @@
 """An inspection and its faults, as the review shows them."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -95,9 +96,11 @@ def shown_faults(found: Inspection, faults: Faults) -> list[ShownFault]:
             stretches=_stretches(fault, flags),
         )
         shown.append(each)
-    groups = [each for each in shown if ALL in (each.sensor, each.channel)]
+    by_names = defaultdict(list)
+    for each in shown:
+        by_names[each.sensor, each.channel].append(each)
     rows = np.sort(found.series.timeline.steps)
-    return [_apart_from(each, groups, rows) for each in shown]
+    return [_apart_from(each, _larger(each, by_names), rows) for each in shown]
 
 
 def _stretches(fault: Fault, flags: Array) -> list[list[int]]:
@@ -120,17 +123,28 @@ def _stretches(fault: Fault, flags: Array) -> list[list[int]]:
     return (fault.first + steps[runs_of(inside) - [0, 1]]).tolist()
 
 
-def _apart_from(fault: ShownFault, groups: Sequence[ShownFault], rows: Array) -> ShownFault:
-    """The fault without the stretches that are a larger group's, such as a frozen network's.
+def _larger(
+    fault: ShownFault, by_names: dict[tuple[str, str], list[ShownFault]]
+) -> list[ShownFault]:
+    """The faults of more columns that have a better claim to some of this one's readings."""
+    names = {(ALL, ALL), (ALL, fault.channel), (fault.sensor, ALL)}
+    return [
+        group
+        for key in names - {(fault.sensor, fault.channel)}
+        for group in by_names.get(key, ())
+        if group.first <= fault.last
+        and fault.first <= group.last
+        and group.flag in (FAIL, fault.flag)
+        and (group.marked or not fault.marked)
+    ]
+
+
+def _apart_from(fault: ShownFault, larger: Sequence[ShownFault], rows: Array) -> ShownFault:
+    """The fault without the stretches of larger ones, such as a frozen network's.
 
     What is left starts and ends on one of `rows`, the steps that have one.
     """
-    taken = [
-        stretch
-        for group in groups
-        if group.first <= fault.last and fault.first <= group.last and _takes_from(group, fault)
-        for stretch in group.stretches
-    ]
+    taken = [stretch for group in larger for stretch in group.stretches]
     if not taken or not fault.stretches:
         return fault
     own = np.zeros(rows[-1] + 1, bool)
@@ -140,13 +154,3 @@ def _apart_from(fault: ShownFault, groups: Sequence[ShownFault], rows: Array) ->
         own[first : last + 1] = False
     stretches = rows[runs_of(own[rows]) - [0, 1]].tolist()
     return fault._replace(stretches=stretches or fault.stretches)
-
-
-def _takes_from(group: ShownFault, fault: ShownFault) -> bool:
-    return (
-        (group.sensor, group.channel) != (fault.sensor, fault.channel)
-        and group.sensor in (ALL, fault.sensor)
-        and group.channel in (ALL, fault.channel)
-        and group.flag in (FAIL, fault.flag)
-        and (group.marked or not fault.marked)
-    )

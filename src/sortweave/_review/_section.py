@@ -17,7 +17,8 @@ from sortweave._time import Timeline
 
 # With Plotly's 5 MB and the other sections, a report stays under the 20 MB that mail allows.
 _DATA_BYTES, _LEAST_TRACE_BYTES = 13_500_000, 4_000_000
-_SCRIPTS = ("timeline.js", "traces.js", "marks.js", "plot.js", "review.js")  # joined into one
+# They run as one script, in this order.
+_SCRIPTS = ("timeline", "traces", "marks", "plot", "state", "list", "viewer", "marking", "review")
 
 
 def review_section(
@@ -31,7 +32,7 @@ def review_section(
     packed = _json(list(map(packed_trace, traces, kept_steps(traces, faults, budget))))
     edition = hashlib.sha256(facts.encode()).hexdigest()[:16]
     data = f'{{"edition": "{edition}", "facts": {facts}, "traces": {packed}}}'
-    own = "\n".join(['"use strict";', *map(_own_file, _SCRIPTS)])
+    own = "\n".join(['"use strict";', *(_own_file(f"script/{name}.js") for name in _SCRIPTS)])
     return replace(
         plain,
         markup=f"<style>\n{_own_file('review.css')}</style>\n{_own_file('review.html')}",

@@ -1,10 +1,25 @@
 // One column with its estimate and its flags, above its neighbours.
 
-const FLAG_COLORS = { [FAIL]: "#b02a00", [SUSPECT]: "#e69f00", [PASS]: "#009e73", [MISSING]: "#7b848c" };
-const VERDICT_COLORS = { faulty: FLAG_COLORS[FAIL], sound: FLAG_COLORS[PASS], unmarked: FLAG_COLORS[MISSING] };
+const FLAG_COLORS = {
+  [FAIL]: "#b02a00",
+  [SUSPECT]: "#e69f00",
+  [PASS]: "#009e73",
+  [MISSING]: "#7b848c",
+};
+const VERDICT_COLORS = {
+  faulty: FLAG_COLORS[FAIL],
+  sound: FLAG_COLORS[PASS],
+  unmarked: FLAG_COLORS[MISSING],
+};
 const NEIGHBOR_COLORS = ["#009e73", "#cc79a7", "#56b4e9", "#8c6d31", "#7b6fd0"];
 const FEWEST_STEPS = 4; // in view
-const CONFIG = { displayModeBar: false, responsive: true, scrollZoom: true, doubleClick: false, showTips: false };
+const CONFIG = {
+  displayModeBar: false,
+  responsive: true,
+  scrollZoom: true,
+  doubleClick: false,
+  showTips: false,
+};
 
 /** Plotly reads some HTML in its labels. */
 function plainLabel(text) {
@@ -75,7 +90,13 @@ class Plot extends EventTarget {
     const others = this.trace.neighbors.map((number, i) => {
       const trace = this.traces[number];
       const values = this.#values(trace);
-      const line = this.#line(trace, values, trace.drawn(values, ...this.steps), trace.sensor, NEIGHBOR_COLORS[i]);
+      const line = this.#line(
+        trace,
+        values,
+        trace.drawn(values, ...this.steps),
+        trace.sensor,
+        NEIGHBOR_COLORS[i],
+      );
       return { ...line, yaxis: "y2", legend: "legend2" };
     });
     Plotly.react(this.element, [...own, ...others], this.#layout(own, others), CONFIG);
@@ -85,7 +106,8 @@ class Plot extends EventTarget {
   }
 
   #listen() {
-    const positions = (ends) => ends.map((end) => this.timeline.fromAxis(end)).sort((a, b) => a - b);
+    const positions = (ends) =>
+      ends.map((end) => this.timeline.fromAxis(end)).sort((a, b) => a - b);
     this.element.on("plotly_relayout", (changes) => {
       if ("xaxis.range[0]" in changes) this.#show(...positions(this.element.layout.xaxis.range));
     });
@@ -105,12 +127,24 @@ class Plot extends EventTarget {
     const { flags, estimates, rises } = trace.points;
     const values = this.#values(trace);
     const drawn = trace.drawn(values, ...this.steps);
-    const lines = [this.#line(trace, values, drawn, values === rises ? "Rises" : "Readings", "#1c2126")];
-    if (!rises || values === rises) lines.unshift(this.#line(trace, estimates, drawn, "Estimate", "#0072b2"));
-    for (const [flag, name, symbol] of [[SUSPECT, "Suspect", "circle"], [FAIL, "Fail", "x"]]) {
+    const lines = [
+      this.#line(trace, values, drawn, values === rises ? "Rises" : "Readings", "#1c2126"),
+    ];
+    if (!rises || values === rises)
+      lines.unshift(this.#line(trace, estimates, drawn, "Estimate", "#0072b2"));
+    for (const [flag, name, symbol] of [
+      [SUSPECT, "Suspect", "circle"],
+      [FAIL, "Fail", "x"],
+    ]) {
       const points = drawn.filter((point) => flags[point] === flag);
       const marker = { color: FLAG_COLORS[flag], symbol, size: points.length > 200 ? 5 : 8 };
-      lines.push({ ...this.#coordinates(trace, values, points), name, mode: "markers", marker, hoverinfo: "skip" });
+      lines.push({
+        ...this.#coordinates(trace, values, points),
+        name,
+        mode: "markers",
+        marker,
+        hoverinfo: "skip",
+      });
     }
     return lines;
   }
@@ -119,7 +153,12 @@ class Plot extends EventTarget {
     const { x, y, inView } = this.#coordinates(trace, values, points);
     // A direction leaps at north, and a reading between two gaps has no line to lie on.
     const isAlone = (i) => y[i] !== null && y[i - 1] === null && y[i + 1] === null;
-    const mode = trace.kind === "direction" ? "markers" : y.some((_, i) => isAlone(i)) ? "lines+markers" : "lines";
+    const mode =
+      trace.kind === "direction"
+        ? "markers"
+        : y.some((_, i) => isAlone(i))
+          ? "lines+markers"
+          : "lines";
     const line = { color, width: 1.3, shape: trace.kind === "state" ? "hv" : "linear" };
     return { x, y, inView, name: plainLabel(name), mode, line, marker: { color, size: 3.5 } };
   }
@@ -131,18 +170,26 @@ class Plot extends EventTarget {
     return {
       x: positions.map((position) => this.timeline.toAxis(position)),
       y,
-      inView: y.filter((value, i) => value !== null && positions[i] >= left && positions[i] <= right),
+      inView: y.filter(
+        (value, i) => value !== null && positions[i] >= left && positions[i] <= right,
+      ),
     };
   }
 
   #layout(own, others) {
-    const legend = { orientation: "h", x: 0, yanchor: "bottom", bgcolor: "#fff0", itemdoubleclick: false };
     const narrow = this.element.clientWidth < 600;
-    const [top, gap] = others.length ? [0.44, narrow ? 0.14 : 0.1] : [0, 0];
+    const legend = {
+      orientation: "h",
+      x: 0,
+      yanchor: "bottom",
+      bgcolor: "#fff0",
+      itemdoubleclick: false,
+    };
+    const [top, gap] = others.length ? [0.44, narrow ? 0.17 : 0.1] : [0, 0];
     const whose = this.trace.hasSources ? "Neighbours:" : "Other sensors:";
     return {
       margin: { l: 50, r: 8, t: 34, b: 42 },
-      font: { family: "system-ui, sans-serif", size: 12, color: "#1c2126" },
+      font: { family: "system-ui, sans-serif", size: narrow ? 10 : 12, color: "#1c2126" },
       dragmode: this.selecting ? "select" : "pan",
       selectdirection: "h",
       selections: [],
@@ -155,6 +202,7 @@ class Plot extends EventTarget {
         type: this.timeline.axis,
         range: this.#range.map((position) => this.timeline.toAxis(position)),
         anchor: others.length ? "y2" : "y",
+        hoverformat: this.timeline.hoverFormat(this.stride),
         exponentformat: "none",
         zeroline: false,
         spikethickness: 1,
@@ -171,12 +219,19 @@ class Plot extends EventTarget {
     const half = Math.max(this.stride / 2, least);
     const spans = [];
     for (const [first, last] of steps) {
-      const [from, to] = [this.timeline.position(first) - half, this.timeline.position(last) + half];
+      const [from, to] = [
+        this.timeline.position(first) - half,
+        this.timeline.position(last) + half,
+      ];
       if (to < 2 * left - right || from > 2 * right - left) continue;
       if (spans.length && from < spans.at(-1)[1] + least) spans.at(-1)[1] = to;
       else spans.push([from, to]);
     }
-    const style = { fillcolor: `${color}22`, line: { color, width: outlined ? 1 : 0, dash: "dot" }, layer: "below" };
+    const style = {
+      fillcolor: `${color}22`,
+      line: { color, width: outlined ? 1 : 0, dash: "dot" },
+      layer: "below",
+    };
     return spans.map((span) => {
       const [x0, x1] = span.map((position) => this.timeline.toAxis(position));
       return { type: "rect", x0, x1, yref: "y domain", y0: 0, y1: 1, ...style };
@@ -190,6 +245,11 @@ function valueAxis(lines, domain) {
   const [low, high] = values.length ? [Math.min(...values), Math.max(...values)] : [0, 1];
   const margin = (high - low) / 15 || 1;
   const digits = Math.max(7, Math.ceil(Math.log10(Math.abs(high) || 1)) + 2);
-  const style = { fixedrange: true, zeroline: false, automargin: true, exponentformat: high - low < 1e9 ? "none" : "e" };
+  const style = {
+    fixedrange: true,
+    zeroline: false,
+    automargin: true,
+    exponentformat: high - low < 1e9 ? "none" : "e",
+  };
   return { domain, range: [low - margin, high + margin], hoverformat: `.${digits}~r`, ...style };
 }

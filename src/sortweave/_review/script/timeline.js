@@ -3,7 +3,8 @@
 
 const MILLISECOND = 1_000_000n;
 const SECOND = 1000n * MILLISECOND;
-const TIME = /^(\d{4}-\d\d-\d\d)(?:[ T](\d\d?):(\d\d)(?::(\d\d)(?:\.(\d{1,9}))?)? ?(Z|[+-]\d\d:\d\d(?::\d\d)?)?)?$/;
+const TIME =
+  /^(\d{4}-\d\d-\d\d)(?:[ T](\d\d?):(\d\d)(?::(\d\d)(?:\.(\d{1,9}))?)? ?(Z|[+-]\d\d:\d\d(?::\d\d)?)?)?$/;
 
 /** The first of 0, 1, … count - 1 that passes a test which all later ones pass too; else count. */
 function bisect(count, passes) {
@@ -79,6 +80,7 @@ class NumberedTimeline extends Timeline {
 
   text = (step) => String(this.position(step));
   shortText = this.text;
+  hoverFormat = () => ".12~r";
   toAxis = Number;
   fromAxis = Number;
 
@@ -98,7 +100,11 @@ class DatedTimeline extends Timeline {
 
   constructor(packed) {
     super(packed);
-    this.runs = packed.runs.map((run) => ({ ...run, wall: BigInt(run.wall), stride: BigInt(run.stride) }));
+    this.runs = packed.runs.map((run) => ({
+      ...run,
+      wall: BigInt(run.wall),
+      stride: BigInt(run.stride),
+    }));
   }
 
   /** Nanoseconds on the wall clock, and the seconds by which that is ahead of UTC or null. */
@@ -121,8 +127,15 @@ class DatedTimeline extends Timeline {
     return `${whole}${decimals}${offset < 0 ? "-" : "+"}${ahead}`;
   }
 
+  /** For people, who know the series' zone. */
   shortText(step) {
-    return this.text(step).replace(/( \d\d:\d\d):00(?!\.)/, "$1");
+    return this.text(step)
+      .replace(/[+-]\d\d:[\d:]+$/, "")
+      .replace(/:00$/, "");
+  }
+
+  hoverFormat(stride) {
+    return stride < 60_000 ? "%Y-%m-%d %H:%M:%S.%3f" : "%Y-%m-%d %H:%M";
   }
 
   // Plotly would read a number in the browser's zone, but it takes text as it stands.
@@ -136,7 +149,8 @@ class DatedTimeline extends Timeline {
 
   /** Tests of whether a step has reached a time, and has passed it. A date is its whole day. */
   parse(text) {
-    const [, date, hour, minute = "00", second = "00", decimals = "", zone] = TIME.exec(text.trim()) ?? [];
+    const [, date, hour, minute = "00", second = "00", decimals = "", zone] =
+      TIME.exec(text.trim()) ?? [];
     const whole = `${date} ${(hour ?? "").padStart(2, "0")}:${minute}:${second}`;
     const position = this.fromAxis(whole);
     if (Number.isNaN(position) || !this.toAxis(position).startsWith(whole)) return null;

@@ -8,7 +8,8 @@ function numbersOf({ base, values }) {
 }
 
 function columnName({ sensor, channel }) {
-  if (sensor === "*") return channel === "" || channel === "*" ? "All sensors" : `${channel}, all sensors`;
+  if (sensor === "*")
+    return channel === "" || channel === "*" ? "All sensors" : `${channel}, all sensors`;
   return channel === "*" ? `${sensor}, all channels` : `${channel} ${sensor}`.trim();
 }
 
@@ -60,7 +61,8 @@ class Trace {
     // As much again to each side, to pan into.
     const [from, to] = this.within(2 * first - last, 2 * last - first);
     const width = stop - start > MOST_POINTS ? Math.ceil((2 * (stop - start)) / MOST_POINTS) : 1;
-    const gravity = (point) => (flags[point] === SUSPECT || flags[point] === FAIL ? flags[point] : 0);
+    const gravity = (point) =>
+      flags[point] === SUSPECT || flags[point] === FAIL ? flags[point] : 0;
     const end = Math.min(to + 1, steps.length);
     const found = [];
     for (let bin = Math.max(from - 1, 0); bin < end; bin += width) {

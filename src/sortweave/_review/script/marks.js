@@ -91,8 +91,12 @@ class Marks {
   /** The latest of some marks that takes in the whole of a fault. */
   on(fault, marks = this.current) {
     const covers = (mark) =>
-      fault.stretches.every(([from, to]) => this.stepsOf(mark).some(([first, last]) => first <= from && to <= last));
-    return fault.stretches.length ? marks.findLast((mark) => includes(mark, fault) && covers(mark)) : undefined;
+      fault.stretches.every(([from, to]) =>
+        this.stepsOf(mark).some(([first, last]) => first <= from && to <= last),
+      );
+    return fault.stretches.length
+      ? marks.findLast((mark) => includes(mark, fault) && covers(mark))
+      : undefined;
   }
 
   #texts(ends) {
@@ -100,7 +104,10 @@ class Marks {
   }
 
   addStretch({ sensor, channel }, ends, verdict, note) {
-    this.#change([...this.all, { sensor, channel, stretches: [this.#texts(ends)], verdict, note, spared: [] }]);
+    this.#change([
+      ...this.all,
+      { sensor, channel, stretches: [this.#texts(ends)], verdict, note, spared: [] },
+    ]);
   }
 
   /** It takes the place of an unsaved verdict on the same fault. */
@@ -108,7 +115,10 @@ class Marks {
     const { sensor, channel, id } = fault;
     const stretches = fault.stretches.map((ends) => this.#texts(ends));
     const spared = verdict === "faulty" ? [] : this.#failuresWithin(fault);
-    const earlier = this.on(fault, this.unsaved.filter((mark) => mark.id === id));
+    const earlier = this.on(
+      fault,
+      this.unsaved.filter((mark) => mark.id === id),
+    );
     const others = this.all.filter((mark) => mark !== earlier);
     this.#change([...others, { sensor, channel, id, stretches, verdict, note: "", spared }]);
   }
@@ -117,11 +127,21 @@ class Marks {
   #failuresWithin(group) {
     const stands = (fault) => fault.flag === FAIL && (group.flag !== FAIL || fault.marked);
     const rows = [];
-    for (const fault of this.faults.filter((each) => each !== group && includes(group, each) && stands(each))) {
+    for (const fault of this.faults.filter(
+      (each) => each !== group && includes(group, each) && stands(each),
+    )) {
       for (const [from, to] of fault.stretches) {
-        for (const [first, last] of group.stretches.filter(([first, last]) => first <= to && last >= from)) {
+        for (const [first, last] of group.stretches.filter(
+          ([first, last]) => first <= to && last >= from,
+        )) {
           const shared = this.#texts([Math.max(from, first), Math.min(to, last)]);
-          rows.push([fault.sensor, fault.channel, ...shared, fault.marked ? "faulty" : "unmarked", ""]);
+          rows.push([
+            fault.sensor,
+            fault.channel,
+            ...shared,
+            fault.marked ? "faulty" : "unmarked",
+            "",
+          ]);
         }
       }
     }
@@ -132,7 +152,9 @@ class Marks {
   withdraw(mark) {
     const others = this.all.filter((other) => other !== mark);
     const applies = mark.saved && mark.verdict !== "unmarked" && this.current.includes(mark);
-    this.#change(applies ? [...others, { ...mark, verdict: "unmarked", saved: undefined }] : others);
+    this.#change(
+      applies ? [...others, { ...mark, verdict: "unmarked", saved: undefined }] : others,
+    );
   }
 
   renew(mark) {
@@ -156,7 +178,9 @@ class Marks {
     ]);
     const saved = { edition: this.edition, at: Date.now() };
     this.#history = [];
-    this.#store(this.all.map((mark) => (current.includes(mark) && !mark.saved ? { ...mark, saved } : mark)));
+    this.#store(
+      this.all.map((mark) => (current.includes(mark) && !mark.saved ? { ...mark, saved } : mark)),
+    );
     return [COLUMNS, ...rows].map((row) => `${row.map(csvCell).join(",")}\n`).join("");
   }
 }
