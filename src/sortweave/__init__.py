@@ -7,6 +7,7 @@ from sortweave._errors import UserError, UserTypeError, UserValueError
 
 if TYPE_CHECKING:
     from sortweave import (
+        daily,
         data,
         estimators,
         evaluation,
@@ -26,6 +27,7 @@ __all__ = [
     "UserError",
     "UserTypeError",
     "UserValueError",
+    "daily",
     "data",
     "estimators",
     "evaluation",

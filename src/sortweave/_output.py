@@ -10,14 +10,18 @@ import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
+import sortweave
 from sortweave._errors import DivergedError, UserError, UserValueError
-from sortweave._files import remove_leftovers, write_atomically
-from sortweave._ownership import RESULT, files_of, own_files, result_files, stored_result
+from sortweave._files import remove_leftovers, write_atomically, write_json
+from sortweave._ownership import RESULT, checksum, files_of, own_files, result_files, stored_result
 from sortweave._wording import option
 
+ONLY_HERE = "only_here"  # the key of a result that lists what only its folder has
+_RESULT_VERSION = 1
 _OBSOLETE = ".obsolete"  # an empty file with this ending stands for the removal of an old one
 _OLD = ".old"  # a copy, to put back if another file cannot be replaced
 _MARK = "sortweave-draft"  # an empty file, which shows that a draft is ours
@@ -28,9 +32,13 @@ _WORKING = re.compile(
 
 
 class OutputFolder:
-    def __init__(self, path: Path, files: Sequence[str], prefix: str = "") -> None:
-        """`files` are the names that a result may have. Each `prefix` has a lock of its own."""
+    def __init__(
+        self, path: Path, files: Sequence[str], prefix: str = "", *, keeps_history: bool = False
+    ) -> None:
+        """`files` are the names that a result may have. Each `prefix` has a lock of its own. A
+        caller that `keeps_history` sees to it that no row or mark of an earlier result is lost."""
         self.path, self._files, self._lock = path, files, path / f"{prefix}.lock"
+        self._keeps_history = keeps_history or RESULT not in files
         self.draft, self._complete = path / f"{prefix}.draft", path / f"{prefix}.complete"
 
     @contextmanager
@@ -51,6 +59,11 @@ class OutputFolder:
             self._move_in()
             remove_leftovers(*(self.path / name for name in self._files))
             yield
+
+    @property
+    def is_unfinished(self) -> bool:
+        """Whether a result's files are still to be moved in, which the next lock does."""
+        return self._complete.exists()
 
     def present(self) -> list[str]:
         return [name for name in self._files if (self.path / name).exists()]
@@ -100,8 +113,10 @@ class OutputFolder:
     def check_free(self, overwrite: bool) -> None:
         """Refuse to replace a file that is not ours, or without `overwrite` any result."""
         self._check_working_files()
-        if self._complete.exists():  # its files are still to be moved in, under the lock
+        if self.is_unfinished:
             return
+        if not self._keeps_history and (lost := stored_result(self.path).get(ONLY_HERE)):
+            raise would_lose(self.path, lost)
         present = self.present()
         own = own_files(self.path) if present else set()  # which reads each file, for its checksum
         if foreign := [name for name in present if name not in own]:
@@ -158,6 +173,14 @@ class OutputFolder:
         finally:  # Ctrl-C must not leave half of each
             self._move_in()
 
+    def publish_result(self, result: Mapping[str, Any], files: Sequence[str]) -> None:
+        """Publish the draft with a `result.json`, which lists those of the files that it has."""
+        files = [name for name in files if (self.draft / name).exists()]
+        sums = {name: checksum(self.draft / name) for name in files}
+        own = {"files": files, "sha256": sums, "sortweave": sortweave.__version__}
+        write_json(self.draft / RESULT, _RESULT_VERSION, {**result, **own})
+        self.publish({})
+
     def _earlier_result(self) -> set[str]:
         """The files of the result that a new one replaces, whichever command wrote it."""
         return result_files(self.path) if RESULT in self._files else set()
@@ -171,21 +194,23 @@ class OutputFolder:
             for f in files
             if f.suffix != _OLD and not _WORKING.fullmatch(f.name)
         ]
-        moved = []
+        moved: list[str] = []
         try:
+            # The copies come first, so that the moves follow one another at once.
+            for name in names:
+                if (self.path / name).exists():
+                    shutil.copy2(self.path / name, self._complete / f"{name}{_OLD}")
             for name in names:
                 self._replace(name)
                 moved.append(name)
         except OSError as error:  # on Windows, a file that is open cannot be replaced
             self._move_back(moved)
             cause = f"{error.strerror}, so the old result stays. Close that file if it is open"
-            raise OSError(error.errno, cause, str(self.path / names[len(moved)])) from error
+            raise OSError(error.errno, cause, str(self.path / name)) from error
         _remove(self._complete)
 
     def _replace(self, name: str) -> None:
         new, place = self._complete / name, self.path / name
-        if place.exists():
-            shutil.copy2(place, self._complete / f"{name}{_OLD}")
         if new.exists():
             new.replace(place)
         else:
@@ -200,6 +225,14 @@ class OutputFolder:
             if old.exists():
                 old.replace(place)
         self._complete.rename(self.draft)
+
+
+def would_lose(path: Path, lost: Sequence[str]) -> UserValueError:
+    return UserValueError(
+        f"{path} holds {' and '.join(lost)} that `update` or a file of marks gave it, and that may "
+        f"exist nowhere else. To fit its model again, run `sortweave update {path} --refit`. "
+        f"Otherwise choose another {option('out')} folder, or delete this one yourself."
+    )
 
 
 def _remove(draft: Path) -> None:

@@ -9,10 +9,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-RESULT = "result.json"
-RUN_FILES = (RESULT, "model.safetensors", "checkpoint.safetensors", "run.json")
+RESULT, MODEL, REPORT = "result.json", "model.safetensors", "report.html"
+RUN_FILES = (RESULT, MODEL, "checkpoint.safetensors", "run.json")
 RUN_KEYS = ("recipe", "seed", "data_sha256", "model_sha256")
-ANALYSIS_FILES = ("summary.csv", "tables.md", "tables.tex", "report.html")
+ANALYSIS_FILES = ("summary.csv", "tables.md", "tables.tex", REPORT)
 
 _MANIFEST_KEYS = ("scale", "seeds", "compare_on", "variants")
 # The tables of results from before they listed their own files.
@@ -62,7 +62,7 @@ def files_of(result: dict[str, Any]) -> list[str]:
     if "files" in result or "answer" not in result:
         return result.get("files", [])
     tables = ["importance.csv"] if "importance" in result else _UNLISTED.get(result["task"], [])
-    return [*tables, "model.safetensors", "report.html"]
+    return [*tables, MODEL, REPORT]
 
 
 def _record(file: Path, *keys: str) -> dict[str, Any]:

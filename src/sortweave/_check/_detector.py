@@ -11,11 +11,12 @@ import torch
 from sklearn.base import TransformerMixin
 from torch import Tensor
 
+from sortweave._arrays import Array
 from sortweave._check._calibration import Calibration
 from sortweave._check._faults import faults_of
 from sortweave._check._fitting import FirstPass, with_error_habits
 from sortweave._check._grades import FAIL
-from sortweave._check._inspection import Inspection, inspected
+from sortweave._check._inspection import Inspection, inspected, plainly_inspected
 from sortweave._check._neighbors import Neighbors
 from sortweave._check._network import DetectorNet
 from sortweave._check._plain_tests import PlainTests
@@ -259,8 +260,8 @@ class ReceptiveGraphDetector(TransformerMixin, SeriesEstimator):
 
         The columns are `sensor` and `channel`, either of which is "*" for all; the first and last
         time as `start` and `end`; `kind`; `size`; the highest `score`; the number of `readings`
-        that have its `flag`; an `id`, in the order of their starts; and the `reason`, in a
-        sentence.
+        that have its `flag`; an `id`, in the order of their starts; the `reason`, in a
+        sentence; `decided_by`, which is "model"; and whether it is `ongoing` at the last row.
 
         The kind is "range", "spike", "stuck", "silent", "offset", "gain", "drift" or "noise". The
         size is in the readings' units: how far they typically lie above the estimate; for a drift,
@@ -296,6 +297,17 @@ class ReceptiveGraphDetector(TransformerMixin, SeriesEstimator):
             season=self.season_,
             false_alarms=self.false_alarms,
         )
+
+    def _inspect_plainly(self, series: Series) -> Inspection:
+        """For columns that it was not fitted on: the plain tests, by the habits in these rows."""
+        plain = PlainTests.of(series)
+        grades = plain.grades(series, thresholds_by_column(self.thresholds, series.layout))
+        return plainly_inspected(series, grades, plain.habits, self.false_alarms)
+
+    @property
+    def _had_readings(self) -> Array:
+        """For each of the channels by the sensors, in the fit."""
+        return ~np.isnan([each.gap for each in self._plain.habits])
 
     def _pack(self, tensors: dict[str, Tensor]) -> dict[str, Any]:
         if self._version_2:

@@ -1,7 +1,7 @@
 """From flagged readings to faults as people speak of them: one for each cause."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,12 +9,15 @@ import pandas as pd
 from sortweave._arrays import Array
 from sortweave._check._column import Column, columns_of
 from sortweave._check._frozen import Group, groups_of
-from sortweave._check._grades import FAIL, MISSING, SUSPECT, SUSPECT_SCORE, Cause
+from sortweave._check._grades import FAIL, MISSING, PASS, SUSPECT, SUSPECT_SCORE, Cause
 from sortweave._check._inspection import Inspection
 from sortweave._check._reasons import Description, describe, describe_group
 from sortweave._check._runs import joined, runs_of
+from sortweave._series import column_name
 
 ALL = "*"
+BY_MODEL, BY_MARK = "model", "mark"
+_LATER_ROWS, _LATELY = 2, 24  # a fault goes on if no more readings follow it, and it is this recent
 _FRINGE = 6
 _FEWEST_SILENT = 6  # rows of its own, beside those in which a larger group is silent
 
@@ -27,6 +30,7 @@ class Fault(NamedTuple):
     readings: int  # that have this flag
     score: float
     description: Description
+    marked: bool = False  # whether a person decided it
 
     @property
     def weight(self) -> float:
@@ -41,18 +45,29 @@ class Faults(NamedTuple):
 
 
 def faults_of(found: Inspection) -> Faults:
+    return listed_faults(found, find_faults(found))
+
+
+def find_faults(found: Inspection, marked: Array | None = None) -> list[Fault]:
+    """Cells that are `marked` belong to none of these."""
     layout, flags = found.series.layout, found.flags
     # A group's fault takes its cells, so that no smaller group and no column lists them again.
     taken, faults = np.zeros_like(flags, bool), list[Fault]()
+    if marked is not None:
+        taken, found = marked.copy("K"), found._replace(flags=np.where(marked, PASS, flags))
     for group in groups_of(*found.series.places.shape):
         faults += [*_frozen(found, group, taken), *_silent(found, group, taken)]
     for column in columns_of(found.series):
         alone = Group(*divmod(column.place, len(layout.sensors)), np.array([column.place]))
         faults += [*_of_column(found, column, alone, taken), *_silent(found, alone, taken)]
+    return faults
+
+
+def listed_faults(found: Inspection, faults: list[Fault]) -> Faults:
     if found.pause is None:
         faults.sort(key=lambda each: -each.score)
     else:
-        faults.sort(key=lambda each: (each.flag != FAIL, -each.weight))
+        faults.sort(key=lambda each: (each.flag != FAIL, each.flag == PASS, -each.weight))
     return Faults(faults, _table(found, faults))
 
 
@@ -79,8 +94,19 @@ def _table(found: Inspection, faults: list[Fault]) -> pd.DataFrame:
             "id": ids,
             "flag": np.array([each.flag for each in faults], int),
             "reason": pd.Series([each.description.reason for each in faults], dtype=str),
+            "decided_by": pd.Series([BY_MARK if f.marked else BY_MODEL for f in faults], dtype=str),
+            "ongoing": np.array([_goes_on(found, each) for each in faults], bool),
         }
     )
+
+
+def _goes_on(found: Inspection, fault: Fault) -> bool:
+    """Whether it reaches the last rows. A test may need a reading or two after those it flags."""
+    later = found.flags[fault.last + 1 :]
+    if fault.flag == PASS or len(later) > _LATELY or fault.description.kind == "spike":
+        return False
+    rows = (later[:, fault.group.places] != MISSING).any(1).sum()
+    return bool(rows <= (0 if fault.flag == MISSING else _LATER_ROWS))
 
 
 def _frozen(found: Inspection, group: Group, taken: Array) -> Iterator[Fault]:
@@ -120,15 +146,15 @@ def _silent(found: Inspection, group: Group, taken: Array) -> Iterator[Fault]:
 
 def _of_column(found: Inspection, column: Column, group: Group, taken: Array) -> Iterator[Fault]:
     flags = found.flags[:, column.place]
-    steps = np.flatnonzero((flags != MISSING) & ~taken[:, column.place])
-    for own, flag in _stretches(steps, flags[steps], found.pause):
+    steps = np.flatnonzero((flags != MISSING) & (~taken[:, column.place] | (flags == PASS)))
+    for own, flag in stretches_of(steps, flags[steps], found.pause):
         graded = own[flags[own] == flag]
         score = float(found.scores[graded, column.place].max())
         description = describe(found, column, graded)
         yield Fault(group, own[0], own[-1], flag, len(graded), score, description)
 
 
-def _stretches(steps: Array, flags: Array, pause: int | None) -> Iterator[tuple[Array, int]]:
+def stretches_of(steps: Array, flags: Array, pause: int | None) -> Iterator[tuple[Array, int]]:
     """The flagged steps of each of a column's faults, and its flag. A failure takes in the suspect
     readings around it, unless those are the larger part."""
     flagged = flags >= SUSPECT
@@ -146,3 +172,14 @@ def _stretches(steps: Array, flags: Array, pause: int | None) -> Iterator[tuple[
                 yield steps[start:stop][first:end][failed[first:end]], FAIL
     for start, stop in joined(runs_of(suspect), pause):
         yield steps[start:stop][suspect[start:stop]], SUSPECT
+
+
+def fault_name(row: Any) -> str:
+    """Where a row of the table of faults lies, in words."""
+    if row.sensor == ALL:
+        return "All sensors" if row.channel in ("", ALL) else f"{row.channel}, all sensors"
+    return (
+        f"{row.sensor}, all channels"
+        if row.channel == ALL
+        else column_name((row.channel, row.sensor))
+    )

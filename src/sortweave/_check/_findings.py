@@ -1,6 +1,5 @@
 """What the test of a detector found, and what the detector found in the user's own series."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,16 +10,14 @@ import pandas as pd
 from sortweave._arrays import Array
 from sortweave._check._column import columns_of
 from sortweave._check._detector import ReceptiveGraphDetector
-from sortweave._check._faults import faults_of
-from sortweave._check._grades import FAIL, FLAG_NAMES, SUSPECT
+from sortweave._check._faults import Faults
+from sortweave._check._grades import FAIL, SUSPECT
 from sortweave._check._inspection import Inspection
-from sortweave._check._output import faults_table, graded_tables
 from sortweave._check._planting import FAULT_KINDS, FAULT_SIZES, STUCK_STRETCH, PlantedFault
 from sortweave._check._report import FaultReport
 from sortweave._check._scoring import NO_READING, SOUND, FaultScoring
-from sortweave._reports import Section, TextTable, to_csv
+from sortweave._reports import Section, TextTable
 from sortweave._series import Series
-from sortweave._tables import SeriesTable
 from sortweave._verdict import (
     Findings,
     Scores,
@@ -43,6 +40,7 @@ class CheckFindings(Findings):
 
     estimator: ReceptiveGraphDetector
     inspection: Inspection  # of the user's series
+    faults: Faults
     scoring: FaultScoring
     fault_scores: dict[str, Array]
     flags: Array
@@ -56,8 +54,7 @@ class CheckFindings(Findings):
 
     def __post_init__(self) -> None:
         self.scores = Scores(self.scoring, self.fault_scores)
-        faults = faults_of(self.inspection)
-        self._report = FaultReport(self.inspection, faults, self.estimator.graph_)
+        self._report = FaultReport(self.inspection, self.faults, self.estimator.graph_)
         self._flagged, sound = np.isin(self.flags, (SUSPECT, FAIL)), self.scoring.labels == SOUND
         self._false_alarms = float(self._flagged[sound].mean())
         self._false_failures = float((self.flags[sound] == FAIL).mean())
@@ -80,9 +77,7 @@ class CheckFindings(Findings):
     def record(self) -> dict[str, Any]:
         return {
             "task": "check",
-            "faults": len(self._report.table),
-            "faulty_readings": self._report.counts[FAIL],
-            "flags": {FLAG_NAMES[flag]: count for flag, count in self._report.counts.items()},
+            **self._report.record(),
             "planted_faults": len(self.planted),
             "flagged_sound_readings": self._false_alarms,
             "failed_sound_readings": self._false_failures,
@@ -93,10 +88,6 @@ class CheckFindings(Findings):
             **quantities_record(self.estimator),
             "scores": self.scores.record(),
         }
-
-    def files(self, table: SeriesTable) -> dict[str, bytes | Iterable[bytes]]:
-        graded = graded_tables(table, self.inspection.on_rows(self.inspection.flags))
-        return {"faults.csv": to_csv(faults_table(self._report.table)), **graded}
 
     def _estimate_error(self) -> float:
         """How far the estimates in the first copy lie from the table's own readings."""
@@ -169,6 +160,11 @@ class CheckFindings(Findings):
         return [self._about_test(), f"The season is {season_in_words(self.estimator)}."]
 
     def sections(self) -> list[Section]:
+        return [*self._report.sections(self.summary), *self.fit_sections]
+
+    @cached_property
+    def fit_sections(self) -> list[Section]:
+        """Those that stay as they are until the next fit."""
         tables = [self.scores.table(), *([self._sizes_table()] if self.planted else [])]
         method = (
             "The baselines had the same scale and the same sources. Where the table itself repeats "
@@ -176,7 +172,6 @@ class CheckFindings(Findings):
         )
         title = "The test on planted faults" if self.planted else "The test on the marks"
         return [
-            *self._report.sections(self.summary),
             Section(title, [self.scores.answer(), self._about_test(), method], tables),
             sources_section(self.estimator),
             Section("The columns", (), [quantities_table(self.estimator)]),

@@ -23,7 +23,7 @@ _SQUEEZED_FROM, _BELOW_FAIL = 7.0, 9.99
 
 
 class Cause(IntEnum):
-    """The test that scored a reading highest."""
+    """The test that scored a reading highest. The numbers are part of a stored format."""
 
     NONE = 0
     SILENT = auto()

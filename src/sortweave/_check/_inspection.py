@@ -25,10 +25,7 @@ class Inspection(NamedTuple):
     flags: Array
     scores: Array
     causes: Array
-    # In the user's units, with an 80% band. A counter's are of its rises.
-    estimates: Array
-    low: Array
-    high: Array
+    estimates: Array  # in the user's units. A counter's are of its rises
     habits: Sequence[Habits]
     # The rows across which a column's suspect readings make one fault. None if they are joined
     # already.
@@ -69,9 +66,18 @@ def inspected(
         errors = column.quantity.difference(column.signal, comparison.estimates[:, place])
         scores[beside & (np.abs(errors) < own.error_jump)] = 0
         grades.add(place, column.steps, scores[column.steps], Cause.NEIGHBORS)
-    band = comparison.estimates, comparison.low, comparison.high
-    flags = grades.flags(false_alarms)
-    return Inspection(series, flags, grades.scores, grades.causes, *band, habits, 2 * (season or 0))
+    flags, estimates = grades.flags(false_alarms), comparison.estimates
+    return Inspection(
+        series, flags, grades.scores, grades.causes, estimates, habits, 2 * (season or 0)
+    )
+
+
+def plainly_inspected(
+    series: Series, grades: Grades, habits: Sequence[Habits], false_alarms: float
+) -> Inspection:
+    """With no estimates."""
+    flags, none = grades.flags(false_alarms), np.full(grades.scores.shape, np.nan)
+    return Inspection(series, flags, grades.scores, grades.causes, none, habits, 0)
 
 
 def _clear_what_the_sources_share(

@@ -1,7 +1,7 @@
 """Evaluating a detector: faults are planted in copies of the series, and it must find them."""
 
 from collections.abc import Iterable
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,9 @@ from torch import Tensor
 from sortweave._arrays import Array
 from sortweave._check._baselines import BASELINES
 from sortweave._check._detector import FEWEST_ROWS, ReceptiveGraphDetector, check_size
+from sortweave._check._faults import Faults, faults_of
 from sortweave._check._findings import CheckFindings
+from sortweave._check._inspection import Inspection
 from sortweave._check._neighbors import highest_of_signals, in_scale
 from sortweave._check._planting import FAULT_SIZES, STUCK_STRETCH, PlantedFault, with_planted_faults
 from sortweave._check._scoring import NO_READING, SOUND, FaultScoring
@@ -46,11 +48,6 @@ class CheckJob(Job):
     baseline_kinds = (
         "a function f(series) that returns a score for each reading, or a ReceptiveGraphDetector"
     )
-    files: ClassVar = {
-        "faults.csv": "Faults",
-        "flags.csv": "Each reading's flag",
-        "cleaned.csv": "The table without the readings that fail",
-    }
 
     @staticmethod
     def is_baseline(model: Any) -> bool:
@@ -58,15 +55,24 @@ class CheckJob(Job):
 
     def __init__(self, estimator: Any, request: Request) -> None:
         super().__init__(estimator, request)
-        self._series = series = self.estimator._series_of(request.X)
-        check_size(series)
-        self.summary, self.measures = series.summary(), series.measures()
+        self._whole, self._series = self._read(request.X)
+        check_size(series := self._series)
+        self.summary, self.measures = self._whole.summary(), series.measures()
         if request.test is None:
             self._untouched = _liveliest_part(series.in_time_order())
             self._test = _planted(self._untouched, self.test_share, self.seed)
         else:
             self._test = _marked(*own_test(request.test, "marks", series))
             self._untouched = self._test.copies[0]
+
+    def _read(self, table: Any) -> tuple[Series, Series]:
+        """The series to check, and the one to learn from."""
+        series = self.estimator._series_of(table)
+        return series, series
+
+    def _checked(self, model: ReceptiveGraphDetector) -> tuple[Inspection, Faults]:
+        found = model._inspect(self._whole)
+        return found, faults_of(found)
 
     def run(self) -> CheckFindings:
         model, test = self.estimator, self._test
@@ -82,9 +88,11 @@ class CheckJob(Job):
         inspections = list(map(model._inspect, test.copies))
         truth = test.on_rows(map(Series.on_steps, test.copies, test.labels))
         scores = {OURS: test.on_rows(each.scores for each in inspections)}
+        inspection, faults = self._checked(kept)
         return CheckFindings(
             estimator=kept,
-            inspection=kept._inspect(self._series),
+            inspection=inspection,
+            faults=faults,
             scoring=FaultScoring(np.nan_to_num(truth, nan=NO_READING).astype(int)),
             fault_scores=scores | self._baseline_scores(model, training, truth),
             flags=test.on_rows(each.flags for each in inspections),

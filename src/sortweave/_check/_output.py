@@ -20,27 +20,30 @@ _FLAG_TEXTS = np.arange(MISSING + 1).astype(str).astype(object)
 def faults_csv(
     model: ReceptiveGraphDetector, series: Series, table: SeriesTable, escape: bool
 ) -> bytes:
-    faults = faults_table(faults_of(model._inspect(series)).table)
+    faults = faults_table(faults_of(model._inspect(series)).table, series)
     return to_csv(faults.loc[:, :"readings"] if model._version_2 else faults, escape=escape)
 
 
-def graded_tables(table: SeriesTable, flags: Array) -> dict[str, Iterator[bytes]]:
+def graded_tables(
+    table: SeriesTable, flags: Array, rows: Array, header: bool = True
+) -> dict[str, Iterator[bytes]]:
     """The user's cells as they were written: without the readings that fail, and with a flag in
-    place of each reading. `flags` are laid out as the table's frame is."""
-    cells = written_cells(table)
+    place of each reading. `flags` are laid out as the table's frame is, and `rows` is a mask of
+    those of its rows to write."""
+    cells, kept = written_cells(table), np.flatnonzero(rows[table.rows])
     places, sensors = sensors_of_rows(table, cells)
 
     def pieces(written: Callable[[Array, Array], Array]) -> Iterator[bytes]:
-        changed = dict(cells)
+        changed = {name: each[kept] for name, each in cells.items()}
         for column in range(0, len(table.sources), len(sensors)):
             name = table.sources[column]
-            changed[name] = written(flags[table.rows, column + places], cells[name])
-        frame = with_headings(table, pd.DataFrame(changed, dtype=object, copy=False))
-        rows = max(_PIECE_CELLS // frame.shape[1], 1)
-        for start in range(0, len(frame), rows):
-            yield to_csv(
-                frame.iloc[start : start + rows], table.table.file.has_header and not start
-            )
+            changed[name] = written(flags[table.rows[kept], column + places[kept]], changed[name])
+        frame = with_headings(table, pd.DataFrame(changed, kept, dtype=object, copy=False))
+        if header and table.table.file.has_header:
+            yield to_csv(frame[:0])
+        size = max(_PIECE_CELLS // frame.shape[1], 1)
+        for start in range(0, len(frame), size):
+            yield to_csv(frame.iloc[start : start + size], header=False)
 
     return {
         "cleaned.csv": pieces(lambda own, texts: np.where(own == FAIL, "", texts)),
@@ -48,9 +51,11 @@ def graded_tables(table: SeriesTable, flags: Array) -> dict[str, Iterator[bytes]
     }
 
 
-def faults_table(faults: pd.DataFrame) -> pd.DataFrame:
-    """A detector's faults, without the digits that mean nothing."""
-    times = time_texts(pd.Index(pd.concat([faults["start"], faults["end"]])))
+def faults_table(faults: pd.DataFrame, series: Series) -> pd.DataFrame:
+    """A detector's faults, without the digits that mean nothing. Midnight has its time of day if
+    other steps do, since in a mark a date alone means the whole day."""
+    ends = [faults["start"], faults["end"], pd.Series(series.step_labels(0, 2))]
+    times = time_texts(pd.Index(pd.concat(ends)))[:-2]
     return faults.assign(
         start=times[: len(faults)],
         end=times[len(faults) :],

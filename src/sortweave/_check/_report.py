@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 
 from sortweave._arrays import Array
-from sortweave._check._faults import ALL, Fault, Faults
+from sortweave._check._faults import Fault, Faults, fault_name
 from sortweave._check._grades import FAIL, FLAG_NAMES, MISSING, NOT_EVALUATED, PASS, SUSPECT
 from sortweave._check._inspection import Inspection
 from sortweave._check._shown import shown_faults, traces_of
 from sortweave._reports import Section, TextTable
 from sortweave._review import overview_markup, review_section
-from sortweave._series import column_name
 from sortweave._wording import counted, listed
 from sortweave.graphs import Graph
 
@@ -55,10 +54,18 @@ class FaultReport:
             return f"{faults}. All {total:,} readings pass."
         return f"{faults}. Of {total:,} readings, {listed(parts)}.{none_fail}"
 
+    def record(self) -> dict[str, Any]:
+        """The keys of a result that tell of the user's own readings."""
+        return {
+            "faults": len(self._faults),
+            "faulty_readings": self.counts[FAIL],
+            "flags": {FLAG_NAMES[flag]: count for flag, count in self.counts.items()},
+        }
+
     def _gravest(self) -> TextTable:
         rows = [
             [
-                f"#{row.id} {_name(row)}",
+                f"#{row.id} {fault_name(row)}",
                 FLAG_NAMES[row.flag],
                 self._ends(fault)[0],
                 f"{row.readings:,}",
@@ -75,7 +82,7 @@ class FaultReport:
         lines = []
         for fault, row in zip(self._faults[:_PRINTED], self._rows, strict=False):
             when = " to ".join(self._ends(fault))
-            lines += [f"{_name(row)}: {FLAG_NAMES[row.flag]}, {when}", f"  {row.reason}"]
+            lines += [f"{fault_name(row)}: {FLAG_NAMES[row.flag]}, {when}", f"  {row.reason}"]
         return "\n".join(lines)
 
     def _ends(self, fault: Fault) -> list[str]:
@@ -118,16 +125,6 @@ class FaultReport:
             review_section(plain, timeline, traces, faults),
             Section("Where and when", [about], [self._worst_sensors()], markup=overview),
         ]
-
-
-def _name(row: Any) -> str:
-    if row.sensor == ALL:
-        return "All sensors" if row.channel in ("", ALL) else f"{row.channel}, all sensors"
-    return (
-        f"{row.sensor}, all channels"
-        if row.channel == ALL
-        else column_name((row.channel, row.sensor))
-    )
 
 
 def _share(share: float) -> str:

@@ -15,7 +15,6 @@ from sortweave._check._grades import FAIL, MISSING, PASS, Cause
 from sortweave._check._habits import Habits
 from sortweave._check._inspection import Inspection
 from sortweave._check._neighbors import (
-    BAND,
     Builder,
     has_sources,
     in_scale,
@@ -79,11 +78,9 @@ class Version2(NamedTuple):
             steps = np.flatnonzero(~np.isnan(own))
             flags[steps[rows_of(joined(runs_of(own[steps] >= threshold)))], place] = FAIL
         causes = np.where(stuck >= threshold, Cause.FLAT, Cause.NEIGHBORS)
-        band = (estimates + side * BAND * spreads for side in (0, -1, 1))
-        shape, habits = series.values.shape, [Habits()] * x.shape[1]
-        estimates, low, high = (self.scale.undo(each.view(shape)).flatten(1) for each in band)
-        arrays = estimates.numpy(), low.numpy(), high.numpy()
-        return Inspection(series, flags, scores.numpy(), causes, *arrays, habits, pause=None)
+        in_units = self.scale.undo(estimates.view(series.values.shape)).flatten(1).numpy()
+        habits = [Habits()] * x.shape[1]
+        return Inspection(series, flags, scores.numpy(), causes, in_units, habits, pause=None)
 
     def _stuck(self, x: Tensor) -> Tensor:
         """A score for readings that repeat for longer than usual, while the sources' do not."""

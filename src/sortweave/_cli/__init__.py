@@ -16,6 +16,7 @@ from sortweave._cli._series_flags import check, forecast, impute
 from sortweave._cli._study import compare, report, study
 from sortweave._cli._table_flags import fit, graph, predict
 from sortweave._cli._train import train
+from sortweave._cli._update import update
 
 __all__ = ["main"]
 
@@ -42,7 +43,7 @@ app = typer.Typer(
     cls=_Group, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
 )
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
-    "Your own data": (check, impute, forecast, fit, predict, graph),
+    "Your own data": (check, update, impute, forecast, fit, predict, graph),
     "Experiments with the layers": (train, recipes, study, studies, report, compare),
 }
 for panel, commands in _PANELS.items():

@@ -15,6 +15,7 @@ from sortweave._wording import options_spelled_by
 
 MISTAKE = 2
 DIVERGED = 3
+ALERT = 4
 INTERRUPTED = 130
 
 

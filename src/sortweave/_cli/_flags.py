@@ -14,7 +14,7 @@ from sortweave._errors import UserValueError
 
 if TYPE_CHECKING:
     from sortweave._io import Options
-    from sortweave._tables import CoordinatesFile, GraphFile, SeriesTable
+    from sortweave._tables import CoordinatesFile, GraphFile, SeriesColumns, SeriesTable
 
 
 def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
@@ -69,6 +69,10 @@ TableFiles = Annotated[
 ]
 GraphControl = Annotated[
     bool, option("--graph-control", help="Also fit without the graph's help, to say what it added.")
+]
+MarkFiles = Annotated[
+    list[Path] | None,
+    option(metavar="FILE", help="Stretches that you call faulty or sound. May be repeated."),
 ]
 Times = Annotated[list[str] | None, column("The times, or DATE,TIME. By default they are found.")]
 Timezone = Annotated[str | None, column("Of local times, such as Europe/Paris.", "ZONE")]
@@ -216,9 +220,15 @@ class SeriesFlags(ColumnFlags):
         }
 
     def read(self, table: list[Path], reading: ReadingFlags, **covariates: Any) -> "SeriesTable":
-        from sortweave._tables import SeriesColumns, read_series_table
+        from sortweave._tables import read_series_table
 
-        columns = SeriesColumns(
+        columns = self.columns(**covariates)
+        return read_series_table(table, columns, reading.options(), notes_times=True)
+
+    def columns(self, **covariates: Any) -> "SeriesColumns":
+        from sortweave._tables import SeriesColumns
+
+        return SeriesColumns(
             time=self.time or [],
             time_format=self.time_format,
             resample=self.resample,
@@ -235,7 +245,6 @@ class SeriesFlags(ColumnFlags):
             },
             **covariates,
         )
-        return read_series_table(table, columns, reading.options(), notes_times=True)
 
 
 def _named(flag: str, example: str, texts: list[str] | None) -> list[tuple[str, str]]:

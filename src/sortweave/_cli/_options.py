@@ -20,7 +20,6 @@ Settings = Annotated[
 Device = Annotated[str, typer.Option(metavar="D", help="auto, cpu, cuda or cuda:N.")]
 Quiet = Annotated[bool, typer.Option("--quiet", help="Show no progress.")]
 
-MODEL = "model.safetensors"
 _FLAGS = {"groups": "--group", "index": "--start", "quantities": "--quantity"}
 _SETTINGS = ("strict",)
 
@@ -47,7 +46,7 @@ def as_flag(name: str, value: Any) -> str:
     if name in _SETTINGS:
         return f"--set {name}" if value is None else f"--set {name}={str(value).lower()}"
     flag = _FLAGS.get(name, f"--{name.replace('_', '-')}")
-    if value is None:
+    if value is None or value is True:
         return flag
     return (
         f"{flag}={value}" if name == "missing" else f"{flag} {_quoted(str(value))}"

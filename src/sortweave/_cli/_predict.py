@@ -7,17 +7,18 @@ from typing import Any
 
 from sortweave._check import ReceptiveGraphDetector, faults_csv
 from sortweave._cli._flags import NewTableFlags
-from sortweave._cli._options import MODEL, say
+from sortweave._cli._options import say
 from sortweave._errors import UserValueError
 from sortweave._forecast import ReceptiveGraphForecaster, forecast_csv
 from sortweave._impute import ReceptiveGraphImputer, filled_csv
 from sortweave._io import Options
 from sortweave._names import match_nodes
 from sortweave._notes import notify
+from sortweave._ownership import MODEL
 from sortweave._quantities import pack_quantity
 from sortweave._series import Layout, Preprocessor, Series, SeriesEstimator, UserTable, nodes_of
 from sortweave._supervised import predictions_csv
-from sortweave._tables import FINDS_NO_CODES, Fitted, SeriesColumns, SeriesTable, read_series_table
+from sortweave._tables import Fitted, SeriesColumns, SeriesTable, read_series_table
 from sortweave._wording import quoted
 from sortweave.estimators import read_estimator
 
@@ -79,19 +80,6 @@ def predict(
     return [_SERIES_WRITERS[type(estimator)](estimator, series, found, escape)]
 
 
-def _changed(columns: SeriesColumns, flags: dict[str, Any]) -> SeriesColumns:
-    """Marks and ignored columns add to the model's own, and the other flags replace them."""
-    changes = dict(flags)
-    changes["values"] = changes.pop("value", columns.values)
-    changes["missing"] = [*columns.missing, *changes.get("missing", ())]
-    changes["ignored"] = [*columns.ignored, *changes.pop("ignore", ())]
-    if "sensor" in flags:
-        changes["channel"] = None
-    if FINDS_NO_CODES in changes["missing"]:
-        changes["codes"] = None
-    return columns.model_copy(update=changes)
-
-
 def _read_like(
     fitted: Preprocessor,
     paths: Sequence[Path],
@@ -102,13 +90,13 @@ def _read_like(
     start: int | None,
 ) -> SeriesTable:
     layout, clock = fitted.layout, fitted.clock
-    keys = [(channel, sensor) for channel, sensor in layout.keys] if layout.named else []
-    same_steps = flags.get("resample", columns.resample) == columns.resample
-    known = Fitted(keys, clock.dated, _zone(fitted), clock.covering if same_steps else None)
+    known = Fitted.of(layout.keys if layout.named else [], clock)
+    if flags.get("resample", columns.resample) != columns.resample:
+        known = replace(known, steps=None)
     if not columns.resample:  # a new file may be resampled though the fitted one was not
         columns = columns.model_copy(update={"resampled_as": _resampled_as(fitted)})
     table = read_series_table(
-        paths, _changed(columns, flags), reading, fitted=known, notes_times=True
+        paths, columns.changed_by(flags), reading, fitted=known, notes_times=True
     )
     if start is None:
         return table

@@ -1,5 +1,7 @@
 """`sortweave forecast`, `impute` and `check`: their flags, and what each asks of its job."""
 
+from dataclasses import replace
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -7,6 +9,7 @@ import typer
 from sortweave._cli._flags import (
     GraphControl,
     GraphFlags,
+    MarkFiles,
     ReadingFlags,
     RunFlags,
     SeriesFlags,
@@ -68,16 +71,28 @@ def impute(
     edges: GraphFlags,
     reading: ReadingFlags,
 ) -> None:
-    """Fill the gaps in a table of sensors, and score that on readings that it hides."""
+    """Fill the gaps in a table of sensors, and score that on readings that it hides.
+
+    Given a folder of `check`, it also fills what failed, and writes readings.parquet.
+    """
     from sortweave._cli._runner import Runner, Work
+    from sortweave._daily import PublishingJob, is_checked, read_checked
     from sortweave._impute import ImputeJob, ReceptiveGraphImputer, with_absent_times
 
     def read() -> Work:
-        found = series.read(table, reading)
-        rows = with_absent_times(found.frame, add_rows)
-        return Work(found, ReceptiveGraphImputer, {}, rows, {"graph_control": graph_control})
+        further = {}
+        if of_check:
+            found, further["graded"] = read_checked(table[0], series.columns(), reading.options())
+        else:
+            found = series.read(table, reading)
+        rows, options = with_absent_times(found.frame, add_rows), {"graph_control": graph_control}
+        return Work(found, ReceptiveGraphImputer, {}, rows, options, further)
 
-    Runner(table, flags, edges, reading).run(ImputeJob, read, window=window, **series.settings())
+    of_check = len(table) == 1 and is_checked(table[0])
+    if of_check and not flags.out:  # runs/NAME is likely the checked folder itself
+        flags = replace(flags, out=Path("runs", f"{table[0].resolve().name}-filled"))
+    job = PublishingJob if of_check else ImputeJob
+    Runner(table, flags, edges, reading).run(job, read, window=window, **series.settings())
 
 
 def check(
@@ -95,22 +110,26 @@ def check(
             "not suspect.",
         ),
     ] = None,
+    marks: MarkFiles = None,
     flags: RunFlags,
     series: SeriesFlags,
     edges: GraphFlags,
     reading: ReadingFlags,
 ) -> None:
     """Grade each reading in a table of sensors, list the faults, and empty what fails."""
-    from sortweave._check import CheckJob, ReceptiveGraphDetector
+    from sortweave._check import ReceptiveGraphDetector
     from sortweave._cli._runner import Runner, Work
+    from sortweave._daily import FolderJob
 
     given = _thresholds(threshold or [])
 
     def read() -> Work:
         found, arguments = series.read(table, reading), {"false_alarms": false_alarms}
-        return Work(found, ReceptiveGraphDetector, arguments, found.frame, {"refit": True})
+        further = {"table": found, "options": reading.options(), "marks": marks or []}
+        return Work(found, ReceptiveGraphDetector, arguments, found.frame, {"refit": True}, further)
 
-    Runner(table, flags, edges, reading).run(CheckJob, read, thresholds=given, **series.settings())
+    runner = Runner(table, flags, edges, reading, marks or [])
+    runner.run(FolderJob, read, thresholds=given, **series.settings())
 
 
 def _thresholds(texts: list[str]) -> dict[str, dict[str, tuple[float | None, ...]]] | None:

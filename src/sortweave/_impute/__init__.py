@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from sortweave._impute._imputer import ReceptiveGraphImputer
-from sortweave._impute._output import filled_csv, with_absent_times
+from sortweave._impute._output import filled_csv, filled_frames, with_absent_times
 from sortweave._lazy import lazy_getattr
 
 if TYPE_CHECKING:

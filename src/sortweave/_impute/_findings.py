@@ -76,18 +76,18 @@ class ImputeFindings(SeriesFindings):
         return self.estimator.preprocessor_.signals(self.whole)
 
     @cached_property
-    def _filled(self) -> dict[float, pd.DataFrame]:
+    def filled(self) -> dict[float, pd.DataFrame]:
         return filled_frames(self.estimator, self._signals)
 
     def files_record(self) -> dict[str, Any]:
-        filled = np.isnan(self.whole.matrix) & self._filled[0.5].notna().to_numpy()
+        filled = np.isnan(self.whole.matrix) & self.filled[0.5].notna().to_numpy()
         return {"filled_cells": int(filled.sum())}
 
     def files(self, table: SeriesTable) -> dict[str, bytes]:
-        filled = filled_table(table, self._filled[0.5])
+        filled = filled_table(table, self.filled[0.5])
         return {
             "filled.csv": to_csv(filled, table.table.file.has_header),
-            "filled_cells.csv": to_csv(filled_cells(table, self._filled)),
+            "filled_cells.csv": to_csv(filled_cells(table, self.filled)),
         }
 
     def sections(self) -> list[Section]:

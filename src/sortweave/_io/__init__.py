@@ -9,7 +9,7 @@ from sortweave._io._open import is_our_output, kind_of, open_table, open_tables,
 from sortweave._io._options import Options
 from sortweave._io._source import Source
 from sortweave._io._spreadsheet import read_sheet, text_rows
-from sortweave._io._table import Table, TableFile, as_written, frame_table
+from sortweave._io._table import FrameFile, Table, TableFile, as_written, frame_table
 from sortweave._io._text import MISSING, looks_like_date, looks_numeric
 from sortweave._io._time_formats import likely_formats
 from sortweave._io._times import (

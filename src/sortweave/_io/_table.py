@@ -2,7 +2,7 @@
 
 import datetime
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -154,6 +154,13 @@ class Table:
                 texts[i] = str(values[i])
         return np.array([*texts, ""], dtype=object)[codes]
 
+    @cached_property
+    def written(self) -> dict[str, NDArray[Any]]:
+        """Each column's cells as the file has them, though this table has parsed some."""
+        whole = self.file.all_rows(self.file.names)
+        kept = whole.frame.index.get_indexer(self.frame.index)
+        return {name: whole.texts(name)[kept] for name in self.file.names}
+
     def row_name(self, position: Any) -> str:
         return self.file.row_name(self.frame.index[position])
 
@@ -283,6 +290,18 @@ class Table:
 def in_parts(frame: pd.DataFrame, rows: int | None) -> Iterator[pd.DataFrame]:
     step = rows or max(1, len(frame))
     return (frame.iloc[start : start + step] for start in range(0, len(frame), step))
+
+
+class FrameFile(TableFile):
+    """A data frame from Python, to be read as a file is."""
+
+    def __init__(self, frame: pd.DataFrame) -> None:
+        table = frame_table(frame)
+        super().__init__(**vars(replace(table.file, most_rows=len(frame))))
+        self._frame = table.frame.set_axis(range(1, len(frame) + 1))
+
+    def frames(self, texts: Sequence[str], rows: int | None) -> Iterator[pd.DataFrame]:
+        return in_parts(self._frame, rows)
 
 
 def frame_table(frame: pd.DataFrame) -> Table:

@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from hashlib import sha256
 from importlib.resources import files
 from typing import Any
@@ -10,6 +10,8 @@ from typing import Any
 import jinja2
 
 from sortweave._reports._table import TextTable
+
+_STORED = ("title", "text", "tables", "pictures", "keeps_text")
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,17 @@ class Section:
     # One section of a page may have scripts. They run in turn, and find this JSON at #data.
     scripts: Sequence[str] = ()
     data: str = ""
+
+
+def pack_section(section: Section) -> dict[str, Any]:
+    """As JSON can hold it. No stored file may bring markup or a script into a page."""
+    return {name: each for name, each in asdict(section).items() if name in _STORED}
+
+
+def unpack_section(content: dict[str, Any]) -> Section:
+    tables = [TextTable(**each) for each in content["tables"]]
+    pictures = [Picture(**each) for each in content["pictures"]]
+    return Section(content["title"], content["text"], tables, pictures, content["keeps_text"])
 
 
 def page(title: str, answer: str, cautions: Sequence[str], sections: Sequence[Section]) -> bytes:

@@ -49,6 +49,27 @@ class Series:
         quantities = quantities or Quantities.levels(places.shape)
         return cls(given, layout, places, times, Timeline.of(times, clock), quantities)
 
+    @classmethod
+    def of_values(
+        cls,
+        values: Array,
+        layout: Layout,
+        timeline: Timeline,
+        times: pd.Index,
+        quantities: Quantities,
+    ) -> Self:
+        """From stored (steps, channels, sensors), and the `times` of the steps that have a row."""
+        cells, matrix = layout.cells.ravel(), values.reshape(len(values), -1)
+        if not np.array_equal(cells, np.arange(len(layout.keys))):
+            matrix = matrix[:, cells.argsort()[(cells < 0).sum() :]]
+        matrix = matrix if len(times) == len(values) else matrix[timeline.steps]
+        keys = [(channel, sensor) for channel, sensor in layout.keys]
+        labels = pd.Index(layout.column_names) if layout.named else None
+        given = UserTable(matrix, keys, times, labels, None, None, np.arange(len(keys)))
+        series = cls(given, layout, layout.cells, times, timeline, quantities)
+        vars(series)["values"] = values  # which spares a copy of a long record
+        return series
+
     def with_found_quantities(self, given: Declared) -> Self:
         """What is not given is found from the readings."""
         keys, order = self.layout.keys, self.time_order

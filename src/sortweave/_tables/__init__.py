@@ -1,7 +1,14 @@
 """From a table to samples or a series, and back."""
 
-from sortweave._tables._calendar import names_parts
-from sortweave._tables._carried import CHOSEN_READINGS, flags_and_counters, note_carried
+from sortweave._tables._arguments import reading_of
+from sortweave._tables._calendar import Spelling, names_parts
+from sortweave._tables._carried import (
+    CHOSEN_READINGS,
+    COUNTER,
+    DESCRIPTION,
+    flags_and_counters,
+    note_carried,
+)
 from sortweave._tables._codes import (
     FINDS_NO_CODES,
     Codes,
@@ -27,14 +34,15 @@ from sortweave._tables._series import (
     series_table,
 )
 from sortweave._tables._series_table import Key, SeriesTable, absent_keys, column_name
-from sortweave._tables._series_times import time_cells, time_texts
-from sortweave._tables._several_files import table_files
+from sortweave._tables._series_times import spelling_of, time_cells, time_texts
+from sortweave._tables._several_files import FILE, SHEET, table_files
 from sortweave._tables._targets import MOST_NUMBERED_CLASSES
-from sortweave._tables._times import order_in_time
+from sortweave._tables._times import is_spelled_so, order_in_time
 from sortweave._tables._writing import (
     by_ending,
     rounded_like,
     sensors_of_rows,
     with_headings,
+    without_cells,
     written_cells,
 )

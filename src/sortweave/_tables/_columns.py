@@ -9,7 +9,7 @@ from sortweave._errors import UserValueError
 from sortweave._io import TableFile
 from sortweave._names import Nodes, match_nodes
 from sortweave._notes import notify
-from sortweave._tables._codes import Codes
+from sortweave._tables._codes import FINDS_NO_CODES, Codes
 from sortweave._tables._cutting import Cutting
 from sortweave._tables._roles import named_columns
 
@@ -111,3 +111,16 @@ class SeriesColumns(BaseModel):
     @property
     def covariates(self) -> list[str]:
         return [*self.past, *self.known]
+
+    def changed_by(self, flags: dict[str, Any]) -> "SeriesColumns":
+        """For a new table. Marks for missing and ignored columns add to these, and the other flags
+        replace them."""
+        changes = dict(flags)
+        changes["values"] = changes.pop("value", self.values)
+        changes["missing"] = [*self.missing, *changes.get("missing", ())]
+        changes["ignored"] = [*self.ignored, *changes.pop("ignore", ())]
+        if "sensor" in flags:
+            changes["channel"] = None
+        if FINDS_NO_CODES in changes["missing"]:
+            changes["codes"] = None
+        return self.model_copy(update=changes)

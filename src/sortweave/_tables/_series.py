@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -68,6 +69,12 @@ class Fitted:
     zone: str | None
     steps: Starts | None
     times: Sequence[str] = ()  # the columns that told the time before, if that is known
+
+    @classmethod
+    def of(cls, keys: Sequence[Sequence[str]], clock: Any) -> Self:
+        """From a model's columns and its clock."""
+        zone = clock.zone if isinstance(clock.zone, str) else None
+        return cls([(c, s) for c, s in keys], clock.dated, zone, clock.covering)
 
     @property
     def names(self) -> list[str]:
@@ -154,12 +161,12 @@ def series_table(raw: RawRows, fitted: Fitted | None = None) -> SeriesTable:
     else:
         declared = measured.declared()
     keys = fitted.keys if fitted else ()
-    series = (long_table if columns.sensor else wide_table)(rows, columns, names, keys)
+    series = (long_table if columns.sensor else wide_table)(rows, raw, names, keys)
     declared.attach_to(series.frame)
     headings = [str(name) for name in series.frame.columns.get_level_values(0)]
     if chosen := flags_and_counters(series.frame, headings):
         series.frame.attrs[CHOSEN_READINGS] = list(dict.fromkeys(headings[i] for i in chosen))
-    return replace(series, spelling=raw.spelling, coded=coded, raw=raw)
+    return replace(series, spelling=raw.spelling, coded=coded)
 
 
 def _with_times(

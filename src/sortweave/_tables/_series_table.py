@@ -26,6 +26,7 @@ _ROUND_STEPS = ("1s", "10s", "1min", "5min", "10min", "15min", "30min", "1h", "6
 
 @dataclass(frozen=True)
 class SeriesTable:
+    raw: RawRows  # what it was made from
     table: Table
     columns: SeriesColumns  # with what was found out
     times: list[str]  # the columns that tell the time
@@ -37,7 +38,6 @@ class SeriesTable:
     spelling: Spelling | None = None  # of further times, as the table's own are written
     # For each of the table's columns that has any, the rows with a code for missing.
     coded: dict[str, pd.Index] = field(default_factory=dict)
-    raw: RawRows | None = None  # what it was made from
 
     @property
     def covariate_options(self) -> dict[str, Any]:
@@ -81,9 +81,8 @@ def absent_keys(fitted: Sequence[Key], keys: Sequence[Key]) -> list[Key]:
     return absent
 
 
-def wide_table(
-    rows: Rows, columns: SeriesColumns, times: list[str], fitted: Sequence[Key]
-) -> SeriesTable:
+def wide_table(rows: Rows, raw: RawRows, times: list[str], fitted: Sequence[Key]) -> SeriesTable:
+    columns = raw.columns
     table, by_row = rows.table, rows.readings
     if not by_row.index.is_monotonic_increasing:
         notify("The rows are not in the order of time, and were read by their times.")
@@ -92,6 +91,7 @@ def wide_table(
         headings = ["_".join(filter(None, key[::-1])) for key in absent]
         by_row, keys = by_row.reindex(columns=[*by_row, *headings]), keys + absent
     return SeriesTable(
+        raw=raw,
         table=table,
         columns=columns,
         times=times,
@@ -118,9 +118,8 @@ def _labels(keys: list[Key], named: bool) -> pd.Index:
     return pd.Index([sensor for _, sensor in keys]) if named else pd.RangeIndex(len(keys))
 
 
-def long_table(
-    given: Rows, columns: SeriesColumns, names: list[str], fitted: Sequence[Key]
-) -> SeriesTable:
+def long_table(given: Rows, raw: RawRows, names: list[str], fitted: Sequence[Key]) -> SeriesTable:
+    columns = raw.columns
     table, by_row, labels = given.table, given.readings, given.sensors
     path, times, held = table.file.path, by_row.index, list(by_row)
     places, sensors = sensor_places(labels)
@@ -151,6 +150,7 @@ def long_table(
         grid.reshape(len(index), -1), index.rename(times.name), _labels(keys, True)
     )
     return SeriesTable(
+        raw=raw,
         table=table,
         columns=columns,
         times=names,

@@ -1,5 +1,6 @@
 """The times of a series' table: which columns tell them, and which rows lie on its steps."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -9,14 +10,20 @@ import pandas as pd
 from sortweave._arrays import Array
 from sortweave._errors import UserValueError
 from sortweave._io import Table
-from sortweave._notes import notify
+from sortweave._notes import held_notes, notify
 from sortweave._tables._calendar import Spelling, Times
 from sortweave._tables._columns import SeriesColumns
 from sortweave._tables._keys import LONG_SHARE
 from sortweave._tables._numeric_times import STEPS
 from sortweave._tables._roles import row_counter, time_columns
 from sortweave._tables._rows import Rows
-from sortweave._tables._times import in_zone, is_time_of_day, joined_cells, read_times
+from sortweave._tables._times import (
+    in_zone,
+    is_spelled_so,
+    is_time_of_day,
+    joined_cells,
+    read_times,
+)
 from sortweave._tables._unnamed_times import (
     check_not_turned,
     counting_column,
@@ -81,6 +88,25 @@ def row_times(
     columns.day_first = times.day_first
     unnamed = len(names) > 1 or names[0] in file.unnamed or not file.has_header
     return times._replace(index=times.index.rename("time" if unnamed else names[0]))
+
+
+def spelling_of(
+    table: Table, names: list[str], columns: SeriesColumns, times: pd.Index
+) -> Spelling | None:
+    """For some rows whose `times` were read with all the others, and may be too few to tell."""
+    dated = isinstance(times, pd.DatetimeIndex)
+    with held_notes(), suppress(UserValueError):
+        found = row_times(
+            table,
+            names,
+            columns.model_copy(),
+            columns.timezone,
+            lenient=True,
+            counts_steps=not dated,
+        )
+        if found.spelling and is_spelled_so(found.spelling, times, table, names):
+            return found.spelling
+    return None
 
 
 def refuse_repeated_times(rows: Rows, names: list[str], taken: set[str]) -> None:

@@ -264,16 +264,19 @@ def _spelling(
 
 
 def _if_faithful(times: Times, table: Table, names: list[str]) -> Spelling | None:
-    """The spelling, if it gives the table's own cells again, leading zeros and case aside."""
+    spelling = times.spelling
+    return spelling if spelling and is_spelled_so(spelling, times.index, table, names) else None
+
+
+def is_spelled_so(spelling: Spelling, times: pd.Index, table: Table, names: list[str]) -> bool:
+    """Whether a spelling gives the table's own cells again, leading zeros and case aside."""
 
     def bare(cells: Any) -> list[str]:
         return [re.sub(r"(?<!\d)0+(?=\d)", "", str(cell)).lower() for cell in cells]
 
-    if times.spelling is None:
-        return None
     rows = np.unique(np.linspace(0, len(table) - 1, _CHECKED_ROWS).astype(int))
-    pairs = zip(times.spelling(times.index[rows]), map(table.texts, names), strict=True)
-    return times.spelling if all(bare(ours) == bare(own[rows]) for ours, own in pairs) else None
+    pairs = zip(spelling(times[rows]), map(table.texts, names), strict=True)
+    return all(bare(ours) == bare(own[rows]) for ours, own in pairs)
 
 
 def check_zone(zone: str) -> None:

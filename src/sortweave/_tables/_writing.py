@@ -1,6 +1,7 @@
 """What every job needs to write its results in the layout of the user's own table."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -33,12 +34,9 @@ def rounded_like(values: Array, like: pd.DataFrame) -> Array:
 
 def written_cells(table: SeriesTable) -> dict[str, Array]:
     """Each column's cells as the user wrote them, without the codes for missing."""
-    file = table.table.file
-    written = file.all_rows(file.names)
-    kept = written.frame.index.get_indexer(table.table.frame.index)
-    cells = {name: written.texts(name)[kept] for name in file.names}
+    cells, kept = dict(table.table.written), table.table.frame.index
     for name, rows in table.coded.items():
-        cells[name][table.table.frame.index.isin(rows)] = ""
+        cells[name] = np.where(kept.isin(rows), "", cells[name])
     absent = [name for name in dict.fromkeys(table.sources) if name not in cells]
     return cells | {name: np.full(len(kept), "", object) for name in absent}
 
@@ -58,3 +56,16 @@ def with_headings(table: SeriesTable, cells: pd.DataFrame, adds_rows: bool = Fal
         cells, file = file.as_given(cells, adds_rows), file.source.file
     headings = {name: written for written, later in file.repeated.items() for name in later}
     return cells.rename(columns=headings | dict.fromkeys(file.unnamed, ""))
+
+
+def without_cells(table: SeriesTable, emptied: Array) -> SeriesTable:
+    """The table as if these cells of its frame had held a code for missing."""
+    sensor, rows = table.columns.sensor, table.table.frame.index
+    places, sensors = sensors_of_rows(table, {sensor: table.table.texts(sensor)} if sensor else {})
+    empty = emptied & table.frame.notna().to_numpy()
+    coded = dict(table.coded)
+    for column in range(0, len(table.sources), len(sensors)):
+        name, own = table.sources[column], rows[empty[table.rows, column + places]]
+        if len(own):
+            coded[name] = own.union(coded.get(name, own))
+    return replace(table, frame=table.frame.mask(empty), coded=coded)

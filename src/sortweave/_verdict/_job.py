@@ -3,12 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from numbers import Integral
+from pathlib import Path
 from typing import Any, ClassVar
 
 import pandas as pd
 from sklearn.base import clone
 
 from sortweave._estimator import seed_of
+from sortweave._files import write_atomically
 from sortweave._reports import Section
 from sortweave._verdict._baselines import Baselines
 from sortweave._verdict._request import Request
@@ -34,9 +36,9 @@ class Findings(ABC):
     def record(self) -> dict[str, Any]:
         """The job's own keys of a result."""
 
-    @abstractmethod
     def files(self, table: Any) -> Mapping[str, bytes | Iterable[bytes]]:
         """The CSV files of the job's command, in the layout of the table that it read."""
+        return {}
 
     def answer(self) -> str:
         return self.scores.answer()
@@ -72,6 +74,7 @@ class Job(ABC):
     baseline_names: ClassVar[tuple[str, ...]]  # the built-in ones
     baseline_kinds: ClassVar[str]  # what a user's own may be, in words
     files: ClassVar[dict[str, str]]  # the tables of its command, and what the terminal calls them
+    history_files: ClassVar[tuple[str, ...]] = ()  # any others, from which `update` goes on
     usual_test_share: ClassVar[float] = 0.2
     summary: str
     measures = ""  # a series' quantities in words, unless all are plain levels
@@ -94,5 +97,20 @@ class Job(ABC):
     def check_files(self, table: Any) -> None:  # noqa: B027
         """Refuse now what could not be written beside this table after the fit."""
 
+    def check_folder(self, path: Path) -> None:  # noqa: B027
+        """With `history_files`, refuse to replace a result that has what the new one lacks."""
+
+    def decided(self) -> dict[str, Any]:
+        """What it trains by, beside the estimator's arguments and the request."""
+        return {"measures": self.measures} if self.measures else {}
+
     @abstractmethod
     def run(self) -> Findings: ...
+
+    def write_files(
+        self, findings: Any, evaluation: Any, table: Any, draft: Path
+    ) -> dict[str, Any]:
+        """Write the tables of its command, and return the keys of a result that tell of them."""
+        for name, content in findings.files(table).items():
+            write_atomically(draft / name, content)
+        return findings.files_record()

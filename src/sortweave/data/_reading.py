@@ -66,32 +66,12 @@ def read_series(
         separator, decimal, header_row, sheet, encoding: These settle a file that is ambiguous.
         below_limit: What a cell such as <0.5 counts as: "half" its limit, the "limit", or "zero".
     """
-    from sortweave._io import Options
-    from sortweave._quantities import Declared
-    from sortweave._tables import SeriesColumns, read_series_table
+    arguments = {name: each for name, each in locals().items() if name != "path"}
 
-    columns = SeriesColumns(
-        time=_texts(time),
-        time_format=time_format,
-        resample=resample,
-        timezone=timezone,
-        sensor=",".join(_texts(sensor)) or None,
-        values=_texts(value),
-        channels=[name.strip() for names in _texts(channels) for name in names.split(",")],
-        past=_texts(past),
-        known=_texts(known),
-        ignored=_texts(ignore),
-        missing=_texts(missing),
-    )
-    columns.quantities, columns.limits = Declared(quantities, limits).by_text()
-    options = Options(separator, decimal, header_row, sheet, encoding, below_limit)
+    from sortweave._tables import read_series_table, reading_of
+
+    columns, options = reading_of(arguments)
     paths = [path] if isinstance(path, str | os.PathLike) else list(path)
     with collected_notes():
         table = read_series_table([Path(each).expanduser() for each in paths], columns, options)
     return table.frame.sort_index(kind="stable")
-
-
-def _texts(given: str | float | Sequence[str | float] | None) -> list[str]:
-    if given is None:
-        return []
-    return [str(given)] if isinstance(given, str | int | float) else list(map(str, given))

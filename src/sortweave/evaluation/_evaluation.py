@@ -100,12 +100,16 @@ class Evaluation:
             return self._findings.sections()
 
     def _page(self, sections: list[Section]) -> bytes:
-        graph = "inferred" if self.estimator.graph is None else "given"
-        settings = self.estimator.get_params() | {"graph": graph}
-        del settings["verbose"]
-        tables = [
-            TextTable("Notes on the data", ["Note"], [[note] for note in self.notes]),
-            TextTable("Settings", ["Key", "Value"], [[k, setting(v)] for k, v in settings.items()]),
-        ]
-        closing = [Section(table.title, tables=[table]) for table in tables]
-        return page(self.title, self._findings.headline(), self.cautions, [*sections, *closing])
+        sections = [*sections, *closing_sections(self)]
+        return page(self.title, self._findings.headline(), self.cautions, sections)
+
+
+def closing_sections(evaluation: Evaluation) -> list[Section]:
+    graph = "inferred" if evaluation.estimator.graph is None else "given"
+    settings = evaluation.estimator.get_params() | {"graph": graph}
+    del settings["verbose"]
+    tables = [
+        TextTable("Notes on the data", ["Note"], [[note] for note in evaluation.notes]),
+        TextTable("Settings", ["Key", "Value"], [[k, setting(v)] for k, v in settings.items()]),
+    ]
+    return [Section(table.title, tables=[table]) for table in tables]

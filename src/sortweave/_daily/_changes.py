@@ -1,0 +1,95 @@
+"""What an update did, in a few lines that are fit for a mail."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from sortweave._check import BY_MARK, FAIL, FLAG_NAMES, MISSING, PASS, fault_name
+from sortweave._daily._tracking import Tracker
+from sortweave._wording import counted, listed
+
+_MOST_LISTED = 8
+
+
+@dataclass(repr=False, eq=False)
+class Changes:
+    """What `update` found. Printing it gives the command's summary.
+
+    The frames of faults have the columns of `faults.csv`, with the gravest first.
+
+    Attributes:
+        rows: How many rows were added.
+        new: The faults that were not listed before, or have only now come to fail.
+        ongoing: The earlier ones that go on.
+        ended: Those that went on before, and do no longer.
+        alerts: The new faults that fail, or are silences that go on. With any, `--alert` exits
+            with 4.
+        conflicts: The new values that differ from stored ones, as in `conflicts.csv`.
+        stale: Whether the model should be fitted again.
+        remarks: Sentences on what was added, the marks, the sensors and the model.
+    """
+
+    rows: int
+    new: pd.DataFrame
+    ongoing: pd.DataFrame
+    ended: pd.DataFrame
+    alerts: pd.DataFrame
+    conflicts: pd.DataFrame
+    stale: bool
+    remarks: list[str]
+
+    def __repr__(self) -> str:
+        groups = {"New": self.new, "Going on": self.ongoing, "Ended": self.ended}
+        parts = ["\n".join([self._headline(), *self.remarks])]
+        for title, faults in groups.items():
+            if len(faults):
+                parts.append("\n".join([f"{title}:", *self._lines(faults, title == "New")]))
+        return "\n\n".join(parts)
+
+    def _headline(self) -> str:
+        failed = int((self.alerts["flag"] == FAIL).sum())
+        counts = {"new failure": failed, "new silence": len(self.alerts) - failed}
+        alerts = [counted(count, noun) for noun, count in counts.items() if count]
+        return (
+            f"{listed(alerts) if alerts else 'No new failure'}. Faults: {len(self.new):,} new, "
+            f"{len(self.ongoing):,} going on, {len(self.ended):,} ended."
+        )
+
+    def _lines(self, faults: pd.DataFrame, explains: bool) -> list[str]:
+        first = faults.iloc[np.argsort(~faults["id"].isin(self.alerts["id"]), kind="stable")]
+        lines = []
+        for fault in first[:_MOST_LISTED].itertuples():
+            when = f"since {fault.start}" if fault.ongoing else f"{fault.start} to {fault.end}"
+            when = f"at {fault.start}" if fault.start == fault.end else when
+            grade = "" if fault.flag == MISSING else f", {FLAG_NAMES[fault.flag]}"
+            lines.append(f"  #{fault.id} {fault_name(fault)}: {fault.kind}{grade}, {when}")
+            lines += [f"      {fault.reason}"] * explains
+        if (more := len(faults) - _MOST_LISTED) > 0:
+            lines.append(f"  and {more:,} more, in faults.csv")
+        return lines
+
+
+def sorted_out(faults: pd.DataFrame, before: Tracker, now: Tracker) -> dict[str, pd.DataFrame]:
+    """The faults that are `new`, `ongoing`, `ended` and `alerts`."""
+    earlier = before.faults.set_index("id").reindex(faults["id"]).set_axis(faults.index)
+    is_alert, is_known = faults["id"].isin(before.news(now)), earlier["flag"].notna()
+    is_fault = faults["flag"] != PASS
+    is_new = is_alert | (~is_known & (faults["decided_by"] != BY_MARK))
+    moved = earlier["ongoing"].eq(True) | (now.faults["last"] > earlier["last"].astype(float))
+    old = is_known & is_fault & ~is_new
+    return {
+        "new": faults[is_new],
+        "ongoing": faults[old & faults["ongoing"]],
+        "ended": faults[old & ~faults["ongoing"] & moved],
+        "alerts": faults[is_alert],
+    }
+
+
+def cleared(before: Tracker, now: Tracker) -> list[str]:
+    """A remark on the faults that later rows or a refit showed to be none, or part of another."""
+    gone = before.faults[~before.faults["id"].isin(now.faults["id"])]
+    ids = [f"#{each}" for each in gone["id"][gone["decided_by"] != BY_MARK].sort_values()]
+    if not ids:
+        return []
+    return [f"No longer listed, as sound or as part of another fault: {listed(ids, 8)}."]

@@ -1,0 +1,194 @@
+"""A new table, read as the folder's first one was, and brought under its headings."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from sortweave._arrays import Array
+from sortweave._daily._archive import Archive, Form, text_column
+from sortweave._daily._merging import Merged, merged
+from sortweave._errors import UserValueError
+from sortweave._io import Options, TableFile, as_written, parse_number
+from sortweave._names import positions_of
+from sortweave._tables import (
+    FILE,
+    SHEET,
+    Fitted,
+    RawRows,
+    SeriesColumns,
+    is_spelled_so,
+    read_rows,
+    time_cells,
+)
+from sortweave._wording import option, quoted
+
+
+class NewRows(NamedTuple):
+    tables: Sequence[Path] | TableFile
+    # These two say how the tables differ from the first.
+    flags: dict[str, Any]
+    options: Options
+    replaces: bool  # whether a value takes the place of a stored one that differs
+
+    def merged_into(self, stored: Archive, fitted: Fitted) -> Merged:
+        new = _read(self.tables, stored, fitted, self.flags, self.options)
+        return merged(stored, new, replaces=self.replaces)
+
+
+def _read(
+    tables: Sequence[Path] | TableFile,
+    stored: Archive,
+    fitted: Fitted,
+    flags: dict[str, Any],
+    options: Options,
+) -> Archive:
+    """The result has the stored headings, then any new ones. Its form is that of both together."""
+    form = stored.form
+    if not form.times:
+        raise UserValueError(
+            "New rows need times, to find their place; this folder's table had none. Number or "
+            "date the rows, and check that table into a new folder."
+        )
+    given = {key: each for key, each in vars(options).items() if each is not None}
+    raw = read_rows(
+        tables,
+        _columns_for(stored, flags),
+        Options(**form.options | given),
+        fitted=replace(fitted, times=form.times),
+    )
+    headings = _headings(raw, stored)
+    cells = {headings[n]: each for n, each in raw.rows.table.written.items() if n in headings}
+    times = _like(raw.rows.readings.index, stored.times, raw)
+    cells |= _times_as_stored(raw, stored, times)
+    if (raw.rows.table.file.decimal == ",") != (form.decimal == ","):
+        for name, readings in raw.rows.readings.items():
+            own = headings[name]
+            cells[own] = _with_decimal(cells[own], readings.to_numpy(), form.decimal or ".")
+    for name in form.columns.keys:
+        cells[name] = _as_spelled_before(cells[name], stored.cells[name].unique().to_pylist())
+    empty = np.full(len(times), "", object)
+    names = dict.fromkeys([*stored.names, *cells])
+    table = pa.table({name: text_column(cells.get(name, empty)) for name in names})
+    return Archive(table, times, _joint_form(form, raw, headings, given))
+
+
+def _columns_for(stored: Archive, flags: dict[str, Any]) -> SeriesColumns:
+    """What was no reading stays none, though a few rows could not tell. Files follow one another,
+    unless their names told the sensors from the start."""
+    form = stored.form
+    for name in flags.keys() & {"resample", "channels", "quantities", "limits", "past", "known"}:
+        if flags[name] != getattr(form.columns, name):
+            raise UserValueError(
+                f"All of a folder's rows have the same {option(name)}, which `check` set; found "
+                "another. Leave it out."
+            )
+    roles = {*form.times, *form.readings, *form.columns.keys}
+    others = [name for name in [*stored.names, FILE, SHEET] if name not in roles]
+    columns = form.columns.changed_by(flags)
+    return columns.model_copy(update={"ignored": [*columns.ignored, *others]})
+
+
+def _headings(raw: RawRows, stored: Archive) -> dict[str, str]:
+    """The stored heading for each of the new table's, but for its times."""
+    form, file = stored.form, raw.rows.table.file
+    if not raw.times:
+        raise UserValueError(
+            f"New rows need times; found none in {file.path}. Name them with {option('time')}."
+        )
+    if len(raw.columns.keys) != len(form.columns.keys):
+        expected = "a column for each sensor"
+        if form.columns.keys:
+            expected = f"a long table, with {quoted(form.columns.keys)}"
+        raise UserValueError(
+            f"Expected {expected}, as in the first table; found another layout in {file.path}. "
+            "Export it as that one was."
+        )
+    headings = dict(zip(raw.columns.keys, form.columns.keys, strict=True))
+    names = [name for name in file.names if name not in {*raw.times, *headings}]
+    for name, place in zip(names, positions_of(names, stored.names), strict=True):
+        own = name if place is None else stored.names[place]
+        is_reading = name in raw.rows.readings
+        if is_reading or own not in {*form.readings, *form.times, *form.columns.keys}:
+            headings[name] = own
+    readings = [headings[name] for name in raw.rows.readings]
+    further = [name for name in readings if name not in form.readings]
+    if further == readings:
+        raise UserValueError(
+            f"Expected some of {quoted(form.readings)} in {file.path}; found {quoted(readings)}. "
+            "If those are new sensors of this network, give them together with an earlier one."
+        )
+    if further and form.columns.sensor and len(form.readings) == 1:
+        raise UserValueError(
+            f"Expected readings in {form.readings[0]!r} alone, as in the first table; found "
+            f"{quoted(further)} too in {file.path}. Leave it out with {option('ignore')}."
+        )
+    return headings
+
+
+def _like(times: pd.Index, stored: pd.Index, raw: RawRows) -> pd.Index:
+    def kind(index: pd.Index) -> str:
+        if not isinstance(index, pd.DatetimeIndex):
+            return "numbers"
+        return f"dates {'without' if index.tz is None else 'with'} a zone"
+
+    if kind(times) != kind(stored):
+        raise UserValueError(
+            f"The folder's times are {kind(stored)}; found {kind(times)} in "
+            f"{raw.rows.table.file.path}. Write them as the first table did."
+        )
+    zone = getattr(stored, "tz", None)
+    return (times.tz_convert(zone) if zone else times).rename(stored.name)
+
+
+def _times_as_stored(raw: RawRows, stored: Archive, times: pd.Index) -> dict[str, Array]:
+    """So that cleaned.csv has one spelling, though a spreadsheet has given this table another."""
+    names, table, spelling = stored.form.times, raw.rows.table, stored.spelling
+    alike = len(names) == len(raw.times)
+    if spelling and not (alike and is_spelled_so(spelling, times, table, raw.times)):
+        return time_cells(names, spelling, times)
+    if not alike or (raw.spelling and not spelling):
+        first = " ".join(stored.cells[name][-1].as_py() for name in names)
+        raise UserValueError(
+            f"Expected times written like {first!r}, as in the first table; found "
+            f"{table.texts(raw.times[0])[0]!r} in {table.file.path}. Write them so."
+        )
+    return {name: table.written[own] for name, own in zip(names, raw.times, strict=True)}
+
+
+def _with_decimal(cells: Array, readings: Array, decimal: str) -> Array:
+    """A cell keeps its digits, unless it has more than a number, or a mark for thousands."""
+
+    def written(cell: str, reading: float) -> str:
+        plain = cell.replace(",", ".")
+        text = plain if parse_number(plain, ".") == reading else as_written(reading)
+        return text.replace(".", decimal)
+
+    return np.array(list(map(written, cells, readings.tolist())), object)
+
+
+def _as_spelled_before(cells: Array, earlier: list[str]) -> Array:
+    codes, names = pd.factorize(cells)
+    places = positions_of(names, earlier, several=True)
+    spelled = [name if i is None else earlier[i] for name, i in zip(names, places, strict=True)]
+    return np.array(spelled, object)[codes]
+
+
+def _joint_form(form: Form, raw: RawRows, headings: dict[str, str], given: dict[str, Any]) -> Form:
+    """Whatever it takes to read the new cells again is kept."""
+    file = raw.rows.table.file
+    readings = [headings[name] for name in raw.rows.readings]
+    carried = {headings[name]: kind for name, kind in raw.carried.items() if name in headings}
+    columns = form.columns.model_copy(update={"missing": list(dict.fromkeys(raw.columns.missing))})
+    changes = {
+        "columns": columns,
+        "options": form.options | {key: given[key] for key in given.keys() & {"below_limit"}},
+        "readings": list(dict.fromkeys([*form.readings, *readings])),
+        "carried": carried | form.carried,
+        "unnamed": sorted({*form.unnamed, *file.unnamed}),
+    }
+    return form.model_copy(update=changes)
