@@ -12,6 +12,7 @@ nav:
   - Home: index.md
   - Your data:
       - faults.md
+      - daily.md
       - series.md
       - signals.md
       - evaluation.md

@@ -41,7 +41,7 @@ def made_up_year(sensors: int, step: str, faults: int) -> Inspection:
     series = Series.of(UserTable.of(pd.DataFrame(values.round(2), times).add_prefix("s")))
     habits = [Habits.of(column, within_days=True) for column in columns_of(series)]
     causes = np.full_like(flags, Cause.NEIGHBORS)
-    return Inspection(series, flags, 3.0 * flags, causes, *[estimates] * 3, habits, pause=48)
+    return Inspection(series, flags, 3.0 * flags, causes, estimates, habits, pause=48)
 
 
 def opening_seconds(browser: Browser, path: Path) -> tuple[float, float]:

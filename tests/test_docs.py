@@ -41,7 +41,7 @@ def text_of(page):
 
 def examples(page):
     """Each block's language and text, and the file that the page says to save it as."""
-    pattern = r"(?:as `([\w.]+)`:\n\n)?```(python|sh|toml)\n(.*?)```"
+    pattern = r"(?:as `([\w.]+)`:\n\n)?```(python|sh|toml|csv)\n(.*?)```"
     return re.findall(pattern, text_of(page), re.DOTALL)
 
 

@@ -87,6 +87,8 @@ def test_a_frame_with_channels_across_the_end_of_summer_time():
     table = CHANNELS.set_axis(times)
     check(table[:690])
     daily.update("out", table[690:])
-    published = daily.readings("out", estimators.ReceptiveGraphImputer(max_epochs=1)).query("sensor == 'a' and channel == 'temp'")
+    published = daily.readings("out", estimators.ReceptiveGraphImputer(max_epochs=1)).query(
+        "sensor == 'a' and channel == 'temp'"
+    )
     assert published.time.tolist() == times.tolist()
     assert published.raw.tolist() == TEMPERATURES.a.tolist()

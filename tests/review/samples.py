@@ -27,7 +27,7 @@ def inspection(frame, *flagged, frozen=(slice(0), FAIL)):
     flags[np.isnan(values)] = MISSING
     estimates = np.nan_to_num(values).mean(1, keepdims=True) + np.zeros_like(values)
     habits = [Habits.of(column, within_days=True) for column in columns_of(series)]
-    return Inspection(series, flags, 3.0 * flags, causes, *[estimates] * 3, habits, pause=48)
+    return Inspection(series, flags, 3.0 * flags, causes, estimates, habits, pause=48)
 
 
 def chain(names):

@@ -61,7 +61,7 @@ class Runner:
             for note in notes.values():
                 notify(note)
             say(job.summary)
-            evaluation = publisher.publish(job, work.table, list(notes))
+            evaluation = publisher.publish(job, work.table, work.options, list(notes))
             paths = [f"{what}: {out / name}" for name, what in publisher.shown.items()]
             show("\n".join([str(evaluation), *paths]))
 

@@ -102,7 +102,7 @@ class Job(ABC):
 
     def decided(self) -> dict[str, Any]:
         """What it trains by, beside the estimator's arguments and the request."""
-        return {"measures": self.measures} if self.measures else {}
+        return {"measures": self.measures}
 
     @abstractmethod
     def run(self) -> Findings: ...

@@ -77,7 +77,7 @@ def check(
         found = read_series_table(source, columns, options)
         request = Request(X=found.frame, refit=True)
         job = FolderJob(detector, request, table=found, options=options, marks=mark_files)
-    return publisher.publish(job, found, list(notes))
+    return publisher.publish(job, found, {"refit": True}, list(notes))
 
 
 def update(

@@ -40,9 +40,12 @@ class Publisher:
         self._folder.refuse_to_overwrite_inputs(self._inputs)
         self._folder.check_free(self._overwrite)
 
-    def publish(self, job: Job, table: Any, notes: Sequence[str]) -> Evaluation:
-        """Run the job, or resume it. `notes` are those from reading the `table`."""
-        with self._folder.drafting(_identity(job), self._overwrite):
+    def publish(
+        self, job: Job, table: Any, options: dict[str, Any], notes: Sequence[str]
+    ) -> Evaluation:
+        """Run the job, or resume it. `options` are those of its request, and `notes` those from
+        reading the `table`."""
+        with self._folder.drafting(_identity(job, options), self._overwrite):
             job.check_folder(self._folder.path)
             return self.run(job, table, notes)
 
@@ -78,7 +81,7 @@ class Publisher:
         return note
 
 
-def _identity(job: Job) -> str:
+def _identity(job: Job, options: dict[str, Any]) -> str:
     """A digest of all that decides what is trained, so that only the same work resumes a draft."""
 
     def content(value: Any) -> Any:
@@ -88,5 +91,9 @@ def _identity(job: Job) -> str:
             return {key: content(each) for key, each in value.items()}
         return list(map(content, value)) if isinstance(value, tuple) else value
 
-    settings = job.estimator.get_params() | {"verbose": None, "device": None} | job.decided()
-    return digest({}, FunctionCode([content(job.request), settings]).text)
+    settings = job.estimator.get_params() | {"verbose": None, "device": None}
+    # An argument that is left out decides nothing, so a draft from before it existed still resumes.
+    unset = [("quantities", None), ("limits", None), ("thresholds", None), ("missing", "auto")]
+    settings = {key: each for key, each in settings.items() if (key, each) not in unset}
+    settings |= {key: each for key, each in job.decided().items() if each}
+    return digest({}, FunctionCode([content(job.request.X), content(options), settings]).text)
