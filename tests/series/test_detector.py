@@ -165,6 +165,8 @@ def test_planted_faults_have_their_share_their_places_and_their_sizes():
 def test_the_verdict_is_on_planted_faults_beside_the_baselines():
     found = evaluate(detector(), network(), baselines={"chance": lambda series: series * 0})
     scores, rows = found.scores.average_precision, found.predictions
+    notebook = found._repr_html_()  # its frame runs no script, so it is spared their megabytes
+    assert ("Where and when" in notebook, "&lt;script" in notebook) == (True, False)
     assert list(scores.index[1:5]) == [
         "Hampel filter",
         "neighbours' median",
