@@ -58,6 +58,7 @@ bench: $(VENV)/.installed-dev
 	$(BIN)/python benchmarks/first_call.py
 	$(BIN)/python benchmarks/tables.py
 	$(BIN)/python benchmarks/files.py
+	$(BIN)/python benchmarks/report.py
 	$(BIN)/python benchmarks/inference.py
 ifneq ($(AGAINST),)
 	git archive --prefix=runs/$(AGAINST)/ $(AGAINST) src | tar -x
