@@ -37,3 +37,8 @@ def checked(series, **options):
     """The flags and the faults."""
     model = detector(**options).fit(series)
     return model.flags(series), model.faults(series)
+
+
+def assert_kept(flags, most_suspect=0.02):
+    assert (flags.to_numpy() == 4).sum() == 0
+    assert (flags.to_numpy() == 3).mean() <= most_suspect

@@ -69,17 +69,42 @@ def test_the_part_in_other_units_fails_even_if_it_is_the_larger(share):
     assert (flags == 3).to_numpy().mean() < 0.01
 
 
-def test_a_late_clock_is_listed_as_one_stretch():
+def test_an_offset_in_nearly_half_of_a_short_record_fails():
+    series = weather(240, 4)
+    series.iloc[80:180, 2] += 20 * 0.2
+    assert failed_rows(checked(series)[0]) == {"c": list(range(80, 180))}
+
+
+@pytest.mark.parametrize("rows", [range(100, 190), range(290, 375), range(340, 500)])
+def test_an_offset_beside_or_across_a_flood_fails_and_the_flood_passes(rows):
+    since = (np.arange(600)[:, None] - 380 - 2 * np.arange(5)).clip(0)
+    flood = 3 * np.exp(-since / 14) * (1 - np.exp(-since / 2)) * np.linspace(1, 1.4, 5)
+    series = (weather(600, 5) / 50 + flood).round(3)
+    series.iloc[rows, 1] += 0.35
+    flags, _ = checked(series)
+    assert failed_rows(flags) == {"b": list(rows)}
+    assert not (flags == 3).to_numpy()[flood > 0.1].any()
+    assert (flags == 3).sum().sum() <= 4
+
+
+def test_a_humidity_in_whole_numbers_that_drops_to_zero_fails():
+    series = (4 * weather(noise=0.4)).round()
+    series.iloc[300:360, 4] = 0
+    assert failed_rows(checked(series)[0]) == {"e": list(range(300, 360))}
+
+
+@pytest.mark.parametrize(("start", "lag", "state"), [(960, 1, "late"), (480, -1, "early")])
+def test_a_wrong_clock_is_listed_as_one_stretch(start, lag, state):
     random, hours = np.random.default_rng(0), np.arange(1_440)
     sun = np.sin((hours % 24 - 6) / 12 * np.pi).clip(0) * random.uniform(0.4, 1, 60).repeat(24)
     power = sun[:, None] * np.arange(4, 9) * random.normal(1, 0.03, (1_440, 5))
-    power[960:, 1] = power[959:-1, 1]
+    power[start:, 1] = np.roll(power[:, 1], lag)[start:]
     flags, faults = checked(series := timed(power.round(2)))
-    assert (flags.b[960:] == 3)[series.b[960:] > 0].mean() > 0.85
+    assert (flags.b[start:] == 3)[series.b[start:] > 0].mean() > 0.85
     assert (flags == 4).sum().sum() == 0
     assert faults.sensor[0] == "b"
-    assert abs(faults.start[0] - series.index[960]) <= pd.Timedelta("1D")
-    assert "its clock may be late" in faults.reason[0]
+    assert abs(faults.start[0] - series.index[start]) <= pd.Timedelta("1D")
+    assert f"its clock may be {state}" in faults.reason[0]
 
 
 @pytest.mark.parametrize("level", [0, 0.01, 0.5, 0.99, 1])

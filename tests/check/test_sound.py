@@ -4,14 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.check.samples import checked, rain, timed, weather
+from tests.check.samples import assert_kept, checked, rain, timed, weather
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
-
-
-def assert_kept(flags, most_suspect=0.02):
-    assert (flags.to_numpy() == 4).sum() == 0
-    assert (flags.to_numpy() == 3).mean() <= most_suspect
 
 
 def test_rain_with_a_drought_and_a_local_burst():
@@ -139,6 +134,12 @@ def test_a_gust_that_every_sensor_sees_at_once():
     assert_kept(checked(series)[0])
     series.iloc[300] = 70  # but no gust gives all of them one reading
     assert (checked(series)[0].iloc[300] == 4).all()
+
+
+def test_a_shop_with_hourly_counts_that_closes():
+    series = timed(np.random.default_rng(0).poisson(4 * weather(sensors=4)).astype(float))
+    series.iloc[200:300, 2] = 0
+    assert (checked(series)[0] == 4).sum().sum() == 0
 
 
 def test_a_sudden_fog_at_every_sensor():

@@ -51,6 +51,11 @@ class Column:
         return np.stack([edges[:-1], edges[1:]], 1)
 
 
+def is_gauge(quantity: Quantity) -> bool:
+    """Whether it catches something in a few steps, and nothing in most."""
+    return quantity.adds_up and quantity.jumps
+
+
 def column_of(series: Series, place: int) -> Column:
     channel, sensor = divmod(place, series.places.shape[1])
     quantity = series.quantities[channel, sensor]

@@ -14,7 +14,7 @@ from sortweave._check._inspection import Inspection
 from sortweave._check._plain import silence_test
 from sortweave._check._runs import joined, rows_of, runs_of
 
-_HELD = (Cause.FLAT, Cause.FROZEN, Cause.DRY)
+_HELD = (Cause.FLAT, Cause.FROZEN, Cause.DRY, Cause.STANDSTILL, Cause.WET)
 _LASTING = 0.7  # of the earlier readings must have failed as an offset
 _STILL_OFF = 0.5  # of an offset
 

@@ -293,6 +293,7 @@ class ReceptiveGraphDetector(TransformerMixin, SeriesEstimator):
             grades,
             comparison,
             habits=self._plain.habits,
+            peers=self._neighbors.peers(series.quantities),
             given=given,
             season=self.season_,
             false_alarms=self.false_alarms,

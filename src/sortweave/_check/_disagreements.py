@@ -10,13 +10,14 @@ import numpy as np
 from scipy import ndimage
 
 from sortweave._arrays import Array
-from sortweave._check._column import Column
+from sortweave._check._clocks import lasting
+from sortweave._check._column import Column, is_gauge
 from sortweave._check._grades import FAIL_SCORE, SUSPECT_SCORE, Cause, graded
 from sortweave._check._habits import HABIT, Habits, largest_usual
 from sortweave._check._neighbors import Comparison
 from sortweave._check._plain import Finding, spike_sizes
 from sortweave._check._runs import joined, lengths_of, runs_of
-from sortweave._quantities import Counter, Level
+from sortweave._quantities import Counter, Level, Quantity
 
 # In usual errors: where a stretch begins and ends, and what it must reach to fail.
 _EDGE, _LARGE = 8, 14
@@ -26,6 +27,7 @@ _STEADY = 0.15  # of an offset: so far may the readings typically be from a shif
 _SPIKE = 2.5  # in the error's largest usual changes
 _STILL = 0.1  # of how much the estimate moves
 _SHORTEST_CYCLE, _LONGEST_CYCLE = 24, 288
+_LOAD_SHARE, _LOAD_MARGIN = 0.02, 1.5  # of the rows; and by how much a load may vary
 
 
 class Errors(NamedTuple):
@@ -36,67 +38,114 @@ class Errors(NamedTuple):
     estimates: Array
     errors: Array
     outvoted: Array
+    explained: Array  # by an event
 
     @classmethod
-    def of(cls, column: Column, comparison: Comparison) -> Self:
+    def of(cls, column: Column, comparison: Comparison, explained: Array) -> Self:
         steps = column.steps[comparison.compared[column.steps, column.place]]
         cells, values = (steps, column.place), column.signal[steps]
         estimates = comparison.estimates[cells]
         outvoted = comparison.outvoted[cells] & ~comparison.travelling[cells]
-        return cls(
-            steps, values, estimates, column.quantity.difference(values, estimates), outvoted
-        )
+        errors = column.quantity.difference(values, estimates)
+        return cls(steps, values, estimates, errors, outvoted, explained[steps])
 
 
-def with_usual_errors(habits: Habits, errors: Array, sound: Array) -> Habits:
-    """`errors` follow one another in time."""
+def with_usual_errors(
+    habits: Habits,
+    quantity: Quantity,
+    errors: Array,
+    sound: Array,
+    explained: Array,
+    *,
+    has_sources: bool,
+) -> Habits:
+    """`errors` follow one another in time. Those that an event explains make no habit."""
     if not habits.known or sound.sum() < 2 * _FEWEST_ROWS:
         return habits
     least = max(_LEAST_ERROR * habits.width, habits.resolution / 4)
     error = max(float(np.median(np.abs(errors[sound]))), least)
+    if not is_gauge(quantity) and (~explained).sum() >= 2 * _FEWEST_ROWS:
+        errors = errors[~explained]
+    # Rain's large errors are its showers. A level's are faults, if its sources do not share them.
+    if not quantity.jumps and (quantity.adds_up or not has_sources):
+        habits = habits._replace(load=_usual_load(np.abs(errors), error))
     changes = np.sort(np.abs(np.diff(errors)))
     jump = max(1.5 * largest_usual(changes, 0.01, 3), largest_usual(changes, 0.002, HABIT))
     return habits._replace(error=error, error_jump=max(jump, _EDGE * error))
 
 
+def _usual_load(sizes: Array, error: float) -> float:
+    """A bound on the large errors that a column makes time and again, as a meter does whenever its
+    pump runs; or NaN."""
+    size = float(np.quantile(sizes, 1 - _LOAD_SHARE))
+    if size < _EDGE * error:
+        return np.nan
+    # One long fault wavers around its size, so a spell ends only where the error is nearly gone.
+    spells = (sizes[start:stop] for start, stop in runs_of(sizes > size / 4))
+    # A load is switched on and off, which may take part of a row. A storm recedes.
+    switched = [
+        min(each[:2].max(), each[-2:].max()) > each.max() / 2
+        for each in spells
+        if each.max() > size / _LOAD_MARGIN
+    ]
+    return _LOAD_MARGIN * size if sum(switched) >= max(HABIT, 0.75 * len(switched)) else np.nan
+
+
 def disagreements(
-    column: Column, habits: Habits, comparison: Comparison, season: int | None
+    column: Column, habits: Habits, comparison: Comparison, explained: Array, season: int | None
 ) -> Iterator[Finding]:
-    found = Errors.of(column, comparison)
+    found = Errors.of(column, comparison, explained)
     if np.isnan(habits.error) or len(found.steps) < _FEWEST_ROWS:
         return
-    if not getattr(column.quantity, "intermittent", False) and not isinstance(
-        column.quantity, Counter
-    ):
+    if not is_gauge(column.quantity) and not isinstance(column.quantity, Counter):
         yield from offset_test(found, habits)
+    if not column.quantity.jumps:
+        yield from clock_test(column, habits, comparison.lagging[:, column.place], season)
     if isinstance(column.quantity, Level):
         yield lone_spike_test(found, habits)
         cycle = int(np.clip(season or 0, _SHORTEST_CYCLE, _LONGEST_CYCLE))
         yield from stillness_test(found, habits, cycle)
 
 
-def offset_test(found: Errors, habits: Habits) -> Iterator[Finding]:
+def offset_test(whole: Errors, habits: Habits) -> Iterator[Finding]:
     """A stretch fails if the sensor still follows its sources, but 14 usual errors off; and if it
-    left them in one step and came back in one. One of those steps may lie outside the record.
+    left them in one step and came back in one. One of those steps may lie outside the record, or
+    within an event, whose rows say nothing either way.
 
     A jam or a local flood is as large, but it builds up, wavers or recedes.
     """
-    errors = found.errors
+    kept = np.flatnonzero(~whole.explained)
+    found = Errors(*(each[kept] for each in whole))
+    # For each place before, between and after those rows, whether an edge would show there.
+    errors, shows = found.errors, np.pad(np.diff(kept) == 1, 1)
     smooth = ndimage.median_filter(errors, 5, mode="mirror")
     far = (np.abs(smooth) > _EDGE * habits.error) & ~habits.has_stopped(found.values)
     stretches = joined(runs_of(far))
     for start, stop in stretches[lengths_of(stretches) >= _FEWEST_ROWS]:
         rows = slice(start, stop)
         size = float(np.median(np.abs(errors[rows])))
-        edges = [
-            _is_abrupt(errors, edge, habits) for edge in (start, stop) if 0 < edge < len(errors)
-        ]
+        edges = [_is_abrupt(errors, edge, habits) for edge in (start, stop) if shows[edge]]
         lasts = stop - start >= 2 * _FEWEST_ROWS or size > habits.width / 2
         if size < _LARGE * habits.error or not (lasts and edges and all(edges)):
             continue
         if found.outvoted[rows].mean() > 0.7 and _is_steady(found, rows, size):
             score = graded(np.array([size]), np.nan, _LARGE * habits.error)
-            yield found.steps[rows][far[rows]], score, Cause.OFFSET
+            yield whole.steps[_through_events(whole, kept[rows][far[rows]])], score, Cause.OFFSET
+
+
+def _through_events(found: Errors, places: Array) -> Array:
+    """The places of an offset, with the events within it, and as much of those beside it as is
+    still as far off."""
+    first, last = places[[0, -1]]
+    before, after = _still_off(found, first, -1), _still_off(found, last, 1)
+    span = np.arange(first - before, last + after + 1)
+    return np.union1d(places, span[found.explained[span]])
+
+
+def _still_off(found: Errors, edge: int, direction: int) -> int:
+    errors, explained = (each[edge::direction] for each in (found.errors, found.explained))
+    alike = explained[1:] & (np.abs(errors[1:] - errors[0]) < np.abs(errors[0]) / 3)
+    return int(np.append(alike, False).argmin())
 
 
 def _is_abrupt(errors: Array, edge: int, habits: Habits) -> bool:
@@ -116,13 +165,23 @@ def _is_steady(found: Errors, rows: slice, size: float) -> bool:
     return bool(np.median(np.abs(left - np.median(left))) < _STEADY * size)
 
 
+def clock_test(
+    column: Column, habits: Habits, lagging: Array, season: int | None
+) -> Iterator[Finding]:
+    """A stretch that is late or early is suspect, but for its rests, which no lag would change."""
+    for sign, cause in ((1, Cause.LATE), (-1, Cause.EARLY)):
+        if len(steps := lasting(lagging == sign, season)):
+            moving = column.steps[~habits.resting(column)]
+            yield np.intersect1d(steps, moving), SUSPECT_SCORE + 2, cause
+
+
 def lone_spike_test(found: Errors, habits: Habits) -> Finding:
     """A spike that is too small for the plain test fails if the sources, which usually explain the
     sensor closely, show none of it."""
     of_errors, of_values = (spike_sizes(each, Level()) for each in (found.errors, found.values))
     alone = np.abs(found.errors - of_errors) < 0.3 * np.abs(of_errors)
     sure = alone & found.outvoted & (of_values * of_errors > 0) & ~habits.has_stopped(found.values)
-    sizes = np.minimum(np.abs(of_errors), 2 * np.abs(of_values)) * sure
+    sizes = np.minimum(np.abs(of_errors), 2 * np.abs(of_values)) * (sure & ~found.explained)
     return found.steps, graded(sizes, np.nan, _SPIKE * habits.error_jump), Cause.SPIKE
 
 
@@ -160,7 +219,7 @@ def stillness_test(found: Errors, habits: Habits, cycle: int) -> Iterator[Findin
 def is_calm(column: Column, steps: Array, habits: Habits, comparison: Comparison) -> bool:
     """Whether a coarse sensor's sources moved too little for it to show."""
     steps = steps[comparison.compared[steps, column.place]]
-    if not len(steps) or not habits.is_coarse:
+    if not len(steps) or not habits.is_coarse or is_gauge(column.quantity):
         return False
     errors = column.quantity.difference(
         column.signal[steps], comparison.estimates[steps, column.place]

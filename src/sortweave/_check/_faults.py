@@ -19,6 +19,7 @@ ALL = "*"
 BY_MODEL, BY_MARK = "model", "mark"
 _LATER_ROWS, _LATELY = 2, 24  # a fault goes on if no more readings follow it, and it is this recent
 _FRINGE = 6
+_A_LITTLE = 0.05  # of a column's width
 _FEWEST_SILENT = 6  # rows of its own, beside those in which a larger group is silent
 
 
@@ -31,10 +32,13 @@ class Fault(NamedTuple):
     score: float
     description: Description
     marked: bool = False  # whether a person decided it
+    # A suspect reading is kept, so one that lies far off weighs as much as many that lie a little.
+    harm: float = 0.0
 
     @property
     def weight(self) -> float:
-        return self.readings * (SUSPECT_SCORE if self.flag == MISSING else self.score)
+        score = SUSPECT_SCORE if self.flag == MISSING else self.score
+        return score * (self.readings + self.harm)
 
 
 class Faults(NamedTuple):
@@ -112,7 +116,8 @@ def _goes_on(found: Inspection, fault: Fault) -> bool:
 def _frozen(found: Inspection, group: Group, taken: Array) -> Iterator[Fault]:
     flags = found.flags[:, group.places]
     free = ~taken[:, group.places] & (flags != MISSING)
-    frozen = free & (found.causes[:, group.places] == Cause.FROZEN) & (flags >= SUSPECT)
+    causes = found.causes[:, group.places]
+    frozen = free & ((causes == Cause.FROZEN) | (causes == Cause.STANDSTILL)) & (flags >= SUSPECT)
     whole = (2 * frozen.sum(1) > free.sum(1)) & ((flags >= SUSPECT) | ~free).all(1)
     steps = np.flatnonzero(free.any(1))
     for start, stop in joined(runs_of(whole[steps]), max(found.pause or 0, 2 * _FRINGE)):
@@ -151,7 +156,13 @@ def _of_column(found: Inspection, column: Column, group: Group, taken: Array) ->
         graded = own[flags[own] == flag]
         score = float(found.scores[graded, column.place].max())
         description = describe(found, column, graded)
-        yield Fault(group, own[0], own[-1], flag, len(graded), score, description)
+        harm = _harm(found, column, graded) if flag == SUSPECT else 0.0
+        yield Fault(group, own[0], own[-1], flag, len(graded), score, description, harm=harm)
+
+
+def _harm(found: Inspection, column: Column, steps: Array) -> float:
+    errors = column.quantity.difference(column.signal[steps], found.estimates[steps, column.place])
+    return float(np.nansum(np.abs(errors) / (_A_LITTLE * found.habits[column.place].width)))
 
 
 def stretches_of(steps: Array, flags: Array, pause: int | None) -> Iterator[tuple[Array, int]]:

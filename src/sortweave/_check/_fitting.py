@@ -9,7 +9,9 @@ from torch import Tensor
 
 from sortweave._arrays import Array
 from sortweave._check._calibration import Calibration
+from sortweave._check._clocks import Clocks, lasting
 from sortweave._check._disagreements import with_usual_errors
+from sortweave._check._events import Events
 from sortweave._check._habits import Habits
 from sortweave._check._neighbors import (
     SUSPECT,
@@ -42,6 +44,7 @@ class FirstPass(NamedTuple):
     scaled: Scaled
     scores: Tensor
     pools: Pools
+    clocks: Clocks
 
     @classmethod
     def of(
@@ -65,10 +68,13 @@ class FirstPass(NamedTuple):
             scores = scores.masked_fill(doubted, torch.inf)
             calibration = Calibration.of(_sound(x, scores), ranked, numbers, places, season)
             scaled = Scaled(x, calibration.usual(places, len(x)), resting)
-            statistics = first_statistics(calibration, scaled)
+            medians = calibration.sources_median(x)
+            clocks = Clocks.of(x, medians, season)
+            lagging = _lasting(clocks.lagging(x, medians), season)
+            statistics = first_statistics(calibration, scaled, medians)
             norms = Norms.of(_trusted(statistics, scores), calibration, pools)
-            scores = norms.scores(statistics, calibration)
-        return cls(scale, calibration, norms, scaled, scores, pools)
+            scores = norms.scores(statistics, calibration).masked_fill(lagging, torch.inf)
+        return cls(scale, calibration, norms, scaled, scores, pools, clocks)
 
     def training_split(self, most_rows: int) -> WindowSplit:
         """The network reads the suspect readings too, so that it learns to withstand them, but it
@@ -95,7 +101,9 @@ class FirstPass(NamedTuple):
         for _ in range(_ROUNDS):
             norms = Norms.of(_trusted(statistics, scores), calibration, self.pools)
             scores = norms.scores(statistics, calibration)
-        neighbors = Neighbors(self.scale, calibration, network, usual_spreads, self.norms, norms)
+        neighbors = Neighbors(
+            self.scale, calibration, network, usual_spreads, self.norms, norms, self.clocks
+        )
         return neighbors, evidence, scores.masked_fill(scaled.resting, torch.nan)
 
 
@@ -108,9 +116,7 @@ def with_error_habits(
 ) -> list[Habits]:
     """The habits, with how far each column usually lies from its estimate, in its own units."""
     readings, estimates = (
-        neighbors.in_units(evidence._replace(estimates=each), quantities)[0].reshape(
-            len(each), *quantities.codes.shape
-        )
+        neighbors.in_units(each, quantities).reshape(len(each), *quantities.codes.shape)
         for each in (evidence.readings, evidence.estimates)
     )
     errors = quantities.difference(readings, estimates).reshape(len(readings), -1)
@@ -120,10 +126,16 @@ def with_error_habits(
         )
         for each in (scores < UNTRUSTED, evidence.checked & ~evidence.readings.isnan())
     )
-    return [
-        with_usual_errors(own, errors[checked[:, place], place], sound[checked[:, place], place])
-        for place, own in enumerate(habits)
-    ]
+    signals, sensors = readings.reshape(errors.shape).T, readings.shape[2]
+    events = Events.of(signals, len(errors), habits, neighbors.peers(quantities))
+    counts = quantities.first_signals(neighbors.calibration.counts.view(-1, sensors).numpy())
+    found = []
+    for place, own in enumerate(habits):
+        quantity = quantities[divmod(place, sensors)]
+        explained = events.explain(place, errors[:, place], quantity)
+        seen = (each[checked[:, place]] for each in (errors[:, place], sound[:, place], explained))
+        found.append(with_usual_errors(own, quantity, *seen, has_sources=counts.flat[place] > 0))
+    return found
 
 
 def _pools(series: Series, groups: Tensor, resolutions: Tensor) -> Pools:
@@ -134,6 +146,13 @@ def _pools(series: Series, groups: Tensor, resolutions: Tensor) -> Pools:
     numbers = groups.where(jumps, -1)
     members = [(numbers == each).nonzero()[:, 0] for each in numbers.unique()]
     return Pools(members, resolutions / 2, jumps)
+
+
+def _lasting(lagging: Tensor, season: int | None) -> Tensor:
+    found = torch.zeros_like(lagging, dtype=torch.bool)
+    for column in lagging.any(0).nonzero()[:, 0]:
+        found[lasting(lagging[:, column].numpy() != 0, season), column] = True
+    return found
 
 
 def _sound(x: Tensor, scores: Tensor) -> Tensor:

@@ -19,7 +19,7 @@ FLAG_NAMES = {
 # A reading that just passes a test's threshold gets one of these. Only little doubt earns the
 # second, so a merely rare reading stays below it, however rare.
 SUSPECT_SCORE, FAIL_SCORE = 3.0, 10.0
-_SQUEEZED_FROM, _BELOW_FAIL = 7.0, 9.99
+_SQUEEZED_FROM, _BELOW_FAIL, _BELOW_SUSPECT = 7.0, 9.99, 2.0
 
 
 class Cause(IntEnum):
@@ -38,6 +38,10 @@ class Cause(IntEnum):
     STILL = auto()
     OFFSET = auto()
     NEIGHBORS = auto()
+    STANDSTILL = auto()
+    WET = auto()
+    LATE = auto()
+    EARLY = auto()
 
 
 def graded(sizes: Array, suspect: float, fail: float = np.inf) -> Array:
@@ -54,6 +58,11 @@ def short_of_failing(scores: Array) -> Array:
     """The same order, with the highest scores squeezed below those that fail."""
     excess, room = (scores - _SQUEEZED_FROM).clip(0), _BELOW_FAIL - _SQUEEZED_FROM
     return scores - excess + room * excess / (room + excess)
+
+
+def short_of_suspect(scores: Array) -> Array:
+    """The same order, below the scores that are suspect by default."""
+    return _BELOW_SUSPECT * np.tanh(scores / _BELOW_SUSPECT)
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,17 @@ import numpy as np
 from scipy import ndimage
 
 from sortweave._arrays import Array
-from sortweave._check._column import Column, columns_of
+from sortweave._check._column import Column, columns_of, is_gauge
 from sortweave._check._disagreements import disagreements, is_calm
-from sortweave._check._grades import FAIL_SCORE, SUSPECT_SCORE, Cause, Grades, short_of_failing
+from sortweave._check._events import Events
+from sortweave._check._grades import (
+    FAIL_SCORE,
+    SUSPECT_SCORE,
+    Cause,
+    Grades,
+    short_of_failing,
+    short_of_suspect,
+)
 from sortweave._check._habits import Habits
 from sortweave._check._neighbors import SUSPECT, Comparison
 from sortweave._check._runs import runs_of
@@ -42,6 +50,7 @@ def inspected(
     comparison: Comparison,
     *,
     habits: Sequence[Habits],
+    peers: Sequence[Array],
     given: Sequence[Thresholds],
     season: int | None,
     false_alarms: float,
@@ -49,21 +58,26 @@ def inspected(
     for column in columns_of(series):
         if not given[column.place].flat_line:
             _clear_calms(grades, comparison, column, habits[column.place])
+    signals = (each.signal for each in columns_of(series, grades.failed))
+    events = Events.of(signals, series.timeline.size, habits, peers)
     for column in columns_of(series, grades.failed):
         place, own = column.place, habits[column.place]
         if not own.known:
             continue
-        _clear_what_the_sources_share(grades, comparison, place, given[place])
+        errors = column.quantity.difference(column.signal, comparison.estimates[:, place])
+        explained = events.explain(place, errors, column.quantity)
+        _clear_what_the_sources_share(grades, comparison, column, explained, given[place])
         grades.checked[:, place] |= comparison.compared[:, place]
-        for finding in disagreements(column, own, comparison, season):
+        for finding in disagreements(column, own, comparison, explained, season):
             grades.add(place, *finding)
         scores = short_of_failing(comparison.scores[:, place])
+        allowed = explained | (np.abs(errors) < own.load)
+        scores[allowed] = short_of_suspect(scores[allowed])
         # Where an offset or a spike ends is known to the row, so no window may carry it further.
         sharp = np.isin(grades.causes[:, place], (Cause.OFFSET, Cause.SPIKE))
         sharp &= grades.scores[:, place] >= FAIL_SCORE
         sharp[np.isnan(column.readings)] = False  # the windows never saw what failed before
         beside = ndimage.maximum_filter1d(sharp, WIDTHS[1] + 2)
-        errors = column.quantity.difference(column.signal, comparison.estimates[:, place])
         scores[beside & (np.abs(errors) < own.error_jump)] = 0
         grades.add(place, column.steps, scores[column.steps], Cause.NEIGHBORS)
     flags, estimates = grades.flags(false_alarms), comparison.estimates
@@ -81,15 +95,18 @@ def plainly_inspected(
 
 
 def _clear_what_the_sources_share(
-    grades: Grades, comparison: Comparison, place: int, given: Thresholds
+    grades: Grades, comparison: Comparison, column: Column, explained: Array, given: Thresholds
 ) -> None:
     """A jump or an extreme is no longer suspect if the sources see it too, unless the user's own
     threshold says so."""
+    place = column.place
     scores, causes = grades.scores[:, place], grades.causes[:, place]
     ordinary = comparison.compared[:, place] & (comparison.scores[:, place] < SUSPECT)
+    ordinary &= not is_gauge(column.quantity)  # whose jumps are not scored
     doubted = (causes == Cause.EXTREME) | ((causes == Cause.SPIKE) & (not given.spike))
     doubted |= causes == Cause.EXCURSION
-    cleared = doubted & (scores < FAIL_SCORE) & (ordinary | comparison.travelling[:, place])
+    shared = ordinary | comparison.travelling[:, place] | (explained & (causes == Cause.EXTREME))
+    cleared = doubted & (scores < FAIL_SCORE) & shared
     scores[cleared], causes[cleared] = 0, Cause.NONE
 
 

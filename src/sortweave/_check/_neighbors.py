@@ -1,6 +1,5 @@
 """Comparing each sensor with its sources: an estimate for each reading, and how unusual it is."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -12,8 +11,9 @@ from torch import Tensor
 
 from sortweave._arrays import Array
 from sortweave._check._calibration import FEWEST_FOR_MEDIAN, Calibration
+from sortweave._check._clocks import Clocks
 from sortweave._check._network import DetectorNet, detector_inputs
-from sortweave._check._plain_tests import TRAVEL_ROWS
+from sortweave._check._runs import TRAVEL_ROWS
 from sortweave._check._signals import Signals
 from sortweave._check._statistics import (
     WIDTHS,
@@ -31,8 +31,6 @@ SUSPECT, UNTRUSTED = 1.3, 2.5
 # to each side, of errors that were themselves compared with the rows around them.
 REACH = 2 * (WIDTHS[-1] // 2 + WIDTHS[-2] // 2 + TRAVEL_ROWS + 2)
 _PIECE_CELLS, _BATCH_CELLS = 2**19, 2**14
-_LEVELS = np.array([0.5, 0.1, 0.9])
-BAND = math.log(5)  # in Laplace's spreads, to each side: it holds 80%
 _LOUD, _AUDIBLE = 6, 2  # in usual errors: an event that bears witness, and one that needs it
 _FAINTER = 3  # so many times as faint may a witness be
 
@@ -52,11 +50,10 @@ class Comparison(NamedTuple):
 
     scores: Array
     estimates: Array
-    low: Array  # of an 80% band
-    high: Array
     compared: Array  # a source had a reading
     outvoted: Array  # several had, and the reading lies well outside what they all say
     travelling: Array  # it is part of an event that its sources see too, a little earlier or later
+    lagging: Array  # 1 where the readings around it are late, and -1 where they are early
 
 
 @dataclass
@@ -69,20 +66,20 @@ class Neighbors:
     usual_spreads: Tensor
     first_norms: Norms
     norms: Norms
+    clocks: Clocks
 
     def compare(
         self, signals: Signals, places: Tensor | None, quantities: Quantities
     ) -> Comparison:
         """In pieces that overlap by `REACH`, so the result is that of the whole at once."""
         size, rows = len(signals.values), max(_PIECE_CELLS // signals.values[0].size, 4 * REACH)
-        kinds = (np.float32, float, np.float32, np.float32, bool, bool, bool)
+        kinds = (np.float32, float, bool, bool, bool, np.int8)
         found = Comparison(*(np.empty((size, quantities.codes.size), each, "F") for each in kinds))
         rows = -(-size // max(round(size / rows), 1))
         for start in range(0, size, rows):
             read = slice(max(start - REACH, 0), start + rows + REACH)
             scaled = self.scaled(signals.take(read), None if places is None else places[read])
-            evidence, sources = self.evidence(scaled, self.first_scores(scaled))
-            piece = self.comparison(scaled, evidence, sources, quantities)
+            piece = self.comparison(scaled, quantities)
             for whole, part in zip(found, piece, strict=True):
                 whole[start : start + rows] = part[start - read.start :][:rows]
         return found
@@ -92,8 +89,9 @@ class Neighbors:
         resting = torch.from_numpy(signals.resting).flatten(1)
         return Scaled(in_scale(self.scale, signals.values), usual, resting)
 
-    def first_scores(self, scaled: Scaled) -> Tensor:
-        return self.first_norms.scores(first_statistics(self.calibration, scaled), self.calibration)
+    def first_scores(self, scaled: Scaled, medians: Tensor) -> Tensor:
+        statistics = first_statistics(self.calibration, scaled, medians)
+        return self.first_norms.scores(statistics, self.calibration)
 
     def evidence(self, scaled: Scaled, earlier_scores: Tensor) -> tuple[Evidence, Tensor]:
         """What the network says, and the readings that it read."""
@@ -102,33 +100,46 @@ class Neighbors:
         checked = has_sources(self.calibration, sources)
         return Evidence(scaled.x, estimates, spreads / self.usual_spreads, checked), sources
 
-    def comparison(
-        self, scaled: Scaled, evidence: Evidence, sources: Tensor, quantities: Quantities
-    ) -> Comparison:
+    def comparison(self, scaled: Scaled, quantities: Quantities) -> Comparison:
+        medians = self.calibration.sources_median(scaled.x)
+        evidence, sources = self.evidence(scaled, self.first_scores(scaled, medians))
         rest, travelling = excused(evidence, scaled.resting, self.calibration)
         scores = self.norms.scores(statistics_of(rest, sources, self.calibration), self.calibration)
         compared = evidence.checked & (self.calibration.counts > 0)
-        marks = (scores, compared, _outvoted(evidence, sources, self.calibration), travelling)
+        outvoted = _outvoted(evidence, sources, self.calibration)
+        marks = (scores, compared, outvoted, travelling, self.clocks.lagging(scaled.x, medians))
         by_column = [highest_of_signals(each, quantities) for each in marks]
-        return Comparison(by_column[0], *self.in_units(evidence, quantities), *by_column[1:])
+        estimates = self.in_units(evidence.estimates, quantities)
+        return Comparison(by_column[0], estimates, *by_column[1:])
 
-    def in_units(self, evidence: Evidence, quantities: Quantities) -> Array:
-        """The estimates and the ends of their band, as (3, steps, columns)."""
-        reach = BAND * evidence.spreads * self.usual_spreads
-        scaled = evidence.estimates + torch.tensor([0, -1, 1])[:, None, None] * reach
-        signals = self.scale.undo(scaled.unflatten(2, self.scale.unit.shape)).numpy()
-        return quantities.decode(signals, _LEVELS).reshape(3, len(reach), -1)
+    def in_units(self, scaled: Tensor, quantities: Quantities) -> Array:
+        """From (steps, signals by sensors) to (steps, columns)."""
+        signals = self.scale.undo(scaled.unflatten(1, self.scale.unit.shape)).numpy()
+        return quantities.decode(signals[None], np.array([0.5])).reshape(len(scaled), -1)
+
+    def peers(self, quantities: Quantities) -> list[Array]:
+        """For each column, the candidates for its sources, as columns too."""
+        channels, sensors = quantities.codes.shape
+        sources, offered = (
+            quantities.first_signals(each.view(len(each), -1, sensors).numpy())
+            for each in (self.calibration.sources, ~self.calibration.error.isnan())
+        )
+        places = sources % sensors + sensors * np.arange(channels)[:, None]
+        return [places[:, c, s][offered[:, c, s]] for c, s in np.ndindex(channels, sensors)]
 
     def pack(self, tensors: dict[str, Tensor]) -> None:
         pack_estimates(tensors, self.scale, self.calibration, self.usual_spreads)
         tensors |= with_prefix("first_norms.", self.first_norms._asdict())
         tensors |= with_prefix("norms.", self.norms._asdict())
+        tensors |= with_prefix("clocks.", self.clocks._asdict())
 
     @classmethod
     def unpack(cls, tensors: dict[str, Tensor], plain_scale: Scale, build: Builder) -> Self:
         return cls(
             *unpack_estimates(tensors, plain_scale, build),
-            *(Norms(**under_prefix(prefix, tensors)) for prefix in ("first_norms.", "norms.")),
+            Norms(**under_prefix("first_norms.", tensors)),
+            Norms(**under_prefix("norms.", tensors)),
+            Clocks(**under_prefix("clocks.", tensors)),
         )
 
 
@@ -156,11 +167,10 @@ def in_scale(scale: Scale, signals: Array) -> Tensor:
     return scale.apply(signals).flatten(1).clamp(-1e6, 1e6)
 
 
-def first_statistics(calibration: Calibration, scaled: Scaled) -> Tensor:
+def first_statistics(calibration: Calibration, scaled: Scaled, medians: Tensor) -> Tensor:
     """The statistics, with the sources' plain median for an estimate."""
-    estimates = calibration.sources_median(scaled.x)
-    checked = ~estimates.isnan()
-    estimates = estimates.where(checked, scaled.usual)
+    checked = ~medians.isnan()
+    estimates = medians.where(checked, scaled.usual)
     checked |= calibration.counts == 0
     evidence = Evidence(scaled.x, estimates, torch.ones_like(estimates), checked)
     evidence, _ = excused(evidence, scaled.resting, calibration)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from sortweave._arrays import Array
-from sortweave._check._column import Column
+from sortweave._check._column import Column, is_gauge
 from sortweave._check._grades import FAIL_SCORE, SUSPECT_SCORE, Cause, graded, short_of_failing
 from sortweave._check._habits import Habits
 from sortweave._check._runs import lengths_of, rows_of, runs_of
@@ -20,9 +20,7 @@ Finding = tuple[Array, Array | float, Cause]  # some steps, their scores, and th
 
 _EXTREME, _GROSS = 0.5, 5  # in widths: beyond the rarest readings, and beyond the common ones
 _SPIKE_SUSPECT, _SPIKE_FAIL = 2, 5  # in a column's jumps
-_BURST = (
-    5  # so many times as large may the spike of an amount be, since crowds and showers are real
-)
+_BURST = 5  # so many times as large may an amount's spike be, since crowds and showers are real
 _CALM = 0.2  # of a spike: what the readings around it may move, if it is to fail
 _FLAT_SUSPECT, _FLAT_FAIL = 2, 4  # in usual runs
 _FEWEST_SUSPECT_REPEATS, _FEWEST_FAILED_REPEATS = 4, 9
@@ -82,7 +80,9 @@ def plain_findings(column: Column, habits: Habits, given: Thresholds) -> Iterato
     if given.flat_line:
         readings = Column(column.place, column.readings, Level(), None)
         yield _repeated(readings, habits, flat_line_test(readings, *given.flat_line))
-    elif not isinstance(quantity, Counter):  # a steady load is no fault
+    elif isinstance(quantity, Counter):  # a steady load is no fault
+        yield _standstills(column, habits)
+    else:
         yield _repeated(column, habits, _flat_lines(column, habits))
 
 
@@ -114,12 +114,13 @@ def _beyond_limits(column: Column, habits: Habits, suspect: Pair | None) -> Arra
 
 
 def _new_extremes(column: Column, habits: Habits) -> Array:
-    """Half a width beyond all but one reading in a thousand. A burst of rain may be twice that."""
+    """Half a width beyond all but one reading in a thousand. Rain may go five widths beyond all but
+    one in fifty: it has so few that a wild one would set the rarer mark itself."""
     if isinstance(column.quantity, Direction):
         return np.zeros(len(column.values))
-    reach = _BURST if column.quantity.jumps else _EXTREME
+    reach, top = (_BURST, habits.higher) if column.quantity.jumps else (_EXTREME, habits.highest)
     low = max(habits.lowest, habits.low - _GROSS * habits.width) - reach * habits.width
-    high = habits.highest + reach * habits.width
+    high = top + reach * habits.width
     return range_test(column.values, (low, high), (np.nan, np.nan), habits.width)
 
 
@@ -175,9 +176,9 @@ def _flat_lines(column: Column, habits: Habits) -> Array:
     neither; nor is a run that a slow level crept into, and left by as small a step."""
     # A vane holds its direction through a calm, however long that lasts.
     usual = habits.repeats * (_CALMS if isinstance(column.quantity, Direction) else 1)
-    suspect = np.maximum(_FLAT_SUSPECT * usual + 2, _FEWEST_SUSPECT_REPEATS)
-    fail = np.maximum(_FLAT_FAIL * usual + 2, _FEWEST_FAILED_REPEATS)
-    scores = flat_line_test(column, suspect, fail) * ~habits.at_rest(column)
+    scores = flat_line_test(column, *_repeats_allowed(usual)) * habits.may_be_stuck(column)
+    if is_gauge(column.quantity):
+        return np.where(habits.at_rest(column), short_of_failing(scores), scores)
     for run in np.flatnonzero(scores):
         start, stop = column.runs[run]
         before = column.changes[max(start - _SLOWING_ROWS, 1) : start + 1]
@@ -185,6 +186,26 @@ def _flat_lines(column: Column, habits: Habits) -> Array:
         if usual > 2 and np.abs(beside).max(initial=0) < 1.5 * habits.change:
             scores[run] = 0
     return scores
+
+
+def _repeats_allowed(usual: float) -> Pair:
+    """From so many on, they are suspect, and fail."""
+    return (
+        np.maximum(_FLAT_SUSPECT * usual + 2, _FEWEST_SUSPECT_REPEATS),
+        np.maximum(_FLAT_FAIL * usual + 2, _FEWEST_FAILED_REPEATS),
+    )
+
+
+def _standstills(column: Column, habits: Habits) -> Finding:
+    """A counter's flat line. The plant may have been shut, so it fails only if the total then makes
+    up in one step for what it had missed."""
+    runs = runs_of(column.repeats)
+    lengths, (suspect, fail) = lengths_of(runs), _repeats_allowed(habits.standstill)
+    scores = graded(lengths, suspect - 0.5, fail - 0.5)
+    missed = np.maximum(_SPIKE_SUSPECT * habits.higher, lengths * habits.low / 2)
+    caught_up = (np.append(column.values, 0)[runs[:, 1]] > missed) & (not is_gauge(column.quantity))
+    scores = np.where(caught_up, scores, short_of_failing(scores))
+    return column.steps[rows_of(runs)], scores.repeat(lengths), Cause.STANDSTILL
 
 
 def _repeated(column: Column, habits: Habits, scores: Array) -> Finding:

@@ -11,18 +11,17 @@ from torch import Tensor
 
 from sortweave._arrays import Array
 from sortweave._check._column import columns_of, peer_groups
-from sortweave._check._dry import dry_findings, usual_dry_rows
+from sortweave._check._dry import grade_gauges, usual_rows_at_odds
 from sortweave._check._frozen import Repeats, frozen_test, groups_of, usual_repeats
 from sortweave._check._grades import FAIL_SCORE, SUSPECT_SCORE, Cause, Grades, short_of_failing
 from sortweave._check._habits import Habits
 from sortweave._check._plain import is_testable, plain_findings, resets, silence_test
-from sortweave._check._runs import rows_of, runs_of
+from sortweave._check._runs import TRAVEL_ROWS, rows_of, runs_of
 from sortweave._check._thresholds import Thresholds
 from sortweave._estimator import with_prefix
 from sortweave._quantities import Counter, Level
 from sortweave._series import Series
 
-TRAVEL_ROWS = 16  # within so many, an event reaches the sensors nearby
 _WITNESSES, _WITNESS_SHARE = 2, 0.1  # of its peers
 _WILD = 10  # widths beyond the common readings
 
@@ -41,14 +40,12 @@ class PlainTests(NamedTuple):
         tests._add_frozen(grades := Grades.of(_readings(series)), series, repeats)
         frozen = grades.causes == Cause.FROZEN
         habits = [habits[each.place].with_repeats(each) for each in columns_of(series, frozen)]
-        groups = peer_groups(series)
-        usual = zip(
-            habits,
-            _at_least_the_median(np.array([each.repeats for each in habits]), groups),
-            _at_least_the_median(usual_dry_rows(series, frozen, habits), groups),
-            strict=True,
+        dry, wet = usual_rows_at_odds(series, frozen, habits)
+        usual = {"repeats": [each.repeats for each in habits], "dry_rows": dry, "wet_rows": wet}
+        shared = _at_least_the_median(pd.DataFrame(usual), peer_groups(series)).to_dict("records")
+        return tests._replace(
+            habits=[own._replace(**rows) for own, rows in zip(habits, shared, strict=True)]
         )
-        return tests._replace(habits=[own._replace(repeats=r, dry_rows=d) for own, r, d in usual])
 
     def grades(self, series: Series, given: Sequence[Thresholds]) -> Grades:
         grades = Grades.of(_readings(series))
@@ -62,12 +59,10 @@ class PlainTests(NamedTuple):
                 grades.add(column.place, *finding)
         _spare_shared_events(grades, series, self.habits, given)
         _spare_shared_ceilings(grades, series, given)
-        failed = grades.failed
-        for column in columns_of(series, failed):
+        for column in columns_of(series, grades.failed):
             if isinstance(column.quantity, Counter):
                 grades.add(column.place, resets(column), SUSPECT_SCORE + 1, Cause.RESET)
-        for place, steps, scores in dry_findings(series, failed, self.habits):
-            grades.add(place, steps, scores, Cause.DRY)
+        grade_gauges(grades, series, self.habits, given)
         for place, habits in enumerate(self.habits):
             if not np.isnan(habits.gap):
                 silences = silence_test(np.isnan(grades.scores[:, place]), habits.gap)
@@ -91,10 +86,9 @@ class PlainTests(NamedTuple):
                 grades.add(place, steps, scores, Cause.FROZEN)
 
 
-def _at_least_the_median(values: Array, groups: Array) -> Array:
+def _at_least_the_median(values: pd.DataFrame, groups: Array) -> pd.DataFrame:
     """What is usual for most of its peers is no fault in a column, though it never showed there."""
-    medians = pd.Series(values).groupby(groups).transform("median").to_numpy()
-    return np.maximum(values, medians)
+    return values.clip(values.groupby(groups).transform("median"))
 
 
 def _readings(series: Series) -> Array:

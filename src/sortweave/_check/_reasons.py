@@ -16,6 +16,7 @@ from sortweave._wording import counted, duration
 
 _LONGEST_SPIKE, _FEWEST_FOR_SHAPE = 2, 6
 _CLEARLY = 0.8  # a gain or a drift must leave at most this share of what an offset does
+_MOSTLY = 2 / 3
 _MOST_EXACT_ROWS = 24
 _MOST_LAG, _FEWEST_FOR_LAG, _LEFT_BY_LAG = 12, 24, 0.4
 
@@ -63,17 +64,24 @@ class _Stretch:
     def described(self, cause: Cause) -> Description:
         longest = lengths_of(runs_of(np.diff(self._steps) == 1)).max(initial=0) + 1
         brief = (longest if self._joined else len(self._steps)) <= _LONGEST_SPIKE
-        if cause in (Cause.FLAT, Cause.FROZEN, Cause.STILL, Cause.DRY):
+        held = (self._values == np.median(self._values)).mean() > _MOSTLY
+        if cause == Cause.NEIGHBORS and self._joined and held and not (brief or self._is_counter):
+            cause = Cause.STILL
+        if cause in (Cause.FLAT, Cause.FROZEN, Cause.STILL):
             kind, size, reason = "stuck", float(np.median(self._errors)), self._stuck(cause)
-            size = (
-                np.nan if cause == Cause.DRY else size
-            )  # no estimate says what it should have caught
+        elif cause in (Cause.DRY, Cause.STANDSTILL):  # no estimate says what it should have caught
+            kind, size, reason = "stuck", np.nan, self._stuck(cause)
+        elif cause == Cause.WET:
+            kind, size, reason = self._wet_alone()
+        elif cause in (Cause.LATE, Cause.EARLY):
+            kind, size, reason = self._off_estimate(late=cause == Cause.LATE)
         elif cause == Cause.RESET:
             kind, size, reason = self._reset()
         elif cause == Cause.LIMITS:
             kind, size, reason = self._beyond_limits()
         elif brief and not (self._joined and cause == Cause.EXTREME and self._is_amount):
-            kind, size, reason = self._spike()
+            of_rise = self._is_counter and cause == Cause.NEIGHBORS
+            kind, size, reason = self._odd_rise() if of_rise else self._spike()
         elif cause in (Cause.EXTREME, Cause.EXCURSION):
             kind, size, reason = self._out_of_range(cause)
         else:
@@ -83,6 +91,10 @@ class _Stretch:
     @property
     def _is_amount(self) -> bool:
         return self._column.quantity.adds_up
+
+    @property
+    def _is_counter(self) -> bool:
+        return isinstance(self._column.quantity, Counter)
 
     def _rounded(self, value: float) -> float:
         """Without the digits that mean nothing beside the column's own range."""
@@ -97,20 +109,29 @@ class _Stretch:
     def _stuck(self, cause: Cause) -> str:
         value = self._number(float(np.nanmedian(self._column.readings[self._steps])))
         if cause == Cause.DRY:
-            verb = "did not rise" if isinstance(self._column.quantity, Counter) else "read 0"
+            verb = "did not rise" if self._is_counter else "read 0"
             return f"It {verb} {self._lasts}, far longer than usual while most others did not."
+        if cause == Cause.STANDSTILL:
+            rows = int(self._habits.standstill)
+            more = f" for more than {_lasting(self._series, rows)}" if rows else ""
+            return f"The total stood at {value} {self._lasts}, though it seldom stands still{more}."
         if cause == Cause.STILL:
             low, high = map(self._number, np.quantile(self._estimates, [0.05, 0.95]))
-            return (
-                f"It stayed near {value} {self._lasts}, while the other sensors put it between "
-                f"{low} and {high}."
-            )
+            span = f"at {low}" if low == high else f"between {low} and {high}"
+            return f"It stayed near {value} {self._lasts}, while its estimate lay {span}."
         text = f"It repeated {value if np.ptp(self._values) == 0 else 'its readings'} {self._lasts}"
         if np.isnan(usual := self._habits.repeats):
             return f"{text}."
         if not usual:
             return f"{text}, though it seldom repeats a reading at all."
         return f"{text}, though it seldom does for more than {_lasting(self._series, int(usual))}."
+
+    def _wet_alone(self) -> Description:
+        size, total = float(np.median(self._values)), self._number(self._values.sum())
+        steady = np.isclose(self._values, size).mean() > _MOSTLY
+        what = f"{self._number(size)} in each step" if steady else f"a total of {total}"
+        text = f"It caught {what} {self._lasts}, while most others caught nothing."
+        return Description("stuck" if steady else "offset", size, text)
 
     def _reset(self) -> Description:
         readings, step = self._column.readings, self._steps[0]
@@ -145,15 +166,23 @@ class _Stretch:
         if self._joined and abs(size) < abs(self._errors[worst]) / 2:  # its sources made the jump
             size = float(self._errors[worst])
             text = f"It read {reading}, which is {self._side(size)} its estimate"
+        return Description("spike", size, f"{text}{self._among_spikes()}.")
+
+    def _odd_rise(self) -> Description:
+        worst = np.abs(self._errors).argmax()
+        size, rise = float(self._errors[worst]), self._number(self._values[worst])
+        text = f"It rose by {rise} in one step, which is {self._side(size)} its estimate"
+        return Description("spike", size, f"{text}{self._among_spikes()}.")
+
+    def _among_spikes(self) -> str:
         count = 1 + (np.diff(self._steps) > 1).sum()
-        more = f"; that is the largest of {count:,} spikes" if count > 1 else ""
-        return Description("spike", size, f"{text}{more}.")
+        return f"; that is the largest of {count:,} spikes" if count > 1 else ""
 
     def _out_of_range(self, cause: Cause) -> Description:
         low, high = self._habits.low, self._habits.high
         worst = float(self._values[np.abs(self._values - (low + high) / 2).argmax()])
         verb = "jumped to" if cause == Cause.EXCURSION else "reached"
-        if isinstance(self._column.quantity, Counter):
+        if self._is_counter:
             verb = "rose in one step by"
         text = (
             f"It {verb} {self._number(worst)}, and was out of its range {self._lasts}; nine in ten "
@@ -161,18 +190,18 @@ class _Stretch:
         )
         return Description("range", worst - float(np.clip(worst, low, high)), text)
 
-    def _off_estimate(self) -> Description:
+    def _off_estimate(self, late: bool | None = None) -> Description:
         kind, size = _shape(self._steps, self._errors, self._estimates)
         if kind == "gain" and isinstance(self._column.quantity, Direction):
             kind = "offset"
-        subject = "Its rises" if isinstance(self._column.quantity, Counter) else "It"
-        if lag := self._lag():
-            late, when = ("late", "earlier") if lag > 0 else ("early", "later")
-            text = (
-                f"matched its estimate of {_lasting(self._series, abs(lag))} {when} {self._lasts}, "
-                f"so its clock may be {late}"
-            )
-            return Description(kind, size, f"{subject} {text}.")
+        subject = "Its rises" if self._is_counter else "It"
+        if (lag := self._lag()) or late is not None:
+            state, when = ("late", "earlier") if (lag > 0 if lag else late) else ("early", "later")
+            text = f"moved {'after' if late else 'before'} the other sensors"
+            if lag:
+                text = f"matched its estimate of {_lasting(self._series, abs(lag))} {when}"
+            reason = f"{subject} {text} {self._lasts}, so its clock may be {state}."
+            return Description(kind, size, reason)
         gain = self._values @ self._estimates / max(self._estimates @ self._estimates, 1e-300)
         text = {
             "noise": f"scattered by {self._number(size)} around its estimate",

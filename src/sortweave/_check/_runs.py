@@ -1,9 +1,11 @@
 """Runs of successive rows."""
 
 import numpy as np
+from scipy import ndimage
 
 from sortweave._arrays import Array
 
+TRAVEL_ROWS = 16  # within so many, an event reaches the sensors nearby
 _LONG_RUNS = 0.01
 _LONGEST_SPIKE = 2
 
@@ -28,6 +30,15 @@ def usual_length(lengths: Array) -> float:
     if len(lengths) < 2:
         return 0.0
     return float(np.sort(lengths)[-2 - int(_LONG_RUNS * len(lengths))])
+
+
+def swings(signal: Array) -> Array:
+    """For each step, how far a signal moves within the rows that an event takes to travel."""
+    highest, minus_lowest = (
+        ndimage.maximum_filter1d(np.nan_to_num(each, nan=-np.inf), 2 * TRAVEL_ROWS + 1)
+        for each in (signal, -signal)
+    )
+    return np.where(highest > -np.inf, highest + minus_lowest, np.nan)
 
 
 def joined(runs: Array, pause: int = 0) -> Array:

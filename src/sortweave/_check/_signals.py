@@ -18,8 +18,9 @@ from sortweave._time import Timeline
 # A sample is a quarter of a series, within these bounds.
 _FEWEST_SAMPLE_CELLS, _MOST_SAMPLE_CELLS = 2**18, 2**20
 _FEWEST_SAMPLE_ROWS, _BLOCK_ROWS = 2_048, 512
-_FEWEST_PEERS, _LEAST_PART = 4, 0.1
+_FEWEST_PEERS, _LEAST_PART, _ABOUT_HALF = 3, 0.1, 0.55
 _FAR = 8  # times as far from the others as they lie from one another
+_SHIFT = 10  # times as far as a part's readings lie from its own level
 
 
 class Signals(NamedTuple):
@@ -88,28 +89,43 @@ def as_series(series: Series, values: Array, first: int = 0) -> Series:
 
 def without_dissent(values: Array, groups: Tensor) -> Array:
     """The signals without the part in which a sensor lies far from peers that it otherwise agrees
-    with, as it does in other units. A fit would take that part for right if it were the larger."""
+    with, as it does in other units. A fit would take a large part for right, or split the
+    difference."""
     kept = values.reshape(len(values), -1).copy()
     for group in groups.unique():
         places = np.flatnonzero(groups == group)
         if len(places) < _FEWEST_PEERS:
             continue
         peers = torch.from_numpy(kept[:, places])
-        distances = (peers - median(peers, 1)[:, None]).abs()
-        usual = float(median(median(distances, 0), 0))
-        for place, own in zip(places, distances.numpy().T, strict=True):
+        differences = peers - median(peers, 1)[:, None]
+        usual = float(median(median(differences.abs(), 0), 0))
+        for place, own in zip(places, differences.numpy().T, strict=True):
             steps = np.flatnonzero(~np.isnan(own))
-            kept[steps[_far_part(own[steps], usual)], place] = np.nan
+            if len(steps) and usual > 0:
+                doubted = _far_part(np.abs(own[steps]), usual) | _shifted_part(own[steps])
+                kept[steps[doubted], place] = np.nan
     return kept.reshape(values.shape)
 
 
 def _far_part(distances: Array, usual: float) -> Array:
-    """The far ones, if they form a few long stretches, well apart from the others."""
-    none = np.zeros(len(distances), bool)
-    if not len(distances) or not usual > 0:
-        return none
+    """The far ones, if they are well apart from the others, however many they are."""
     far = distances > np.quantile(distances, 1 - _LEAST_PART) / 3
-    if not _LEAST_PART <= far.mean() <= 1 - _LEAST_PART or np.diff(far).sum() > 4 + len(far) / 200:
-        return none
-    apart = np.median(distances[far]) > _FAR * max(usual, np.median(distances[~far]))
-    return far if apart else none
+    return far & (
+        _is_part(far) and np.median(distances[far]) > _FAR * max(usual, np.median(distances[~far]))
+    )
+
+
+def _shifted_part(differences: Array) -> Array:
+    """Of two steady levels, the one further from the peers, unless it is clearly the larger."""
+    middle = np.quantile(differences, [_LEAST_PART, 1 - _LEAST_PART]).mean()
+    far = differences > middle if middle > 0 else differences < middle
+    if not _is_part(far) or far.mean() > _ABOUT_HALF:
+        return np.zeros_like(far)
+    levels = np.where(far, np.median(differences[far]), np.median(differences[~far]))
+    return far & (np.ptp(levels) > _SHIFT * np.median(np.abs(differences - levels)))
+
+
+def _is_part(mask: Array) -> bool:
+    """Whether it is a few long stretches, and neither nearly all nor nearly none."""
+    few = np.diff(mask).sum() <= 4 + len(mask) / 200
+    return bool(few and _LEAST_PART <= mask.mean() <= 1 - _LEAST_PART)

@@ -33,7 +33,7 @@ def open_rows(clock: Clock) -> int:
 
 def regraded(record: Extended, model: ReceptiveGraphDetector, newcomers: Newcomers) -> Inspection:
     found = record.found
-    repeats = np.nanmax([0, *(each.repeats for each in found.habits)])
+    repeats = np.nanmax([0, *(np.fmax(each.repeats, each.standstill) for each in found.habits)])
     context = max(REACH, int(_FLAT_RUNS * repeats))
     for own in _spans(record):
         read = slice(max(own.start - context, 0), min(own.stop + context, len(found.flags)))
