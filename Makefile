@@ -6,17 +6,20 @@ BIN := $(VENV)/bin
 
 DEMO := runs/demo
 demo: $(VENV)/.installed
+	@rm -rf $(DEMO)/check  # a check never overwrites the day that an earlier demo added
 	@$(BIN)/python examples/simulated_weather.py $(DEMO)
 	@echo "1. Checking four weeks of simulated weather stations, in which faults were planted."
-	$(BIN)/sortweave check $(DEMO)/stations.csv --out $(DEMO)/check --overwrite --quiet
+	$(BIN)/sortweave check $(DEMO)/stations.csv --out $(DEMO)/check --quiet
 	@printf '\n2. Filling in the readings that were missing or faulty.\n'
-	$(BIN)/sortweave impute $(DEMO)/check/cleaned.csv --out $(DEMO)/fill --overwrite --quiet
+	$(BIN)/sortweave impute $(DEMO)/check --out $(DEMO)/fill --overwrite --quiet
 	@printf '\n3. Forecasting six hours.\n'
 	$(BIN)/sortweave forecast $(DEMO)/check/cleaned.csv --horizon 6 --out $(DEMO)/forecast --overwrite --quiet
+	@printf '\n4. Adding the next day, on which a thermometer sticks.\n'
+	$(BIN)/sortweave update $(DEMO)/check $(DEMO)/next_day.csv
 	@printf '%s\n' '' \
-	  'All of that was simulated. Open report.html in $(DEMO)/check, fill and forecast.' \
-	  '$(DEMO)/planted_faults.csv has the faults that were to be found. Then try your own table,' \
-	  'or ask whether the layers help on small images:' \
+	  'All of that was simulated. Open $(DEMO)/check/report.html to review the faults, and compare' \
+	  'them with $(DEMO)/planted_faults.csv. The folders fill and forecast have reports too.' \
+	  'Then try your own table, or ask whether the layers help on small images:' \
 	  '  $(BIN)/sortweave check YOURS.csv' \
 	  '  $(BIN)/sortweave study quickstart --scale small'
 
