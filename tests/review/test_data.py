@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sortweave._check._faults import faults_of
-from sortweave._check._grades import FAIL, MISSING, PASS, SUSPECT
+from sortweave._check._grades import FAIL, MISSING, PASS, SUSPECT, Cause
 from sortweave._check._shown import shown_faults, traces_of
 from sortweave._review import ShownFault, Trace
 from sortweave._review._thinning import _extremes, kept_steps
@@ -70,6 +70,14 @@ def test_a_verdict_on_one_sensor_leaves_alone_a_fault_of_the_whole_network():
         "a": [[20, 49], [70, 149]],
         "*": [[50, 69]],
     }
+
+
+def test_a_verdict_on_the_network_takes_in_a_logger_that_froze_a_little_sooner():
+    """Otherwise its last rows would come back as a new failure."""
+    found = inspection(weather(200, 3), ([48, 49], 1, FAIL), frozen=(slice(50, 70), FAIL))
+    found.causes[48:50, 1] = Cause.FROZEN
+    (fault,) = shown_faults(found, faults_of(found))
+    assert (fault.first, fault.stretches) == (50, [[48, 69]])
 
 
 def test_neighbours_go_by_name_and_a_new_sensor_gets_its_peers():

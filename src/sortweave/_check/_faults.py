@@ -31,6 +31,7 @@ class Fault(NamedTuple):
     readings: int  # that have this flag
     score: float
     description: Description
+    steps: Array  # that a verdict on it must cover; a group's may reach a little past its ends
     marked: bool = False  # whether a person decided it
     # A suspect reading is kept, so one that lies far off weighs as much as many that lie a little.
     harm: float = 0.0
@@ -130,7 +131,9 @@ def _frozen(found: Inspection, group: Group, taken: Array) -> Iterator[Fault]:
         graded = cells & (flags[near] == flag)
         score = float(found.scores[np.ix_(near, group.places)][graded].max(initial=0))
         description = describe_group(found.series, group, own, Cause.FROZEN)
-        yield Fault(group, own[0], own[-1], flag, int(graded.sum()), score, description)
+        # Columns that are frozen all along have faults of their own.
+        covered = np.union1d(own, near[cells.sum(1) > cells.sum(1).min()])
+        yield Fault(group, own[0], own[-1], flag, int(graded.sum()), score, description, covered)
 
 
 def _silent(found: Inspection, group: Group, taken: Array) -> Iterator[Fault]:
@@ -145,7 +148,7 @@ def _silent(found: Inspection, group: Group, taken: Array) -> Iterator[Fault]:
         if free[start:stop].any(1).sum() >= _FEWEST_SILENT:
             steps, count = np.arange(start, stop), int(free[start:stop].sum())
             description = describe_group(found.series, group, steps, Cause.SILENT)
-            yield Fault(group, start, stop - 1, MISSING, count, np.nan, description)
+            yield Fault(group, start, stop - 1, MISSING, count, np.nan, description, steps[:0])
             taken[start:stop, group.places] = True
 
 
@@ -157,7 +160,7 @@ def _of_column(found: Inspection, column: Column, group: Group, taken: Array) ->
         score = float(found.scores[graded, column.place].max())
         description = describe(found, column, graded)
         harm = _harm(found, column, graded) if flag == SUSPECT else 0.0
-        yield Fault(group, own[0], own[-1], flag, len(graded), score, description, harm=harm)
+        yield Fault(group, own[0], own[-1], flag, len(graded), score, description, own, harm=harm)
 
 
 def _harm(found: Inspection, column: Column, steps: Array) -> float:

@@ -167,4 +167,5 @@ def _fault(found: Inspection, mark: Mark, group: Group, steps: Array, own: Array
     flag, score = PASS, float(found.scores[cells][counted].max())
     if mark.verdict == FAULTY:
         flag, score = FAIL, max(score, FAIL_SCORE)
-    return Fault(group, first, last, flag, int(counted.sum()), score, description, marked=True)
+    readings, covered = int(counted.sum()), steps[own.any(1)]
+    return Fault(group, first, last, flag, readings, score, description, covered, marked=True)

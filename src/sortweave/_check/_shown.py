@@ -1,14 +1,13 @@
 """An inspection and its faults, as the review shows them."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 
 from sortweave._arrays import Array
 from sortweave._check._column import column_of, peer_groups
-from sortweave._check._faults import ALL, Fault, Faults
-from sortweave._check._grades import FAIL, MISSING, PASS, SUSPECT
+from sortweave._check._faults import Fault, Faults
+from sortweave._check._grades import FAIL, MISSING, SUSPECT
 from sortweave._check._inspection import Inspection
 from sortweave._check._runs import joined, rows_of, runs_of
 from sortweave._quantities import Counter
@@ -76,11 +75,8 @@ def shown_faults(found: Inspection, faults: Faults) -> list[ShownFault]:
     shown = []
     for fault, row in zip(faults.each, faults.table.itertuples(), strict=True):
         places = fault.group.places[numbers[fault.group.places] >= 0]
-        flags = found.flags[fault.first : fault.last + 1, places]
-        # A group's fault shows best in the smoothest of the columns that have readings there.
-        best = (
-            np.lexsort([roughness[places], (flags == MISSING).all(0)])[0] if places[1:].size else 0
-        )
+        # A group's fault shows best in the smoothest of the columns that have a reading there.
+        best = np.lexsort([roughness[places], found.flags[fault.first, places] == MISSING])[0]
         each = ShownFault(
             id=row.id,
             sensor=row.sensor,
@@ -93,64 +89,27 @@ def shown_faults(found: Inspection, faults: Faults) -> list[ShownFault]:
             trace=int(numbers[places[best]]),
             first=int(fault.first),
             last=int(fault.last),
-            stretches=_stretches(fault, flags),
+            stretches=_stretches(fault, found.flags),
         )
         shown.append(each)
-    by_names = defaultdict(list)
-    for each in shown:
-        by_names[each.sensor, each.channel].append(each)
-    rows = np.sort(found.series.timeline.steps)
-    return [_apart_from(each, _larger(each, by_names), rows) for each in shown]
+    return shown
 
 
 def _stretches(fault: Fault, flags: Array) -> list[list[int]]:
-    """What a verdict on a fault applies to, given the flags of its columns from end to end.
+    """What a verdict on a fault applies to, given all the flags.
 
     A fault may join a few spikes over days. To accept it must not empty the readings between them,
-    and to reject it must not clear a failure that lies among them.
+    and to reject it must not clear another fault that lies among them.
     """
-    if fault.flag == MISSING:
+    if not len(fault.steps):
         return []
-    if (flags == fault.flag).all():
-        return [[int(fault.first), int(fault.last)]]
-    steps = np.flatnonzero((flags != MISSING).any(1))
-    flags = flags[steps]
-    least = PASS if fault.flag == PASS else SUSPECT
-    inside = np.zeros(len(steps), bool)
-    inside[rows_of(joined(runs_of(flags.min(1) >= least)))] = True
-    if fault.flag != FAIL:
-        inside &= ~np.isin(flags, (FAIL, MISSING)).all(1)
-    return (fault.first + steps[runs_of(inside) - [0, 1]]).tolist()
-
-
-def _larger(
-    fault: ShownFault, by_names: dict[tuple[str, str], list[ShownFault]]
-) -> list[ShownFault]:
-    """The faults of more columns that have a better claim to some of this one's readings."""
-    names = {(ALL, ALL), (ALL, fault.channel), (fault.sensor, ALL)}
-    return [
-        group
-        for key in names - {(fault.sensor, fault.channel)}
-        for group in by_names.get(key, ())
-        if group.first <= fault.last
-        and fault.first <= group.last
-        and group.flag in (FAIL, fault.flag)
-        and (group.marked or not fault.marked)
-    ]
-
-
-def _apart_from(fault: ShownFault, larger: Sequence[ShownFault], rows: Array) -> ShownFault:
-    """The fault without the stretches of larger ones, such as a frozen network's.
-
-    What is left starts and ends on one of `rows`, the steps that have one.
-    """
-    taken = [stretch for group in larger for stretch in group.stretches]
-    if not taken or not fault.stretches:
-        return fault
-    own = np.zeros(rows[-1] + 1, bool)
-    for first, last in fault.stretches:
-        own[first : last + 1] = True
-    for first, last in taken:
-        own[first : last + 1] = False
-    stretches = rows[runs_of(own[rows]) - [0, 1]].tolist()
-    return fault._replace(stretches=stretches or fault.stretches)
+    first, last = fault.steps[[0, -1]].tolist()
+    if len(fault.steps) == last + 1 - first:
+        return [[first, last]]
+    flags = flags[first : last + 1, fault.group.places]
+    present = np.flatnonzero((flags != MISSING).any(1))
+    own = np.isin(first + present, fault.steps)
+    if not fault.marked:
+        between = rows_of(joined(runs_of(own)))
+        own[between] |= ~np.isin(flags[present[between]], (SUSPECT, FAIL)).any(1)
+    return (first + present[runs_of(own) - [0, 1]]).tolist()
