@@ -21,6 +21,7 @@ from sortweave._check._marks import (
 from sortweave._check._neighbors import REACH
 from sortweave._check._output import faults_csv, faults_table, graded_tables
 from sortweave._check._runs import runs_of
+from sortweave._check._screening import without_failures
 from sortweave._lazy import lazy_getattr
 
 if TYPE_CHECKING:

@@ -66,6 +66,19 @@ def spike_sizes(readings: Array, quantity: Quantity) -> Array:
 
 def plain_findings(column: Column, habits: Habits, given: Thresholds) -> Iterator[Finding]:
     """A test whose thresholds the user gave applies them as they are."""
+    yield from range_and_spike_findings(column, habits, given)
+    if given.flat_line:
+        readings = Column(column.place, column.readings, Level(), None)
+        yield _repeated(readings, habits, flat_line_test(readings, *given.flat_line))
+    elif isinstance(column.quantity, Counter):  # a steady load is no fault
+        yield _standstills(column, habits)
+    else:
+        yield _repeated(column, habits, _flat_lines(column, habits))
+
+
+def range_and_spike_findings(
+    column: Column, habits: Habits, given: Thresholds
+) -> Iterator[Finding]:
     steps, quantity = np.arange(len(column.readings)), column.quantity
     yield steps, _beyond_limits(column, habits, given.range), Cause.LIMITS
     if given.range is None:
@@ -77,13 +90,6 @@ def plain_findings(column: Column, habits: Habits, given: Thresholds) -> Iterato
         yield steps, _counter_spikes(column, habits), Cause.SPIKE
     elif not quantity.jumps:
         yield steps, _spikes(column, habits), Cause.SPIKE
-    if given.flat_line:
-        readings = Column(column.place, column.readings, Level(), None)
-        yield _repeated(readings, habits, flat_line_test(readings, *given.flat_line))
-    elif isinstance(quantity, Counter):  # a steady load is no fault
-        yield _standstills(column, habits)
-    else:
-        yield _repeated(column, habits, _flat_lines(column, habits))
 
 
 def is_testable(column: Column, habits: Habits, given: Thresholds) -> Array:

@@ -6,7 +6,6 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 import torch
-from scipy import ndimage
 from torch import Tensor
 
 from sortweave._arrays import Array
@@ -18,12 +17,10 @@ from sortweave._check._habits import Habits
 from sortweave._check._plain import is_testable, plain_findings, resets, silence_test
 from sortweave._check._runs import TRAVEL_ROWS, rows_of, runs_of
 from sortweave._check._thresholds import Thresholds
+from sortweave._check._witnesses import JUMP_SCORE, WITNESSES, Jumps
 from sortweave._estimator import with_prefix
 from sortweave._quantities import Counter, Level
 from sortweave._series import Series
-
-_WITNESSES, _WITNESS_SHARE = 2, 0.1  # of its peers
-_WILD = 10  # widths beyond the common readings
 
 
 class PlainTests(NamedTuple):
@@ -106,7 +103,7 @@ def _spare_shared_ceilings(grades: Grades, series: Series, given: Sequence[Thres
         steps = np.flatnonzero(repeated & (readings[:, place] == ceiling))
         peers_there = (readings[np.ix_(steps, groups == groups[place])] == ceiling).sum(1) - 1
         for start, stop in runs_of(np.isin(np.arange(len(readings)), steps)):
-            if peers_there[(steps >= start) & (steps < stop)].max() >= _WITNESSES:
+            if peers_there[(steps >= start) & (steps < stop)].max() >= WITNESSES:
                 run = grades.scores[start:stop, place]
                 run[:] = short_of_failing(run)
 
@@ -114,29 +111,17 @@ def _spare_shared_ceilings(grades: Grades, series: Series, given: Sequence[Thres
 def _spare_shared_events(
     grades: Grades, series: Series, habits: Sequence[Habits], given: Sequence[Thresholds]
 ) -> None:
-    """A jump does not fail if several peers jump too: a little earlier or later, or at once as in a
-    gust. Where all jump to one value, or to wild ones, that is a logger's doing."""
     readings, groups = _readings(series), peer_groups(series)
-    lowest = np.array([each.low - _WILD * each.width for each in habits])
-    highest = np.array([each.high + _WILD * each.width for each in habits])
+
+    def jumped(place: int) -> Array:
+        steps = np.flatnonzero(grades.scores[:, place] >= JUMP_SCORE)
+        return steps[np.isin(grades.causes[steps, place], (Cause.SPIKE, Cause.EXCURSION))]
+
     for group in np.unique(groups):
-        places = np.flatnonzero(groups == group)
-        scores, causes = grades.scores[:, places], grades.causes[:, places]
-        jumped = ((causes == Cause.SPIKE) | (causes == Cause.EXCURSION)) & (
-            scores >= FAIL_SCORE / 2
-        )
-        if not (doubtful := jumped & (scores >= FAIL_SCORE)).any():
-            continue
-        nearby = ndimage.maximum_filter1d(jumped, 2 * TRAVEL_ROWS + 1, axis=0) & ~jumped
-        witnesses = nearby.sum(1)
-        for step in np.flatnonzero(doubtful.any(1)):
-            at_once = places[jumped[step]]
-            values = readings[step, at_once]
-            credible = values[(values > lowest[at_once]) & (values < highest[at_once])]
-            witnesses[step] += max(0, len(set(credible)) - 1)
-        shared = witnesses >= max(_WITNESSES, _WITNESS_SHARE * len(places))
-        doubtful &= shared[:, None] & np.array(
-            [not given[place].spike for place in places.tolist()]
-        )
-        steps, peers = doubtful.nonzero()
-        grades.scores[steps, places[peers]] = short_of_failing(scores[steps, peers])
+        steps = {place: jumped(place) for place in np.flatnonzero(groups == group).tolist()}
+        jumps = Jumps.of((own, readings[own, place], habits[place]) for place, own in steps.items())
+        for place, own in steps.items():
+            if not given[place].spike:
+                failing = own[grades.scores[own, place] >= FAIL_SCORE]
+                shared = failing[jumps.are_shared(failing, TRAVEL_ROWS)]
+                grades.scores[shared, place] = short_of_failing(grades.scores[shared, place])

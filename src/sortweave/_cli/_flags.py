@@ -14,7 +14,7 @@ from sortweave._errors import UserValueError
 
 if TYPE_CHECKING:
     from sortweave._io import Options
-    from sortweave._tables import CoordinatesFile, GraphFile, SeriesColumns, SeriesTable
+    from sortweave._tables import CoordinatesFile, GraphFile, Screen, SeriesColumns, SeriesTable
 
 
 def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
@@ -219,11 +219,17 @@ class SeriesFlags(ColumnFlags):
             "missing": "none" if "none" in (self.missing or ()) else None,
         }
 
-    def read(self, table: list[Path], reading: ReadingFlags, **covariates: Any) -> "SeriesTable":
+    def read(
+        self,
+        table: list[Path],
+        reading: ReadingFlags,
+        screen: "Screen | None" = None,
+        **covariates: Any,
+    ) -> "SeriesTable":
         from sortweave._tables import read_series_table
 
         columns = self.columns(**covariates)
-        return read_series_table(table, columns, reading.options(), notes_times=True)
+        return read_series_table(table, columns, reading.options(), notes_times=True, screen=screen)
 
     def columns(self, **covariates: Any) -> "SeriesColumns":
         from sortweave._tables import SeriesColumns

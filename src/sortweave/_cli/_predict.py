@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from sortweave._check import ReceptiveGraphDetector, faults_csv
+from sortweave._check import ReceptiveGraphDetector, faults_csv, without_failures
 from sortweave._cli._flags import NewTableFlags
 from sortweave._cli._options import say
 from sortweave._errors import UserValueError
@@ -18,7 +18,7 @@ from sortweave._ownership import MODEL
 from sortweave._quantities import pack_quantity
 from sortweave._series import Layout, Preprocessor, Series, SeriesEstimator, UserTable, nodes_of
 from sortweave._supervised import predictions_csv
-from sortweave._tables import Fitted, SeriesColumns, SeriesTable, read_series_table
+from sortweave._tables import Fitted, Screen, SeriesColumns, SeriesTable, read_series_table
 from sortweave._wording import quoted
 from sortweave.estimators import read_estimator
 
@@ -73,7 +73,8 @@ def predict(
         )
     fitted = estimator.preprocessor_
     columns = SeriesColumns.model_validate(stored) if stored else _columns_of(fitted)
-    found = _read_like(fitted, tables, columns, given, reading=reading, start=start)
+    screen = without_failures if isinstance(estimator, ReceptiveGraphDetector) else None
+    found = _read_like(fitted, tables, columns, given, reading=reading, start=start, screen=screen)
     own = _fitted_columns(found, fitted.layout)
     series = Series.of(own, fitted.layout, fitted.clock, fitted.quantities)
     say(series.summary())
@@ -88,6 +89,7 @@ def _read_like(
     *,
     reading: Options,
     start: int | None,
+    screen: Screen | None,
 ) -> SeriesTable:
     layout, clock = fitted.layout, fitted.clock
     known = Fitted.of(layout.keys if layout.named else [], clock)
@@ -96,7 +98,7 @@ def _read_like(
     if not columns.resample:  # a new file may be resampled though the fitted one was not
         columns = columns.model_copy(update={"resampled_as": _resampled_as(fitted)})
     table = read_series_table(
-        paths, columns.changed_by(flags), reading, fitted=known, notes_times=True
+        paths, columns.changed_by(flags), reading, fitted=known, notes_times=True, screen=screen
     )
     if start is None:
         return table

@@ -117,14 +117,15 @@ def check(
     reading: ReadingFlags,
 ) -> None:
     """Grade each reading in a table of sensors, list the faults, and empty what fails."""
-    from sortweave._check import ReceptiveGraphDetector
+    from sortweave._check import ReceptiveGraphDetector, without_failures
     from sortweave._cli._runner import Runner, Work
     from sortweave._daily import FolderJob
 
     given = _thresholds(threshold or [])
 
     def read() -> Work:
-        found, arguments = series.read(table, reading), {"false_alarms": false_alarms}
+        found = series.read(table, reading, without_failures)
+        arguments = {"false_alarms": false_alarms}
         further = {"table": found, "options": reading.options(), "marks": marks or []}
         return Work(found, ReceptiveGraphDetector, arguments, found.frame, {"refit": True}, further)
 

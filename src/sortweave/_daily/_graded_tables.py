@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from sortweave._arrays import Array
-from sortweave._check import graded_tables
+from sortweave._check import graded_tables, without_failures
 from sortweave._daily._archive import Archive
 from sortweave._daily._folder import CLEANED, FLAGS, Settled
 from sortweave._daily._grading import open_rows
@@ -35,7 +35,7 @@ class Recent(NamedTuple):
             start = clock.times(np.array([tick - _MARGIN]))[0]
             archive = archive.take(np.flatnonzero(archive.times >= start))
         with held_notes():  # they would come again each day
-            table = series_table(archive.raw(), known)
+            table = series_table(archive.raw(), known, without_failures)
             series = Series.of(UserTable.of(table.frame), clock=clock)
         if tick is not None:
             series = series.take(np.flatnonzero(_ticks(series) >= tick))

@@ -15,6 +15,7 @@ from sortweave._check import (
     Mark,
     ReceptiveGraphDetector,
     with_marks,
+    without_failures,
     without_faulty,
 )
 from sortweave._daily._archive import Archive
@@ -136,7 +137,7 @@ class FolderJob(CheckJob):
 def refitted(path: Path, history: History) -> FolderJob:
     """Fit on all the rows, and publish the folder's draft. The caller holds the lock."""
     with held_notes() as notes:
-        table = series_table(history.archive.raw())
+        table = series_table(history.archive.raw(), screen=without_failures)
         detector = clone(history.model).set_params(graph=_with_all(history.model.graph, table))
         request = Request(X=table.frame, refit=True)
         job = FolderJob(

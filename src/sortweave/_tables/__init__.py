@@ -23,6 +23,7 @@ from sortweave._tables._ids import group_column, grouping_ids, id_columns, note_
 from sortweave._tables._node_graph import CoordinatesFile, GraphFile, TableNodes
 from sortweave._tables._other_frames import as_pandas, by_time
 from sortweave._tables._readings import read_readings
+from sortweave._tables._resampling import RawColumn, Screen
 from sortweave._tables._roles import clock_columns, plain_times, signal_columns
 from sortweave._tables._rows import RawRows
 from sortweave._tables._samples import SampleOptions, SampleTable, read_like, read_sample_table

@@ -103,6 +103,7 @@ class SeriesColumns(BaseModel):
     limits: dict[str, tuple[float | None, float | None]] = {}
     # What each column of the frame was resampled as, unless that is a level.
     resampled_as: dict[str, dict[str, Any]] = {}
+    screened_by: dict[str, dict[str, Any]] = {}  # what a `Screen` found for each, if there was one
 
     @property
     def keys(self) -> list[str]:

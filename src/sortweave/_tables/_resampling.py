@@ -1,8 +1,9 @@
 """Resampling irregular readings into regular steps, each column as its quantity says."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -29,6 +30,22 @@ from sortweave._tables._columns import SeriesColumns
 from sortweave._wording import counted, option, quoted
 
 
+class RawColumn(NamedTuple):
+    """One column of the frame before it is resampled, in the order of time."""
+
+    name: str
+    channel: str
+    quantity: Quantity
+    readings: Array
+    times: pd.DatetimeIndex
+    steps: Array  # that each reading falls in
+    stored: dict[str, Any] | None  # what the screen found when a model was fitted
+
+
+# For each column, it gives the readings to resample, and what a model is to store.
+Screen = Callable[[Sequence[RawColumn]], list[tuple[Array, dict[str, Any]]]]
+
+
 @dataclass(frozen=True)
 class FileColumns:
     """A table's readings before they are resampled. Each of its columns holds one column of the
@@ -39,6 +56,7 @@ class FileColumns:
     wide_keys: list[Key] | None
     columns: SeriesColumns
     fitted: bool  # whether a model remembers the quantities
+    screen: Screen | None
 
     def declared(self) -> Declared:
         """What the user gave, which the estimators are to know too."""
@@ -57,16 +75,17 @@ class FileColumns:
         """A row for each step and sensor, the sensor of each row, and what the columns then
         measure. `steps` has the place of each given row among the `starts`."""
         declared, names = self.declared(), list(map(column_name, self._keys))
-        if not self.fitted:
-            found = zip(names, self._found(declared), strict=True)
+        if self.fitted:
+            packed = self._stored(self.columns.resampled_as)
+            quantities = [unpack_quantity(each) if each else Level() for each in packed]
+        else:
+            quantities = self._found(declared)
+            found = zip(names, quantities, strict=True)
             self.columns.resampled_as = {
                 name: pack_quantity(each) for name, each in found if not isinstance(each, Level)
             }
-        stored = {loose(name): each for name, each in self.columns.resampled_as.items()}
-        first = self.by_row.columns[0]  # a new table may have only one of a model's channels
-        packed = (stored.get(loose(name)) or stored.get(loose(f"{first} {name}")) for name in names)
-        quantities = [unpack_quantity(each) if each else Level() for each in packed]
-        bins = [(readings, steps[rows]) for readings, rows in self._readings]
+        kept = zip(self._screened(quantities, steps), self._readings, strict=True)
+        bins = [(readings, steps[rows]) for readings, (_, rows) in kept]
         values = np.stack(
             [q.resampled(*each, len(starts)) for q, each in zip(quantities, bins, strict=True)], 1
         )
@@ -82,6 +101,30 @@ class FileColumns:
         }
         declared = replace(declared, quantities={**self.columns.quantities, **kinds})
         return by_row, np.tile(sensors, len(starts)), declared
+
+    def _stored(self, by_name: Mapping[str, dict[str, Any]]) -> list[dict[str, Any] | None]:
+        stored = {loose(name): each for name, each in by_name.items()}
+        first = self.by_row.columns[0]  # a new table may have only one of a model's channels
+        names = map(column_name, self._keys)
+        return [stored.get(loose(name)) or stored.get(loose(f"{first} {name}")) for name in names]
+
+    def _screened(self, quantities: list[Quantity], steps: Array) -> list[Array]:
+        if self.screen is None:
+            return [readings for readings, _ in self._readings]
+        stored, times = (
+            self._stored(self.columns.screened_by if self.fitted else {}),
+            self.by_row.index,
+        )
+        columns = [
+            RawColumn(column_name(key), key[0], quantity, readings, times[rows], steps[rows], own)
+            for key, quantity, (readings, rows), own in zip(
+                self._keys, quantities, self._readings, stored, strict=True
+            )
+        ]
+        kept, found = zip(*self.screen(columns), strict=True)
+        if not self.fitted:
+            self.columns.screened_by = dict(zip(map(column_name, self._keys), found, strict=True))
+        return list(kept)
 
     @cached_property
     def _rows_of_sensors(self) -> dict[str, Array]:

@@ -29,7 +29,7 @@ from sortweave._tables._codes import FINDS_NO_CODES, coded_cells
 from sortweave._tables._columns import SeriesColumns
 from sortweave._tables._keys import KeyFinder, names_channels, names_sensors
 from sortweave._tables._readings import note_far_zeros, read_readings
-from sortweave._tables._resampling import FileColumns, table_of
+from sortweave._tables._resampling import FileColumns, Screen, table_of
 from sortweave._tables._roles import (
     calendar_columns,
     ignored_columns,
@@ -88,10 +88,11 @@ def read_series_table(
     *,
     fitted: Fitted | None = None,
     notes_times: bool = False,
+    screen: Screen | None = None,
 ) -> SeriesTable:
     """With a `fitted` model, the columns are those that it remembers."""
     raw = read_rows(paths, given, options, fitted=fitted, notes_times=notes_times)
-    return series_table(raw, fitted)
+    return series_table(raw, fitted, screen)
 
 
 def read_rows(
@@ -140,7 +141,9 @@ def read_rows(
     return RawRows(rows, columns, names, times.spelling, carried, taken)
 
 
-def series_table(raw: RawRows, fitted: Fitted | None = None) -> SeriesTable:
+def series_table(
+    raw: RawRows, fitted: Fitted | None = None, screen: Screen | None = None
+) -> SeriesTable:
     """The second half: the rows as a frame, without codes for missing, and perhaps resampled."""
     rows, columns, names, carried = raw.rows, raw.columns, raw.times, raw.carried
     if not (columns.sensor or columns.resample):
@@ -151,7 +154,7 @@ def series_table(raw: RawRows, fitted: Fitted | None = None) -> SeriesTable:
         columns.codes = columns.codes or {}
     rows, coded = _without_codes(rows, columns)
     wide = None if columns.sensor else wide_keys(rows.table, list(rows.readings), columns)
-    measured = FileColumns(rows.readings, rows.sensors, wide, columns, fitted=bool(fitted))
+    measured = FileColumns(rows.readings, rows.sensors, wide, columns, bool(fitted), screen)
     if columns.resample:
         steps = fitted.steps if fitted else None
         rows, names, declared = _resampled(

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 from sklearn.base import clone
 
-from sortweave._check import ReceptiveGraphDetector
+from sortweave._check import ReceptiveGraphDetector, without_failures
 from sortweave._daily import (
     Changes,
     FolderJob,
@@ -74,7 +74,7 @@ def check(
     publisher = Publisher(FolderJob, Path(folder).expanduser(), paths, inputs, overwrite)
     publisher.check_free()
     with collected_notes() as notes, cpu_by_default():
-        found = read_series_table(source, columns, options)
+        found = read_series_table(source, columns, options, screen=without_failures)
         request = Request(X=found.frame, refit=True)
         job = FolderJob(detector, request, table=found, options=options, marks=mark_files)
     return publisher.publish(job, found, {"refit": True}, list(notes))
