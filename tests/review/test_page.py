@@ -18,6 +18,13 @@ HEADER = "sensor,channel,start,end,verdict,note\n"
 IMAGE, SCRIPT = "<img src=x onerror=alert(1)>", '</script><!--,"<b>'
 
 
+@pytest.fixture
+def no_plot(monkeypatch):
+    """Plotly takes most of the time that a page needs to open."""
+    stand_in = "window.Plotly = { react: (element) => (element.on = () => {}) };"
+    monkeypatch.setattr(_section, "_plotly", lambda: stand_in)
+
+
 def drag(tab, left, right):
     """Between two shares of the plot's width."""
     box, mouse = tab.page.locator("#plot .nsewdrag").first.bounding_box(), tab.page.mouse
@@ -102,6 +109,7 @@ def test_reviewing_a_series_with_a_zone_and_hostile_names(tab, tmp_path):
     assert (tab.text("#title"), tab.text("#reason")) == (IMAGE, "It has no fault.")
 
 
+@pytest.mark.usefixtures("no_plot")
 def test_marks_last_until_they_are_applied_and_stay_with_their_folder(tab, tmp_path):
     frame = weather(200, 3).reset_index(drop=True)
     flagged = [(slice(20, 40), 0, FAIL), (slice(60, 70), 1, FAIL), (slice(90, 95), 2, FAIL)]
@@ -164,11 +172,15 @@ def test_a_thinned_view_says_so_and_shows_its_spike(tab, tmp_path, monkeypatch):
     assert days() == pytest.approx([374.25, 375.75])
     tab.press("-", "ArrowRight")
     assert days() == pytest.approx([374.25, 377.25])
+    tab.page.evaluate(
+        "() => { window.drawn = new Promise((done) => plot.addEventListener('view', done)) }"
+    )
     drag(tab, 0.25, 0.75)
-    tab.wait()
+    tab.page.evaluate("drawn.then(() => null)")
     assert days() == pytest.approx([372.75, 375.75], abs=0.02)
 
 
+@pytest.mark.usefixtures("no_plot")
 def test_rejecting_a_fault_of_the_network_spares_a_failure_within_it(tab, tmp_path):
     frame = pd.concat({"temp": weather(99, 2), "rh": weather(99, 2, 1)}, axis=1)
     found = inspection(
@@ -210,6 +222,7 @@ def test_the_page_writes_and_reads_each_time_as_the_series_has_it(tab):
         assert all(":" in text for text in texts) == timeline.clock.dated
 
 
+@pytest.mark.usefixtures("no_plot")
 def test_without_scripts_the_gravest_faults_can_be_read(browser, tmp_path):
     found = inspection(weather(100, 3), (slice(20, 40), 1, FAIL))
     with browser.new_context(java_script_enabled=False) as context:
