@@ -1,6 +1,7 @@
 """Grading the rows that are new, with those around them. Older flags have settled, and stay."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -16,12 +17,14 @@ from sortweave._check import (
 )
 from sortweave._daily._newcomers import Newcomers
 from sortweave._daily._record import Extended, part_of, places_in
+from sortweave._ops import without_loading_kernels
 from sortweave._quantities import Quantities, Quantity
 from sortweave._series import Series
 from sortweave._time import Clock
 
 # A week, but at least as far as a score reaches, and at most a week of 5-minute rows.
 _FEWEST_OPEN_ROWS, _MOST_OPEN_ROWS = 500, 2_016
+_SMALL_CELLS = 2**19  # with fewer, the kernels save less time than they take to load
 _FLAT_RUNS = 5  # in a column's usual runs: a flat line fails sooner than that
 
 
@@ -64,7 +67,9 @@ def _inspections(
 
     def inspected(detector: ReceptiveGraphDetector) -> Inspection:
         fitted = detector.preprocessor_
-        return detector._inspect(part_of(series, steps, fitted.layout, fitted.quantities))
+        part = part_of(series, steps, fitted.layout, fitted.quantities)
+        with without_loading_kernels() if part.values.size < _SMALL_CELLS else nullcontext():
+            return detector._inspect(part)
 
     yield inspected(model), np.ones(series.places.size, bool)
     if (young := newcomers.young(series)).any():
