@@ -6,6 +6,7 @@ The proof is a record that we wrote beside them: a JSON file with our keys.
 import hashlib
 import json
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ RUN_FILES = (RESULT, MODEL, "checkpoint.safetensors", "run.json")
 RUN_KEYS = ("recipe", "seed", "data_sha256", "model_sha256")
 ANALYSIS_FILES = ("summary.csv", "tables.md", "tables.tex", REPORT)
 
+_LARGE_BYTES = 2**24  # writing so much takes longer than a tick of the file system's clock
 _MANIFEST_KEYS = ("scale", "seeds", "compare_on", "variants")
 # The tables of results from before they listed their own files.
 _UNLISTED = {"forecast": ["forecast.csv"], "impute": ["filled.csv", "filled_cells.csv"]}
@@ -46,6 +48,21 @@ def result_files(folder: Path) -> set[str]:
 
 
 def checksum(file: Path) -> str:
+    """A large file is read once, however often a command asks, unless it changes."""
+    status = file.stat()
+    if status.st_size < _LARGE_BYTES:
+        return _checksum(file)
+    return _remembered(
+        file, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    )
+
+
+@lru_cache(maxsize=32)
+def _remembered(file: Path, state: tuple[int, ...]) -> str:
+    return _checksum(file)
+
+
+def _checksum(file: Path) -> str:
     with file.open("rb") as content:
         if file.suffix == ".safetensors":  # its header lists the same keys in any order
             content.seek(min(8 + int.from_bytes(content.read(8), "little"), file.stat().st_size))

@@ -61,6 +61,13 @@ def test_a_result_is_replaced_by_one_with_its_keys_and_columns(name):
         assert list(pd.read_csv(Path(name, file.name)))[: len(columns)] == columns
 
 
+def test_update_says_in_one_line_how_to_bring_a_checked_folder_along():
+    (line,) = command("update check table.csv", 2).stderr.splitlines()
+    advice = line.split("`")[1].removeprefix("sortweave ").replace("YOUR_ARCHIVE", "table.csv")
+    command(f"{advice} --set max_epochs=2 --quiet")
+    assert "all there already" in command("update check table.csv").stdout
+
+
 def test_an_interrupted_command_resumes_without_training_again(monkeypatch):
     monkeypatch.delattr(Trainer, "_run_epoch")
     command(f"{COMMANDS['impute']} --quiet --out interrupted")

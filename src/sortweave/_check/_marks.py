@@ -15,6 +15,7 @@ from sortweave._check._grades import FAIL, FAIL_SCORE, MISSING, PASS, SUSPECT
 from sortweave._check._inspection import Inspection
 from sortweave._check._reasons import Description, describe
 from sortweave._check._runs import joined, runs_of
+from sortweave._names import plainly
 from sortweave._series import Series
 
 FAULTY, SOUND, UNMARKED = "faulty", "sound", "unmarked"
@@ -34,11 +35,16 @@ class Mark(NamedTuple):
 
     def group(self, series: Series) -> Group:
         layout = series.layout
-        channel = None if self.channel == ALL else layout.targets.index(self.channel)
-        sensor = None if self.sensor == ALL else layout.sensors.index(self.sensor)
+        channel = None if self.channel == ALL else _place(self.channel, layout.targets)
+        sensor = None if self.sensor == ALL else _place(self.sensor, layout.sensors)
         places = np.arange(series.places.size).reshape(series.places.shape)
         own = places[tuple(slice(None) if each is None else each for each in (channel, sensor))]
         return Group(channel, sensor, np.ravel(own))
+
+
+def _place(name: str, names: list[str]) -> int:
+    """A refit may meet another spelling of a name first."""
+    return names.index(name) if name in names else list(map(plainly, names)).index(plainly(name))
 
 
 class MarkedRows:

@@ -75,10 +75,14 @@ def _options(
     """
 
 
+def _skip_last_collection() -> None:
+    if "triton" not in sys.modules:  # which would report a leak
+        gc.freeze()
+
+
 def main() -> None:
     # Importing torch and scikit-learn makes a million objects that stay. Looking for garbage among
     # them takes a second while they load, and most of another at the exit.
     gc.set_threshold(50_000)
-    if sys.argv[1:2] == ["predict"]:  # training may load Triton, which would report a leak
-        atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
     app(prog_name="sortweave")

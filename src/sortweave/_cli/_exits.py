@@ -25,13 +25,15 @@ def stop(code: int, message: str) -> NoReturn:
 
 
 @contextmanager
-def reporting_training(afresh: bool = False) -> Iterator[None]:
+def reporting_training(afresh: bool = False, resumes: bool = True) -> Iterator[None]:
     with reporting_mistakes():
         try:
             yield
         except DivergedError as error:
             stop(DIVERGED, str(error))
         except KeyboardInterrupt:
+            if not resumes:
+                stop(INTERRUPTED, "Interrupted. Nothing is lost; run the same command again.")
             how = "command, without --overwrite," if afresh else "command"
             stop(INTERRUPTED, f"Interrupted. The same {how} resumes from the last saved epoch.")
 

@@ -35,7 +35,7 @@ def update(
 
     flags = {key: each for key, each in vars(changes).items() if each}
     rows = NewRows(table, flags, reading.options(), replace) if table else None
-    with reporting_training():
+    with reporting_training(resumes=False):
         found = update_folder(folder, rows, marks or [], refit=refit)
     show(found)
     if alert and len(found.alerts):

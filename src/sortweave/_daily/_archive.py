@@ -123,7 +123,8 @@ class Archive:
 
 
 def text_column(cells: Array) -> pa.Array:
-    return pa.array(cells, pa.string(), mask=cells == "")
+    # Arrow's own pool cannot use the memory that a fit has freed.
+    return pa.array(cells, pa.string(), mask=cells == "", memory_pool=pa.system_memory_pool())
 
 
 class _Stored(TableFile):

@@ -24,7 +24,7 @@ def save_record(found: Inspection, file: Path) -> dict[str, Any]:
     """Writes the arrays, and returns the rest as JSON can hold it."""
     series, arrays = found.series, {name: getattr(found, name) for name in _ABSENT}
     timeline, order = series.timeline, series.time_order
-    arrays["readings"] = np.asfortranarray(series.values.reshape(timeline.size, -1))
+    arrays["readings"] = series.values.reshape(timeline.size, -1)
     # Single precision will do for the distance from a column's lowest estimate.
     arrays["lowest_estimates"] = lowest = np.nan_to_num(np.fmin.reduce(found.estimates))
     arrays["estimates"] = np.subtract(found.estimates, lowest, np.empty_like(found.scores))

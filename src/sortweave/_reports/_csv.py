@@ -7,13 +7,15 @@ from typing import Any
 import pandas as pd
 
 _PART_ROWS = 2**16
-_FORMULA_STARTS = ("=", "+", "-", "@")
+_FORMULA_STARTS = "=+-@"
 _HARMLESS = re.compile(r"-+|[+-](\d+([.,]\d*)?|\.\d+)([eE][+-]?\d+)?")
+# Few cells need it, so a column's are searched all at once, each between two zero bytes.
+_ANY_RISKY = re.compile(rf"\0(?!(?:{_HARMLESS.pattern})\0)\s*[{re.escape(_FORMULA_STARTS)}]")
 
 
 def as_text(value: Any) -> Any:
     """An apostrophe before whatever a spreadsheet would run as a formula."""
-    risky = isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS)
+    risky = isinstance(value, str) and value.lstrip().startswith(tuple(_FORMULA_STARTS))
     return f"'{value}" if risky and not _HARMLESS.fullmatch(value) else value
 
 
@@ -22,8 +24,7 @@ def to_csv(frame: pd.DataFrame, header: bool = True, escape: bool = True) -> byt
     if escape:
         names = list(map(as_text, names))
         for position, column in safe.select_dtypes(exclude=["number", "bool"]).items():
-            # Cells repeat, and few need it.
-            if any(as_text(each) is not each for each in column.unique()):
+            if _ANY_RISKY.search("\0".join(["", *map(str, column.tolist()), ""])):
                 safe[position] = column.map(as_text)
     return safe.to_csv(index=False, header=header and names, lineterminator="\n").encode(
         errors="replace"
