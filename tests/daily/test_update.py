@@ -9,7 +9,8 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from sortweave import UserError, daily, estimators
-from tests.daily.folders import contents, faults, read, saved
+from tests.check.samples import rain, weather
+from tests.daily.folders import check, contents, faults, read, saved
 from tests.helpers import command
 
 
@@ -56,6 +57,25 @@ def test_a_fault_goes_on_when_its_start_is_out_of_sight(series, fault):
     assert (read("flags.csv").d[800:] == 4).all()
     (fault,) = changes.ongoing.query("sensor == 'd'").itertuples()
     assert (fault.readings, len(changes.alerts)) == (1_600, 0)
+
+
+@pytest.mark.parametrize("frozen_rows", [60, 600])
+def test_a_dry_gauge_does_not_stay_frozen_after_the_thaw(frozen_rows):
+    table = pd.concat({"temp": weather(2_000), "rain": rain(2_000)}, axis=1)
+    table.iloc[600:, 6] = 0
+    table.iloc[1_310 - frozen_rows : 1_310] = table.iloc[1_309 - frozen_rows].to_numpy()
+    check(table[:600])
+    for rows in (slice(600, 1_800), slice(1_800, None)):  # the freeze's last rows are still open
+        daily.update("out", table[rows])
+    flags = read("flags.csv").query("sensor == 'a'").rain
+    assert (flags[1_310 - frozen_rows : 1_310] == 4).all()
+    assert (flags[1_310:] < 4).all()
+
+
+def test_a_fault_that_comes_back_alerts_again(series):
+    series.iloc[722:762, 2], series.iloc[770:, 2] = series.iloc[721, 2], series.iloc[769, 2]
+    days = [daily.update("out", series[start : start + 24]) for start in range(720, 816, 24)]
+    assert [len(each.alerts) for each in days] == [1, 0, 1, 0]
 
 
 def test_settled_rows_stay_as_they_are(series):

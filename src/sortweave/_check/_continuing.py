@@ -15,7 +15,7 @@ from sortweave._check._plain import silence_test
 from sortweave._check._runs import joined, rows_of, runs_of
 
 _HELD = (Cause.FLAT, Cause.FROZEN, Cause.DRY, Cause.STANDSTILL, Cause.WET)
-_LASTING = 0.7  # of the earlier readings must have failed as an offset
+_LASTING = 0.7  # of the earlier readings must have been flagged alike
 _STILL_OFF = 0.5  # of an offset
 
 
@@ -26,15 +26,22 @@ def continue_faults(found: Inspection, earlier: slice, regraded: slice) -> None:
         return
     lasts, places = earlier.stop - 1 - seen[::-1].argmax(0), np.arange(seen.shape[1])
     flags, causes = found.flags[lasts, places], found.causes[lasts, places]
-    for place in places[(flags == SUSPECT) | (flags == FAIL)].tolist():
+    alike = ((found.flags[earlier] == flags) & (found.causes[earlier] == causes)).sum(0)
+    lasting = np.isin(flags, (SUSPECT, FAIL)) & (alike >= _LASTING * seen.sum(0))
+    continued = {}
+    for place in places[lasting].tolist():
         before = earlier.start + np.flatnonzero(seen[:, place])
         after = regraded.start + np.flatnonzero(found.flags[regraded, place] != MISSING)
         if causes[place] in _HELD:
-            steps = _still_held(found, place, before, after)
+            continued[place] = _still_held(found, place, before, after), after
         elif causes[place] == Cause.OFFSET and flags[place] == FAIL:
-            steps = _still_off(found, place, before, after)
-        else:
-            continue
+            continued[place] = _still_off(found, place, before, after), after
+    # A freeze ends when any of its columns moves. A dry gauge may well go on reading 0.
+    frozen = (each for place, each in continued.items() if causes[place] == Cause.FROZEN)
+    moved = [after[len(steps)] for steps, after in frozen if len(steps) < len(after)]
+    for place, (steps, _) in continued.items():
+        if causes[place] == Cause.FROZEN:
+            steps = steps[steps < min(moved, default=regraded.stop)]
         steps = steps[found.flags[steps, place] < flags[place]]
         for grades in (found.flags, found.scores, found.causes):
             grades[steps, place] = grades[lasts[place], place]
@@ -42,16 +49,14 @@ def continue_faults(found: Inspection, earlier: slice, regraded: slice) -> None:
 
 def _still_held(found: Inspection, place: int, before: Array, after: Array) -> Array:
     readings = column_of(found.series, place).readings
-    if np.ptp(readings[before]):
-        return after[:0]
     return after[np.logical_and.accumulate(readings[after] == readings[before[-1]])]
 
 
 def _still_off(found: Inspection, place: int, before: Array, after: Array) -> Array:
     column, failed = column_of(found.series, place), found.flags[before, place] == FAIL
     errors = column.quantity.difference(column.signal, found.estimates[:, place])
-    if failed.mean() < _LASTING or not len(after):
-        return after[:0]
+    if not len(after):
+        return after
     size = np.median(errors[before[failed]])
     far = ndimage.median_filter(np.nan_to_num(errors[after] / size), 5, mode="mirror") > _STILL_OFF
     far &= found.flags[after, place] >= SUSPECT

@@ -107,11 +107,12 @@ def _table(found: Inspection, faults: list[Fault]) -> pd.DataFrame:
 
 def _goes_on(found: Inspection, fault: Fault) -> bool:
     """Whether it reaches the last rows. A test may need a reading or two after those it flags."""
-    later = found.flags[fault.last + 1 :]
-    if fault.flag == PASS or len(later) > _LATELY or fault.description.kind == "spike":
+    later, allowed = found.flags[fault.last + 1 :], 0 if fault.flag == MISSING else _LATER_ROWS
+    if fault.flag == SUSPECT:  # it comes and goes
+        allowed = max(allowed, min(fault.last - fault.first, found.pause or 0))
+    if fault.flag == PASS or len(later) > allowed + _LATELY or fault.description.kind == "spike":
         return False
-    rows = (later[:, fault.group.places] != MISSING).any(1).sum()
-    return bool(rows <= (0 if fault.flag == MISSING else _LATER_ROWS))
+    return bool((later[:, fault.group.places] != MISSING).any(1).sum() <= allowed)
 
 
 def _frozen(found: Inspection, group: Group, taken: Array) -> Iterator[Fault]:

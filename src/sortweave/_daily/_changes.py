@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
 from sortweave._check import BY_MARK, FAIL, FLAG_NAMES, MISSING, PASS, fault_name
 from sortweave._daily._tracking import Tracker
 from sortweave._wording import counted, listed
 
-_MOST_LISTED = 8
+_MOST_GRAVE, _MOST_SUSPECT = 8, 3  # that are listed in each group
 
 
 @dataclass(repr=False, eq=False)
@@ -20,7 +19,7 @@ class Changes:
 
     Attributes:
         rows: How many rows were added.
-        new: The faults that were not listed before, or have only now come to fail.
+        new: The faults that were not listed before, or that fail only now, or again.
         ongoing: The earlier ones that go on.
         ended: Those that went on before, and do no longer.
         alerts: The new faults that fail, or are silences that go on. With any, `--alert` exits
@@ -57,15 +56,16 @@ class Changes:
         )
 
     def _lines(self, faults: pd.DataFrame, explains: bool) -> list[str]:
-        first = faults.iloc[np.argsort(~faults["id"].isin(self.alerts["id"]), kind="stable")]
+        is_grave = faults["flag"].isin((FAIL, MISSING))
+        shown = pd.concat([faults[is_grave][:_MOST_GRAVE], faults[~is_grave][:_MOST_SUSPECT]])
         lines = []
-        for fault in first[:_MOST_LISTED].itertuples():
+        for fault in shown.itertuples():
             when = f"since {fault.start}" if fault.ongoing else f"{fault.start} to {fault.end}"
             when = f"at {fault.start}" if fault.start == fault.end else when
             grade = "" if fault.flag == MISSING else f", {FLAG_NAMES[fault.flag]}"
             lines.append(f"  #{fault.id} {fault_name(fault)}: {fault.kind}{grade}, {when}")
             lines += [f"      {fault.reason}"] * explains
-        if (more := len(faults) - _MOST_LISTED) > 0:
+        if (more := len(faults) - len(shown)) > 0:
             lines.append(f"  and {more:,} more, in faults.csv")
         return lines
 

@@ -85,6 +85,12 @@ class Tracker(NamedTuple):
             covers = near["sensor"].isin((ALL, fault.sensor)) & near["channel"].isin(
                 (ALL, fault.channel)
             )
+            # One that had ended, and fails again, is news even under the same id.
+            covers &= (
+                near["ongoing"]
+                | (near["last"] + _NEAR >= fault.last)
+                | (near["decided_by"] == BY_MARK)
+            )
             if not covers.any():
                 ids.append(fault.id)
         return np.array(ids, int)
