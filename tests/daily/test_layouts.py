@@ -8,7 +8,7 @@ import pytest
 
 from sortweave import daily, estimators
 from tests.check.samples import rain, weather
-from tests.daily.folders import check, contents, faults, read, saved
+from tests.daily.folders import check, contents, faults, marks, read, saved
 
 TEMPERATURES = weather(rows=768, sensors=4)
 TEMPERATURES.iloc[730, 1] = 99.5
@@ -52,6 +52,12 @@ def test_a_file_that_a_spreadsheet_saved_is_written_as_the_first_was(series):
     new = series[720:744].rename(columns=str.upper).rename_axis("Zeit").iloc[:, ::-1]
     daily.update("out", saved(new, sep=";", decimal=",", date_format="%d.%m.%Y %H:%M"))
     assert contents()["cleaned.csv"].endswith(series[720:744].to_csv(header=False).encode())
+
+
+def test_thousands_and_a_last_separator_do_not_reach_the_tables(series):
+    Path("new.csv").write_text('time,a,b,\n2024-01-31 00:00:00,"1,015.5",15.25,\n')
+    daily.update("out", "new.csv", marks=marks(("a", "2024-01-31", "2024-01-31", "Sound.")))
+    assert contents()["cleaned.csv"].endswith(b"\n2024-01-31 00:00:00,1015.5,15.25,,,,\n")
 
 
 def test_a_folder_of_days_that_overlap(series):

@@ -11,7 +11,7 @@ from sortweave._check import ALL, FAULTY, SOUND, UNMARKED, Mark, MarkedRows
 from sortweave._checks import suggestion
 from sortweave._errors import UserValueError
 from sortweave._io import Options, Table, TableFile, either_number, open_table, time_parses
-from sortweave._names import loose, positions_of
+from sortweave._names import plainly, positions_of
 from sortweave._reports import to_csv
 from sortweave._series import Series
 from sortweave._wording import quoted
@@ -64,7 +64,7 @@ class _Line:
                 f"This sortweave reads marks up to version {VERSION}; found {version!r} in "
                 f"{place}. Upgrade sortweave."
             )
-        if (verdict := loose(cells["verdict"])) not in _VERDICTS:
+        if (verdict := plainly(cells["verdict"])) not in _VERDICTS:
             raise UserValueError(
                 f"A verdict is faulty, sound or unmarked; found {cells['verdict']!r} in {place}."
                 f"{suggestion(verdict, _VERDICTS)} Correct it, or delete the line."

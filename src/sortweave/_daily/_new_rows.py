@@ -13,7 +13,7 @@ from sortweave._arrays import Array
 from sortweave._daily._archive import Archive, Form, text_column
 from sortweave._daily._merging import Merged, merged
 from sortweave._errors import UserValueError
-from sortweave._io import Options, TableFile, as_written, parse_number
+from sortweave._io import Options, TableFile, parse_number
 from sortweave._names import positions_of
 from sortweave._tables import (
     FILE,
@@ -26,6 +26,8 @@ from sortweave._tables import (
     time_cells,
 )
 from sortweave._wording import option, quoted
+
+_THOUSANDS = ".,' \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
 
 
 class NewRows(NamedTuple):
@@ -65,10 +67,10 @@ def _read(
     cells = {headings[n]: each for n, each in raw.rows.table.written.items() if n in headings}
     times = _like(raw.rows.readings.index, stored.times, raw)
     cells |= _times_as_stored(raw, stored, times)
-    if (raw.rows.table.file.decimal == ",") != (form.decimal == ","):
-        for name, readings in raw.rows.readings.items():
-            own = headings[name]
-            cells[own] = _with_decimal(cells[own], readings.to_numpy(), form.decimal or ".")
+    marks = raw.rows.table.file.decimal or ".", form.decimal or "."
+    for name in raw.rows.readings:
+        if name not in raw.rows.table.typed or marks[0] != marks[1]:
+            cells[headings[name]] = _with_decimal(cells[headings[name]], *marks)
     for name in form.columns.keys:
         cells[name] = _as_spelled_before(cells[name], stored.cells[name].unique().to_pylist())
     empty = np.full(len(times), "", object)
@@ -113,7 +115,10 @@ def _headings(raw: RawRows, stored: Archive) -> dict[str, str]:
     for name, place in zip(names, positions_of(names, stored.names), strict=True):
         own = name if place is None else stored.names[place]
         is_reading = name in raw.rows.readings
-        if is_reading or own not in {*form.readings, *form.times, *form.columns.keys}:
+        has_other_role = own in {*form.readings, *form.times, *form.columns.keys}
+        # Such as the row numbers that pandas writes, or what follows a last separator.
+        is_spare = place is None and name in file.unnamed
+        if is_reading or not (has_other_role or is_spare):
             headings[name] = own
     readings = [headings[name] for name in raw.rows.readings]
     further = [name for name in readings if name not in form.readings]
@@ -160,15 +165,16 @@ def _times_as_stored(raw: RawRows, stored: Archive, times: pd.Index) -> dict[str
     return {name: table.written[own] for name, own in zip(names, raw.times, strict=True)}
 
 
-def _with_decimal(cells: Array, readings: Array, decimal: str) -> Array:
-    """A cell keeps its digits, unless it has more than a number, or a mark for thousands."""
+def _with_decimal(cells: Array, own: str, stored: str) -> Array:
+    """With the stored decimal mark, and none for thousands, which could be taken for one."""
 
-    def written(cell: str, reading: float) -> str:
-        plain = cell.replace(",", ".")
-        text = plain if parse_number(plain, ".") == reading else as_written(reading)
-        return text.replace(".", decimal)
+    def written(cell: str) -> str:
+        if parse_number(cell, own) is not None:
+            cell = "".join(each for each in cell if each == own or each not in _THOUSANDS)
+        return cell.replace(own, stored)
 
-    return np.array(list(map(written, cells, readings.tolist())), object)
+    codes, distinct = pd.factorize(cells)
+    return np.array(list(map(written, distinct)), object)[codes]
 
 
 def _as_spelled_before(cells: Array, earlier: list[str]) -> Array:
