@@ -64,6 +64,12 @@ def test_an_accepted_fault_that_goes_on_does_not_alert_again(series):
     assert read("cleaned.csv").c[725:].isna().all()
 
 
+def test_a_mark_that_ends_in_the_future_covers_new_rows(series):
+    daily.update("out", marks=marks(("a", "2024-01-30", "2030-01-01", "faulty")))
+    changes = daily.update("out", series[720:744])
+    assert changes.ongoing[["sensor", "readings"]].to_numpy().tolist() == [["a", 48]]
+
+
 def test_nothing_is_learned_from_what_is_marked_faulty():
     series = weather(rows=240, sensors=4)
     file = marks(("a", *series.index[[50, 149]], "faulty"))

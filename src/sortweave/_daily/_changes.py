@@ -6,6 +6,7 @@ import pandas as pd
 
 from sortweave._check import BY_MARK, FAIL, FLAG_NAMES, MISSING, PASS, fault_name
 from sortweave._daily._tracking import Tracker
+from sortweave._tables import time_texts
 from sortweave._wording import counted, listed
 
 _MOST_GRAVE, _MOST_SUSPECT = 8, 3  # that are listed in each group
@@ -60,8 +61,9 @@ class Changes:
         shown = pd.concat([faults[is_grave][:_MOST_GRAVE], faults[~is_grave][:_MOST_SUSPECT]])
         lines = []
         for fault in shown.itertuples():
-            when = f"since {fault.start}" if fault.ongoing else f"{fault.start} to {fault.end}"
-            when = f"at {fault.start}" if fault.start == fault.end else when
+            start, end = time_texts(pd.Index([fault.start, fault.end]))
+            when = f"since {start}" if fault.ongoing else f"{start} to {end}"
+            when = f"at {start}" if start == end else when
             grade = "" if fault.flag == MISSING else f", {FLAG_NAMES[fault.flag]}"
             lines.append(f"  #{fault.id} {fault_name(fault)}: {fault.kind}{grade}, {when}")
             lines += [f"      {fault.reason}"] * explains
