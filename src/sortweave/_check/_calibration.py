@@ -59,10 +59,9 @@ class Calibration(NamedTuple):
         return (~self.slope.isnan()).sum(0)
 
     def calibrated(self, x: Tensor, steps: Tensor) -> Tensor:
-        """Each source's estimate of its column a step before, now and a step after, as (steps, 3,
-        slots, columns)."""
-        rows = windows(x, steps - 1, 3)
-        found = rows.index_select(2, self.sources.flatten()).unflatten(2, self.sources.shape)
+        """Each source's estimate of its column, as (steps, slots, columns). NaN outside `x`."""
+        rows = windows(x, steps, 1)[:, 0]
+        found = rows.index_select(1, self.sources.flatten()).unflatten(1, self.sources.shape)
         return torch.addcmul(self.intercept, found, self.slope)
 
     def of_sources(self, values: Tensor, reduce: Callable[[Tensor], Tensor]) -> Tensor:

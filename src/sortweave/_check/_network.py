@@ -20,12 +20,16 @@ def detector_inputs(calibration: Calibration, x: Tensor, usual: Tensor, steps: T
     A source without a reading repeats the others' median. The last slot has the usual reading, and
     it stands in where no source has one.
     """
-    source_estimates = calibration.calibrated(x, steps)
-    own = usual[(steps[:, None] + torch.arange(-1, 2)).clamp(0, len(usual) - 1), None]
-    middle = median(source_estimates, 2)[:, :, None]
-    middle = middle.where(~middle.isnan(), middle[:, 1:2])
-    middle = middle.where(~middle.isnan(), own)
-    return torch.cat([source_estimates.where(~source_estimates.isnan(), middle), own], 2)
+    around = steps[:, None] + torch.arange(-1, 2)
+    rows, places = around.unique(return_inverse=True)  # successive steps share most of theirs
+    by_row = calibration.calibrated(x, rows)
+    middles = median(by_row, 1)[:, None]
+    source_estimates, middle = torch.where(by_row.isnan(), middles, by_row)[places], middles[places]
+    own = usual[around.clamp(0, len(usual) - 1), None]
+    if (none := middle.isnan()).any():
+        instead = middle[:, 1:2].where(~none[:, 1:2], own)
+        source_estimates = torch.where(none, instead, source_estimates)
+    return torch.cat([source_estimates, own], 2)
 
 
 class DetectorNet(torch.nn.Module):

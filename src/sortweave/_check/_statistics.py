@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple, Self
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -167,7 +168,10 @@ def _tail(relative: Tensor) -> Tensor:
 
 def around(x: Tensor) -> Tensor:
     """The median of the two values before each and the two after."""
-    return median(torch.stack([_shifted(x, by) for by in (-2, -1, 1, 2)], -1), -1)
+    a, b, c, d = (_shifted(x, by) for by in (-2, -1, 1, 2))
+    found = (a.minimum(b).maximum(c.minimum(d)) + a.maximum(b).minimum(c.maximum(d))) / 2
+    gaps = found.isnan().nonzero(as_tuple=True)  # only these need sorting
+    return found.index_put_(gaps, median(torch.stack([each[gaps] for each in (a, b, c, d)]), 0))
 
 
 def _shifted(x: Tensor, by: int) -> Tensor:
@@ -177,9 +181,15 @@ def _shifted(x: Tensor, by: int) -> Tensor:
 def _beyond_sources(sizes: Tensor, calibration: Calibration, least: float) -> Tensor:
     """In a storm all sensors deviate, so a high statistic counts less if the sources' is too. That
     takes none below `least`, which spares most of the work. It changes `sizes` in place."""
-    flat = sizes.flatten(0, 1)
-    rows, columns = ((flat > least) & (calibration.counts >= FEWEST_FOR_MEDIAN)).nonzero().T
-    found = flat[rows[:, None], calibration.sources.T[columns]]
-    of_sources = median(found.where(calibration.slope.T[columns].isfinite(), torch.nan), 1)
-    lowered = flat[rows, columns] / of_sources.nan_to_num().clamp(1).sqrt()
-    return flat.index_put_((rows, columns), lowered.clamp(least)).view_as(sizes)
+    sizes, counts = sizes.contiguous(), calibration.counts.numpy()
+    flat = sizes.numpy().ravel()  # NumPy gathers several times as fast
+    cells = np.flatnonzero((sizes.numpy() > least) & (counts >= FEWEST_FOR_MEDIAN))
+    columns = cells % len(counts)
+    strides = calibration.sources.numpy().T - np.arange(len(counts))[:, None]
+    unused = np.where(calibration.slope.isfinite().numpy().T, np.float32(0), np.nan)
+    found = flat.take(strides.take(columns, 0) + cells[:, None]) + unused.take(columns, 0)
+    # The median exceeds 1 only if half of the sources do, which is seldom.
+    high = 2 * (found > 1).sum(1) >= (found == found).sum(1)
+    of_sources = median(torch.from_numpy(found[high]), 1).nan_to_num().clamp(1).numpy()
+    flat[cells[high]] = (flat[cells[high]] / np.sqrt(of_sources)).clip(least)
+    return sizes
