@@ -23,6 +23,13 @@ def test_a_frozen_network_fails_and_is_one_fault(value):
     assert faults[["sensor", "kind", "readings"]].to_numpy().tolist() == [["*", "stuck", 144]]
 
 
+def test_coarse_sensors_that_freeze_on_a_warm_afternoon_fail():
+    series = weather(noise=0.3).round()
+    first = series.mean(axis=1).to_numpy().argsort()[-12]
+    series.iloc[first : first + 24] = series.iloc[first].to_numpy()
+    assert (checked(series)[0][first + 1 : first + 24] == 4).all(axis=None)
+
+
 def test_a_day_of_codes_is_missing_and_one_silent_fault():
     series = weather()
     series.iloc[300:324] = -9999

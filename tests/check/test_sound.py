@@ -77,6 +77,13 @@ def test_a_flood_that_travels_is_not_even_suspect(peak, width, swell):
     assert set(flags.to_numpy()[flood > 0.5]) == {1}
 
 
+def test_a_flood_that_peaks_far_higher_at_one_gauge_stays():
+    series = weather(sensors=5) / 20
+    series.iloc[400:406] += np.array([2, 3, 4, 3, 2, 1])[:, None]
+    series.iloc[402, 0] += 5
+    assert (checked(series)[0] == 4).sum().sum() == 0
+
+
 def test_a_record_flood_at_one_gauge_is_suspect_and_stays():
     series = weather()
     series.iloc[400:460, 0] += 90 * np.r_[0.3, 0.8, 0.9 ** np.arange(58)]

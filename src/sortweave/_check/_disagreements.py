@@ -59,19 +59,22 @@ def with_usual_errors(
     *,
     has_sources: bool,
 ) -> Habits:
-    """`errors` follow one another in time. Those that an event explains make no habit."""
+    """`errors` follow one another in time."""
     if not habits.known or sound.sum() < 2 * _FEWEST_ROWS:
         return habits
     least = max(_LEAST_ERROR * habits.width, habits.resolution / 4)
     error = max(float(np.median(np.abs(errors[sound]))), least)
-    if not is_gauge(quantity) and (~explained).sum() >= 2 * _FEWEST_ROWS:
-        errors = errors[~explained]
+    calm = errors[~explained] if (~explained).sum() >= 2 * _FEWEST_ROWS else errors
     # Rain's large errors are its showers. A level's are faults, if its sources do not share them.
     if not quantity.jumps and (quantity.adds_up or not has_sources):
-        habits = habits._replace(load=_usual_load(np.abs(errors), error))
+        habits = habits._replace(load=_usual_load(np.abs(calm), error))
+    jump, calm_jump = (max(_usual_jump(each), _EDGE * error) for each in (errors, calm))
+    return habits._replace(error=error, error_jump=jump, calm_error_jump=calm_jump)
+
+
+def _usual_jump(errors: Array) -> float:
     changes = np.sort(np.abs(np.diff(errors)))
-    jump = max(1.5 * largest_usual(changes, 0.01, 3), largest_usual(changes, 0.002, HABIT))
-    return habits._replace(error=error, error_jump=max(jump, _EDGE * error))
+    return max(1.5 * largest_usual(changes, 0.01, 3), largest_usual(changes, 0.002, HABIT))
 
 
 def _usual_load(sizes: Array, error: float) -> float:
@@ -153,7 +156,7 @@ def _is_abrupt(errors: Array, edge: int, habits: Habits) -> bool:
     place the edge a row off."""
     sides = np.median(errors[max(edge - 5, 0) : edge]) - np.median(errors[edge : edge + 5])
     step = np.abs(np.diff(errors[max(edge - 2, 0) : edge + 2])).max()
-    return bool(step > max(habits.error_jump, 0.6 * abs(sides)))
+    return bool(step > max(habits.calm_error_jump, 0.6 * abs(sides)))
 
 
 def _is_steady(found: Errors, rows: slice, size: float) -> bool:
@@ -181,7 +184,8 @@ def lone_spike_test(found: Errors, habits: Habits) -> Finding:
     of_errors, of_values = (spike_sizes(each, Level()) for each in (found.errors, found.values))
     alone = np.abs(found.errors - of_errors) < 0.3 * np.abs(of_errors)
     sure = alone & found.outvoted & (of_values * of_errors > 0) & ~habits.has_stopped(found.values)
-    sizes = np.minimum(np.abs(of_errors), 2 * np.abs(of_values)) * (sure & ~found.explained)
+    sure &= ~ndimage.maximum_filter1d(found.explained, 3)  # it may be the peak of a flood
+    sizes = np.minimum(np.abs(of_errors), 2 * np.abs(of_values)) * sure
     return found.steps, graded(sizes, np.nan, _SPIKE * habits.error_jump), Cause.SPIKE
 
 

@@ -48,6 +48,7 @@ class Habits(NamedTuple):
     wet_rows: float = np.nan  # and the reverse
     error: float = np.nan  # the usual one of the neighbours' estimate
     error_jump: float = np.nan  # the largest usual change of that error
+    calm_error_jump: float = np.nan  # the same, outside floods and storms
     load: float = np.nan  # a large error that comes and goes time and again
 
     @classmethod
@@ -100,12 +101,17 @@ class Habits(NamedTuple):
         "shut" counts however it came, but only `alone`: not as an excuse for a whole network.
         """
         values, entries = (each[column.runs[:, 0]] for each in (column.values, column.changes))
-        low, high = (self.lower, self.higher) if self.is_coarse else (self.lowest, self.highest)
+        wide = self.is_coarse and alone
+        low, high = (self.lower, self.higher) if wide else (self.lowest, self.highest)
         bound = (values <= low) | (values >= high) | self.near_zero(values) | (not self.known)
         gradual = ~(np.abs(entries) > self.jump)
         drizzle = (values <= _DRIZZLE * self.resolution) & is_gauge(column.quantity)
         stopped = self.has_stopped(values) & alone
-        return self._is_habit(values, column) | (bound & gradual) | drizzle | stopped
+        habit = self._is_habit(values, column)
+        if self.is_coarse and not alone:  # it comes back to any value near an end, by chance
+            limits = np.array([0, column.quantity.low, column.quantity.high], float)
+            habit &= bound | np.isin(values, limits)
+        return habit | (bound & gradual) | drizzle | stopped
 
     def _is_habit(self, values: Array, column: Column) -> Array:
         limits = column.quantity.given_limits
