@@ -64,15 +64,17 @@ def test_a_folder_of_days_that_overlap(series):
     Path("incoming").mkdir()
     for day, start in enumerate((700, 720, 730)):
         saved(series[start : start + 30], f"incoming/{day}.csv")
+    Path("incoming/dead.csv").touch()
+    saved(series[:0], "incoming/dying.csv")
     assert daily.update("out", "incoming").rows == 40
     assert read("cleaned.csv")[720:].equals(series[720:760])
 
 
 def test_a_file_for_each_site_and_a_new_site():
-    for folder, rows in (("old", slice(700)), ("new", slice(700, None))):
+    for folder, rows, copy in (("old", slice(700), ""), ("new", slice(700, None), " (1)")):
         Path(folder).mkdir()
         for site in "abc" if folder == "old" else "abd":
-            saved(CHANNELS.xs(site, axis=1, level="site")[rows], f"{folder}/{site}.csv")
+            saved(CHANNELS.xs(site, axis=1, level="site")[rows], f"{folder}/{site}{copy}.csv")
     check("old")
     changes = daily.update("out", "new")
     assert changes.alerts.query("kind == 'silent'").sensor.tolist() == ["c"]
@@ -86,6 +88,29 @@ def test_a_new_gauge_is_summed_as_the_others_are():
     caught = read("cleaned.csv").query("site == 'd'").rain.sum()
     assert caught == pytest.approx(2 * CHANNELS.rain.d["2024-01-29":].sum())
     assert caught > 0
+
+
+@pytest.mark.parametrize("start", ["2024-05-02", "2024-05-13"])
+def test_a_day_that_could_be_a_month_is_read_as_the_first_table_was(start):
+    times = pd.date_range(start, "2024-06-01 23:00", freq="h", name="time")
+    table, spelled = TEMPERATURES[: len(times)].set_axis(times), {"date_format": "%d/%m/%Y %H:%M"}
+    check(saved(table[:-24], "archive.csv", **spelled))
+    assert daily.update("out", saved(table[-24:], **spelled)).last_time == times[-1]
+
+
+def test_the_hour_that_comes_twice_may_come_in_two_files():
+    times = pd.date_range(end="2024-10-27 05:00", periods=100, freq="h", tz="Europe/Paris")
+    table = TEMPERATURES[:100].set_axis(times.tz_localize(None).rename("time"))
+    check(saved(table[:-6], "archive.csv"), timezone="Europe/Paris")
+    for rows in (table[-6:-4], table[-4:], table[-4:], table[-6:-4]):
+        assert not len(daily.update("out", saved(rows)).conflicts)
+    assert read("cleaned.csv").equals(table)
+
+
+def test_single_precision_keeps_its_digits(series):
+    series[720:744].astype("float32").to_parquet("new.parquet")
+    daily.update("out", "new.parquet")
+    assert read("cleaned.csv")[720:].equals(series[720:744])
 
 
 def test_a_frame_with_channels_across_the_end_of_summer_time():

@@ -59,7 +59,9 @@ def test_an_accepted_fault_that_goes_on_does_not_alert_again(series):
     series.iloc[725:, 2] = series.iloc[724, 2]
     (id,) = daily.update("out", series[720:744]).alerts.id
     accepted = marks(("c", *series.index[[725, 743]], "faulty"))
-    assert not len(daily.update("out", series[744:768], marks=accepted).alerts)
+    changes = daily.update("out", series[744:768], marks=accepted)
+    assert "c" not in set(changes.new.sensor)
+    assert changes.ongoing[["sensor", "flag"]].to_numpy().tolist() == [["c", 4]]
     assert faults().loc[id, "decided_by"] == "mark"
     assert read("cleaned.csv").c[725:].isna().all()
 
@@ -101,6 +103,11 @@ def test_a_file_as_a_spreadsheet_saves_it(series, text):
     daily.update("out", marks="marks.csv")
     (marked,) = faults().query("decided_by == 'mark'").itertuples()
     assert (marked.sensor, marked.start, marked.end) == ("a", *series.index[[288, 293]])
+
+
+def test_marks_that_are_given_as_rows_are_known_for_marks(series):
+    file = marks(("b", *STUCK, "sound"))
+    assert "Give it with --marks" in command(f"update out {file}", 2).stderr
 
 
 def test_a_file_with_no_mark_yet_is_no_mistake(series):

@@ -10,7 +10,7 @@ from pandas.testing import assert_frame_equal
 
 from sortweave import UserError, daily, estimators
 from tests.check.samples import rain, weather
-from tests.daily.folders import check, contents, faults, read, saved
+from tests.daily.folders import check, contents, faults, marks, read, saved
 from tests.helpers import command
 
 
@@ -98,7 +98,7 @@ def test_a_file_sent_twice_changes_nothing(series):
 def test_late_rows_find_their_place(series):
     series.iloc[730, 0] *= 10
     daily.update("out", series[744:1_400].assign(f=np.nan))
-    assert "late for 24 earlier steps" in str(daily.update("out", series[720:744]))
+    assert "added or replaced in 24 earlier steps" in str(daily.update("out", series[720:744]))
     daily.update("out", series[744:1_400][["f"]])
     assert_frame_equal(read("cleaned.csv"), model().transform(series[:1_400]), check_freq=False)
     assert "silent" not in set(faults().kind)
@@ -122,7 +122,9 @@ def test_a_value_that_differs_is_listed_and_may_replace_the_stored(series):
     command("update out new.csv --replace")
     assert read("cleaned.csv").iloc[10, 0] == 17.25
     listed = read("conflicts.csv")[["column", "kept", "other"]].to_numpy().tolist()
-    assert listed == [["a", stored, 17.25], ["a", 17.25, stored]]
+    assert listed == [["a", 17.25, stored]]
+    saved(series[10:12], "first.csv")
+    assert "two values of 'a'" in command("update out new.csv first.csv --replace", 2).stderr
 
 
 def test_a_code_for_missing_gives_way_to_a_reading(series):
@@ -159,6 +161,31 @@ def test_a_new_sensor_gets_the_plain_tests_and_later_its_neighbors(series):
     assert list(model().feature_names_in_) == list("abcdefg")
     assert changes.alerts.id.item() in faults().query("sensor == 'g'").index
     assert "new_sensors.safetensors" not in contents()
+
+
+def test_a_mark_retires_a_silent_sensor(series):
+    daily.update("out", series[720:744].drop(columns="c"))
+    retired = marks(("c", "2024-01-31", "2100-01-01", "faulty"))
+    changes = daily.update("out", series[744:768].drop(columns="c"), marks=retired)
+    assert "'c'" not in str(changes)
+    assert "silent" not in set(faults().kind)
+
+
+def test_rows_after_a_long_gap_need_an_option(series):
+    far = saved(series[2_000:2_002])
+    assert "give --allow-gap" in command(f"update out {far}", 2).stderr
+    command(f"update out {far} --allow-gap")
+    assert len(read("cleaned.csv")) == 722
+
+
+def test_a_feed_that_has_died_alerts(series):
+    assert "No row has come for over 36h" in command("update out --max-age 36h", 4).stdout
+    command("update out --max-age 99999d")
+
+
+def test_a_row_that_is_stamped_late_is_that_of_its_step(series):
+    daily.update("out", series[720:744].shift(freq="3min"))
+    assert daily.update("out", series[720:768]).rows == 24
 
 
 def test_a_stale_model_is_said_to_be(series):

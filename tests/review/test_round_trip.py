@@ -60,3 +60,10 @@ def test_marks_that_are_saved_from_the_report_reach_the_cleaned_table(tab, tmp_p
     tab.press(*"j" * len(tab.texts("#faults li")), "w")
     update()
     assert emptied() == {"'=1+1": [242, 243, 244, 245], STUCK: stuck}
+
+    # A mark that ends in the future is withdrawn to its end.
+    Path("marks.csv").write_text("sensor,start,end,verdict\nf,2024-01-15,2030-01-01,faulty\n")
+    command("update out --marks marks.csv")
+    tab.open(report)
+    tab.press("w")
+    assert update().splitlines()[1:] == ["f,,2024-01-15 00:00:00,2030-01-01,unmarked,"]

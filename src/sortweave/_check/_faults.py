@@ -33,6 +33,7 @@ class Fault(NamedTuple):
     description: Description
     steps: Array  # that a verdict on it must cover; a group's may reach a little past its ends
     marked: bool = False  # whether a person decided it
+    until: str = ""  # the end of that mark, if it reaches the last row, and so may lie beyond it
     # A suspect reading is kept, so one that lies far off weighs as much as many that lie a little.
     harm: float = 0.0
 

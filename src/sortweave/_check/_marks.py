@@ -11,7 +11,7 @@ from sortweave._arrays import Array
 from sortweave._check._column import column_of
 from sortweave._check._faults import ALL, Fault, Faults, find_faults, listed_faults, stretches_of
 from sortweave._check._frozen import Group
-from sortweave._check._grades import FAIL, FAIL_SCORE, MISSING, PASS, SUSPECT
+from sortweave._check._grades import FAIL, FAIL_SCORE, MISSING, PASS, SUSPECT, Cause
 from sortweave._check._inspection import Inspection
 from sortweave._check._reasons import Description, describe
 from sortweave._check._runs import joined, runs_of
@@ -116,8 +116,15 @@ def with_marks(found: Inspection, marks: Sequence[Mark]) -> tuple[Inspection, Fa
     final = found._replace(flags=flags)
     if deciding is None:
         return final, listed_faults(found, find_faults(found))
+    final = final._replace(causes=_without_marked_silences(found, marks))
     faults = [*find_faults(final, deciding != _NO_MARK), *_decided(found, marks, deciding)]
     return final, listed_faults(found, faults)
+
+
+def _without_marked_silences(found: Inspection, marks: Sequence[Mark]) -> Array:
+    """A mark says that a person knows, as of a sensor that was taken down."""
+    known = (found.flags == MISSING) & (_deciding(found.series, marks) != _NO_MARK)
+    return np.where(known, np.uint8(Cause.NONE), found.causes)
 
 
 def _decided(found: Inspection, marks: Sequence[Mark], deciding: Array) -> Iterator[Fault]:
@@ -146,6 +153,8 @@ def _decided(found: Inspection, marks: Sequence[Mark], deciding: Array) -> Itera
 def _numbered_faults(found: Inspection, places: Array) -> Array:
     """For each step, a number that those share which the model puts into one fault."""
     flags, numbers = found.flags[:, places], np.zeros(len(found.flags), int)
+    if len(places) == 1:  # a freeze is its group's fault, and interrupts none of the column's
+        flags = np.where(found.causes[:, places] == Cause.FROZEN, MISSING, flags)
     steps = np.flatnonzero((flags != MISSING).any(1))
     gravest = np.where(flags == MISSING, 0, flags).max(1)[steps]
     if len(places) == 1:
@@ -174,4 +183,5 @@ def _fault(found: Inspection, mark: Mark, group: Group, steps: Array, own: Array
     if mark.verdict == FAULTY:
         flag, score = FAIL, max(score, FAIL_SCORE)
     readings, covered = int(counted.sum()), steps[own.any(1)]
-    return Fault(group, first, last, flag, readings, score, description, covered, marked=True)
+    fault = Fault(group, first, last, flag, readings, score, description, covered, marked=True)
+    return fault._replace(until=mark.end) if covered[-1] == len(found.flags) - 1 else fault

@@ -7,7 +7,7 @@ import numpy as np
 from sortweave._arrays import Array
 from sortweave._check._column import column_of, peer_groups
 from sortweave._check._faults import Fault, Faults
-from sortweave._check._grades import FAIL, MISSING, SUSPECT
+from sortweave._check._grades import FAIL, MISSING, PASS, SUSPECT
 from sortweave._check._inspection import Inspection
 from sortweave._check._runs import joined, rows_of, runs_of
 from sortweave._quantities import Counter
@@ -72,7 +72,7 @@ def _standard_sample(values: Array) -> Array:
 def shown_faults(found: Inspection, faults: Faults) -> list[ShownFault]:
     numbers = _trace_numbers(found)
     roughness = np.nan_to_num([each.jump / each.width for each in found.habits], nan=9)
-    shown = []
+    shown, rejected = [], [each for each in faults.each if each.flag == PASS]
     for fault, row in zip(faults.each, faults.table.itertuples(), strict=True):
         places = fault.group.places[numbers[fault.group.places] >= 0]
         # A group's fault shows best in the smoothest of the columns that have a reading there.
@@ -89,13 +89,14 @@ def shown_faults(found: Inspection, faults: Faults) -> list[ShownFault]:
             trace=int(numbers[places[best]]),
             first=int(fault.first),
             last=int(fault.last),
-            stretches=_stretches(fault, found.flags),
+            stretches=_stretches(fault, found.flags, rejected),
+            until=fault.until,
         )
         shown.append(each)
     return shown
 
 
-def _stretches(fault: Fault, flags: Array) -> list[list[int]]:
+def _stretches(fault: Fault, flags: Array, rejected: list[Fault]) -> list[list[int]]:
     """What a verdict on a fault applies to, given all the flags.
 
     A fault may join a few spikes over days. To accept it must not empty the readings between them,
@@ -112,4 +113,8 @@ def _stretches(fault: Fault, flags: Array) -> list[list[int]]:
     if not fault.marked:
         between = rows_of(joined(runs_of(own)))
         own[between] |= ~np.isin(flags[present[between]], (SUSPECT, FAIL)).any(1)
+        for other in rejected:
+            meets = other.first <= last and other.last >= first
+            if meets and np.isin(fault.group.places, other.group.places).all():
+                own &= ~np.isin(first + present, other.steps)
     return (first + present[runs_of(own) - [0, 1]]).tolist()

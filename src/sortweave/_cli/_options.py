@@ -21,6 +21,7 @@ Device = Annotated[str, typer.Option(metavar="D", help="auto, cpu, cuda or cuda:
 Quiet = Annotated[bool, typer.Option("--quiet", help="Show no progress.")]
 
 _FLAGS = {"groups": "--group", "index": "--start", "quantities": "--quantity"}
+_SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400}
 _SETTINGS = ("strict",)
 
 
@@ -37,6 +38,16 @@ def parse_setting(setting: str) -> tuple[str, Any]:
         return key, tomllib.loads(f"value = {text}")["value"]
     except tomllib.TOMLDecodeError:
         return key, text
+
+
+def parse_seconds(text: str, flag: str) -> float:
+    found = re.fullmatch(r"(\d+\.?\d*) ?([smhd])", text.strip().lower())
+    if not found or not float(found[1]):
+        raise UserValueError(
+            f"{flag} must be a number above 0 with a unit of s, m, h or d, such as 15m; found "
+            f"{text!r}."
+        )
+    return float(found[1]) * _SECONDS[found[2]]
 
 
 def as_flag(name: str, value: Any) -> str:

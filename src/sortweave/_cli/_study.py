@@ -1,6 +1,5 @@
 """`sortweave study`, `report` and `compare`."""
 
-import re
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,10 +7,7 @@ import typer
 
 from sortweave._cli._exits import INTERRUPTED, reporting_mistakes, stop
 from sortweave._cli._flags import ReadingFlags, option
-from sortweave._cli._options import Device, Quiet, Settings, parse_setting, show
-from sortweave._errors import UserValueError
-
-_SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400}
+from sortweave._cli._options import Device, Quiet, Settings, parse_seconds, parse_setting, show
 
 
 def study(
@@ -71,7 +67,7 @@ def study(
             "workers": workers,
             "device": device,
         }
-        limit = None if time_limit is None else _seconds(time_limit)
+        limit = None if time_limit is None else parse_seconds(time_limit, "--time-limit")
         if dry_run:
             show(studies.estimate(study, **options))
             return
@@ -85,16 +81,6 @@ def study(
                 "Interrupted. The same command does what is left, and "
                 f"`sortweave report {out}` shows the runs so far.",
             )
-
-
-def _seconds(limit: str) -> float:
-    found = re.fullmatch(r"(\d+\.?\d*) ?([smhd])", limit.strip().lower())
-    if not found or not float(found[1]):
-        raise UserValueError(
-            "--time-limit must be a number above 0 with a unit of s, m, h or d, such as 15m; "
-            f"found {limit!r}."
-        )
-    return float(found[1]) * _SECONDS[found[2]]
 
 
 def report(

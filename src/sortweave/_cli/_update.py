@@ -1,5 +1,6 @@
 """`sortweave update`: its flags, and its exit code."""
 
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -7,7 +8,8 @@ import typer
 
 from sortweave._cli._exits import ALERT, reporting_training
 from sortweave._cli._flags import MarkFiles, NewTableFlags, ReadingFlags, option
-from sortweave._cli._options import show
+from sortweave._cli._options import parse_seconds, show
+from sortweave._errors import UserValueError
 
 
 def update(
@@ -24,9 +26,16 @@ def update(
     replace: Annotated[
         bool, option("--replace", help="Let a new value take the place of a stored one.")
     ] = False,
+    allow_gap: Annotated[
+        bool, option("--allow-gap", help="Take rows that lie far from the stored ones.")
+    ] = False,
     alert: Annotated[
         bool, option("--alert", help="Exit with 4 if a sensor has newly failed or fallen silent.")
     ] = False,
+    max_age: Annotated[
+        str | None,
+        option(metavar="TIME", help="Exit with 4 if the latest row is older than this, as in 36h."),
+    ] = None,
     changes: NewTableFlags,
     reading: ReadingFlags,
 ) -> None:
@@ -34,9 +43,20 @@ def update(
     from sortweave._daily import NewRows, update_folder
 
     flags = {key: each for key, each in vars(changes).items() if each}
-    rows = NewRows(table, flags, reading.options(), replace) if table else None
+    rows = NewRows(table, flags, reading.options(), replace, allow_gap) if table else None
     with reporting_training(resumes=False):
+        allowed = None if max_age is None else parse_seconds(max_age, "--max-age")
         found = update_folder(folder, rows, marks or [], refit=refit)
+        overdue = allowed is not None and _age(found.last_time) > allowed
+    if overdue:
+        show(f"No row has come for over {max_age}. The latest is of {found.last_time}.")
     show(found)
-    if alert and len(found.alerts):
+    if overdue or (alert and len(found.alerts)):
         raise typer.Exit(ALERT)
+
+
+def _age(time: object) -> float:
+    """In seconds. A time without a zone is taken to be this machine's."""
+    if not isinstance(time, datetime):
+        raise UserValueError("--max-age needs dates; this folder's rows have none. Leave it out.")
+    return (datetime.now(time.tzinfo) - time).total_seconds()

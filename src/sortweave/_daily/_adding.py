@@ -18,9 +18,9 @@ from sortweave._notes import held_notes
 from sortweave._series import Series
 from sortweave._tables import series_table
 from sortweave._time import Clock
-from sortweave._wording import counted, listed, quoted
+from sortweave._wording import counted, listed, option, quoted
 
-_MOST_STRAYS = 2
+_GAP_A_ROW = 100  # steps: the more rows lie beyond a gap, the likelier it is to be real
 
 
 class Added(NamedTuple):
@@ -31,11 +31,12 @@ class Added(NamedTuple):
     remarks: list[str]
 
 
-def with_rows(stored: History, merge: Merged) -> Added:
+def with_rows(stored: History, merge: Merged, *, allows_gap: bool) -> Added:
     old, archive = stored.found.series, merge.archive
     clock, settled = old.timeline.clock, stored.settled
     touched = np.unique(_ticks(merge.touched, clock, bool(archive.form.columns.resample)))
-    _refuse_strays(touched, old)
+    if not allows_gap:
+        _refuse_far_rows(touched, old)
     tick = settled.tick if settled and (touched >= settled.tick).all() else None
     recent = Recent.read(archive, stored.known, clock, tick)
     if (
@@ -59,19 +60,17 @@ def _ticks(times: pd.Index, clock: Clock, resamples: bool) -> Array:
     return ticks - (clock.times(ticks) > times) if resamples else ticks
 
 
-def _refuse_strays(touched: Array, old: Series) -> None:
-    """A mistyped year would make every later row a late one, and could not be taken back."""
+def _refuse_far_rows(touched: Array, old: Series) -> None:
+    """A wrong clock would make every later row a late one, and could not be taken back."""
     clock, first = old.timeline.clock, old.timeline.first
-    ticks = np.unique([*touched, first, first + old.timeline.size - 1])
-    inside = (ticks[1:] > first) & (ticks[:-1] < first + old.timeline.size - 1)
-    for place in np.flatnonzero((np.diff(ticks) > open_rows(clock)) & ~inside):
-        is_early = ticks[place] < first
-        strays = ticks[: place + 1] if is_early else ticks[place + 1 :]
-        if len(strays) <= _MOST_STRAYS and len(touched) > len(strays):
+    last = first + old.timeline.size - 1
+    for edge, beyond in ((last, touched[touched > last]), (first, touched[touched < first][::-1])):
+        gaps, rows = np.abs(np.diff(beyond, prepend=edge)), np.arange(len(beyond), 0, -1)
+        if (far := gaps > np.maximum(open_rows(clock), _GAP_A_ROW * rows)).any():
             raise UserValueError(
-                f"Expected new rows near the others; found one at {clock.times(strays)[0]}, "
-                f"{clock.span(int(np.diff(ticks)[place]))} away. Correct that time, or give that "
-                "row in a file of its own."
+                f"Expected new rows near the others; found {clock.times(beyond[far])[0]}, which is "
+                f"{clock.span(int(gaps[far][0]))} from them. Correct that time. If it is right, "
+                f"give {option('allow_gap', True)}."
             )
 
 
@@ -98,14 +97,15 @@ def _what_was_added(merge: Merged, record: Extended, old: Series) -> str:
     if (merge.touched > last).any():
         text += f", up to {merge.touched.max()}"
     return f"{text}." + (
-        f" Readings came late for {counted(late, 'earlier step')}." if late else ""
+        f" Readings were added or replaced in {counted(late, 'earlier step')}." if late else ""
     )
 
 
 def _absent(record: Extended) -> list[str]:
-    """The sensors that have no reading in the new rows, which may be too few for a silence."""
-    series = record.found.series
-    if not len(latest := series.values[record.end :]):
+    """The sensors that have stopped with the new rows, which may be too few for a silence."""
+    values, end = record.found.series.values, record.end
+    if end == len(values):
         return []
-    names = np.array(series.layout.sensors, object)[np.isnan(latest).all((0, 1))]
+    before, now = (~np.isnan(each).all((0, 1)) for each in (values[end - 1 : end], values[end:]))
+    names = np.array(record.found.series.layout.sensors, object)[before & ~now]
     return [f"No new reading from {quoted(names)}."] if len(names) else []

@@ -1,6 +1,7 @@
 """What an update did, in a few lines that are fit for a mail."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
@@ -27,6 +28,7 @@ class Changes:
             with 4.
         conflicts: The new values that differ from stored ones, as in `conflicts.csv`.
         stale: Whether the model should be fitted again.
+        last_time: Of the folder's latest row.
         remarks: Sentences on what was added, the marks, the sensors and the model.
     """
 
@@ -37,6 +39,7 @@ class Changes:
     alerts: pd.DataFrame
     conflicts: pd.DataFrame
     stale: bool
+    last_time: Any
     remarks: list[str]
 
     def __repr__(self) -> str:
@@ -77,9 +80,12 @@ def sorted_out(faults: pd.DataFrame, before: Tracker, now: Tracker) -> dict[str,
     earlier = before.faults.set_index("id").reindex(faults["id"]).set_axis(faults.index)
     is_alert, is_known = faults["id"].isin(before.news(now)), earlier["flag"].notna()
     is_fault = faults["flag"] != PASS
-    is_new = is_alert | (~is_known & (faults["decided_by"] != BY_MARK))
+    is_unmarked = faults["decided_by"] != BY_MARK
+    # What fails right after a stretch that was marked has a new id, but is no news.
+    continues = ~is_known & is_unmarked & (faults["flag"] == FAIL) & ~is_alert
+    is_new = is_alert | (~is_known & is_unmarked & ~continues)
     moved = earlier["ongoing"].eq(True) | (now.faults["last"] > earlier["last"].astype(float))
-    old = is_known & is_fault & ~is_new
+    old, moved = (is_known | continues) & is_fault & ~is_new, moved | continues
     return {
         "new": faults[is_new],
         "ongoing": faults[old & faults["ongoing"]],

@@ -13,7 +13,7 @@ from sortweave._arrays import Array
 from sortweave._daily._archive import Archive, Form, text_column
 from sortweave._daily._merging import Merged, merged
 from sortweave._errors import UserValueError
-from sortweave._io import Options, TableFile, parse_number
+from sortweave._io import InputFile, Options, TableFile, parse_number
 from sortweave._names import positions_of
 from sortweave._tables import (
     FILE,
@@ -25,6 +25,7 @@ from sortweave._tables import (
     read_rows,
     time_cells,
 )
+from sortweave._time import Clock
 from sortweave._wording import option, quoted
 
 _THOUSANDS = ".,' \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
@@ -36,10 +37,23 @@ class NewRows(NamedTuple):
     flags: dict[str, Any]
     options: Options
     replaces: bool  # whether a value takes the place of a stored one that differs
+    allows_gap: bool  # whether the rows may lie far from the stored ones
 
-    def merged_into(self, stored: Archive, fitted: Fitted) -> Merged:
+    def merged_into(self, stored: Archive, fitted: Fitted, clock: Clock) -> Merged:
         new = _read(self.tables, stored, fitted, self.flags, self.options)
-        return merged(stored, new, replaces=self.replaces)
+        if stored.form.columns.resample:
+            return merged(stored, new, None, replaces=self.replaces)
+        _check_steps(new.times, clock)
+        return merged(stored, new, clock, replaces=self.replaces)
+
+
+def _check_steps(times: pd.Index, clock: Clock) -> None:
+    if (off := clock.lie_between_steps(times)).any():
+        raise UserValueError(
+            f"Expected times on the folder's steps of {clock}; found {times[off.argmax()]} "
+            "between two steps. Correct such rows. If the logger's step has changed, check all "
+            f"the tables into a new folder with {option('resample')}."
+        )
 
 
 def _read(
@@ -57,13 +71,17 @@ def _read(
             "date the rows, and check that table into a new folder."
         )
     given = {key: each for key, each in vars(options).items() if each is not None}
-    raw = read_rows(
-        tables,
-        _columns_for(stored, flags),
-        Options(**form.options | given),
-        fitted=replace(fitted, times=form.times),
-    )
-    headings = _headings(raw, stored)
+    try:
+        raw = read_rows(
+            tables,
+            _columns_for(stored, flags),
+            Options(**form.options | given),
+            fitted=replace(fitted, times=form.times),
+        )
+        headings = _headings(raw, stored)
+    except UserValueError:
+        _refuse_marks(tables)
+        raise
     cells = {headings[n]: each for n, each in raw.rows.table.written.items() if n in headings}
     times = _like(raw.rows.readings.index, stored.times, raw)
     cells |= _times_as_stored(raw, stored, times)
@@ -77,6 +95,12 @@ def _read(
     names = dict.fromkeys([*stored.names, *cells])
     table = pa.table({name: text_column(cells.get(name, empty)) for name in names})
     return Archive(table, times, _joint_form(form, raw, headings, given))
+
+
+def _refuse_marks(tables: Sequence[Path] | TableFile) -> None:
+    for path in [] if isinstance(tables, TableFile) else filter(Path.is_file, tables):
+        if b"verdict" in InputFile(path).start(200).lower():
+            raise UserValueError(f"{path} holds marks. Give it with {option('marks')}.") from None
 
 
 def _columns_for(stored: Archive, flags: dict[str, Any]) -> SeriesColumns:

@@ -60,10 +60,11 @@ class _Update:
         self._remarks: list[str] = []
 
     def add_rows(self, rows: NewRows) -> None:
-        merge = rows.merged_into(self._stored.archive, self._stored.known)
+        clock = self._stored.found.series.timeline.clock
+        merge = rows.merged_into(self._stored.archive, self._stored.known, clock)
         self._conflicts = merge.conflicts
         if len(merge.touched) or merge.archive.names != self._stored.archive.names:
-            self._added = added = with_rows(self._stored, merge)
+            self._added = added = with_rows(self._stored, merge, allows_gap=rows.allows_gap)
             check_size(added.record.found.series)
             self._history = replace(
                 self._stored, archive=added.archive, found=added.record.found, updated=True
@@ -80,12 +81,11 @@ class _Update:
             )
 
     def add_marks(self, files: Sequence[Path | TableFile]) -> None:
-        history, marks = self._history, self._history.marks
-        for file in files:
-            given = read_marks(file, history.found.series, history.archive.form.columns.day_first)
-            marks = accumulated(marks, given)
-        if count := len(set(marks) - set(history.marks)):
-            self._remarks.append(f"Took in {counted(count, 'mark')}.")
+        history = self._history
+        series, day_first = history.found.series, history.archive.form.columns.day_first
+        given = [mark for file in files for mark in read_marks(file, series, day_first)]
+        if (marks := accumulated(history.marks, given)) != history.marks:
+            self._remarks.append(f"Took in {counted(len(given), 'mark')}.")
         self._history = replace(history, marks=marks)
 
     def refit(self) -> Changes:
@@ -183,6 +183,7 @@ class _Update:
             **sorted_out(faults.table, before, now),
             conflicts=self._conflicts,
             stale=bool(stale),
+            last_time=self._history.archive.times.max(),
             remarks=[*self._remarks, *cleared(before, now), *filter(None, [stale])],
         )
 

@@ -55,4 +55,7 @@ def with_conflicts(file: Path, conflicts: pd.DataFrame) -> bytes:
         pd.read_csv(io.BytesIO(each), dtype=str, keep_default_na=False)
         for each in [*contents, to_csv(conflicts)]
     ]
-    return to_csv(pd.concat(tables).drop_duplicates())
+    listed = pd.concat(tables, ignore_index=True).drop_duplicates()
+    # A value that has been replaced since is no longer the one that is kept.
+    listed["kept"] = listed.groupby(["time", "sensor", "column"])["kept"].transform("last")
+    return to_csv(listed[listed["kept"] != listed["other"]].drop_duplicates())

@@ -145,6 +145,8 @@ class Table:
         """A column's cells as written, without the spaces around them. A missing one is empty."""
         codes, values = pd.factorize(self.frame[name])
         values = values.tolist() if values.dtype.kind == "O" else values
+        if getattr(values, "dtype", None) == np.float32:  # an index would give them more digits
+            values = values.to_numpy()
         if all(type(each) is str for each in values):  # the usual case, several times as fast
             return np.array([*map(str.strip, values), ""], dtype=object)[codes]
         texts = list(map(as_written, values))

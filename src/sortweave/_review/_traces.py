@@ -40,6 +40,7 @@ class ShownFault(NamedTuple):
     first: int  # step
     last: int
     stretches: list[list[int]]  # the first and the last step of each that a verdict applies to
+    until: str = ""  # the time at which its mark ends, if that may lie beyond the last row
 
 
 def gravity(flags: Array) -> Array:

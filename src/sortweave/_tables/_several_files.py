@@ -125,14 +125,22 @@ def open_series(
             f"Expected tables in {quoted(map(str, paths)) if paths else 'the list'}; found none, "
             "apart from any that sortweave wrote. Name the files themselves."
         )
-    parts = {}
+    parts, empty = {}, []
     for path, name in zip(files, _relative_names(files), strict=True):
-        sheets = open_tables(InputFile(path, _KEPT_BYTES), options, expected)
+        file = InputFile(path, _KEPT_BYTES)
+        sheets = open_tables(file, options, expected) if file.start(1) or len(files) == 1 else {}
+        if len(files) > 1 and not any(map(_has_rows, sheets.values())):
+            empty.append(name)  # as a dead logger writes
+            continue
         for sheet, part in sheets.items():
             named = [name] * (len(files) > 1 or len(sheets) == 1) + [sheet] * (len(sheets) > 1)
             parts["/".join(named)] = part
     others_named = f" and {counted(len(paths) - 1, 'other')}" if len(paths) > 1 else ""
     place = Path(f"{paths[0]}{others_named}")
+    if not parts:
+        raise UserValueError(f"Expected rows of data in {place}; found none in {quoted(empty)}.")
+    if empty:
+        notify(f"Passed over {quoted(empty)} in {place}: no rows.")
     parts, clocks = _with_times(parts, times, place) if len(parts) > 1 else (parts, {})
     is_own = any(positions_of([sensor or ""], part.names) != [None] for part in parts.values())
     if sensor in (FILE, SHEET) and not is_own:
@@ -140,6 +148,11 @@ def open_series(
     if len(parts) == 1:
         return next(iter(parts.values()))
     return Joined(place, parts, clocks, heading=FILE if len(files) > 1 else SHEET, labelled=False)
+
+
+def _has_rows(table: TableFile) -> bool:
+    with held_notes():
+        return any(map(len, table.frames((), _TELLING_ROWS)))
 
 
 def _relative_names(files: list[Path]) -> list[str]:
@@ -233,8 +246,9 @@ def _stem(name: str) -> str:
 
 
 def _site(stem: str) -> str:
-    """What is left of a name without its period: north of north_2024-01."""
-    return tidy(_PERIOD.sub("", stem).strip("-_./ "))
+    """What is left of a name without its period, or the number that a browser gives a second
+    download: north of north_2024-01 (1)."""
+    return tidy(_PERIOD.sub("", re.sub(r" \(\d\)$", "", stem)).strip("-_./ "))
 
 
 class _Rivals:

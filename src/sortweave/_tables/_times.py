@@ -157,7 +157,15 @@ def _from_text(
     if not order_only:
         _check_zones(table, names[0], texts, zone)
     told = not format and not texts[0][:4].isdigit()
-    return Times(parses[chosen], chosen if told else None, _spelling(table, names, format, chosen))
+    day_first = _has_day_first(texts, parses[chosen], chosen) if told else None
+    return Times(parses[chosen], day_first, _spelling(table, names, format, chosen))
+
+
+def _has_day_first(texts: Array, times: pd.DatetimeIndex, asked: bool) -> bool:
+    """Asked for the month first, pandas still takes the day first if the first date has a 13."""
+    telling = int((times.day > 12).argmax())
+    first = re.match(r"\d\d?(?=[-/.]\d)", texts[telling])
+    return int(first[0]) > 12 if first and times[telling].day > 12 else asked
 
 
 def _parses(texts: Array, zone: str | None, format: str | None) -> dict[bool, pd.DatetimeIndex]:

@@ -212,11 +212,12 @@ class Clock:
     def misses(self, times: pd.Index) -> Array:
         """Which of these rising times lie between two ticks, or share one."""
         shared = np.diff(self.ticks(times), prepend=np.iinfo(np.int32).min) == 0
+        return shared | self.lie_between_steps(times)
+
+    def lie_between_steps(self, times: pd.Index) -> Array:
         exact = self.unit in (MONTHS, WEEKDAYS) or (self.unit == NUMBERS and self.step % 1 == 0)
         whole = exact and times.dtype.kind != "f" and self.step < 30
-        return (
-            shared | self.closed(times) | (self._jitter(times) > (1e-9 if whole else _MOST_JITTER))
-        )
+        return self.closed(times) | (self._jitter(times) > (1e-9 if whole else _MOST_JITTER))
 
     def irregular(self, times: pd.Index, off: Array) -> UserValueError:
         others = f", and {counted(int(off.sum()) - 1, 'other')}" if off.sum() > 1 else ""

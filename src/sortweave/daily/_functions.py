@@ -87,6 +87,7 @@ def update(
     marks: Tables | None = None,
     refit: bool = False,
     replace: bool = False,
+    allow_gap: bool = False,
     **reading: Any,
 ) -> Changes:
     """Check new rows, and add them and any marks to a checked folder, as `sortweave update` does.
@@ -97,13 +98,18 @@ def update(
         marks: A file of marks, a list of them, or a data frame with their columns.
         refit: Fit the model again, and grade all the rows anew. Marks and the faults' ids stay.
         replace: Let a new value take the place of a stored one that differs.
+        allow_gap: Take rows that lie far from the stored ones, as after a long outage.
         **reading: How these rows differ from the first table, as for `data.read_series`.
     """
     columns, options = reading_of(reading)
     names = {"values": "value", "ignored": "ignore"}
     given = columns.model_dump(exclude_defaults=True)
     flags = {names.get(key, key): each for key, each in given.items()}
-    rows = None if table is None else NewRows(_series_source(table), flags, options, replace)
+    rows = (
+        None
+        if table is None
+        else NewRows(_series_source(table), flags, options, replace, allow_gap)
+    )
     with collected_notes():
         return update_folder(Path(folder).expanduser(), rows, _mark_sources(marks), refit=refit)
 

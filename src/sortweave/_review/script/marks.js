@@ -114,6 +114,7 @@ class Marks {
   rule(fault, verdict) {
     const { sensor, channel, id } = fault;
     const stretches = fault.stretches.map((ends) => this.#texts(ends));
+    if (fault.until) stretches.at(-1)[1] = fault.until; // its mark also covers rows to come
     const spared = verdict === "faulty" ? [] : this.#failuresWithin(fault);
     const earlier = this.on(
       fault,
