@@ -150,3 +150,9 @@ def test_a_raw_weather_network():
         "wind": "level, at least 0",
         "gust": "level, at least 0",
     }
+
+
+@pytest.mark.parametrize(("step", "deviation"), [(45, 20), (22.5, 12), (10, 5)])
+def test_a_coarse_vane_in_a_steady_north_wind_is_a_direction(step, deviation):
+    points = np.random.default_rng(0).normal(0, deviation / step, (300, 1)).round()
+    assert list(found(samples.frame(points * step % 360)).values()) == ["direction, from 0 to 360"]

@@ -17,11 +17,14 @@ from sortweave._quantities._schedule import Schedule, find_schedule
 
 # The usual ranges of an angle, the narrowest first.
 CIRCLES = ((0.0, 2 * np.pi), (-np.pi, np.pi), (0.0, 360.0), (-180.0, 180.0))
+_COMPASS_STEPS = (22.5, 10)  # in degrees
 _STRAYS = 0.01  # of the readings may be faults that break a kind's rule
 _FEWEST_READINGS = 20
 _MOST_STATES = 6
 _NEAR = 0.3
-_FEWEST_RESETS = 5
+_FEWEST_RESETS, _FEWEST_CROSSINGS = 5, 10
+# A skipped range is so much of the readings' own, and has so many of them on each side.
+_LEAST_SKIPPED, _LEAST_SIDE = 2 / 3, 0.1
 _SMALL_COUNT = 50  # larger whole numbers are as often a level, rounded
 
 
@@ -98,11 +101,32 @@ class Column:
             small = np.median(1 - moves[wraps]) <= 4 * usual + 0.01
             # A level that drops out to 0 comes to the same value each time.
             quarters = (self.tally[0] - low) / turn
-            varied = min((quarters < 0.25).sum(), (quarters > 0.75).sum()) >= 3
+            ends = (quarters < 0.25).sum(), (quarters > 0.75).sum()
+            is_coarse = any((self.tally[0] % step == 0).all() for step in _COMPASS_STEPS)
+            varied = min(ends) >= 3 or (is_coarse and ends[0] >= 2)
             in_degrees = turn == 360  # many things lie between 0 and 6, so radians need more
             if small and varied and (in_degrees or (wraps.sum() >= 10 and self.zero_share < 0.1)):
                 return low, high
         return None
+
+    @cached_property
+    def skipped(self) -> tuple[float, float] | None:
+        """A range that is most of the readings' own, and that they often jump across. A few may be
+        caught on their way."""
+        values, counts = self.tally
+        if len(self.readings) < _FEWEST_READINGS or not self.varies:
+            return None
+        ordered, caught = values.repeat(counts), int(_STRAYS / 5 * len(self.readings))
+        side = int(_LEAST_SIDE * len(ordered))
+        widths = (ordered[caught + 1 :] - ordered[: -caught - 1])[side:-side]
+        if widths.max() <= _LEAST_SKIPPED * (ordered[-side] - ordered[side]):
+            return None
+        if len(values) > 2 and widths.max() <= 4 * np.diff(values).min():
+            return None  # the readings are only coarse, as a tipping bucket's are
+        start = side + widths.argmax()
+        low, high = float(ordered[start]), float(ordered[start + caught + 1])
+        crossings = np.count_nonzero(np.diff(self.readings > (low + high) / 2))
+        return (low, high) if crossings >= _FEWEST_CROSSINGS else None
 
     def comes_near(self, value: float) -> bool:
         """Whether the readings other than this value reach towards it."""
@@ -190,13 +214,14 @@ def _amount(column: Column) -> Evidence:
         return Evidence.NONE
     roughness = np.abs(column.changes).mean() / np.abs(x).mean()  # 2 if each burst is one step
     bursts = (zeros >= 0.3 and roughness >= 0.9) or (zeros >= 0.65 and roughness >= 0.25)
-    bursts = bursts and not _is_zero_by_the_clock(column)
+    switched = len(column.tally[0]) > 2 and column.skipped  # as a pump's flow is
+    bursts = bursts and not switched and not _is_zero_by_the_clock(column)
     # A count's variance is at least its mean, from one step to the next too.
     noisy = (column.changes**2).mean() / 2 >= 0.7 * x.mean()
     small = np.median(x[x > 0]) <= _SMALL_COUNT or ((x > 0) & (x <= 5)).mean() >= zeros / 3
-    counts = whole and noisy and small
+    counts = whole and noisy and small and not switched
     plain = (bursts or (counts and zeros >= 0.05)) and len(column.tally[0]) > 2
-    return _graded(True, bursts or counts or zeros >= 0.5, plain)
+    return _graded(True, bursts or counts or (zeros >= 0.5 and not switched), plain)
 
 
 def _is_zero_by_the_clock(column: Column) -> bool:

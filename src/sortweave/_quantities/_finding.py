@@ -14,7 +14,7 @@ from sortweave._quantities._headings import suggested_kinds, suggests_percentage
 from sortweave._quantities._quantity import Amount, Direction, Level, Limits, Quantity, State
 from sortweave._wording import option
 
-_MOST_DECLARED_STATES = 16
+MOST_DECLARED_STATES = 16
 _MOST_FALLS = 0.25  # of a declared counter's changes, beside its resets
 
 
@@ -63,9 +63,9 @@ def _objection(column: Column, kind: str | None, name: str) -> str | None:
                 f"A counter falls only when it is reset; found {falls:,} other falls in {name!r}. "
                 f"If it holds so much for each row, call it an amount in {option('quantities')}."
             )
-    if kind == "state" and (count := len(column.tally[0])) > _MOST_DECLARED_STATES:
+    if kind == "state" and (count := len(column.tally[0])) > MOST_DECLARED_STATES:
         return (
-            f"A state has at most {_MOST_DECLARED_STATES} values; found {count:,} in {name!r}. "
+            f"A state has at most {MOST_DECLARED_STATES} values; found {count:,} in {name!r}. "
             f"Call it a level in {option('quantities')}."
         )
     return None
@@ -115,7 +115,7 @@ def _levels(columns: list[Column], headings: list[str], one_channel: bool) -> li
     for column, heading, low, high in zip(columns, headings, lows, highs, strict=True):
         if suggests_percentage(heading) and column.lies_within(0, 100):
             low, high = 0.0, 100.0
-        levels.append(Level(low, high))
+        levels.append(Level(low, high, skipped=column.skipped))
     return levels
 
 
@@ -175,7 +175,7 @@ def _directions(columns: list[Column], headings: list[str], one_channel: bool) -
 def _states(columns: list[Column], headings: list[str], one_channel: bool) -> list[Quantity]:
     values = [column.tally[0] for column in columns]
     shared = np.unique(np.concatenate(values))
-    if one_channel and len(shared) <= _MOST_DECLARED_STATES:
+    if one_channel and len(shared) <= MOST_DECLARED_STATES:
         values = [shared] * len(columns)
     return [State(states=tuple(own.tolist())) if len(own) else State() for own in values]
 
@@ -190,12 +190,14 @@ _BUILDERS = {
 
 
 def _with_limits(quantity: Quantity, limits: Limits | None, heading: str) -> Quantity:
-    """Given limits replace those that readings rest at. What the kind implies stays at an end that
-    is left open."""
+    """Given limits replace those that readings rest at, and a range that they skip. What the kind
+    implies stays at an end that is left open."""
     if limits is None:
         return quantity
     low, high = limits
-    if not isinstance(quantity, Level):
+    if isinstance(quantity, Level):
+        quantity = Level()
+    else:
         low, high = quantity.low if low is None else low, quantity.high if high is None else high
     if isinstance(quantity, Direction) and not any(
         abs((high or 0) - (low or 0) - turn) < turn / 100 for turn in (360, 2 * np.pi, 400, 24)

@@ -105,22 +105,33 @@ class Quantity:
 @dataclass(frozen=True)
 class Level(Quantity):
     """What has a value at each moment, such as a temperature. A limit that was only inferred gives
-    way to readings beyond it."""
+    way to readings beyond it, and a skipped range to readings within it."""
+
+    # The range that it jumps across and never lies in, as a flow does when its pump starts.
+    skipped: tuple[float, float] | None = None
 
     kind = "level"
 
     def filled(self, signals: Array, levels: Array, readings: Array, times: Array | None) -> Array:
         found = signals[..., 0, :]
-        if self.low is not None or self.high is not None:
+        if self != Level():
             ends = np.stack([_held(readings), _held(readings[::-1])[::-1]])
-            found = self._within_limits_or(found, ends)
+            found = self._possible(found, ends)
         return np.where(np.isnan(readings), found, readings)
 
     def continued(
         self, signals: Array, levels: Array, readings: Array, times: Array | None, origins: Array
     ) -> Array:
         latest = readings[(origins - np.arange(1, 4)[:, None]).clip(0)]
-        return self._within_limits_or(signals[..., 0, :], latest[:, :, None])
+        return self._possible(signals[..., 0, :], latest[:, :, None])
+
+    def _possible(self, values: Array, nearby: Array) -> Array:
+        if self.skipped:
+            low, high = self.skipped
+            nearer_end = np.where(values < (low + high) / 2, low, high)
+            is_skipped = ~((low < nearby) & (nearby < high)).all(0)
+            values = np.where(is_skipped & (low < values) & (values < high), nearer_end, values)
+        return self._within_limits_or(values, nearby)
 
     def _within_limits_or(self, values: Array, nearby: Array) -> Array:
         """Or as far beyond them as all the readings along the first axis of `nearby` lie."""
@@ -131,6 +142,11 @@ class Level(Quantity):
             top = np.fmax(self.high, nearby.min(0)) if self.given_limits[1] is None else self.high
             values = np.minimum(values, top)
         return values
+
+    def __str__(self) -> str:
+        if not self.skipped:
+            return super().__str__()
+        return f"{super().__str__()}, not between {self.skipped[0]:g} and {self.skipped[1]:g}"
 
 
 def _held(readings: Array) -> Array:
