@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from sortweave._checks import suggestion
@@ -15,7 +16,7 @@ _WHOLE = re.compile(r"0*(\d+)(\.0+)?")
 
 
 def tidy(name: object) -> str:
-    if type(name) is str and name.isascii() and name.isalnum():  # the usual case, quickly
+    if type(name) is str and name.isascii() and (name.isalnum() or name.isidentifier()):  # quickly
         return name
     text = " ".join(unicodedata.normalize("NFC", str(name)).replace("\ufeff", "").split())
     # Our own tables put an apostrophe before what a spreadsheet would run as a formula.
@@ -40,7 +41,12 @@ def spelled_alike(names: Iterable[object]) -> list[object]:
 
 def words_of(heading: str) -> list[str]:
     """A heading's words in lower case: sensorID_2 has "sensor", "id" and "2"."""
-    return re.findall(r"[^\W\d_]+|\d+", loose(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading)))
+    return list(_words_of(heading))
+
+
+@lru_cache(2**16)  # the reader asks many times of each of a wide table's headings
+def _words_of(heading: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"[^\W\d_]+|\d+", loose(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading))))
 
 
 def _as_number(name: object) -> str:

@@ -26,6 +26,7 @@ LAYOUTS = {
     "german": (WIDE, {"sep": ";", "decimal": ",", "date_format": "%d.%m.%Y %H:%M"}, {}),
     "no header": (WIDE, {"header": False}, {}),
     "counted": (WIDE.assign(entry_id=np.arange(768), note="=1+1"), {}, {}),
+    "switched": (WIDE.assign(pump=np.where(WIDE.index % 24 < 9, "ON", "OFF")), {}, {}),
     "zoned": (WIDE.assign(time=WIDE.time.dt.tz_localize("+02:00")), {}, {}),
     "late stamps": (WIDE.assign(time=WIDE.time + pd.to_timedelta(WIDE.index % 7, "s")), {}, {}),
 }

@@ -354,3 +354,53 @@ def test_a_frame_s_column_of_unix_times_is_no_sensor():
     table = WIDE.reset_index(drop=True).assign(ts=1_700_000_000 + 60 * np.arange(96))
     with pytest.raises(UserError, match=r"set_index\('ts'\)"):
         imputer().fit(table)
+
+
+@pytest.mark.parametrize("flags", ["", "--ignore Units", "--resample 2h"])
+def test_added_rows_have_what_describes_their_sensor(flags):
+    rows = long(WIDE, "site").assign(qc="A")
+    rows = rows.assign(Units=rows.site.map({"a": "cm", "b": "m", "c": "ft"}), lat=51.5)
+    rows.drop(index=[*range(10, 14), 120]).to_csv("t.csv", index=False)
+    command(f"impute t.csv {flags} {IMPUTE}")
+    filled = pd.read_csv("m/filled.csv")
+    assert list(filled.Units) == list(filled.site.map({"a": "cm", "b": "m", "c": "ft"}))
+    assert (filled.lat == 51.5).all()
+    assert filled.qc.isna().sum() == (2 if "resample" in flags else 5)
+
+
+def test_added_rows_have_their_channels_unit():
+    rows = long(BOTH, "parameter", "site")
+    rows["unit"] = rows.parameter.map(units := {"temp": "degC", "co2": "ppm"})
+    rows.drop(index=[10, 11, 298, 400]).to_csv("t.csv", index=False)
+    command(f"impute t.csv {IMPUTE}")
+    filled = pd.read_csv("m/filled.csv")
+    assert len(filled) == len(rows)
+    assert list(filled.unit) == list(filled.parameter.map(units))
+
+
+def test_a_sensor_is_named_as_most_rows_spell_it():
+    rows = long(WIDE, "site")
+    rows.loc[0, "site"] = "A."
+    assert_same(read(rows), WIDE)
+
+
+def test_repeated_times_are_not_blamed_on_the_column_that_was_read():
+    with pytest.raises(UserError, match=r"repeated\. If it is a long table"):
+        read(long(WIDE, "site").drop(columns="site").sort_values("time"))
+
+
+@pytest.mark.parametrize("word", ["ND", "<LOD", "bdl"])
+def test_a_reading_below_a_limit_that_is_not_given(word):
+    table = WIDE.astype(object).mask(WIDE < 42, word)
+    with pytest.raises(UserError, match=r"detection limit.* below_limit='zero'"):
+        read(table)
+    assert_same(read(table, below_limit="zero"), WIDE.mask(WIDE < 42, 0))
+
+
+def test_a_code_near_the_readings_is_found_where_nothing_else_is_negative():
+    table = (WIDE - 50).clip(0).round(1).assign(degrees=(WIDE.a / 4 - 10).round().clip(0))
+    coded = table.copy()
+    coded.iloc[10:14] = -1
+    found = read(coded)
+    assert found[list(WIDE)].isna().sum().tolist() == [4, 4, 4]
+    assert found.degrees.min() == -1

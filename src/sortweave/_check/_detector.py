@@ -274,7 +274,8 @@ class ReceptiveGraphDetector(TransformerMixin, SeriesEstimator):
         readings stay."""
         found = self._inspect(own := self._read(series))
         emptied = found.on_rows(found.flags) >= FAIL
-        return self._for_output(own.given.with_cells(emptied, np.nan), own.given)
+        cleaned = own.given.with_words(own.given.with_cells(emptied, np.nan))
+        return self._for_output(cleaned, own.given)
 
     @cpu_by_default()
     def _inspect(self, series: Series) -> Inspection:

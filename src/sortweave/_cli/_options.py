@@ -59,6 +59,8 @@ def as_flag(name: str, value: Any) -> str:
     flag = _FLAGS.get(name, f"--{name.replace('_', '-')}")
     if value is None or value is True:
         return flag
+    if isinstance(value, dict):
+        return " ".join(f"{flag} {_quoted(f'{key}={each}')}" for key, each in value.items())
     return (
         f"{flag}={value}" if name == "missing" else f"{flag} {_quoted(str(value))}"
     )  # it may be negative
@@ -66,7 +68,7 @@ def as_flag(name: str, value: Any) -> str:
 
 def _quoted(value: str) -> str:
     """The value as any shell takes it in one piece."""
-    return value if re.fullmatch(r"[\w.,/:+-]+", value) else f'"{value}"'
+    return value if re.fullmatch(r"[\w.,/:=+-]+", value) else f'"{value}"'
 
 
 def show(result: object) -> None:

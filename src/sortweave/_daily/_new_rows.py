@@ -213,7 +213,8 @@ def _joint_form(form: Form, raw: RawRows, headings: dict[str, str], given: dict[
     file = raw.rows.table.file
     readings = [headings[name] for name in raw.rows.readings]
     carried = {headings[name]: kind for name, kind in raw.carried.items() if name in headings}
-    columns = form.columns.model_copy(update={"missing": list(dict.fromkeys(raw.columns.missing))})
+    learned = {"missing": list(dict.fromkeys(raw.columns.missing)), "states": raw.columns.states}
+    columns = form.columns.model_copy(update=learned)
     changes = {
         "columns": columns,
         "options": form.options | {key: given[key] for key in given.keys() & {"below_limit"}},

@@ -13,7 +13,7 @@ from sortweave._forecast._forecaster import ReceptiveGraphForecaster
 from sortweave._forecast._inputs import after_last_reading
 from sortweave._reports import to_csv
 from sortweave._series import Series
-from sortweave._tables import SeriesTable, by_ending, rounded_like, time_cells, time_texts
+from sortweave._tables import SeriesTable, as_words, by_ending, rounded_like, time_cells, time_texts
 from sortweave._wording import option
 
 _BACKTEST_DIGITS = 3
@@ -45,6 +45,7 @@ def forecast_table(
         names = list(dict.fromkeys(sensors))
         parts = [parts[0].merge(pd.DataFrame({table.columns.sensor: names}), "cross")]
         sources = sources[:: len(names)]
+    row_sensors = np.tile(names if table.columns.sensor else [""], len(point))
     for ending, forecast in by_ending(point, quantiles).items():
         values = rounded_like(forecast.to_numpy(), spread)
         if table.columns.sensor:
@@ -53,7 +54,11 @@ def forecast_table(
                 .swapaxes(1, 2)
                 .reshape(-1, len(sources))
             )
-        parts.append(pd.DataFrame(values, columns=sources + ending))
+        cells = {
+            name + ending: as_words(column, table.columns.states, name, row_sensors)
+            for name, column in zip(sources, values.T, strict=True)
+        }
+        parts.append(pd.DataFrame(cells))
     if len(table.times) > 1 and table.spelling:
         times = point.index.repeat(len(parts[0]) // len(point))
         own = time_cells(table.times, table.spelling, times)

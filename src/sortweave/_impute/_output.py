@@ -13,6 +13,7 @@ from sortweave._reports import to_csv
 from sortweave._series import Series, Signals
 from sortweave._tables import (
     SeriesTable,
+    as_words,
     by_ending,
     rounded_like,
     sensors_of_rows,
@@ -55,7 +56,7 @@ def with_absent_times(frame: pd.DataFrame, add_rows: bool) -> pd.DataFrame:
 
 
 def filled_table(table: SeriesTable, filled: pd.DataFrame) -> pd.DataFrame:
-    """The user's cells as they were written, and numbers in the gaps.
+    """The user's cells as they were written, and estimates in the gaps.
 
     `filled` has the rows of the table's frame, and then any that are to be added.
     """
@@ -67,19 +68,20 @@ def filled_table(table: SeriesTable, filled: pd.DataFrame) -> pd.DataFrame:
     new_rows, new_places = absent.nonzero()
     cells = {name: np.append(each, [""] * len(new_rows)) for name, each in cells.items()}
     rows, places = np.append(rows, new_rows), np.append(places, new_places)
+    own, states = np.array(sensors, dtype=object)[places], table.columns.states
     if sensor:
-        cells[sensor][kept:] = np.array(sensors, dtype=object)[new_places]
+        cells[sensor][kept:] = own[kept:]
     gaps = table.frame.reindex(filled.index).isna().to_numpy()
     values, all_rows = rounded_like(filled.to_numpy(), table.frame), np.arange(len(rows))
     for column in range(0, len(table.sources), len(sensors)):
         name, at = table.sources[column], (rows, column + places)
         # The fills have decimal points and no unit, and a column must be of one kind.
         if file.decimal == "," or name in file.units:
-            cells[name][:kept] = list(
-                map(as_written, table.frame.to_numpy()[at[0][:kept], at[1][:kept]])
-            )
+            readings = table.frame.to_numpy()[at[0][:kept], at[1][:kept]]
+            cells[name][:kept] = list(map(as_written, as_words(readings, states, name, own[:kept])))
         gapped = all_rows[gaps[at] & ~np.isnan(values[at])]
-        cells[name][gapped] = list(map(repr, values[at][gapped].tolist()))
+        fills = as_words(values[at][gapped], states, name, own[gapped])
+        cells[name][gapped] = list(map(str, fills.tolist()))
     found = pd.DataFrame(_with_times(table, cells, filled.index, rows))
     if len(new_rows):
         found = found.iloc[np.lexsort([places, filled.index.argsort().argsort()[rows]])]

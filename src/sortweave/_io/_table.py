@@ -16,7 +16,7 @@ from sortweave._io._limits import CELLS, COLUMNS, ROWS
 from sortweave._io._numbers import find_decimal, parse_number
 from sortweave._io._text import MISSING, looks_like_date, looks_numeric
 from sortweave._io._totals import Totals
-from sortweave._io._units import BELOW_LIMIT, Parts, parts_of, units_of
+from sortweave._io._units import BELOW_LIMIT, Parts, is_undetected, parts_of, units_of
 from sortweave._names import find_columns, positions_of, tidy
 from sortweave._notes import notify
 from sortweave._wording import counted, option, quoted
@@ -250,7 +250,16 @@ class Table:
                 "a limit counts as the limit."
             )
             raise self.fault(name, rows(part.beyond for part in parts), "a number", remedy)
-        values = self._as_numbers([part.number for part in parts])
+        undetected = [is_undetected(part.number) for part in parts]
+        if any(undetected) and self.file.below_limit != "zero":
+            remedy = (
+                " If that is a reading below the detection limit, write the limit, as in <0.5, or "
+                f"give {option('below_limit', 'zero')}. If it means missing, empty it."
+            )
+            raise self.fault(name, rows(undetected), "a number", remedy)
+        values = self._as_numbers(
+            [0 if is_zero else part.number for part, is_zero in zip(parts, undetected, strict=True)]
+        )
         if unit:
             self.file.units[name] = unit
         share = BELOW_LIMIT[self.file.below_limit or "limit"]

@@ -18,6 +18,7 @@ _PARTS = re.compile(
     r"(?P<unit>(?:[^\W\d_]|[%\u00b0\u2030\u2103\u2109$\u20ac\u00a3])"
     r"[^\s,;:]{0,11}(?: [^\s\d]\S{0,5})?)?"
 )
+_UNDETECTED = re.compile(r"(?i)n\.?d\.?|bdl|< ?(lo[dqr]|m?dl|rl)|not detected")
 _MULTIPLIERS = {"k", "K", "m", "M", "B", "G", "bn"}  # as in 950 and 1.2k
 
 
@@ -33,6 +34,11 @@ def parts_of(cell: str) -> Parts | None:
         return None
     beyond = found["beyond"].replace("\u2264", "<").replace("\u2265", ">")
     return Parts(found["number"], found["currency"] + (found["unit"] or ""), beyond)
+
+
+def is_undetected(cell: object) -> bool:
+    """Whether it says that a reading lay below a limit, and not what that was."""
+    return isinstance(cell, str) and bool(_UNDETECTED.fullmatch(cell.strip()))
 
 
 def units_of(cells: Sequence[str], counts: NDArray[np.int64]) -> list[str]:

@@ -23,7 +23,9 @@ from sortweave._tables import (
     coded_cells,
     column_name,
     flags_and_counters,
+    in_words,
     note_carried,
+    numbered_switches,
 )
 
 
@@ -40,6 +42,7 @@ class UserTable:
     places: Array  # of the matrix's columns among the source's
     codes: Codes | None = None  # for missing, by channel or column; None if none were looked for
     declared: Declared = field(default_factory=Declared)  # of its columns, when it was read
+    words: dict[Any, list[Any]] = field(default_factory=dict)  # for 0 and 1, in a frame's switches
 
     @classmethod
     def of(cls, table: Any, what: str = "The series", readings: Collection[str] = ()) -> Self:
@@ -54,9 +57,10 @@ class UserTable:
             keys = _frame_keys(table.columns, what)
             places = _reading_places(table, keys, readings)
             own = table if len(places) == len(keys) else table.iloc[:, places]
+            own, words = numbered_switches(own)
             keys, matrix = [keys[i] for i in places], _frame_numbers(own, what)
             given = cls(matrix, keys, table.index, own.columns, None, table, places)
-            given = replace(given, declared=Declared.of_frame(table))
+            given = replace(given, declared=Declared.of_frame(table), words=words)
         else:
             channels = map(str, range(table.shape[1])) if table.ndim == 3 else [""]
             keys = [(c, str(n)) for c in channels for n in range(table.shape[-1])]
@@ -126,6 +130,13 @@ class UserTable:
             table.isetitem(
                 place, pd.array(matrix[:, column], dtype if dtype.kind == "f" else float)
             )
+        return table
+
+    def with_words(self, table: Any) -> Any:
+        """A new frame of readings or estimates, with its switches as the source has them."""
+        for label, words in self.words.items():
+            if label in table and table[label].dtype.kind == "f":
+                table[label] = in_words(table[label].to_numpy(), words)
         return table
 
     def wrap(self, matrix: Array, index: pd.Index, columns: Array | slice = slice(None)) -> Any:
@@ -207,6 +218,6 @@ def _frame_numbers(frame: pd.DataFrame, what: str) -> Array:
             raise UserTypeError(
                 f"Each column of {what} must hold numbers; found {frame[name].dtype} in {name!r}. "
                 f"If those are the times, use set_index({name!r}). Turn a long table into a wide "
-                "one with pivot()."
+                "one with pivot(). Write states as numbers, unless they are a switch's two."
             )
     return frame.to_numpy(float, na_value=np.nan)

@@ -37,6 +37,7 @@ from sortweave._tables._series import (
 from sortweave._tables._series_table import Key, SeriesTable, absent_keys, column_name
 from sortweave._tables._series_times import spelling_of, time_cells, time_texts
 from sortweave._tables._several_files import FILE, SHEET, table_files
+from sortweave._tables._states import as_words, in_words, numbered_switches
 from sortweave._tables._targets import MOST_NUMBERED_CLASSES
 from sortweave._tables._times import is_spelled_so, order_in_time
 from sortweave._tables._writing import (

@@ -1,6 +1,7 @@
 """Columns beside the readings that are no sensors, and are carried through to the output: quality
 flags, row counters, and what describes a sensor. A flag looks like a pump, so headings decide."""
 
+import math
 import re
 from collections.abc import Collection, Sequence
 
@@ -9,7 +10,7 @@ import pandas as pd
 
 from sortweave._arrays import Array
 from sortweave._io import Table, either_number
-from sortweave._names import words_of
+from sortweave._names import plainly, words_of
 from sortweave._notes import notify
 from sortweave._wording import quoted
 
@@ -125,6 +126,22 @@ def _describes(table: Table, name: str, sensors: Array | None) -> bool:
     return is_named or bool(column.count() and np.isnan(_numbers(column.dropna().unique())).all())
 
 
+def with_descriptions(table: Table, added: Array, keys: Sequence[str]) -> pd.DataFrame:
+    """The table's texts, in which the `added` rows have what all others of their sensor have, such
+    as its unit. A flag tells of a reading, so a fill gets none."""
+    cells = table.frame.reset_index(drop=True)
+    names, own = list(cells), Table(table.file, cells[~added])
+    spellings = [cells[key].map(plainly) for key in keys]
+    sensors = cells.groupby(spellings).ngroup().to_numpy() if keys else np.zeros(len(cells), int)
+    flags = flags_and_counters(own.frame.replace("", np.nan), names)
+    for position, name in enumerate(names):
+        is_free = flags.get(position) != FLAG and (cells[name][added] == "").all()
+        if is_free and _describes(own, name, sensors[~added]):
+            firsts = own.frame[name].groupby(sensors[~added]).first()
+            cells.loc[added, name] = firsts.reindex(sensors[added], fill_value="").to_numpy()
+    return cells
+
+
 def gravity(cells: Array, heading: str) -> Array:
     """A number for each flag that is higher where it is worse, and NaN where there is none."""
     codes, flags = pd.factorize(cells)
@@ -144,16 +161,18 @@ def gravity(cells: Array, heading: str) -> Array:
 
 
 def carried_into_steps(
-    table: Table, kinds: dict[str, str], times: pd.Index, places: Array, size: int
+    table: Table, kinds: dict[str, str], times: pd.Index, places: Array, shape: tuple[int, int]
 ) -> dict[str, Array]:
-    """Each step's worst flag, and its last cell of the other columns. `places` has each row's step,
-    of so many."""
+    """Each step's worst flag, and its last cell of the other columns. `places` has each row's
+    place among the `shape` of steps and sensors."""
     carried = {}
     for name, kind in kinds.items():
         cells = table.texts(name)
         ranks = gravity(cells, name) if kind == FLAG else times.argsort(kind="stable").argsort()
         ranks = pd.Series(ranks)[cells != ""]
         rows = ranks.groupby(places[cells != ""]).idxmax()
-        carried[name] = np.full(size, "", object)
+        carried[name] = np.full(math.prod(shape), "", object)
         carried[name][rows.index] = cells[rows.to_numpy(int)]
+        if kind == DESCRIPTION:  # it holds in the steps without a row too
+            carried[name] = np.tile(carried[name].reshape(shape).max(0), shape[0])
     return carried

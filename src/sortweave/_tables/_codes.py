@@ -20,7 +20,7 @@ FINDS_NO_CODES = "none"
 _NEVER_CODES = (0, 100)  # readings rest at these
 # The digits of the codes that loggers use: 9999, 7999, 999.99, 8888, and the ends of integer types.
 _CODE_DIGITS = re.compile(r"\d?999+\d?|777+|888+|3276[78]|6553[45]|214748364[78]|4294967295")
-_SHORT_CODES = (99, -99, 9.9, -9.9, -9, -1, -127)
+_SHORT_CODES = (99, -99, 9.9, -9.9, -9, -1, -127, 85)  # the last two are a DS18B20's
 _HUGE = 1e19  # netCDF's and GRIB's fill values lie above it
 # How far outside the rest a code must lie, in widths of the rest, and how many distinct values it
 # takes to know that width. The less a value looks like a code, the more evidence it needs.
@@ -109,7 +109,7 @@ def _columns_with_a_gap(values: Array, elsewhere: Collection[float]) -> Iterator
         low, high, gaps = ordered[:, 0], np.fmax.reduce(ordered, 1), np.diff(ordered)
         widest = np.fmax.reduce(gaps, 1, initial=0)
         repeats = (gaps == 0).any(1) | (high >= 999) | bool(elsewhere)
-        suspect = (repeats & (5 * widest >= high - low)) | (low <= -99)
+        suspect = (repeats & (5 * widest >= high - low)) | (low <= -99) | np.isin(low, _SHORT_CODES)
         yield from (start + np.flatnonzero(suspect)).tolist()
 
 
@@ -125,12 +125,13 @@ def _codes_of(column: Array, elsewhere: Collection[float]) -> list[float]:
         if i in usual and (sure or counts[i] > 1):
             rest = np.delete(distinct, usual)
             is_code = _stands_apart(value, rest, _USUAL_CODE, alone=sure)
+            is_code = is_code or (value in _SHORT_CODES and _is_only_negative(value, rest))
             if not is_code and value in elsewhere and is_usual_code(value) and len(rest):
                 is_code = not rest[0] < value < rest[-1] and bool(_far_out(value, rest))
         elif counts[i] > 2:
             rest = np.delete(distinct, [i, *usual])
             if round(value, 5) in _SHORT_CODES:
-                is_code = _stands_apart(value, rest, _SHORT_CODE)
+                is_code = _stands_apart(value, rest, _SHORT_CODE) or _is_only_negative(value, rest)
             else:  # between 0 and the readings it is a level to rest at, such as a machine's idling
                 is_code = _stands_apart(value, rest, _ANY_VALUE) and not 0 < value < rest[0]
                 is_code = is_code and not _has_long_tail(rest)
@@ -139,6 +140,12 @@ def _codes_of(column: Array, elsewhere: Collection[float]) -> list[float]:
         if is_code:
             codes.append(value)
     return codes
+
+
+def _is_only_negative(value: float, rest: Array) -> bool:
+    """As -1 is among tenths of a millimetre of rain; but not among whole degrees."""
+    is_known = len(rest) >= _SHORT_CODE[1] and rest[0] >= 0
+    return bool(is_known and value < -4 * np.diff(rest).min())
 
 
 def _has_long_tail(rest: Array) -> bool:

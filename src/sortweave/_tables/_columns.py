@@ -98,6 +98,8 @@ class SeriesColumns(BaseModel):
     ignored: list[str] = []
     missing: list[str] = []
     codes: Codes | None = None  # for missing, as they were found; None if none are looked for
+    # The words for the numbers from 0, by a column or a channel, or by that and a sensor.
+    states: dict[str, list[str]] = {}
 
     quantities: dict[str, str] = {}  # as the user gave them
     limits: dict[str, tuple[float | None, float | None]] = {}

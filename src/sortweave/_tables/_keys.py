@@ -102,7 +102,7 @@ class KeyFinder:
 
     def _time_advice(self, times: list[str]) -> str | None:
         taken = set(self._table.file.names) - {*self._free, *times}
-        return period_advice(self._table, times, taken) or time_advice(self._table, taken)
+        return period_advice(self._table, times, taken) or time_advice(self._table, taken, times)
 
     def repeats(self, *keys: str | None) -> float:
         """The share of the rows whose time and keys an earlier one has."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from sortweave._quantities import (
     Key,
     Level,
     Quantity,
+    State,
     column_name,
     find_quantities,
     pack_quantity,
@@ -27,6 +29,7 @@ from sortweave._quantities import (
     wall_times,
 )
 from sortweave._tables._columns import SeriesColumns
+from sortweave._tables._states import words_for
 from sortweave._wording import counted, option, quoted
 
 
@@ -59,7 +62,7 @@ class FileColumns:
     screen: Screen | None
 
     def declared(self) -> Declared:
-        """What the user gave, which the estimators are to know too."""
+        """What the user gave, and the states in words, which the estimators are to know too."""
         if self.fitted:
             return Declared()
         lone = self.wide_keys is None and self.by_row.shape[1] == 1
@@ -67,7 +70,17 @@ class FileColumns:
         declared = Declared(self.columns.quantities, self.columns.limits, heading)
         if declared.quantities or declared.limits:
             self._found(declared)  # refuses what cannot be
-        return declared
+        if not self.columns.states:
+            return declared
+        sources = product(self.by_row, self._rows_of_sensors)
+        states = {
+            column_name(key): State.kind
+            for key, source, kind in zip(
+                self._keys, sources, declared.kinds(self._keys, heading), strict=True
+            )
+            if not kind and words_for(self.columns.states, *source)
+        }
+        return replace(declared, quantities=self.columns.quantities | states)
 
     def resampled(
         self, steps: Array, starts: pd.DatetimeIndex

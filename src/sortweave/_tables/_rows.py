@@ -53,13 +53,14 @@ class RawRows:
 
 
 def sensor_places(labels: Array) -> tuple[Array, list[str]]:
-    """Each row's sensor as a number, and their names as they are first spelled."""
+    """Each row's sensor as a number, and their names as they are most often spelled."""
     codes, spellings = pd.factorize(labels)
     places, _ = pd.factorize(np.array(list(map(plainly, spellings)), dtype=object))
-    return places[codes], list(spellings[np.unique(places, return_index=True)[1]])
+    commonest = pd.Series(np.bincount(codes)).groupby(places).idxmax()
+    return places[codes], list(spellings[commonest.to_numpy(int)])
 
 
-def as_first_spelled(labels: Array) -> Array:
+def as_usually_spelled(labels: Array) -> Array:
     places, names = sensor_places(labels)
     return np.array(names, object)[places]
 

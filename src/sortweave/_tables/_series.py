@@ -40,7 +40,7 @@ from sortweave._tables._roles import (
 from sortweave._tables._rows import (
     RawRows,
     Rows,
-    as_first_spelled,
+    as_usually_spelled,
     by_channel,
     side_by_side,
     without_repeats,
@@ -54,6 +54,7 @@ from sortweave._tables._series_times import (
     time_cells,
 )
 from sortweave._tables._several_files import Joined, open_series, with_file_labels
+from sortweave._tables._states import as_words, without_words
 from sortweave._tables._times import check_zone, zone_of_offsets
 from sortweave._wording import option, quoted
 
@@ -217,7 +218,7 @@ def rows_of_table(
 ) -> tuple[Rows, dict[str, str]]:
     """The readings of each row, and the columns that are carried beside them."""
     sensors, channels = (
-        as_first_spelled(table.texts(name)) if name else np.zeros(len(table))
+        as_usually_spelled(table.texts(name)) if name else np.zeros(len(table))
         for name in (columns.sensor, columns.channel)
     )
     rows = Rows(table, pd.DataFrame(index=times), sensors, channels)
@@ -229,6 +230,11 @@ def rows_of_table(
     if not columns.values:
         note_carried(carried, f"name it with {option('value')}")
         others += carried
+    passed = {*others, *table.file.unnamed}
+    free = [name for name in table.file.names if name not in passed]
+    if columns.values or (known and len(free) > 1 and not columns.states):
+        free = [name for name in free if loose(name) in needed]
+    table, states = without_words(rows, free, columns, fitted=bool(known))
     held = _held(table, others, columns, known)
     read = partial(
         read_readings,
@@ -244,6 +250,9 @@ def rows_of_table(
             values[some] = read(Table(table.file, table.frame.iloc[some]))
     else:
         values = read(table)
+    for name in states.keys() & held:
+        column = values[:, held.index(name)]
+        np.copyto(column, states[name], where=~np.isnan(states[name]))
     return replace(rows, readings=pd.DataFrame(values, times, held, copy=False)), carried
 
 
@@ -295,8 +304,9 @@ def _resampled(
     steps, starts = steps_of(times, str(columns.resample), fitted)
     by_row, sensors, declared = measured.resampled(steps, starts)
     codes, distinct = pd.factorize(rows.sensors)
-    cells = carried_into_steps(table, carried, times, steps * len(distinct) + codes, len(by_row))
-    cells |= {name: by_row[name].to_numpy() for name in by_row}
+    shape = len(starts), len(distinct)
+    cells = carried_into_steps(table, carried, times, steps * len(distinct) + codes, shape)
+    cells |= {n: as_words(by_row[n].to_numpy(), columns.states, n, sensors) for n in by_row}
     own_times = time_cells(names, spelling, by_row.index)
     keys = own_times | ({columns.sensor: sensors} if columns.sensor else {})
     table = table_of(keys | {n: cells[n] for n in table.file.names if n in cells}, table.file)
@@ -333,7 +343,8 @@ def _held(
             f"as {max(table.texts(words[0])[:100])[:40]!r}. Name the readings with "
             f"{option('value', ','.join(shown))}. If a column names each row's sensor, give it as "
             f"{option('sensor')}; if it is no sensor, {option('ignore')} it. If that text means "
-            f"missing, give {option('missing')}. Write a state, such as on and off, as 1 and 0."
+            f"missing, give {option('missing')}. If its words are states, give "
+            f"{option('quantities', {words[0]: 'state'})}."
         )
     return numeric or held
 

@@ -114,7 +114,7 @@ def refuse_repeated_times(rows: Rows, names: list[str], taken: set[str]) -> None
     table, times = rows.table, rows.readings.index
     if times.duplicated().mean() < LONG_SHARE:
         return
-    advice = period_advice(table, names, taken) or time_advice(table, taken)
+    advice = period_advice(table, names, taken) or time_advice(table, taken, names)
     repeated = joined_cells(table, names)[times.duplicated().argmax()]
     sentences = [
         f"Each time may have one row in {table.file.path}; found {len(times):,} rows for "

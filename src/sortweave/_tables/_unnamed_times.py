@@ -1,6 +1,6 @@
 """Columns that may tell the time, though no heading says so. None becomes a sensor unremarked."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pandas as pd
@@ -37,8 +37,9 @@ def _whole_numbers(table: Table, taken: Collection[str]) -> list[str]:
     return [n for n, dtype in table.frame.dtypes.items() if dtype.kind in "iu" and n not in taken]
 
 
-def time_advice(table: Table, taken: Collection[str]) -> str | None:
-    """The flags under which some columns side by side are regular times, if any are."""
+def time_advice(table: Table, taken: Collection[str], tried: Sequence[str] = ()) -> str | None:
+    """The flags under which some columns side by side are regular times, if any are but those that
+    were `tried`."""
     top = Table(table.file, table.frame.iloc[:_TELLING_ROWS, : _LATEST_START + _MOST_PARTS])
     best: tuple[int, list[str]] = (_FEWEST_ROWS - 1, [])
     for start in range(_LATEST_START):
@@ -54,7 +55,7 @@ def time_advice(table: Table, taken: Collection[str]) -> str | None:
             )
             if better and (len(names) > 1 or name not in top.typed) and _are_times(texts):
                 best = count, names
-    if not (names := best[1]):
+    if not (names := best[1]) or names == list(tried):
         return None
     texts = joined_cells(table, names)
     return (

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from sortweave._arrays import Array
+from sortweave._io import Table
+from sortweave._tables._carried import with_descriptions
 from sortweave._tables._rows import ByChannel, sensor_places
 from sortweave._tables._series_table import SeriesTable
 
@@ -51,9 +53,13 @@ def sensors_of_rows(table: SeriesTable, cells: dict[str, Array]) -> tuple[Array,
 def with_headings(table: SeriesTable, cells: pd.DataFrame, adds_rows: bool = False) -> pd.DataFrame:
     """The cells as the file lays them out, and under its headings, which may be blank or repeated.
     With `adds_rows`, a table with a row for each channel gets those that it lacks."""
-    file = table.table.file
+    file, added = table.table.file, cells.index >= len(table.rows)
     if isinstance(file, ByChannel):
         cells, file = file.as_given(cells, adds_rows), file.source.file
+        added = cells.index.get_level_values(1) < 0
+    if added.any():
+        keys = [name for name in table.columns.keys if name in cells]
+        cells = with_descriptions(Table(file, cells), added, keys)
     headings = {name: written for written, later in file.repeated.items() for name in later}
     return cells.rename(columns=headings | dict.fromkeys(file.unnamed, ""))
 
