@@ -4,11 +4,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from sortweave._arrays import Array
+
 _STRETCHES = 12
 # The squared standard error of a gap between two parts, relative to their errors, at which even
 # weights count as much as a good fit.
 _FULL_DISAGREEMENT = 0.02
 _STANDARD_ERRORS = 2  # by which a part may trail the best one, and still be given most of its share
+_NEARLY_BEST = 1.1  # times the least error
 
 
 def blended(parts: Tensor, weights: Tensor) -> Tensor:
@@ -26,7 +29,27 @@ def as_totals(parts: Tensor, truth: Tensor, counters: Tensor) -> tuple[Tensor, T
     return totals.where(counters & ~parts.isnan() & ~truth.isnan(), parts), truth
 
 
-def fit_weights(parts: Tensor, truth: Tensor) -> Tensor:
+def fit_weights(parts: Tensor, truth: Tensor, channel_of_signal: Array) -> Tensor:
+    """Each channel's weights are fitted alone. The held-out rows may settle those of a temperature,
+    and hold too few highs and lows to settle those of the air's pressure.
+
+    If there are several parts, the last is the last value.
+    """
+    widths = np.bincount(channel_of_signal[: truth.shape[2]]).tolist()
+    channels = zip(parts.split(widths, 3), truth.split(widths, 2), strict=True)
+    return torch.cat([_channel_weights(*each) for each in channels], 2)
+
+
+def _channel_weights(parts: Tensor, truth: Tensor) -> Tensor:
+    """In doubt each part gets a share. The last value must earn its own, since it lags."""
+    errors = (parts - truth).abs().flatten(1).nanmean(1).nan_to_num(torch.inf)
+    if len(parts) == 1 or errors[-1] <= _NEARLY_BEST * errors.min():
+        return _weights(parts, truth)
+    weights = _weights(parts[:-1], truth)
+    return torch.cat([weights, torch.zeros_like(weights[:1])])
+
+
+def _weights(parts: Tensor, truth: Tensor) -> Tensor:
     """The weights with the least absolute and squared error. They glide from step to step."""
     horizon, channels = truth.shape[1:3]
     progress = torch.arange(1, horizon + 1).log()[:, None] / np.log(max(horizon, 2))

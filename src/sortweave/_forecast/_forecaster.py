@@ -61,8 +61,8 @@ class ReceptiveGraphForecaster(EnsembleEstimator):
     __doc__ = f"""Forecast the next rows of a series on a graph, with quantiles.
 
     A few networks of receptive graph layers each hold out another stretch of the latest rows. Those
-    rows decide when each stops, how the networks are blended with two linear models and
-    simple seasonal forecasts, and how wide the quantiles lie.
+    rows decide when each stops, how the networks are blended with two linear models, the last value
+    and simple seasonal forecasts, and how wide the quantiles lie.
 
     Args:
         {GRAPH_ARGUMENT}
@@ -162,6 +162,7 @@ class ReceptiveGraphForecaster(EnsembleEstimator):
         seed = seed_of(self.random_state)
         choice = Autoregression.choose(history, origins) if self.blend else None
         self._autoregression: Autoregression | None = None  # version 1 has none either
+        self._blends_last_value = True  # which versions 1 and 2 do not
         networks, held_out = [], []
         for member, fold in enumerate(self._folds(history)):
             training, validation = _divided(history, origins, fold)
@@ -242,15 +243,19 @@ class ReceptiveGraphForecaster(EnsembleEstimator):
             parts["weekly mean"] = History.weekly_mean
         if self._autoregression:
             parts["autoregression"] = self._autoregression.predict
+        if self._blends_last_value:
+            parts["last value"] = History.last_value
         return parts
 
     def _calibrate(self, parts: Tensor, spreads: Tensor, truth: Tensor) -> None:
         parts, warp = parts.transpose(0, 1), self.preprocessor_.target_scale.warp
         cells = _MOST_VALIDATION_CELLS // truth[0].numel()
         some = spread_evenly(torch.arange(len(truth)), max(cells, 32))
-        kinds = self.preprocessor_.quantities.of_signals(lambda each: each.kind)
+        quantities = self.preprocessor_.quantities
+        kinds = quantities.of_signals(lambda each: each.kind)
         counters = torch.from_numpy(kinds[: truth.shape[2]] == "counter")
-        self._weights = fit_weights(*as_totals(parts[:, some], truth[some], counters))
+        totals = as_totals(parts[:, some], truth[some], counters)
+        self._weights = fit_weights(*totals, quantities.channel_of_signal)
         point, spreads = self._blended(parts, spreads)
         self._offsets: Tensor = fit_offsets((warp(truth) - warp(point)) / spreads, self._levels)
 
@@ -295,7 +300,9 @@ class ReceptiveGraphForecaster(EnsembleEstimator):
     def _tables(self, history: Any, future: Any) -> tuple[Any, dict[float, Any]]:
         series = self._read(history, "The history")
         known = None if future is None else UserTable.of(future, "future", series.layout.known)
-        return self._next_rows(series, known and known.without_codes(series.layout.codes)).tables()
+        ahead = self._next_rows(series, known and known.without_codes(series.layout.codes))
+        (point, quantiles), with_words = ahead.tables(), series.given.with_words
+        return with_words(point), {level: with_words(each) for level, each in quantiles.items()}
 
     @cpu_by_default()
     @without_loading_kernels()
@@ -321,11 +328,16 @@ class ReceptiveGraphForecaster(EnsembleEstimator):
 
     def _forecast(self, history: History, origins: Tensor) -> tuple[Array, dict[float, Array]]:
         """The point forecasts and the quantiles, in the user's units."""
-        scale, found = self.preprocessor_.target_scale, self._scaled_forecast(history, origins)
-        if guards := self._guards:
-            if self.preprocessor_.believes_rises and (tamed := guards.within_reach(history)):
+        scale, guards = self.preprocessor_.target_scale, self._guards
+        if guards and self.preprocessor_.believes_rises:
+            complete = guards.with_stand_ins(history)
+            found = self._scaled_forecast(complete, origins)
+            if tamed := guards.within_reach(complete):
                 calm = guards.in_range(history, origins)
                 found = self._scaled_forecast(tamed, origins).where(calm, found)
+        else:  # as versions 1 and 2 forecast
+            found = self._scaled_forecast(history, origins)
+        if guards:
             found = guards.applied(history, origins, found, torch.tensor(self._levels))
         found = torch.where(scale.varies | scale.empty, found, history.last_value(origins))
         forecasts = history.quantiles_in_units(found, origins, self._levels)
@@ -343,6 +355,7 @@ class ReceptiveGraphForecaster(EnsembleEstimator):
     def _pack(self, tensors: dict[str, Tensor]) -> dict[str, Any]:
         tensors |= {"ridge": self._linear.weights, "blend": self._weights}
         content = super()._pack(tensors) | {"levels": self._levels}
+        content["blends_last_value"] = self._blends_last_value
         if self._guards:
             tensors |= with_prefix("guards.", self._guards._asdict())
         if self._autoregression:
@@ -357,6 +370,7 @@ class ReceptiveGraphForecaster(EnsembleEstimator):
         guards, parts = under_prefix("guards.", tensors), under_prefix("autoregression.", tensors)
         self._levels, self._guards = content["levels"], Guards(**guards) if guards else None
         self._autoregression = Autoregression(content["power"], **parts) if parts else None
+        self._blends_last_value = content.get("blends_last_value", False)
 
 
 def _divided(history: History, origins: Tensor, fold: range) -> tuple[Tensor, Tensor]:

@@ -59,6 +59,19 @@ class Guards(NamedTuple):
         offsets = offsets.sign() * offsets.abs().maximum((forecasts - forecasts[0]).abs())
         return torch.where(stale, point + offsets, forecasts)
 
+    def with_stand_ins(self, history: History) -> History:
+        """The history with estimates for the sensors that have stopped, or are absent. Otherwise
+        they would seem to rest at their means, and draw the others' forecasts towards those."""
+        signals, count = history.signals, history.channels
+        if not (stale := history.stale(torch.arange(len(signals.values)) + 1)).any():
+            return history
+        rows = stale.flatten(1).any(1).nonzero()[:, 0]
+        readings, values = signals.targets[rows], signals.values.clone()
+        estimates, _ = self._from_sources(history, readings)
+        estimates = estimates.where(~estimates.isnan(), readings.nanmean(-1, keepdim=True))
+        values[rows, :count] = estimates.where(stale[rows], values[rows, :count])
+        return replace(history, signals=replace(signals, values=values))
+
     def within_reach(self, history: History) -> History | None:
         """The history without what lies very far outside the range, or None if nothing does. A
         flood at one gauge must not be multiplied by weights that were fitted to its ripples."""
