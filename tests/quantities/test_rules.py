@@ -203,3 +203,65 @@ def test_with_many_channels_the_band_still_widens_in_long_gaps():
     low, _, high = model.transform_quantiles(table).values()
     width = (high - low).xs("a", axis=1, level=1)
     assert (width[195:215].mean() > 1.3 * width.iloc[[30, 60, 90]].mean()).all()
+
+
+def test_a_gauge_that_missed_the_big_storm_is_no_dry_gauge():
+    random = np.random.default_rng(0)
+    storms = np.zeros((400, 1))
+    storms[40:48], storms[150:160], storms[300:310] = 1, 1, 8
+    truth = samples.frame((storms * random.gamma(9, 1 / 9, (400, 6))).round(1))
+    truth["f"] = 0.2 * (np.arange(400) == 90)  # nor does a blocked gauge's one drop tell of a storm
+    table = truth.copy()
+    table.iloc[80:380, 0] = np.nan
+    model = imputer(quantities=dict.fromkeys(table, "amount"), scheme="free")
+    filled = model.fit_transform(table).a[80:380]
+    assert 0.75 < filled.sum() / truth.a[80:380].sum() < 1.33
+    assert filled[truth.a == 0].sum() < 0.02 * filled.sum()
+
+
+def test_a_flow_that_a_pump_drives_is_on_or_off():
+    random = np.random.default_rng(0)
+    flows = samples.pump(random, 300, 3) * random.normal(50, 2, (300, 3))
+    table = samples.with_stretches_hidden(samples.frame(flows.round(1)), random)
+    model = imputer().fit(table)
+    ahead = forecaster(horizon=24).fit(table).predict_quantiles(table)
+    for each in (*model.transform_quantiles(table).values(), *ahead.values()):
+        assert ((each == 0) | (each > 40)).all().all()
+    assert imputer(limits={"a": (None, None)}).fit_transform(table).a.between(1, 40).any()
+    table.iloc[-20:] = 25.0  # the pumps are throttled
+    table.iloc[-10, 0] = np.nan
+    assert 10 < model.transform(table).a.iloc[-10] < 40
+
+
+def test_the_last_value_is_blended_only_into_a_channel_where_it_is_among_the_best():
+    random = np.random.default_rng(0)
+    parts = {
+        "drifting": samples.frame(random.normal(size=(400, 4)).cumsum(0)),
+        "daily": samples.frame(5 * samples.daily(400) + random.normal(size=(400, 4))),
+    }
+    weights = forecaster(horizon=6).fit(pd.concat(parts, axis=1)).blend_["last value"].mean(0)
+    assert weights[0] > 0.05
+    assert weights[1] == 0
+
+
+def test_a_file_of_one_site_is_not_drawn_to_the_means_of_the_absent_ones():
+    random = np.random.default_rng(0)
+    shared = 10 * samples.weather(random, 600, 1, 0.99)
+    table = samples.frame(shared + random.normal(0, 0.5, (600, 5)))
+    peak = table.a[100:].abs().argmax() + 100
+    history, model = table[:peak], forecaster(max_epochs=4).fit(table)
+    assert np.allclose(model.predict(history[["a"]]).a, model.predict(history).a, atol=1)
+    gapped = samples.with_stretches_hidden(table[["a"]], random, 0.2, (1, 8))
+    model, hidden = imputer(max_epochs=8, scheme="free").fit(table), gapped.a.isna()
+    low, filled, high = (each.a[hidden] for each in model.transform_quantiles(gapped).values())
+    line = gapped.a.interpolate(limit_direction="both")[hidden]
+    assert (filled - table.a).abs().mean() < 1.1 * (line - table.a).abs().mean()
+    assert 0.7 < table.a[hidden].between(low, high).mean() < 0.95
+
+
+def test_an_outage_of_all_gauges_gets_their_usual_rain():
+    truth = samples.frame(samples.rain(np.random.default_rng(0), 1_000, 5))
+    table = truth.copy()
+    table.iloc[200:300] = table.iloc[600:700] = np.nan
+    filled = imputer(scheme="free").fit_transform(table)
+    assert 0.75 < filled[table.isna()].mean().mean() / table.mean().mean() < 1.33

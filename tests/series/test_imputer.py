@@ -72,3 +72,12 @@ def test_hidden_readings_copy_the_real_gaps():
     assert np.array_equal(hidden[:, 0], hidden[:, 1])
     assert not hidden[:, 2:].any()
     assert hidden[:, 0].sum() / (np.diff(hidden[:, 0].astype(int)) == 1).sum() > 20
+
+
+def test_one_short_gap_still_gives_a_test_of_every_sensor():
+    matrix = waves(2_000, 12).to_numpy(copy=True)
+    matrix[100:103, 4] = np.nan
+    hidden = readings_to_hide(matrix, seed=0)
+    assert hidden.sum(0).min() > 50
+    assert hidden.mean() < 0.06
+    assert not hidden[100:103, 4].any()

@@ -65,7 +65,10 @@ class ImputeFindings(SeriesFindings):
                 scored = ~np.isnan(truth[:, channel])
                 share = self.estimates[OURS][:, channel][scored].sum() / total
                 of = repr(name) if name else "the amounts"
-                remarks.append(f"The fills of {of} held {share:.0%} of the hidden total.")
+                wet = counted(int((truth[:, channel] > 0).sum()), "reading")
+                remarks.append(
+                    f"The fills of {of} held {share:.0%} of the hidden total, which lay in {wet}."
+                )
         return remarks
 
     def record(self) -> dict[str, Any]:
@@ -135,7 +138,7 @@ class ImputeFindings(SeriesFindings):
         if self.hid_them:
             about = (
                 f"{count} were hidden before the fit, and then estimated. Where the table has "
-                "gaps, copies of them were moved in time to choose these. If readings go missing "
+                "gaps, copies of them were moved to choose these. If readings go missing "
                 "because they are extreme, the real gaps are harder than these."
             )
         about += " The neighbours' mean allows for each sensor's own mean."

@@ -214,9 +214,10 @@ class ReceptiveGraphImputer(TransformerMixin, EnsembleEstimator):
 
     def _filled_tables(self, series: Series) -> dict[float, Any]:
         filled = self._filled(self._signals(series), series.timeline.steps)
-        gaps = np.isnan(series.matrix)
+        given, gaps = series.given, np.isnan(series.matrix)
         return {
-            q: series.given.with_cells(gaps, series.on_rows(each)) for q, each in filled.items()
+            level: given.with_words(given.with_cells(gaps, series.on_rows(each)))
+            for level, each in filled.items()
         }
 
     def score(self, series: Any, y: None = None) -> float:

@@ -11,6 +11,7 @@ from sortweave._series import QUANTILES, Signals, interpolated_series, present, 
 # by this share each time that the distance to a reading doubles.
 _DRIFT = 0.1
 _FADING = 8  # rows, over which a dead sensor's last reading loses its hold
+_FEWEST_READINGS, _ROUNDS = 5, 2
 _MOST_MEMORY = 0.9999  # the correlation of successive rows
 
 
@@ -30,15 +31,25 @@ def widened(quantiles: Tensor, signals: Signals, reach: int) -> Tensor:
 
 
 def in_outages(signals: Signals, reach: int) -> Tensor:
-    """Which of (steps, 1, sensors) lie in a long stretch without a reading of the sensor or of any
-    of its sources."""
+    """Which of (steps, signals, sensors) lie in a long stretch without a reading of the sensor or
+    its sources; or in any gap while its sources are silent, as in a file of one site. Training
+    shows the network neither."""
     own = present(signals.targets).amax(1, keepdim=True)
-    _, near = signals.preprocessor.sources.sums(own.where(own > 0, torch.nan), weighted=False)
+    sources, varies = signals.preprocessor.sources, signals.preprocessor.scale.varies
+    _, near = sources.sums(own.where(own > 0, torch.nan), weighted=False)
     informed = (own + near) > 0
-    line = interpolated(own.where(informed, torch.nan)[None])
-    rows = torch.arange(len(own))[:, None, None]
-    lengths = line.before[0].minimum(rows + 1) + line.after[0].minimum(len(own) - rows)
-    return (lengths > reach) & (informed.sum(0) >= 2 * reach)
+    lengths = _gap_lengths(own.where(informed, torch.nan))
+    outages = (lengths > reach) & (informed.sum(0) >= 2 * reach)
+    had_sources = sources.mean(varies.any(0).float(), weighted=False) > 0
+    silent = _to_nearest_reading(near.where(near > 0, torch.nan)) >= min(reach, len(own))
+    alone = silent & had_sources & (own.sum(0) >= _FEWEST_READINGS)
+    return outages | (alone & signals.targets.isnan() & varies)
+
+
+def _gap_lengths(values: Tensor) -> Tensor:
+    """The rows from the reading before each cell to the one after, or to the series' end."""
+    line, rows = interpolated(values[None]), torch.arange(len(values))[:, None, None]
+    return line.before[0].minimum(rows + 1) + line.after[0].minimum(len(values) - rows)
 
 
 def across_outages(scaled: Tensor, signals: Signals, outages: Tensor, reach: int) -> Tensor:
@@ -48,10 +59,14 @@ def across_outages(scaled: Tensor, signals: Signals, outages: Tensor, reach: int
     warped = scale.warp(scaled)
     known = warped[1].masked_fill(outages, torch.nan)
     usual = _seasonal_curve(known, signals.phases)
+    for _ in range(_ROUNDS):  # or else scattered gaps make slow changes look like a season
+        usual = _seasonal_curve(usual + interpolated_series(known - usual), signals.phases)
     anomalies = known - usual
     variance = anomalies.square().nanmean(0)
-    correlation = (anomalies[reach:] * anomalies[:-reach]).nanmean(0) / variance
-    memory = (correlation.nan_to_num().clamp(1e-6) ** (1 / reach)).clamp(max=_MOST_MEMORY)
+    lag = int(_gap_lengths(known)[outages].median().clamp(1, reach))
+    # By the differences, since with gaps a mean of products is too noisy to tell 0.9 from 1.
+    correlation = 1 - (anomalies[lag:] - anomalies[:-lag]).square().nanmean(0) / variance / 2
+    memory = (correlation.nan_to_num().clamp(1e-6) ** (1 / lag)).clamp(max=_MOST_MEMORY)
     line = interpolated(anomalies[None])
     left, right = memory ** line.before[0], memory ** line.after[0]
     point = usual + line.values[0] * (left + right) / (1 + left * right)
@@ -59,7 +74,7 @@ def across_outages(scaled: Tensor, signals: Signals, outages: Tensor, reach: int
     found = scale.unwarp(point + _deviates() * (variance * unknown).sqrt())
     # Bursts have no season to follow, and their fills keep the total as they are.
     bursts = signals.preprocessor.quantities.of_signals(lambda each: each.jumps and each.adds_up)
-    return found.where(outages & scale.varies & ~torch.from_numpy(bursts), scaled)
+    return found.where(outages & scale.varies & ~found.isnan() & ~torch.from_numpy(bursts), scaled)
 
 
 def _seasonal_curve(values: Tensor, phases: Tensor) -> Tensor:

@@ -78,6 +78,11 @@ class Sources:
         matrix, sizes = self._weights_and_sizes[weighted]
         return _product(x.nan_to_num(), matrix), _product(present(x), sizes)
 
+    def ratio(self, x: Tensor, usual: Tensor, weighted: bool = True) -> Tensor:
+        """The sum of the sources' readings over that of their `usual` ones; NaN if none reads."""
+        _, sizes = self._weights_and_sizes[weighted]
+        return _product(x.nan_to_num(), sizes) / _product(present(x) * usual.nan_to_num(), sizes)
+
     @cached_property
     def _weights_and_sizes(self) -> list[tuple[Any, Any]]:
         """Equal weights; and ones that grow fast as less of a sensor is left unexplained."""
