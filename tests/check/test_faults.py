@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 
 from sortweave._check import _detector, _neighbors, _signals
+from sortweave._check._disagreements import Errors, offset_test
+from sortweave._check._habits import Habits
 from tests.check.samples import checked, detector, timed, weather
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -92,6 +94,16 @@ def test_an_offset_beside_or_across_a_flood_fails_and_the_flood_passes(rows):
     assert failed_rows(flags) == {"b": list(rows)}
     assert not (flags == 3).to_numpy()[flood > 0.1].any()
     assert (flags == 3).sum().sum() <= 4
+
+
+@pytest.mark.parametrize("again", [range(90, 92), range(100, 130)])
+def test_an_offset_that_ends_within_a_flood_fails_no_further(again):
+    rows, off = np.arange(150), [*range(50), *again]
+    errors, explained = 5.0 * np.isin(rows, off), (rows >= 40) & (rows < 90)
+    found = Errors(rows, errors, 0 * errors, errors, errors > 0, explained)
+    habits = Habits(low=0, high=1, resolution=0.01, error=0.1, calm_error_jump=1)
+    ((steps, _, _),) = offset_test(found, habits)
+    assert list(steps) == off
 
 
 def test_a_humidity_in_whole_numbers_that_drops_to_zero_fails():

@@ -137,12 +137,16 @@ def offset_test(whole: Errors, habits: Habits) -> Iterator[Finding]:
 
 
 def _through_events(found: Errors, places: Array) -> Array:
-    """The places of an offset, with the events within it, and as much of those beside it as is
-    still as far off."""
-    first, last = places[[0, -1]]
-    before, after = _still_off(found, first, -1), _still_off(found, last, 1)
-    span = np.arange(first - before, last + after + 1)
-    return np.union1d(places, span[found.explained[span]])
+    """Where an offset lies: at these places, in each event that it is seen to last through, and in
+    as much of those beside it as is still as far off. A few rows show neither."""
+    off = np.isin(np.arange(len(found.steps)), places)
+    runs = runs_of(off)
+    runs = runs[lengths_of(runs) >= _FEWEST_ROWS / 2]
+    for start, stop in runs:
+        off[start - _still_off(found, start, -1) : stop + _still_off(found, stop - 1, 1)] = True
+    for start, stop in zip(runs[:-1, 1], runs[1:, 0], strict=True):
+        off[start:stop] |= (found.explained | off)[start:stop].all()
+    return off
 
 
 def _still_off(found: Errors, edge: int, direction: int) -> int:

@@ -40,7 +40,8 @@ class Events(NamedTuple):
     def explain(self, place: int, errors: Array, quantity: Quantity) -> Array:
         """For each step, whether a column's error is no larger than an event that it shares."""
         if is_gauge(quantity):  # each shower is an event, and may miss a gauge
-            return errors < _CATCH * self._of_peers(place, errors >= 0, fewest=1)
+            caught = self._of_peers(place, errors >= 0, fewest=1)
+            return errors < np.fmax(_CATCH * caught, self.habits[place].drizzle)
         own = self.swings[:, place]
         stirred = own > _EVENT / 2
         shared = self._of_peers(place, _with_recession(stirred), fewest=2)

@@ -99,7 +99,7 @@ class CheckFindings(Findings):
             for each in columns_of(self.untouched)
             if self.tested.habits[each.place].known and np.ptp(each.values)
         ]
-        return float(np.concatenate(errors).mean()) if errors else np.nan
+        return float(np.nanmean(np.concatenate(errors))) if errors else np.nan
 
     @cached_property
     def _found(self) -> pd.DataFrame:

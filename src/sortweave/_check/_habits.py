@@ -12,7 +12,7 @@ from sortweave._quantities import Counter, Quantity, State
 _FEWEST_CHANGES = 10  # with fewer, nothing is known of how a column moves
 HABIT = 5  # what a column does so many separate times is its habit, and no sure fault
 _COARSE = 2.5
-_DRIZZLE = 3.5  # tips of a gauge's bucket in each step
+_DRIZZLE = 3.5
 _NEAR_ZERO = 0.03  # of the width
 _LEAST_COUNT_WIDTH = 0.1  # of the median: whole numbers that vary less are no counts
 # Counts have Poisson's noise at least, whose median second difference is 1.65 roots of their mean.
@@ -93,6 +93,11 @@ class Habits(NamedTuple):
         """Of the middle nine tenths."""
         return max(self.high - self.low, self.resolution)
 
+    @property
+    def drizzle(self) -> float:
+        """A few tips of a gauge's bucket."""
+        return _DRIZZLE * self.resolution
+
     def at_rest(self, column: Column, *, alone: bool = True) -> Array:
         """For each run, whether its value is one at which sound readings may stay.
 
@@ -105,7 +110,7 @@ class Habits(NamedTuple):
         low, high = (self.lower, self.higher) if wide else (self.lowest, self.highest)
         bound = (values <= low) | (values >= high) | self.near_zero(values) | (not self.known)
         gradual = ~(np.abs(entries) > self.jump)
-        drizzle = (values <= _DRIZZLE * self.resolution) & is_gauge(column.quantity)
+        drizzle = (values <= self.drizzle) & is_gauge(column.quantity)
         stopped = self.has_stopped(values) & alone
         habit = self._is_habit(values, column)
         if self.is_coarse and not alone:  # it comes back to any value near an end, by chance

@@ -81,6 +81,8 @@ def inspected(
         scores[beside & (np.abs(errors) < own.error_jump)] = 0
         grades.add(place, column.steps, scores[column.steps], Cause.NEIGHBORS)
     flags, estimates = grades.flags(false_alarms), comparison.estimates
+    # While its sources are frozen too, a sensor's estimate is a guess from the time of day.
+    estimates[(grades.causes == Cause.FROZEN) & grades.failed & ~comparison.compared] = np.nan
     return Inspection(
         series, flags, grades.scores, grades.causes, estimates, habits, 2 * (season or 0)
     )

@@ -120,7 +120,8 @@ class _Stretch:
             span = f"at {low}" if low == high else f"between {low} and {high}"
             return f"It stayed near {value} {self._lasts}, while its estimate lay {span}."
         text = f"It repeated {value if np.ptp(self._values) == 0 else 'its readings'} {self._lasts}"
-        if np.isnan(usual := self._habits.repeats):
+        # A group's fault may have taken most of the run.
+        if not (usual := self._habits.repeats) < len(self._steps):
             return f"{text}."
         if not usual:
             return f"{text}, though it seldom repeats a reading at all."
@@ -209,8 +210,8 @@ class _Stretch:
             "gain": f"came to {gain:.3g} times its estimate",
             "offset": f"lay {self._side(size)} its estimate",
         }[kind]
-        usual = self._habits.error
-        usually = "" if np.isnan(usual) else f"; it is usually {float(f'{usual:.2g}'):g} off"
+        usual = self._habits.error  # a small error is suspect for lasting, and not for its size
+        usually = f"; it is usually {float(f'{usual:.2g}'):g} off" if abs(size) > 2 * usual else ""
         return Description(kind, size, f"{subject} {text} {self._lasts}{usually}.")
 
     def _lag(self) -> int:
@@ -235,7 +236,8 @@ def _shape(steps: Array, errors: Array, estimates: Array) -> tuple[str, float]:
     offset = float(np.median(errors))
     roughness = np.abs(np.diff(errors)).mean()
     left = np.abs(errors - offset).mean()
-    if roughness > max(abs(offset), left):
+    one_sided = (errors * offset > 0).mean() > _MOSTLY
+    if roughness > max(abs(offset), left) or not one_sided:
         return "noise", float(errors.std())
     if len(errors) < _FEWEST_FOR_SHAPE:
         return "offset", offset

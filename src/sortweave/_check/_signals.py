@@ -121,8 +121,9 @@ def _shifted_part(differences: Array) -> Array:
     far = differences > middle if middle > 0 else differences < middle
     if not _is_part(far) or far.mean() > _ABOUT_HALF:
         return np.zeros_like(far)
-    levels = np.where(far, np.median(differences[far]), np.median(differences[~far]))
-    return far & (np.ptp(levels) > _SHIFT * np.median(np.abs(differences - levels)))
+    parts = differences[far], differences[~far]
+    scatter = max(np.median(np.abs(part - np.median(part))) for part in parts)  # a jam wavers
+    return far & (abs(np.median(parts[0]) - np.median(parts[1])) > _SHIFT * scatter)
 
 
 def _is_part(mask: Array) -> bool:
