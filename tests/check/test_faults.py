@@ -78,6 +78,13 @@ def test_the_part_in_other_units_fails_even_if_it_is_the_larger(share):
     assert (flags == 3).to_numpy().mean() < 0.01
 
 
+def test_a_network_that_changes_its_unit_all_at_once_is_suspect():
+    series = weather()
+    model = detector().fit(series[:696])
+    series[696:] = series[696:] * 1.8 + 32
+    assert (model.flags(series)[696:] == 3).all(axis=None)
+
+
 def test_an_offset_in_nearly_half_of_a_short_record_fails():
     series = weather(240, 4)
     series.iloc[80:180, 2] += 20 * 0.2

@@ -223,8 +223,8 @@ class ReceptiveGraphDetector(TransformerMixin, SeriesEstimator):
             )
         if names := layout.names(varies & ~known):
             notify(
-                f"The readings of {quoted(names)} are states, or hardly ever change. No test can "
-                "vouch for them, so they are flagged as not evaluated."
+                f"The readings of {quoted(names)} are states, hardly ever change, or are too few. "
+                "No test can vouch for them, so they are flagged as not evaluated."
             )
         if names := layout.names(known & (counts == 0)):
             notify(

@@ -42,6 +42,7 @@ class Cause(IntEnum):
     WET = auto()
     LATE = auto()
     EARLY = auto()
+    LEAP = auto()
 
 
 def graded(sizes: Array, suspect: float, fail: float = np.inf) -> Array:

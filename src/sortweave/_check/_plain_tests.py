@@ -15,12 +15,14 @@ from sortweave._check._frozen import Repeats, frozen_test, groups_of, usual_repe
 from sortweave._check._grades import FAIL_SCORE, SUSPECT_SCORE, Cause, Grades, short_of_failing
 from sortweave._check._habits import Habits
 from sortweave._check._plain import is_testable, plain_findings, resets, silence_test
-from sortweave._check._runs import TRAVEL_ROWS, rows_of, runs_of
+from sortweave._check._runs import TRAVEL_ROWS, lengths_of, rows_of, runs_of
 from sortweave._check._thresholds import Thresholds
 from sortweave._check._witnesses import JUMP_SCORE, WITNESSES, Jumps
 from sortweave._estimator import with_prefix
 from sortweave._quantities import Counter, Level
 from sortweave._series import Series
+
+_LEAP_ROWS, _LEAP_SCORE = 12, SUSPECT_SCORE + 1
 
 
 class PlainTests(NamedTuple):
@@ -56,6 +58,7 @@ class PlainTests(NamedTuple):
                 grades.add(column.place, *finding)
         _spare_shared_events(grades, series, self.habits, given)
         _spare_shared_ceilings(grades, series, given)
+        _name_leaps(grades, series)
         for column in columns_of(series, grades.failed):
             if isinstance(column.quantity, Counter):
                 grades.add(column.place, resets(column), SUSPECT_SCORE + 1, Cause.RESET)
@@ -90,6 +93,25 @@ def _at_least_the_median(values: pd.DataFrame, groups: Array) -> pd.DataFrame:
 
 def _readings(series: Series) -> Array:
     return series.values.reshape(series.timeline.size, -1)
+
+
+def _name_leaps(grades: Grades, series: Series) -> None:
+    """Where most peers leave their ranges in the same row and stay outside, all may have changed
+    their unit. They are then no witnesses for one another, as they are for other extremes."""
+    groups, extreme = peer_groups(series), grades.causes == Cause.EXTREME
+    for group in np.unique(groups[extreme.any(0)]):
+        leaps: dict[tuple[int, int], Array] = {}
+        for place in np.flatnonzero(groups == group).tolist():
+            steps = np.flatnonzero(~np.isnan(grades.scores[:, place]))
+            runs = runs_of(extreme[steps, place])
+            # Near the edge of the range, a slow rise may take all across it at once too.
+            sudden = grades.scores[steps[runs[:, 0]], place] > _LEAP_SCORE
+            runs = runs[sudden & (lengths_of(runs) >= _LEAP_ROWS)]
+            leaps |= {(place, steps[start]): steps[start:stop] for start, stop in runs}
+        starts = np.array([start for _, start in leaps])
+        for (place, start), steps in leaps.items():
+            if 2 * (starts == start).sum() > (groups == group).sum():
+                grades.causes[steps, place] = Cause.LEAP
 
 
 def _spare_shared_ceilings(grades: Grades, series: Series, given: Sequence[Thresholds]) -> None:

@@ -82,7 +82,7 @@ class _Stretch:
         elif brief and not (self._joined and cause == Cause.EXTREME and self._is_amount):
             of_rise = self._is_counter and cause == Cause.NEIGHBORS
             kind, size, reason = self._odd_rise() if of_rise else self._spike()
-        elif cause in (Cause.EXTREME, Cause.EXCURSION):
+        elif cause in (Cause.EXTREME, Cause.EXCURSION, Cause.LEAP):
             kind, size, reason = self._out_of_range(cause)
         else:
             kind, size, reason = self._off_estimate()
@@ -182,7 +182,7 @@ class _Stretch:
     def _out_of_range(self, cause: Cause) -> Description:
         low, high = self._habits.low, self._habits.high
         worst = float(self._values[np.abs(self._values - (low + high) / 2).argmax()])
-        verb = "jumped to" if cause == Cause.EXCURSION else "reached"
+        verb = "reached" if cause == Cause.EXTREME else "jumped to"
         if self._is_counter:
             verb = "rose in one step by"
         text = (
