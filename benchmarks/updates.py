@@ -13,7 +13,7 @@ from time import perf_counter
 
 import numpy as np
 from faults import FAIL, MARKED, simulated
-from series import Scores, main
+from series import OURS, Scores, main
 from sklearn.metrics import average_precision_score
 
 from sortweave import daily, data, estimators
@@ -50,7 +50,7 @@ def marked(name: str, folder: Path, seed: int) -> Scores:
             "other flags %": 100 * (flags != at_once[1])[seen].mean(),
         }
 
-    return {"day by day": figures(*by_day), "at once": figures(*at_once)}
+    return {OURS: figures(*by_day), "at once": figures(*at_once)}
 
 
 def seconds(*words: object) -> float:
@@ -73,7 +73,7 @@ def timed(sensors: int, a_day: int, folder: Path, seed: int) -> Scores:
             days.append((seconds("predict", out, table), seconds("update", out, table)))
     update = median(each for _, each in days)
     ratios = {"of predict": median(ours / its for its, ours in days), "of check": update / check}
-    return {"update": {"s": update, **ratios}}
+    return {OURS: {"s": update, **ratios}}
 
 
 WORK = {
