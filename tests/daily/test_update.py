@@ -72,6 +72,15 @@ def test_a_dry_gauge_does_not_stay_frozen_after_the_thaw(frozen_rows):
     assert (flags[1_310:] < 4).all()
 
 
+def test_a_sensor_that_has_long_been_stuck_misleads_no_other():
+    series = weather(rows=2_400, sensors=2)
+    series.iloc[800:, 0] = 0
+    check(series[:720])
+    for start, stop in [(720, 1_900), (1_900, 2_400)]:
+        daily.update("out", series[start:stop])
+    assert_frame_equal(read("flags.csv"), model().flags(series), check_freq=False)
+
+
 def test_a_fault_that_comes_back_alerts_again(series):
     series.iloc[722:762, 2], series.iloc[770:, 2] = series.iloc[721, 2], series.iloc[769, 2]
     days = [daily.update("out", series[start : start + 24]) for start in range(720, 816, 24)]

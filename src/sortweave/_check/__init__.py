@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from sortweave._check._continuing import continue_faults, find_silences
+from sortweave._check._continuing import continue_faults, find_silences, lasting_faults, stuck_cells
 from sortweave._check._detector import ReceptiveGraphDetector, check_size
 from sortweave._check._faults import ALL, BY_MARK, Faults, fault_name
 from sortweave._check._grades import FAIL, FLAG_NAMES, MISSING, PASS

@@ -4,6 +4,9 @@ Most tests look only so far back. Those that go by how a stretch began cannot se
 lasted for weeks, so a fault that goes on takes its grade from the rows before.
 """
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 from scipy import ndimage
 
@@ -19,37 +22,60 @@ _LASTING = 0.7  # of the earlier readings must have been flagged alike
 _STILL_OFF = 0.5  # of an offset
 
 
-def continue_faults(found: Inspection, earlier: slice, regraded: slice) -> None:
-    """Extend the faults that ran through all the `earlier` steps into those just `regraded`."""
+class Lasting(NamedTuple):
+    """A fault that ran through all of some earlier steps."""
+
+    place: int
+    before: Array  # its column's steps with a reading among those
+    flag: int
+    cause: Cause
+    held: Array  # the later steps at which the column still has the same reading, if it is stuck
+
+
+def lasting_faults(found: Inspection, earlier: slice, stop: int) -> list[Lasting]:
+    """The steps after the `earlier` ones, up to `stop`, need have no grades yet."""
     seen = found.flags[earlier] != MISSING
     if not len(seen):
-        return
+        return []
     lasts, places = earlier.stop - 1 - seen[::-1].argmax(0), np.arange(seen.shape[1])
     flags, causes = found.flags[lasts, places], found.causes[lasts, places]
     alike = ((found.flags[earlier] == flags) & (found.causes[earlier] == causes)).sum(0)
-    lasting = np.isin(flags, (SUSPECT, FAIL)) & (alike >= _LASTING * seen.sum(0))
-    continued = {}
-    for place in places[lasting].tolist():
+    is_lasting = np.isin(flags, (SUSPECT, FAIL)) & (alike >= _LASTING * seen.sum(0))
+    faults, thaw = [], stop
+    for place in places[is_lasting].tolist():
+        readings, cause = column_of(found.series, place).readings, Cause(causes[place])
+        after = earlier.stop + np.flatnonzero(~np.isnan(readings[earlier.stop : stop]))
+        same = np.logical_and.accumulate(readings[after] == readings[lasts[place]])
+        if cause == Cause.FROZEN:
+            thaw = after[~same].min(initial=thaw)
         before = earlier.start + np.flatnonzero(seen[:, place])
-        after = regraded.start + np.flatnonzero(found.flags[regraded, place] != MISSING)
-        if causes[place] in _HELD:
-            continued[place] = _still_held(found, place, before, after), after
-        elif causes[place] == Cause.OFFSET and flags[place] == FAIL:
-            continued[place] = _still_off(found, place, before, after), after
+        faults.append(Lasting(place, before, flags[place], cause, after[same & (cause in _HELD)]))
     # A freeze ends when any of its columns moves. A dry gauge may well go on reading 0.
-    frozen = (each for place, each in continued.items() if causes[place] == Cause.FROZEN)
-    moved = [after[len(steps)] for steps, after in frozen if len(steps) < len(after)]
-    for place, (steps, _) in continued.items():
-        if causes[place] == Cause.FROZEN:
-            steps = steps[steps < min(moved, default=regraded.stop)]
-        steps = steps[found.flags[steps, place] < flags[place]]
+    return [
+        f._replace(held=f.held[f.held < thaw]) if f.cause == Cause.FROZEN else f for f in faults
+    ]
+
+
+def stuck_cells(found: Inspection, faults: Sequence[Lasting], steps: slice) -> Array:
+    """Which of these steps' cells go on failing, and so must be no source for others."""
+    stuck = np.zeros(found.flags[steps].shape, bool)
+    for fault in faults:
+        if fault.flag == FAIL and fault.cause in _HELD:
+            failed = fault.before[found.flags[fault.before, fault.place] == FAIL]
+            stuck[np.append(failed, fault.held) - steps.start, fault.place] = True
+    return stuck
+
+
+def continue_faults(found: Inspection, faults: Sequence[Lasting], regraded: slice) -> None:
+    """Extend them into the steps that were just `regraded`."""
+    for place, before, flag, cause, held in faults:
+        steps = held[held < regraded.stop]
+        if cause == Cause.OFFSET and flag == FAIL:
+            after = regraded.start + np.flatnonzero(found.flags[regraded, place] != MISSING)
+            steps = _still_off(found, place, before, after)
+        steps = steps[found.flags[steps, place] < flag]
         for grades in (found.flags, found.scores, found.causes):
-            grades[steps, place] = grades[lasts[place], place]
-
-
-def _still_held(found: Inspection, place: int, before: Array, after: Array) -> Array:
-    readings = column_of(found.series, place).readings
-    return after[np.logical_and.accumulate(readings[after] == readings[before[-1]])]
+            grades[steps, place] = grades[before[-1], place]
 
 
 def _still_off(found: Inspection, place: int, before: Array, after: Array) -> Array:

@@ -278,14 +278,15 @@ class ReceptiveGraphDetector(TransformerMixin, SeriesEstimator):
         return self._for_output(cleaned, own.given)
 
     @cpu_by_default()
-    def _inspect(self, series: Series) -> Inspection:
+    def _inspect(self, series: Series, stuck: Array | bool = False) -> Inspection:
+        """`stuck` are cells that are known to fail from earlier rows, and serve as no source."""
         check_positive("false_alarms", self.false_alarms, 0.2)
         if self._version_2:
             places = self.preprocessor_.places_in_season(series)
             return self._version_2.inspect(series, places, self.false_alarms)
         given = thresholds_by_column(self.thresholds, series.layout)
         grades = self._plain.grades(series, given)
-        signals = Signals.of(series, grades.failed, self._plain.habits)
+        signals = Signals.of(series, grades.failed | stuck, self._plain.habits)
         comparison = self._neighbors.compare(
             signals, self._places(series, signals), series.quantities
         )

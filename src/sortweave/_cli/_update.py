@@ -1,5 +1,6 @@
 """`sortweave update`: its flags, and its exit code."""
 
+from contextlib import nullcontext
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated
@@ -10,6 +11,7 @@ from sortweave._cli._exits import ALERT, reporting_training
 from sortweave._cli._flags import MarkFiles, NewTableFlags, ReadingFlags, option
 from sortweave._cli._options import parse_seconds, show
 from sortweave._errors import UserValueError
+from sortweave._notes import held_notes
 
 
 def update(
@@ -36,6 +38,9 @@ def update(
         str | None,
         option(metavar="TIME", help="Exit with 4 if the latest row is older than this, as in 36h."),
     ] = None,
+    quiet: Annotated[
+        bool, option("--quiet", help="Show no notes on how tables were read.")
+    ] = False,
     changes: NewTableFlags,
     reading: ReadingFlags,
 ) -> None:
@@ -44,7 +49,7 @@ def update(
 
     flags = {key: each for key, each in vars(changes).items() if each}
     rows = NewRows(table, flags, reading.options(), replace, allow_gap) if table else None
-    with reporting_training(resumes=False):
+    with reporting_training(resumes=False), held_notes() if quiet else nullcontext():
         allowed = None if max_age is None else parse_seconds(max_age, "--max-age")
         found = update_folder(folder, rows, marks or [], refit=refit)
         overdue = allowed is not None and _age(found.last_time) > allowed

@@ -13,7 +13,9 @@ from sortweave._check import (
     ReceptiveGraphDetector,
     continue_faults,
     find_silences,
+    lasting_faults,
     runs_of,
+    stuck_cells,
 )
 from sortweave._daily._newcomers import Newcomers
 from sortweave._daily._record import Extended, part_of, places_in
@@ -40,9 +42,11 @@ def regraded(record: Extended, model: ReceptiveGraphDetector, newcomers: Newcome
     context = max(REACH, int(_FLAT_RUNS * repeats))
     for own in _spans(record):
         read = slice(max(own.start - context, 0), min(own.stop + context, len(found.flags)))
-        for part, columns in _inspections(found.series, read, model, newcomers):
+        lasting = lasting_faults(found, slice(read.start, own.start), read.stop)
+        stuck = stuck_cells(found, lasting, read)
+        for part, columns in _inspections(found.series, read, stuck, model, newcomers):
             found = _with_grades(found, part, columns, own, read)
-        continue_faults(found, slice(read.start, own.start), own)
+        continue_faults(found, lasting, own)
     find_silences(found)
     return found
 
@@ -61,7 +65,7 @@ def _spans(record: Extended) -> Iterator[slice]:
 
 
 def _inspections(
-    series: Series, steps: slice, model: ReceptiveGraphDetector, newcomers: Newcomers
+    series: Series, steps: slice, stuck: Array, model: ReceptiveGraphDetector, newcomers: Newcomers
 ) -> Iterator[tuple[Inspection, Array]]:
     """Each with the record's columns that it decides, as a mask. A later one overrules."""
 
@@ -69,7 +73,7 @@ def _inspections(
         fitted = detector.preprocessor_
         part = part_of(series, steps, fitted.layout, fitted.quantities)
         with without_loading_kernels() if part.values.size < _SMALL_CELLS else nullcontext():
-            return detector._inspect(part)
+            return detector._inspect(part, stuck[:, places_in(series.layout, fitted.layout)])
 
     yield inspected(model), np.ones(series.places.size, bool)
     if (young := newcomers.young(series)).any():
