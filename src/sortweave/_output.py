@@ -199,7 +199,7 @@ class OutputFolder:
             # The copies come first, so that the moves follow one another at once.
             for name in names:
                 if (self.path / name).exists():
-                    shutil.copy2(self.path / name, self._complete / f"{name}{_OLD}")
+                    _keep(self.path / name, self._complete / f"{name}{_OLD}")
             for name in names:
                 self._replace(name)
                 moved.append(name)
@@ -233,6 +233,14 @@ def would_lose(path: Path, lost: Sequence[str]) -> UserValueError:
         f"exist nowhere else. To fit its model again, run `sortweave update {path} --refit`. "
         f"Otherwise choose another {option('out')} folder, or delete this one yourself."
     )
+
+
+def _keep(file: Path, copy: Path) -> None:
+    copy.unlink(missing_ok=True)
+    try:
+        copy.hardlink_to(file)  # which costs nothing, however large the file
+    except OSError:  # not every file system has such links
+        shutil.copy2(file, copy)
 
 
 def _remove(draft: Path) -> None:

@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -21,13 +22,14 @@ DAY = "2024-01-10", "2024-01-10"
 
 def test_a_kill_at_any_moment_leaves_the_old_folder_or_the_new(series, monkeypatch):
     """The folder is copied before each change of it, as a kill would leave it."""
-    old, copies = contents(), []
+    old, copies, in_turn = contents(), [], threading.Lock()
 
     def copying_first(change):
         def changed(*paths, **options):
-            shutil.copytree("out", copy := f"killed/{len(copies)}")
-            copies.append(copy)
-            return change(*paths, **options)
+            with in_turn:
+                shutil.copytree("out", copy := f"killed/{len(copies)}")
+                copies.append(copy)
+                return change(*paths, **options)
 
         return changed
 

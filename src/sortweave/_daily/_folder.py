@@ -1,6 +1,7 @@
 """The folder that `check` writes and `update` extends: its files, and how they are opened."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -61,11 +62,14 @@ class History:
         content = read_json(path / HISTORY, VERSION, ["form", "record", "marks"], _RESTORE)
         _check_intact(path)
         form, model = Form(**content["form"]), load(path / MODEL)
+        with ThreadPoolExecutor() as pool:
+            archive = pool.submit(Archive.load, path / ROWS, form)
+            found = load_record(content["record"], path / GRADES)
         names = content["new_sensors"]
         second = load(path / SECOND_MODEL) if names else None
         return cls(
-            archive=Archive.load(path / ROWS, form),
-            found=load_record(content["record"], path / GRADES),
+            archive=archive.result(),
+            found=found,
             model=model,
             newcomers=Newcomers(model, declared_in(form), second, names),
             marks=[Mark(**each) for each in content["marks"]],
@@ -77,13 +81,16 @@ class History:
 
     def save(self, draft: Path) -> None:
         """All but the first model, which only a fit writes."""
-        self.archive.save(draft / ROWS)
+        with ThreadPoolExecutor() as pool:
+            rows = pool.submit(self.archive.save, draft / ROWS)
+            record = save_record(self.found, draft / GRADES)
+            rows.result()
         if self.newcomers.model:
             write_estimator(self.newcomers.model, draft / SECOND_MODEL, None)
         content = {
             "version": VERSION,
             "form": self.archive.form.model_dump(),
-            "record": save_record(self.found, draft / GRADES),
+            "record": record,
             "marks": [each._asdict() for each in self.marks],
             **self.tracker.pack(),
             "new_sensors": list(self.newcomers.names),

@@ -24,16 +24,16 @@ from sortweave._quantities import Quantities, Quantity
 from sortweave._series import Series
 from sortweave._time import Clock
 
-# A week, but at least as far as a score reaches, and at most a week of 5-minute rows.
-_FEWEST_OPEN_ROWS, _MOST_OPEN_ROWS = 500, 2_016
+# The fewest lie beyond the reach of a score. The most keep an update quick at very short steps.
+_OPEN_DAYS, _FEWEST_OPEN_ROWS, _MOST_OPEN_ROWS = 3, 500, 2_000
 _SMALL_CELLS = 2**19  # with fewer, the kernels save less time than they take to load
 _FLAT_RUNS = 5  # in a column's usual runs: a flat line fails sooner than that
 
 
 def open_rows(clock: Clock) -> int:
     """How many of the latest steps may still change their flags."""
-    week = clock.cycles[-2] if len(clock.cycles) > 1 else 0
-    return int(np.clip(round(week), _FEWEST_OPEN_ROWS, _MOST_OPEN_ROWS))
+    day = clock.cycles[0] if len(clock.cycles) == 3 else 0  # if it has several rows a day
+    return int(np.clip(round(_OPEN_DAYS * day), _FEWEST_OPEN_ROWS, _MOST_OPEN_ROWS))
 
 
 def regraded(record: Extended, model: ReceptiveGraphDetector, newcomers: Newcomers) -> Inspection:

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -145,9 +146,13 @@ class _Update:
         cautions = [stale] if stale else []
         if (draft / CONFLICTS).exists():
             cautions.append(f"Some values came twice, and differed. {CONFLICTS} lists them.")
-        counts = write_report(draft, history, final, faults, cautions)
         recent, earlier = self._rows_to_write(final)
-        write_history(draft, history, final.flags, faults, recent=recent, earlier=earlier)
+        with ThreadPoolExecutor() as pool:  # a long record's files mostly wait for the disk
+            written = pool.submit(
+                write_history, draft, history, final.flags, faults, recent=recent, earlier=earlier
+            )
+            counts = write_report(draft, history, final, faults, cautions)
+            written.result()
         result = stored_result(path) | counts | {ONLY_HERE: history.only_here}
         self._folder.publish_result(result, [name for name in FILES if name != RESULT])
 
