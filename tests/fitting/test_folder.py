@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from sortweave import _output
-from sortweave._cli import _fit, _runner
+from sortweave._cli import _fit
 from sortweave.training import Trainer
 from tests.fitting.test_commands import TABLE, command
 
@@ -81,8 +81,8 @@ def test_a_failed_overwrite_leaves_the_old_result(monkeypatch):
     command(f"{again} --set learning_rate=1e30", 3)
     assert contents("model") == before
     for owner, name, error, code in [
-        (_runner, "write_json", KeyboardInterrupt, 130),
-        (_runner, "write_json", OSError(errno.ENOSPC, "No space left on device"), 2),
+        (_output, "write_json", KeyboardInterrupt, 130),
+        (_output, "write_json", OSError(errno.ENOSPC, "No space left on device"), 2),
     ]:
         with monkeypatch.context() as patch:
             failing(patch, owner, name, error)
