@@ -151,7 +151,9 @@ class _Stored(TableFile):
 
     def _parsed(self, column: pa.ChunkedArray) -> pa.ChunkedArray:
         """Plain numbers and truth values, as a file's reader has them. Others stay text."""
-        column = pc.if_else(pc.is_in(column, pa.array(MISSING)), None, column)
+        # Not by if_else, which garbles a slice of strings in pyarrow 15.
+        missing = pc.is_in(column, pa.array(MISSING)).to_numpy()
+        column = column.take(pa.array(np.arange(len(column)), mask=missing))
         for kind in (pa.bool_(),) if self.decimal == "," else (pa.float64(), pa.bool_()):
             with suppress(pa.ArrowInvalid):
                 return column.cast(kind)
