@@ -9,7 +9,15 @@ import pandas as pd
 
 from sortweave._arrays import Array
 from sortweave._check._column import column_of
-from sortweave._check._faults import ALL, Fault, Faults, find_faults, listed_faults, stretches_of
+from sortweave._check._faults import (
+    ALL,
+    Fault,
+    Faults,
+    faults_of,
+    find_faults,
+    listed_faults,
+    stretches_of,
+)
 from sortweave._check._frozen import Group
 from sortweave._check._grades import FAIL, FAIL_SCORE, MISSING, PASS, SUSPECT, Cause
 from sortweave._check._inspection import Inspection
@@ -97,34 +105,29 @@ def without_faulty(series: Series, marks: Sequence[Mark]) -> Series:
     return series.with_matrix(np.where(series.on_rows(faulty), np.nan, series.matrix))
 
 
-def marked_flags(found: Inspection, marks: Sequence[Mark]) -> tuple[Array, Array | None]:
-    """The final flags, and the number of the mark that decided each reading if there are marks."""
-    if not marks:
-        return found.flags, None
-    deciding, flags = _deciding(found.series, marks), found.flags.copy("K")
-    deciding[flags == MISSING] = _NO_MARK
-    marked = deciding != _NO_MARK
-    flags[marked] = np.array([FAIL if m.verdict == FAULTY else PASS for m in marks])[
-        deciding[marked]
-    ]
-    return flags, deciding
+def marked_flags(found: Inspection, marks: Sequence[Mark]) -> Array:
+    """The final flags."""
+    return _overruled(found.flags, marks, _deciding(found.series, marks)) if marks else found.flags
+
+
+def _overruled(flags: Array, marks: Sequence[Mark], deciding: Array) -> Array:
+    verdicts = np.array([FAIL if mark.verdict == FAULTY else PASS for mark in marks])
+    marked, flags = (deciding != _NO_MARK) & (flags != MISSING), flags.copy("K")
+    flags[marked] = verdicts[deciding[marked]]
+    return flags
 
 
 def with_marks(found: Inspection, marks: Sequence[Mark]) -> tuple[Inspection, Faults]:
     """The final flags, and the faults. One that was marked sound is listed too, as passing."""
-    flags, deciding = marked_flags(found, marks)
-    final = found._replace(flags=flags)
-    if deciding is None:
-        return final, listed_faults(found, find_faults(found))
-    final = final._replace(causes=_without_marked_silences(found, marks))
+    if not marks:
+        return found, faults_of(found)
+    deciding, missing = _deciding(found.series, marks), found.flags == MISSING
+    # A mark on a silence says that a person knows of it, as of a sensor that was taken down.
+    causes = np.where(missing & (deciding != _NO_MARK), np.uint8(Cause.NONE), found.causes)
+    final = found._replace(flags=_overruled(found.flags, marks, deciding), causes=causes)
+    deciding[missing] = _NO_MARK
     faults = [*find_faults(final, deciding != _NO_MARK), *_decided(found, marks, deciding)]
     return final, listed_faults(found, faults)
-
-
-def _without_marked_silences(found: Inspection, marks: Sequence[Mark]) -> Array:
-    """A mark says that a person knows, as of a sensor that was taken down."""
-    known = (found.flags == MISSING) & (_deciding(found.series, marks) != _NO_MARK)
-    return np.where(known, np.uint8(Cause.NONE), found.causes)
 
 
 def _decided(found: Inspection, marks: Sequence[Mark], deciding: Array) -> Iterator[Fault]:

@@ -1,7 +1,6 @@
 """A checked folder's readings for `impute`, and the one long table that it then writes."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
@@ -41,21 +40,17 @@ def read_checked(path: Path, given: SeriesColumns, options: Options) -> tuple[Se
     with checked_folder(path).locked(wait=True):
         history = History.open(path)
     _refuse_other_flags(path, history, given, options)
-    series, flags = history.found.series, marked_flags(history.found, history.marks)[0]
+    series, flags = history.found.series, marked_flags(history.found, history.marks)
     table, own, _ = Recent.read(history.archive, history.known, series.timeline.clock, None)
     raw = on_frame(series, series.values.reshape(len(flags), -1), own)
     graded = Graded(raw, on_frame(series, flags, own), own.given.keys)
     table = without_cells(table, graded.flags >= FAIL)
-    checked, kinds = declared_in(history.archive.form), series.layout.by_column(series.quantities)
-    declared = Declared(
-        {name: each.kind for name, each in kinds.items()} if table.columns.resample else {},
-        {**(checked.limits or {}), **given.limits},
-        checked.heading,
-    )
-    given_kinds = {**(checked.quantities or {}), **given.quantities}
-    replace(declared, quantities={**(declared.quantities or {}), **given_kinds}).attach_to(
-        table.frame
-    )
+    checked = declared_in(history.archive.form)
+    resampled = series.layout.by_column(series.quantities) if table.columns.resample else {}
+    kinds = {name: each.kind for name, each in resampled.items()}
+    kinds |= {**(checked.quantities or {}), **given.quantities}
+    limits = {**(checked.limits or {}), **given.limits}
+    Declared(kinds, limits, checked.heading).attach_to(table.frame)
     return table, graded
 
 

@@ -177,7 +177,7 @@ class _Update:
             all((self._folder.path / name).exists() for name in (CLEANED, FLAGS))
             and self._history.archive.names == stored.archive.names
             and np.array_equal(
-                _with_readings(marked_flags(stored.found, stored.marks)[0][:rows]),
+                _with_readings(marked_flags(stored.found, stored.marks)[:rows]),
                 _with_readings(final.flags[:rows]),
             )
         )
