@@ -19,6 +19,7 @@ from sortweave._tables._codes import (
 )
 from sortweave._tables._columns import Columns, SeriesColumns
 from sortweave._tables._cutting import cut, group_names
+from sortweave._tables._framing import Fitted, series_table
 from sortweave._tables._ids import group_column, grouping_ids, id_columns, note_ids
 from sortweave._tables._node_graph import CoordinatesFile, GraphFile, TableNodes
 from sortweave._tables._other_frames import as_pandas, by_time
@@ -27,13 +28,7 @@ from sortweave._tables._resampling import RawColumn, Screen
 from sortweave._tables._roles import clock_columns, plain_times, signal_columns
 from sortweave._tables._rows import RawRows
 from sortweave._tables._samples import SampleOptions, SampleTable, read_like, read_sample_table
-from sortweave._tables._series import (
-    Fitted,
-    read_rows,
-    read_series_table,
-    rows_of_table,
-    series_table,
-)
+from sortweave._tables._series import read_rows, read_series_table, rows_of_table
 from sortweave._tables._series_table import Key, SeriesTable, absent_keys, column_name
 from sortweave._tables._series_times import spelling_of, time_cells, time_texts
 from sortweave._tables._several_files import FILE, SHEET, table_files
