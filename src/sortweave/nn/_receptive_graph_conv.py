@@ -11,10 +11,9 @@ from torch.utils.weak import WeakIdKeyDictionary
 
 from sortweave._arrays import Array
 from sortweave._checks import check_choice, check_flag, check_int
-from sortweave._errors import UserTypeError, UserValueError
-from sortweave._ops import BACKENDS, autocast_dtype, reads_memory
-from sortweave._ops.graph_conv import graph_conv
-from sortweave.graphs import Graph, Values, check_graph, edge_list
+from sortweave._errors import UserValueError
+from sortweave._ops import BACKENDS, reads_memory
+from sortweave.graphs import Graph, Values, check_graph
 from sortweave.nn._computed_scheme import (
     DEFAULT_KERNEL_SIZE,
     OWN_TERM,
@@ -27,7 +26,7 @@ from sortweave.nn._computed_scheme import (
 )
 from sortweave.nn._constraints import CONSTRAINTS, enforce, project, violates
 from sortweave.nn._graph_module import GraphModule
-from sortweave.nn._inputs import check_input
+from sortweave.nn._receptive_graph_function import checked_groups, receptive_graph_conv
 from sortweave.nn._scheme_init import (
     INITS,
     given_start,
@@ -122,7 +121,7 @@ class ReceptiveGraphConv(GraphModule):
             kernel_size = DEFAULT_KERNEL_SIZE if kernel_size is None else kernel_size
         self.in_channels = check_int("in_channels", in_channels)
         self.out_channels = check_int("out_channels", out_channels)
-        self.groups = _checked_groups(groups, self.in_channels, self.out_channels)
+        self.groups = checked_groups(groups, self.in_channels, self.out_channels)
         self.init, self._start = init if isinstance(init, str) else "tensor", start
         self.kernel_size = (
             resolve_kernel_size(graph, self.init, kernel_size) if start is None else start.shape[1]
@@ -302,86 +301,11 @@ class ReceptiveGraphConv(GraphModule):
         return text if self.backend == "auto" else f"{text}, backend={self.backend!r}"
 
 
-def receptive_graph_conv(
-    x: Tensor,
-    graph: Graph,
-    scheme: Tensor,
-    weight: Tensor,
-    bias: Tensor | None = None,
-    *,
-    groups: int = 1,
-    backend: str = "auto",
-) -> Tensor:
-    """What `ReceptiveGraphConv` computes, from its scheme, its weight and its bias."""
-    check_graph(graph)
-    check_choice("backend", backend, BACKENDS)
-    _check_parameters(graph, scheme, weight, bias)
-    check_input(x, weight)
-    channels = weight.shape[1] * check_int("groups", groups)
-    _checked_groups(groups, channels, weight.shape[0])
-    if x.ndim < 3 or (x.shape[1], x.shape[-1]) != (channels, graph.num_nodes):
-        raise UserValueError(
-            "ReceptiveGraphConv expects input of shape (batch, channels, nodes) = "
-            f"(batch, {channels}, {graph.num_nodes}); found {tuple(x.shape)}."
-            + _shape_remedy(x, channels, graph.num_nodes)
-        )
-    if autocast_dtype(x) is None and not x.dtype == scheme.dtype == weight.dtype:
-        raise UserTypeError(
-            f"The input, scheme and weight must share one type; found {x.dtype}, {scheme.dtype} "
-            f"and {weight.dtype}. Convert the input or the layer with .to(dtype)."
-        )
-    return graph_conv(x, edge_list(graph), scheme, weight, bias, backend)
-
-
 def _check_computable(init: str | Tensor, constraint: str | None) -> None:
-    given = (
-        "constraint"
-        if constraint
-        else None
-        if isinstance(init, str) and init == "one_hot"
-        else "init"
-    )
-    if given:
+    default_init = isinstance(init, str) and init == "one_hot"
+    if constraint or not default_init:
+        given = "constraint" if constraint else "init"
         raise UserValueError(
             f"{given} is for a free scheme; found edge_features too, from which the scheme is "
             "computed. Leave one of them out."
         )
-
-
-def _checked_groups(groups: int, in_channels: int, out_channels: int) -> int:
-    if in_channels % check_int("groups", groups) or out_channels % groups:
-        raise UserValueError(
-            f"groups must divide both in_channels and out_channels; found {groups} for "
-            f"{in_channels} and {out_channels}. The most that does is "
-            f"{math.gcd(in_channels, out_channels)}."
-        )
-    return int(groups)
-
-
-def _check_parameters(graph: Graph, scheme: Tensor, weight: Tensor, bias: Tensor | None) -> None:
-    if weight.ndim != 3 or not weight.numel():
-        raise UserValueError(
-            "weight must have shape (out_channels, in_channels, kernel_size); "
-            f"found {tuple(weight.shape)}."
-        )
-    if scheme.shape != (graph.num_edges, weight.shape[2]):
-        raise UserValueError(
-            f"scheme must have shape (edges, kernel_size) = ({graph.num_edges}, "
-            f"{weight.shape[2]}); found {tuple(scheme.shape)}."
-        )
-    if bias is not None and bias.shape != weight.shape[:1]:
-        raise UserValueError(f"bias must have shape ({len(weight)},); found {tuple(bias.shape)}.")
-
-
-def _shape_remedy(x: Tensor, channels: int, nodes: int) -> str:
-    if x.ndim > 3 and (x.shape[1], math.prod(x.shape[2:])) == (channels, nodes):
-        return " Flatten the spatial axes with x.flatten(2)."
-    if x.ndim > 3 and x.shape[1] == channels and nodes in x.shape[2:]:
-        return f" Other axes come before the nodes: use x.movedim({x.shape.index(nodes, 2)}, -1)."
-    if x.shape[1:] == (nodes, channels):
-        return " Swap the last two axes with x.transpose(1, 2)."
-    if channels == 1 and x.shape[1:] == (nodes,):
-        return " Add the channel axis with x.unsqueeze(1)."
-    if x.shape == (channels, nodes):
-        return " Add the batch axis with x.unsqueeze(0)."
-    return ""

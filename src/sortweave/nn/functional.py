@@ -4,7 +4,7 @@ from sortweave.nn._measures import dispersion, orness
 from sortweave.nn._operator_init import operator
 from sortweave.nn._owa import owa
 from sortweave.nn._owa_pool import global_owa_pool, owa_pool2d
-from sortweave.nn._receptive_graph_conv import receptive_graph_conv
+from sortweave.nn._receptive_graph_function import receptive_graph_conv
 
 __all__ = [
     "dispersion",
