@@ -32,6 +32,7 @@ UNRELATED = np.where(gaussian_filter1d(RANDOM.normal(size=600), 6) > 0, "up", "d
 HOURS = pd.date_range("2024-01-01", periods=600, freq="h")
 COINS = RANDOM.choice(["x", "y"], 450)
 SHUFFLED = RANDOM.permutation(450)
+FLOOD = 100 * np.exp(-(((np.arange(600) - 300) / 8) ** 2))
 
 
 @pytest.fixture(autouse=True)
@@ -200,6 +201,35 @@ def test_rows_that_follow_one_another_need_no_times(plan):
     assert plan(LEVELS, DIAGNOSES)[0] == "time"
 
 
+def with_spikes(values, share=0.01, size=30):
+    random = np.random.default_rng(1)
+    return values + size * np.asarray(values).std() * (random.random(values.shape) < share)
+
+
+@both_plans
+@pytest.mark.parametrize(
+    ("frame", "y"),
+    [
+        (SMOOTH.drop(columns="s0"), with_spikes(SMOOTH.s0.to_numpy())),
+        (SMOOTH.drop(columns="s0"), np.where(np.arange(600) == 77, 999, SMOOTH.s0)),
+        (with_spikes(SMOOTH), UNRELATED),
+        (SMOOTH, FLOOD + np.random.default_rng(0).normal(size=600)),
+    ],
+    ids=["in the target", "a single one", "in the signals", "a flood among noise"],
+)
+def test_spikes_do_not_hide_that_rows_follow_one_another(plan, frame, y):
+    assert plan(frame, y)[0] == "time"
+    order = np.random.default_rng(0).permutation(600)
+    assert plan(frame.iloc[order].reset_index(drop=True), y[order])[0] == "random"
+
+
+@both_plans
+def test_sparse_rows_that_are_sorted_by_label_do_not_follow_one_another(plan):
+    labels = np.sort(COINS)
+    sparse = NOISE.where(NOISE > 1.5 - (labels == "x")[:, None], 0)
+    assert plan(sparse, labels)[0] == "random"
+
+
 @both_plans
 @pytest.mark.parametrize(
     ("frame", "y", "cause"),
@@ -207,6 +237,7 @@ def test_rows_that_follow_one_another_need_no_times(plan):
         (NOISE.assign(who=PATIENTS), DIAGNOSES, "'who' has much the same target"),
         (NOISE.assign(who=PATIENTS[SHUFFLED]), DIAGNOSES[SHUFFLED], "'who' has much"),
         (NOISE.assign(cow=PATIENTS[SHUFFLED]), LEVELS.a[SHUFFLED].to_numpy(), "'cow' has much"),
+        (NOISE.assign(cow=PATIENTS[SHUFFLED]), with_spikes(LEVELS.a.values[SHUFFLED]), "'cow' has"),
         (NOISE.assign(cow=PATIENTS), np.where(NOISE.a > 1, "ill", DIAGNOSES), "'cow' has much"),
         (NOISE.assign(ticket=np.arange(450) ** 2), np.sort(COINS), "'ticket' numbers the rows"),
         (SMOOTH, np.sort(UNRELATED), "each class comes in one stretch"),

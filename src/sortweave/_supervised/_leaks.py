@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy.stats import rankdata
 
 from sortweave._arrays import Array
 from sortweave._errors import UserValueError
@@ -58,7 +59,7 @@ def _follow_one_another(samples: Samples) -> bool:
     if (classes := samples.classes) is None:
         amounts = pd.Series(samples.y[:, 0])
         in_order = amounts.is_monotonic_increasing or amounts.is_monotonic_decreasing
-        if in_order or _autocorrelations(samples.y[:, :1])[0] < _ALIKE:
+        if in_order or _likeness(samples.y[:, :1])[0] < _ALIKE:
             return False
     else:
         by_chance = ((np.bincount(classes) / len(classes)) ** 2).sum()
@@ -67,11 +68,21 @@ def _follow_one_another(samples: Samples) -> bool:
     first = slice(max(50, _MOST_VALUES // samples.x[0].size))
     x = baseline_input(samples.x[first])
     x = SamplePreprocessor.of(x).apply(x, float)
-    if classes is not None:
-        x -= pd.DataFrame(x).groupby(classes[first]).transform("mean").to_numpy()
-    return bool(np.quantile(_autocorrelations(x), 0.75) > max(0.3, 3 / np.sqrt(len(x))))
+    likeness = _likeness(x, None if classes is None else classes[first])
+    return bool(np.quantile(likeness, 0.75) > max(0.3, 3 / np.sqrt(len(x))))
 
 
-def _autocorrelations(x: Array) -> Array:
-    x = x - x.mean(0)
+def _likeness(x: Array, classes: Array | None = None) -> Array:
+    """Of each column's rows to those before them, apart from what their classes explain.
+
+    A few spikes hide it in the values, and the noise around a rare event hides it in their ranks.
+    """
+    return np.maximum(*(_autocorrelations(each, classes) for each in (x, rankdata(x, axis=0))))
+
+
+def _autocorrelations(x: Array, classes: Array | None) -> Array:
+    if classes is None:
+        x = x - x.mean(0)
+    else:
+        x = x - pd.DataFrame(x).groupby(classes).transform("mean").to_numpy()
     return (x[1:] * x[:-1]).sum(0) / (x**2).sum(0).clip(min=1e-300)

@@ -3,6 +3,7 @@ user is asked to say which it is."""
 
 import numpy as np
 import pandas as pd
+from scipy.stats import rankdata
 
 from sortweave._arrays import Array
 from sortweave._errors import UserValueError
@@ -19,7 +20,12 @@ _COLUMNS_AT_EACH_END, _MOST_ROWS = 50, 100_000
 
 def refuse_unnamed_id(samples: Samples, split: str) -> None:
     """`split` is the one that the samples get if they have no id."""
-    classes, targets, way_on = samples.classes, _targets(samples), option("split", split)
+    for targets in _forms_of_target(samples):
+        _refuse_id_for(targets, samples, split)
+
+
+def _refuse_id_for(targets: Array, samples: Samples, split: str) -> None:
+    classes, way_on = samples.classes, option("split", split)
 
     def is_held_out(column: Array) -> bool:
         """A split by time already holds out the groups of a column that changes slowly."""
@@ -58,11 +64,12 @@ def is_in_blocks(values: Array) -> bool:
     return (values[1:] != values[:-1]).sum() + 1 == len(pd.unique(values))
 
 
-def _targets(samples: Samples) -> Array:
-    """A column for each class, or the first amount."""
+def _forms_of_target(samples: Samples) -> list[Array]:
+    """A column for each class; or the first amount, and its ranks, which no spike can swamp."""
     if (classes := samples.classes) is None:
-        return samples.y[:_MOST_ROWS, :1]
-    return classes[:_MOST_ROWS, None] == np.arange(classes.max() + 1)
+        amounts = samples.y[:_MOST_ROWS, :1]
+        return [amounts, rankdata(amounts, axis=0)]
+    return [classes[:_MOST_ROWS, None] == np.arange(classes.max() + 1)]
 
 
 def _whole_columns(samples: Samples) -> list[int]:
