@@ -9,7 +9,7 @@ from torch._dynamo.testing import CompileCounterWithBackend
 
 import sortweave
 from sortweave import data, training
-from sortweave.training import PreparedData, Trainer, _checkpoint
+from sortweave.training import PreparedData, Trainer, _checkpoint, _trainer
 from tests.conftest import needs_cuda
 from tests.helpers import assert_same_weights
 
@@ -144,3 +144,29 @@ def test_a_large_state_is_saved_less_often(megabytes, saved_after, tmp_path, mon
     )
     training.fit({"training": {"epochs": 5}}, model=model, data=images(), out=tmp_path)
     assert saved == saved_after
+
+
+class SoonDead(torch.nn.Linear):
+    steps = 0
+
+    def forward(self, x):
+        self.steps += 1
+        return super().forward(x.flatten(1)[:, 1:3] * (self.steps < 10))
+
+
+@pytest.mark.parametrize("optimizer", ["adam", "sgd"])
+def test_a_dead_weights_momentum_ends_at_zero_and_no_weight_changes(optimizer, monkeypatch):
+    def trained(clear):
+        used = []
+        monkeypatch.setattr(_trainer, "clear_subnormals", lambda o: used.append(o) or clear(o))
+        table = {"epochs": 2, "batch_size": 1, "optimizer": optimizer, "momentum": 0.9}
+        options = {"model": lambda: SoonDead(2, 2), "data": images(640), "progress": False}
+        model = training.fit({"training": table}, **options).model
+        state = used[-1].state[model.weight]
+        return model, state["exp_avg" if optimizer == "adam" else "momentum_buffer"]
+
+    model, momentum = trained(_trainer.clear_subnormals)
+    uncleared_model, uncleared = trained(lambda _: None)
+    assert 0 < uncleared.abs().max() < torch.finfo(torch.float32).tiny
+    assert not momentum.any()
+    assert_same_weights(model, uncleared_model)

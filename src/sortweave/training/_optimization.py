@@ -96,3 +96,15 @@ def set_rates(
             group["betas"] = (momentum, table.beta2)
         else:
             group["momentum"] = momentum
+
+
+def clear_subnormals(optimizer: torch.optim.Optimizer) -> None:
+    """A dead unit's momentum decays until rounding holds it just above 0.
+
+    There it is too small to move a weight, but a CPU is several times slower to update it.
+    """
+    smallest = torch.finfo(torch.float32).tiny
+    for state in optimizer.state.values():
+        for value in state.values():
+            if isinstance(value, Tensor) and value.is_cpu and value.dtype == torch.float32:
+                value.masked_fill_(value.abs() < smallest, 0)

@@ -16,7 +16,12 @@ from sortweave.data import Batches, Split
 from sortweave.nn import constrain_, freeze_schemes
 from sortweave.training._augment import augment, center_crop
 from sortweave.training._average import WeightAverage
-from sortweave.training._optimization import build_optimizer, regularized, set_rates
+from sortweave.training._optimization import (
+    build_optimizer,
+    clear_subnormals,
+    regularized,
+    set_rates,
+)
 from sortweave.training._progress import Reporter
 from sortweave.training._randomness import deterministic, generator, global_stream
 from sortweave.training._recipe import Recipe
@@ -139,6 +144,7 @@ class Trainer:
         tally.read()
         if tally.fault:
             raise self._diverged(tally.fault, epoch)
+        clear_subnormals(self.optimizer)
         return tally.record()
 
     def _batches(self, epoch: int) -> Iterator[Split]:
