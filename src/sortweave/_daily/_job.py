@@ -55,6 +55,10 @@ class FolderJob(CheckJob):
     history_files = tuple(
         n for n in FILES if n not in (RESULT, MODEL, REPORT, FAULTS, FLAGS, CLEANED)
     )
+    # What `run` leaves: the model's own grades, the marked faults, and the earlier ids.
+    _found: Inspection
+    faults: Faults
+    before: Tracker
 
     def __init__(
         self,
