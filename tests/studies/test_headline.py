@@ -73,7 +73,7 @@ def test_the_control_is_an_extra():
         return [variant.name for variant in read_study("owa-headline", **options).variants]
 
     assert names() == ["plain", "sum"]
-    assert names(variants=["sum", "unsorted"]) == ["plain", "sum", "unsorted"]
+    assert names(variants=["unsorted"]) == ["plain", "sum", "unsorted"]
 
 
 def test_the_keys_for_cuda_apply_there_only_and_can_be_changed():
@@ -134,4 +134,5 @@ def test_a_published_curve_is_printed_beside_ours():
     rows = [line.split() for line in str(studies.report("out")).splitlines()]
     assert ["none", "ours", *(f"{e:.2f}" for e in (errors[0], errors[4], min(errors)))] in rows
     assert ["published", "†", "5.09", "2.33", "1.59", "1.36", "1.41", "1.22"] in rows
+    assert "among epochs 1 to 100." in str(results)
     assert "Test error by epoch" in results.report.read_text()

@@ -58,8 +58,8 @@ def error_curve_table(analysis: Analysis) -> TextTable:
         rows.append(["", f"published{_mark(sample)}", *map(_percent, theirs)])
     headings = ["Variant", "Test error %", *(f">Epoch {epoch}" for epoch in epochs), ">Lowest"]
     notes = [
-        "Ours is the mean over runs. A run's lowest error is chosen on the test samples, among "
-        "the epochs up to the last one shown.",
+        "Ours is the mean over runs, and is blank for an epoch that they did not reach. A run's "
+        f"lowest error is chosen on the test samples, among epochs 1 to {max(epochs, default=1)}.",
         *_published_notes(analysis, "error_by_epoch"),
     ]
     return TextTable("Test error by epoch", headings, rows, notes)
@@ -127,8 +127,8 @@ def comparison_table(analysis: Analysis) -> TextTable:
         f"{test} that the variant is better, or beside a verdict of worse, that it is worse. "
         f"Holm p corrects it for {counted(len(rows), 'comparison')}, and a verdict needs it under "
         "0.05.",
-        "Detectable is the true gain that a study of this size finds four times in five. All of "
-        f"this covers {chance}.",
+        "Detectable is the true gain that a study of this size finds four times in five, once it "
+        f"has enough runs for a verdict. All of this covers {chance}.",
     ]
     return TextTable("Comparisons", [*headings, ">Detectable"], rows, notes)
 
