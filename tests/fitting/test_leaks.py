@@ -226,7 +226,8 @@ def test_spikes_do_not_hide_that_rows_follow_one_another(plan, frame, y):
 @both_plans
 def test_sparse_rows_that_are_sorted_by_label_do_not_follow_one_another(plan):
     labels = np.sort(COINS)
-    sparse = NOISE.where(NOISE > 1.5 - (labels == "x")[:, None], 0)
+    least = np.where(labels == "x", 0.5, 1.5)
+    sparse = NOISE.where(NOISE.gt(least, axis=0), 0)
     assert plan(sparse, labels)[0] == "random"
 
 
