@@ -19,7 +19,7 @@ pytestmark = pytest.mark.usefixtures("no_pictures")
 
 TOY = (
     "study owa-headline --device cpu --workers 1 --seeds 5 --set data.name=digits "
-    "--set data.train_limit=100 --set data.test_limit=100 --set model.width=0.06 "
+    "--set data.train_limit=300 --set data.test_limit=100 --set model.width=0.06 "
     "--set training.epochs=2 --set training.batch_size=10 --set training.threads=1"
 )
 
