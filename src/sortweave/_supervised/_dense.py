@@ -45,5 +45,5 @@ def dense_twin(fitted: SampleEstimator, groups: Array | None, validation: Fold) 
     if fitted._design.stride:
         twin.channels, twin._validation = 1, validation
     else:
-        twin.channels, twin._groups = fitted._shape[0], groups
+        twin.channels, twin._groups = fitted._form.shape[0], groups
     return twin

@@ -5,29 +5,22 @@ from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, NamedTuple, cast
 
 import numpy as np
-import pandas as pd
 import torch
 from sklearn.base import is_classifier
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
 from sortweave._arrays import Array
 from sortweave._checks import check_choice, check_flag, check_fraction, check_int
-from sortweave._errors import UserValueError, checking_input
+from sortweave._errors import UserValueError
 from sortweave._estimator import SAMPLE_KIND, NetworkEstimator, seed_of, under_prefix
 from sortweave._notes import ReadingWarning, notify
 from sortweave._placement import cpu_by_default, moved
 from sortweave._supervised._codes import with_found_codes, with_known_targets, without_fitted_codes
 from sortweave._supervised._encoder import BinEncoder, EncodedNetwork
+from sortweave._supervised._form import SampleForm, training_samples
 from sortweave._supervised._graphs import graph_for, refuse_swapped_axes, steps_as_rows
-from sortweave._supervised._input_samples import (
-    NUMBERS,
-    InputSamples,
-    as_table,
-    as_trials,
-    described,
-    shape_of,
-)
+from sortweave._supervised._input_samples import InputSamples
 from sortweave._supervised._network import DeepSignalNet, SignalNet
 from sortweave._supervised._outliers import outlier_notes, refuse_foreign
 from sortweave._supervised._preprocessor import SamplePreprocessor
@@ -151,29 +144,11 @@ class SampleEstimator(NetworkEstimator):
 
     def _checked(self, X: Any, y: Any, **options: Any) -> tuple[InputSamples, Array]:
         self._check_options()
-        options |= {"ensure_min_samples": 2, **NUMBERS}
-        if trials := as_trials(X):
+        inputs, y, self._form = training_samples(self, X, y, self.channels, **options)
+        if inputs.of_trials:
             self._check_options_for_trials()
-            with checking_input():
-                x, y = validate_data(self, trials.values, y, allow_nd=True, **options)
-            if np.isnan(x).all():
-                raise UserValueError(
-                    f"The trials must have readings; found none in shape {x.shape}."
-                )
-            self._shape: tuple[int, int] = x.shape[1::2]
-            self.n_features_in_ = math.prod(self._shape)
-            return replace(trials, values=x), y
-        with checking_input():
-            x, y = validate_data(self, as_table(X), y, **options)
-        rows = described(X, x)
-        channels = rows.channels if rows.channels > 1 or len(shape_of(X)) == 3 else self.channels
-        if x.shape[1] % channels:
-            raise UserValueError(
-                f"X must have the same columns for each of {channels} channels; found {x.shape[1]} "
-                "in all."
-            )
-        self._shape = (channels, x.shape[1] // channels)
-        return rows, y
+        self.n_features_in_ = math.prod(self._form.shape)
+        return inputs, y
 
     def _note_data(self, prepared: _Prepared) -> None:
         for note in outlier_notes(prepared.inputs, self._preprocessor.ranges, fitting=True):
@@ -203,7 +178,6 @@ class SampleEstimator(NetworkEstimator):
         splits = {name: Split(signals, targets).rows(each) for name, each in rows.items()}
         del signals
         procedure = Procedure(self, replace(task, metrics=()), seed)
-        self._rate, self._span = inputs.rate, inputs.span
         if inputs.of_trials:
             self.graph_ = self._graph_of_trials(inputs, splits["train"].x)
             within = within_trials(splits["train"].x)
@@ -211,7 +185,7 @@ class SampleEstimator(NetworkEstimator):
             self._design = Design(0, gaps, stride_for(int(within.sum(2).median())))
             network, self.history_ = procedure.on_trials(self._design, splits["train"])
         else:
-            names = inputs.nodes or (inputs.columns if self._shape[0] == 1 else None)
+            names = inputs.nodes or (inputs.columns if self._form.shape[0] == 1 else None)
             self.graph_ = self._graph_for(splits["train"].x.nan_to_num().numpy(), names)
             self._design, network, self.history_ = procedure.on_rows(splits)
         # In float64, a row's prediction does not depend on the rows beside it.
@@ -256,12 +230,12 @@ class SampleEstimator(NetworkEstimator):
         if design.stride and self.graph_ is not None:
             return TrialNet(
                 self.graph_,
-                self._shape,
+                self._form.shape,
                 stride=design.stride,
                 flags_gaps=design.flags_gaps,
                 **sizes,
             )
-        encoder = BinEncoder(self._shape, design.bins, design.flags_gaps)
+        encoder = BinEncoder(self._form.shape, design.bins, design.flags_gaps)
         network: torch.nn.Module
         if self.network == "deep" and self.graph_ is not None:
             stages = {"graph": self.graph_, **stages}
@@ -281,7 +255,7 @@ class SampleEstimator(NetworkEstimator):
 
     def _scaled(self, x: Array, dtype: Any, keep_gaps: bool) -> Tensor:
         scaled = torch.from_numpy(self._preprocessor.apply(x, dtype, keep_gaps))
-        return scaled if x.ndim == 4 else scaled.unflatten(1, self._shape)
+        return scaled if x.ndim == 4 else scaled.unflatten(1, self._form.shape)
 
     def _new_inputs(self, X: Any) -> InputSamples:
         """X without codes for missing, once it is seen to be like that of training."""
@@ -293,31 +267,9 @@ class SampleEstimator(NetworkEstimator):
 
     def _like_fitted(self, X: Any) -> InputSamples:
         check_is_fitted(self)
-        trials, of_trials = as_trials(X, with_bads=True), "trials of (channels, times, nodes)"
-        if trials and not self._design.stride:
-            raise UserValueError(f"X must be rows, as in training; found {of_trials}.")
-        if self._design.stride and not trials:
-            raise UserValueError(f"X must be {of_trials}, as in training; found rows.")
-        if trials:
-            names = self.graph_.names if self.graph_ else None
-            with checking_input():
-                x = check_array(trials.matched(names, self._rate), allow_nd=True, **NUMBERS)
-            self._check_shape(x.shape[1::2])
-            if self.strict and self._span and trials.span:
-                _check_span(trials.span, self._span)
-            return replace(trials, values=x, nodes=list(names) if names else None)
-        if len(shape := shape_of(X)) == 3:
-            self._check_shape(shape[1:])
-        fitted = getattr(self, "feature_names_in_", None)
-        table = as_table(X, text_names=fitted is not None)
-        if fitted is not None and isinstance(X, pd.DataFrame) and {*fitted} < {*table.columns}:
-            X = table = table.loc[:, table.columns.isin(fitted)]  # the others may be ids or times
-        with checking_input():
-            return described(X, validate_data(self, table, reset=False, **NUMBERS))
-
-    def _check_shape(self, shape: tuple[int, ...]) -> None:
-        if shape != self._shape:
-            raise UserValueError(f"X must have {self._shape} channels and nodes; found {shape}.")
+        if not self._design.stride:
+            return self._form.new_rows(self, X)
+        return self._form.new_trials(X, self.graph_.names if self.graph_ else None, self.strict)
 
     def _network_input(self, inputs: InputSamples, dtype: Any) -> Tensor:
         keep_gaps = inputs.of_trials or self._design.flags_gaps
@@ -351,10 +303,10 @@ class SampleEstimator(NetworkEstimator):
         names = getattr(self, "feature_names_in_", None)
         content: dict[str, Any] = {
             "graph": pack_graph(cast(Graph, self.graph_), "graph.", tensors),
-            "shape": self._shape,
+            "shape": self._form.shape,
             "design": self._design._asdict(),
-            "rate": self._rate,
-            "span": self._span,
+            "rate": self._form.rate,
+            "span": self._form.span,
             "codes": self._codes,
             "feature_names": None if names is None else list(names),
         }
@@ -371,8 +323,8 @@ class SampleEstimator(NetworkEstimator):
             self._preprocessor = SamplePreprocessor(scaling, Ranges(*tensors["ranges"].numpy()))
         else:
             self._preprocessor = SamplePreprocessor.assuming_ranges(scaling)
-        self._shape, self._design = tuple(content["shape"]), Design(**content.get("design", {}))
-        self._rate, self._span = content.get("rate"), content.get("span")
+        self._form = SampleForm(tuple(content["shape"]), content.get("rate"), content.get("span"))
+        self._design = Design(**content.get("design", {}))
         self._codes = content.get("codes")
         self.graph_, self.n_features_in_ = graph, len(scaling.mean)
         if content["feature_names"] is not None:
@@ -382,11 +334,3 @@ class SampleEstimator(NetworkEstimator):
         outputs = len(content.get("classes") or tensors["target_scaling"][0])
         self.network_ = self._network(self._design, outputs, **stages).double().eval()
         self.network_.load_state_dict(under_prefix("network.", tensors))
-
-
-def _check_span(found: tuple[float, float], fitted: tuple[float, float]) -> None:
-    if not np.allclose(found, fitted, atol=1e-3):
-        raise UserValueError(
-            "The epochs must span {:g} to {:g} s, as in training; found {:g} to {:g} s. Cut them "
-            "alike, or set strict=False.".format(*fitted, *found)
-        )

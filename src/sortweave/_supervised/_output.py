@@ -121,7 +121,7 @@ def _columns_of(estimator: SampleEstimator) -> Columns:
     return Columns(
         nodes=nodes,
         targets=[],
-        channels=estimator._shape[0],
+        channels=estimator._form.shape[0],
         width_without_header=width_without_header,
     )
 
