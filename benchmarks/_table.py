@@ -72,8 +72,7 @@ def main(description: str | None, rows: Iterable[Row]) -> None:
 
 def _print_row(row: Row, options: argparse.Namespace) -> None:
     for backend in options.backends if options.check and row.checked else []:
-        # Scores that tie within rounding may swap two ranks, so this is no tighter.
-        if not (error := _disagreement(row, backend)) < 1e-2:
+        if not (error := _disagreement(row, backend)) < 1e-4:
             raise SystemExit(f"{row.work}: {backend} is {error:.1e} away from the reference.")
     torch.manual_seed(0)
     baselines = {f"baseline {number}": step for number, step in enumerate(row.baselines())}

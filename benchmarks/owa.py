@@ -30,7 +30,8 @@ def row(
     shape: tuple[int, ...], order: str, speed_up: float, note: str = "", features: int = 16
 ) -> Row:
     def step(layer: torch.nn.Module) -> Step:
-        x = torch.randn(shape).relu()
+        # Sums of these values are exact, so no backend's rounding swaps two ranks.
+        x = (torch.randn(shape).relu() * 256).round() / 256
         if "channels-last" in note:
             x = x.to(memory_format=torch.channels_last)
         return forward_backward(layer, x.requires_grad_())
