@@ -69,6 +69,7 @@ def test_update_says_in_one_line_how_to_bring_a_checked_folder_along():
 
 
 def test_an_interrupted_command_resumes_without_training_again(monkeypatch):
+    pytest.importorskip("pandas", "3")  # the draft's digest has its times in pandas 3's unit
     monkeypatch.delattr(Trainer, "_run_epoch")
     command(f"{COMMANDS['impute']} --quiet --out interrupted")
     filled = pd.read_csv("interrupted/filled.csv")

@@ -43,9 +43,7 @@ def assert_same(found, expected):
 
 
 def long(frame, *keys):
-    return frame.melt(
-        ignore_index=False, var_name=list(keys) if keys[1:] else keys[0]
-    ).reset_index()
+    return frame.rename_axis(columns=list(keys)).melt(ignore_index=False).reset_index()
 
 
 def off_the_clock(table):
