@@ -262,7 +262,8 @@ def _spelling(
     table: Table, names: list[str], format: str | None, day_first: bool
 ) -> Spelling | None:
     firsts = [table.texts(name)[0] for name in names]
-    with warnings.catch_warnings(action="ignore"):  # the guess is checked against the cells
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        warnings.filterwarnings("ignore", ".*un-recognized timezone", FutureWarning)  # pandas 2
         words = (format or guess_datetime_format(" ".join(firsts), day_first) or "").split(" ")
     ends = np.cumsum([len(cell.split(" ")) for cell in firsts])
     if len(words) != ends[-1]:
