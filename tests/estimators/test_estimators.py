@@ -184,3 +184,11 @@ def test_the_deep_network_takes_tiny_tables(shape):
     x = np.random.default_rng(0).normal(size=shape).cumsum(1)
     model = ReceptiveGraphRegressor(network="deep", validation_fraction=0.03, **QUICK)
     assert np.isfinite(model.fit(x, x[:, 0]).predict(x)).all()
+
+
+def test_options_that_trials_refuse_leave_a_fitted_model_as_it_was():
+    model = ReceptiveGraphClassifier(encoding="bins", **QUICK).fit(FRAME, Y)
+    expected = model.predict_proba(FRAME)
+    with pytest.raises(ValueError, match="Trials have one network"):
+        model.fit(np.ones((len(Y), 2, 10, 3)), Y)
+    assert np.array_equal(model.predict_proba(FRAME), expected)

@@ -20,7 +20,7 @@ from sortweave._supervised._codes import with_found_codes, with_known_targets, w
 from sortweave._supervised._encoder import BinEncoder, EncodedNetwork
 from sortweave._supervised._form import SampleForm, training_samples
 from sortweave._supervised._graphs import graph_for, refuse_swapped_axes, steps_as_rows
-from sortweave._supervised._input_samples import InputSamples
+from sortweave._supervised._input_samples import InputSamples, as_trials
 from sortweave._supervised._network import DeepSignalNet, SignalNet
 from sortweave._supervised._outliers import outlier_notes, refuse_foreign
 from sortweave._supervised._preprocessor import SamplePreprocessor
@@ -144,9 +144,9 @@ class SampleEstimator(NetworkEstimator):
 
     def _checked(self, X: Any, y: Any, **options: Any) -> tuple[InputSamples, Array]:
         self._check_options()
-        inputs, y, self._form = training_samples(self, X, y, self.channels, **options)
-        if inputs.of_trials:
+        if trials := as_trials(X):
             self._check_options_for_trials()
+        inputs, y, self._form = training_samples(self, trials or X, y, self.channels, **options)
         self.n_features_in_ = math.prod(self._form.shape)
         return inputs, y
 
